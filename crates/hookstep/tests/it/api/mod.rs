@@ -1,0 +1,1 @@
+//! The HTTP API and `hookstep serve`, one topic a file.

@@ -1,0 +1,61 @@
+//! A private certificate authority, for receivers that speak HTTPS.
+
+use std::sync::Arc;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+use rustls::ServerConfig;
+use rustls::pki_types::PrivateKeyDer;
+use tempfile::NamedTempFile;
+use tokio_rustls::TlsAcceptor;
+
+const LOOPBACK_NAMES: &[&str] = &["127.0.0.1", "localhost"];
+
+pub struct Authority {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    pem: NamedTempFile,
+}
+
+impl Authority {
+    pub fn new() -> Self {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, "Hookstep test authority");
+        let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+        let pem = NamedTempFile::new().unwrap();
+        std::fs::write(&pem, issuer.pem()).unwrap();
+        Self { issuer, pem }
+    }
+
+    /// The value for `--ca-file`.
+    pub fn file(&self) -> &str {
+        self.pem.path().to_str().unwrap()
+    }
+
+    pub fn valid(&self) -> TlsAcceptor {
+        self.issue(named(LOOPBACK_NAMES))
+    }
+
+    pub fn expired(&self) -> TlsAcceptor {
+        let mut params = named(LOOPBACK_NAMES);
+        params.not_after = date_time_ymd(2001, 1, 1);
+        self.issue(params)
+    }
+
+    pub fn for_another_name(&self) -> TlsAcceptor {
+        self.issue(named(&["elsewhere.invalid"]))
+    }
+
+    fn issue(&self, params: CertificateParams) -> TlsAcceptor {
+        let key = KeyPair::generate().unwrap();
+        let chain = vec![params.signed_by(&key, &self.issuer).unwrap().der().clone()];
+        let config = ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(chain, PrivateKeyDer::Pkcs8(key.serialize_der().into()))
+            .unwrap();
+        Arc::new(config).into()
+    }
+}
+
+fn named(names: &[&str]) -> CertificateParams {
+    CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>()).unwrap()
+}

@@ -1,0 +1,24 @@
+//! What every test stands on: a [`Server`] process, an [`Api`] client, and a scripted [`Receiver`].
+
+mod answer;
+mod api;
+mod authority;
+mod receiver;
+mod reply;
+mod server;
+mod wait;
+mod webhook;
+
+pub use answer::Answer;
+pub use api::Api;
+pub use authority::Authority;
+pub use receiver::{Received, Receiver};
+pub use reply::{Json, Reply, each};
+pub use server::{OPERATOR_KEY, Server, Setup};
+pub use wait::{eventually, in_time};
+pub use webhook::Webhook;
+
+/// A URL whose host cannot resolve. Its one label is too long for DNS, so no query leaves the machine.
+pub fn unresolvable_url() -> String {
+    format!("https://{}/hook", "n".repeat(70))
+}

@@ -1,0 +1,211 @@
+//! The real `hookstep serve`, as a child process with a data folder of its own.
+
+use std::fs;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tempfile::{NamedTempFile, TempDir};
+use tokio::sync::watch;
+
+use super::{Api, eventually};
+
+pub const OPERATOR_KEY: &str = "the-operator-key-of-the-tests";
+
+/// How to start a server. Clones share the store.
+#[derive(Clone)]
+pub struct Setup {
+    folder: Arc<TempDir>,
+    flags: Vec<(String, Option<String>)>,
+    variables: Vec<(String, String)>,
+}
+
+impl Setup {
+    /// An empty store, a free port, [`OPERATOR_KEY`], and leave to deliver to loopback over plain HTTP.
+    pub fn new() -> Self {
+        Self { folder: Arc::new(TempDir::new().unwrap()), flags: Vec::new(), variables: Vec::new() }
+            .store_flags()
+            .flag("--listen", "127.0.0.1:0")
+            .flag("--operator-key", OPERATOR_KEY)
+            .flag("--allow-network", "127.0.0.0/8")
+            .switch("--allow-http")
+    }
+
+    /// The one place that says which store the tests run on.
+    fn store_flags(self) -> Self {
+        let data_dir = self.data_dir();
+        self.flag("--data-dir", data_dir.display())
+    }
+
+    /// Sets a flag, in place of any value that it had.
+    pub fn flag(self, name: &str, value: impl ToString) -> Self {
+        self.without(name).also(name, value)
+    }
+
+    /// Gives a flag once more.
+    pub fn also(mut self, name: &str, value: impl ToString) -> Self {
+        self.flags.push((name.to_owned(), Some(value.to_string())));
+        self
+    }
+
+    pub fn switch(mut self, name: &str) -> Self {
+        self.flags.push((name.to_owned(), None));
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.flags.retain(|(flag, _)| flag != name);
+        self
+    }
+
+    pub fn variable(mut self, name: &str, value: impl ToString) -> Self {
+        self.variables.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Where the store lives, which is also the default for the server's working directory.
+    pub fn data_dir(&self) -> PathBuf {
+        self.folder.path().join("hookstep-data")
+    }
+
+    pub async fn start(self) -> Server {
+        let mut process = self.spawn();
+        let address = watch::Sender::new(process.address().await);
+        Server { setup: self, process, address }
+    }
+
+    /// Starts a server that should refuse to run, and returns its exit code and standard error.
+    pub async fn fail_to_start(self) -> (i32, String) {
+        let mut process = self.spawn();
+        (process.exit().await.code().expect("ended by a signal"), read(&process.stderr))
+    }
+
+    fn spawn(&self) -> Process {
+        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hookstep"));
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("HOOKSTEP_")) {
+            command.env_remove(name);
+        }
+        let child = command
+            .arg("serve")
+            .args(self.flags.iter().flat_map(|(name, value)| [name].into_iter().chain(value)))
+            .envs(self.variables.iter().cloned())
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .stdout(stdout.reopen().unwrap())
+            .stderr(stderr.reopen().unwrap())
+            .spawn()
+            .unwrap();
+        Process { child, stdout, stderr }
+    }
+}
+
+/// A server that has started. It is killed when dropped.
+pub struct Server {
+    // Declared first, so that the process ends before its folder is removed.
+    process: Process,
+    setup: Setup,
+    address: watch::Sender<SocketAddr>,
+}
+
+impl Server {
+    pub async fn start() -> Self {
+        Setup::new().start().await
+    }
+
+    /// A client with the operator's key. It follows the server across restarts.
+    pub fn api(&self) -> Api {
+        Api::new(self.address.subscribe()).with_key(OPERATOR_KEY)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        *self.address.borrow()
+    }
+
+    pub fn setup(&self) -> Setup {
+        self.setup.clone()
+    }
+
+    /// What this run has printed so far.
+    pub fn stdout(&self) -> String {
+        read(&self.process.stdout)
+    }
+
+    /// What this run has logged so far.
+    pub fn stderr(&self) -> String {
+        read(&self.process.stderr)
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.process.child.id().try_into().unwrap()), signal).unwrap();
+    }
+
+    /// Waits for the process to end.
+    pub async fn exit(&mut self) -> ExitStatus {
+        self.process.exit().await
+    }
+
+    /// Sends SIGTERM and waits for the process to end.
+    pub async fn terminate(&mut self) -> ExitStatus {
+        self.signal(Signal::SIGTERM);
+        self.exit().await
+    }
+
+    /// `kill -9`, unless the process has ended already.
+    pub async fn kill(&mut self) {
+        self.process.child.kill().unwrap();
+        self.exit().await;
+    }
+
+    /// Kills the server if it still runs, and starts it again on the same store.
+    pub async fn restart(&mut self) {
+        self.restart_with(|setup| setup).await;
+    }
+
+    /// [`Self::restart`] with other flags or variables.
+    pub async fn restart_with(&mut self, change: impl FnOnce(Setup) -> Setup) {
+        self.kill().await;
+        self.setup = change(self.setup());
+        self.process = self.setup.spawn();
+        self.address.send_replace(self.process.address().await);
+    }
+}
+
+/// One run of the binary. Its output goes to files, so that a full pipe never stalls it.
+struct Process {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+impl Process {
+    async fn address(&mut self) -> SocketAddr {
+        eventually("the server to listen", async || {
+            assert_eq!(self.child.try_wait().unwrap(), None, "the server did not start");
+            let log = read(&self.stderr);
+            let (line, _) = log.split_once("listening on http://")?.1.split_once('\n')?;
+            line.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ':').next()?.parse().ok()
+        })
+        .await
+    }
+
+    async fn exit(&mut self) -> ExitStatus {
+        eventually("the server to exit", async || self.child.try_wait().unwrap()).await
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if std::thread::panicking() {
+            eprintln!("--- the server's log ---\n{}", read(&self.stderr));
+        }
+    }
+}
+
+fn read(output: &NamedTempFile) -> String {
+    String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).into_owned()
+}

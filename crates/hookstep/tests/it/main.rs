@@ -1,0 +1,8 @@
+//! Black-box tests: the real binary, driven over HTTP, delivering to real receivers on loopback.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "the harness fails a test by panicking")]
+#![allow(unreachable_pub, reason = "a test binary exports nothing")]
+
+mod api;
+mod delivery;
+mod harness;
