@@ -1,1 +1,40 @@
-//! The wire format of Hookstep deliveries.
+//! Signs and verifies webhook deliveries, with no runtime and no HTTP types.
+//!
+//! A delivery carries two signatures, both HMAC-SHA256:
+//!
+//! | Header | Signed bytes | Key | Encoding |
+//! | --- | --- | --- | --- |
+//! | `webhook-signature` (Standard Webhooks) | `<id>.<timestamp>.<body>` | the secret after `whsec_`, decoded | base64 |
+//! | `X-KB-Signature` (the earlier format) | `<timestamp>.<body>` | the whole secret as text | hex |
+//!
+//! A sender calls [`sign`]; a receiver holds a [`Verifier`].
+//!
+//! ```
+//! use std::collections::HashMap;
+//!
+//! use hookstep_protocol::{Secret, Verifier, header, sign};
+//!
+//! let secret = Secret::generate()?;
+//! let (id, now, body) = ("evt_1", 1_791_194_400, br#"{"type":"card.verified"}"#);
+//!
+//! let headers = HashMap::from([
+//!     (header::ID, id.to_owned()),
+//!     (header::TIMESTAMP, now.to_string()),
+//!     (header::SIGNATURE, sign([&secret], id, now, body).standard),
+//! ]);
+//!
+//! let verified = Verifier::new([secret]).verify_at(|name| headers.get(name), body, now)?;
+//! assert_eq!(verified.id, Some("evt_1"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs, missing_debug_implementations)]
+
+pub mod header;
+mod secret;
+mod signing;
+mod verifier;
+
+pub use secret::{Secret, SecretError};
+pub use signing::{Signatures, sign};
+pub use verifier::{Verified, Verifier, VerifyError};

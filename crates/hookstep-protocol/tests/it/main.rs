@@ -1,0 +1,7 @@
+//! The library, tested through its public items.
+
+#![cfg(test)]
+
+mod secrets;
+mod vectors;
+mod verifying;
