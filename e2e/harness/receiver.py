@@ -1,0 +1,46 @@
+"""A loopback receiver that accepts every delivery and keeps it as it arrived."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from queue import Queue
+from threading import Thread
+
+from harness.process import PATIENCE_SECONDS
+
+
+@dataclass(frozen=True)
+class Delivery:
+    headers: dict[str, str]
+    """Names are in lower case."""
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Receiver:
+    url: str
+    arrivals: Queue[Delivery]
+
+    def next_delivery(self) -> Delivery:
+        return self.arrivals.get(timeout=PATIENCE_SECONDS)
+
+
+@contextmanager
+def receiving() -> Iterator[Receiver]:
+    arrivals: Queue[Delivery] = Queue()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            body = self.rfile.read(int(headers["content-length"]))
+            self.send_response(204)
+            self.end_headers()
+            arrivals.put(Delivery(headers, body))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
+        Thread(target=listener.serve_forever, kwargs={"poll_interval": 0.01}).start()
+        try:
+            yield Receiver(f"http://127.0.0.1:{listener.server_port}/hook", arrivals)
+        finally:
+            listener.shutdown()

@@ -1,0 +1,42 @@
+"""The debug build of `hookstep serve`, and a client for its API."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+
+from harness.process import PATIENCE_SECONDS, running
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BINARY = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "hookstep"
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    operator_key: str
+
+    def post(self, path: str, **members: object) -> Any:
+        """Sends `members` as UTF-8 JSON, and returns the reply, which must be a success."""
+        body = json.dumps(members, ensure_ascii=False).encode()
+        with closing(HTTPConnection(self.address, timeout=PATIENCE_SECONDS)) as connection:
+            connection.request("POST", path, body, {"Authorization": f"Bearer {self.operator_key}"})
+            response = connection.getresponse()
+            reply = json.load(response)
+        assert response.status < 300, reply
+        return reply
+
+
+@contextmanager
+def serving(arguments: Sequence[str], folder: Path) -> Iterator[Server]:
+    """Runs `hookstep` with `arguments` in an empty `folder`, on a free port."""
+    assert BINARY.exists(), f"{BINARY} is missing: run `cargo build` first"
+    with running([str(BINARY), *arguments], folder, HOOKSTEP_LISTEN="127.0.0.1:0") as process:
+        yield Server(
+            address=process.expect(r"listening on http://(127\.0\.0\.1:\d+)\D")[1],
+            operator_key=process.expect(r"Operator key: (hsk_\S+)\s")[1],
+        )
