@@ -45,6 +45,7 @@ impl Authority {
         self.issue(named(&["elsewhere.invalid"]))
     }
 
+    #[expect(deprecated, reason = "a receiver in a test needs no post-quantum key exchange")]
     fn issue(&self, params: CertificateParams) -> TlsAcceptor {
         let key = KeyPair::generate().unwrap();
         let chain = vec![params.signed_by(&key, &self.issuer).unwrap().der().clone()];

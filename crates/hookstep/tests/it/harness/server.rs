@@ -139,6 +139,12 @@ impl Server {
         read(&self.process.stderr)
     }
 
+    /// The key that a first start without `--operator-key` prints.
+    pub fn printed_operator_key(&self) -> String {
+        let stdout = self.stdout();
+        stdout.lines().find_map(|line| line.strip_prefix("Operator key: ")).expect(&stdout).to_owned()
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.process.child.id().try_into().unwrap()), signal).unwrap();
     }

@@ -1,0 +1,107 @@
+//! The flags of `serve`, their variables, and the exit status of wrong usage.
+
+use serde_json::json;
+
+use crate::harness::{OPERATOR_KEY, Receiver, Setup};
+
+#[tokio::test]
+async fn a_wrong_flag_exits_with_2_and_is_named() {
+    for (flag, value) in [
+        ("--retension", "30d"),
+        ("--listen", "nowhere"),
+        ("--operator-key", "only-23-characters-long"),
+        ("--encryption-key", "dG9vIHNob3J0"),
+        ("--allow-network", "127.0.0.0/33"),
+        ("--retry-schedule", "1m,soon"),
+        ("--delivery-timeout", "10"),
+        ("--pause-after", "0"),
+        ("--retention", "a month"),
+        ("--max-pending-age", "never"),
+        ("--max-connections", "0"),
+        ("--max-event-bytes", "16777217"),
+        ("--drain-delay", "later"),
+    ] {
+        let setup = Setup::new().flag(flag, value);
+
+        let (code, stderr) = setup.clone().fail_to_start().await;
+
+        assert!(code == 2 && stderr.contains(flag), "{flag} {value} exited with {code}: {stderr}");
+        assert!(!setup.data_dir().exists(), "{flag} {value} left a data folder");
+    }
+}
+
+#[tokio::test]
+async fn a_refused_key_is_not_repeated_in_the_message() {
+    for flag in ["--operator-key", "--encryption-key"] {
+        let (_, stderr) = Setup::new().flag(flag, "nearly-the-real-key").fail_to_start().await;
+
+        assert!(!stderr.contains("nearly-the-real-key"), "{stderr}");
+    }
+}
+
+#[tokio::test]
+async fn a_ca_file_that_is_missing_or_holds_no_certificate_stops_the_start() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("notes.pem"), "no certificate here\n").unwrap();
+
+    for name in ["missing.pem", "notes.pem"] {
+        let (code, stderr) = Setup::new().flag("--ca-file", folder.path().join(name).display()).fail_to_start().await;
+
+        assert!(code != 0 && stderr.contains(name), "exited with {code}: {stderr}");
+    }
+}
+
+#[tokio::test]
+async fn flags_are_also_variables_with_lists_separated_by_commas() {
+    let second_key = "a-second-operator-key-of-the-tests";
+    let server = ["--listen", "--operator-key", "--allow-http", "--allow-network"]
+        .into_iter()
+        .fold(Setup::new(), Setup::without)
+        .variable("HOOKSTEP_LISTEN", "127.0.0.1:0")
+        .variable("HOOKSTEP_OPERATOR_KEY", format!("{OPERATOR_KEY},{second_key}"))
+        .variable("HOOKSTEP_ALLOW_HTTP", "true")
+        .variable("HOOKSTEP_ALLOW_NETWORK", "::1/128, 127.0.0.0/8")
+        .variable("HOOKSTEP_API_VERSION", "2026-10")
+        .start()
+        .await;
+    let receiver = Receiver::start().await;
+
+    server.api().register(&receiver.url()).await;
+    server.api().with_key(second_key).publish("card.verified").await;
+
+    assert_eq!(receiver.request(1).await.json()["api_version"], "2026-10");
+}
+
+#[tokio::test]
+async fn a_switch_in_a_variable_reads_as_people_write_it() {
+    let receiver = Receiver::start().await;
+    for (value, status) in [("1", 201), ("yes", 201), ("false", 422), ("0", 422)] {
+        let server = Setup::new().without("--allow-http").variable("HOOKSTEP_ALLOW_HTTP", value).start().await;
+
+        server.api().post("/v1/webhooks", json!({"url": receiver.url(), "events": ["*"]})).await.expect(status);
+    }
+}
+
+#[tokio::test]
+async fn the_data_folder_may_be_named_in_a_variable() {
+    let setup = Setup::new().without("--data-dir");
+    let nested = setup.data_dir().join("not yet/there");
+
+    let _server = setup.variable("HOOKSTEP_DATA_DIR", nested.display()).start().await;
+
+    assert!(nested.join("hookstep.db").is_file());
+}
+
+#[tokio::test]
+async fn a_flag_wins_over_its_variable() {
+    let server = Setup::new().variable("HOOKSTEP_API_VERSION", "1.1").flag("--api-version", "2.2").start().await;
+
+    assert_eq!(server.api().publish("card.verified").await["api_version"], "2.2");
+}
+
+#[tokio::test]
+async fn a_pasted_operator_key_is_trimmed() {
+    let server = Setup::new().flag("--operator-key", format!(" {OPERATOR_KEY}\r\n")).start().await;
+
+    server.api().get("/v1/orgs").await.expect(200);
+}

@@ -1,0 +1,102 @@
+//! `/openapi.json` describes the routes that the server really has.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::tour::Tour;
+use crate::harness::{Json, Server};
+
+async fn document(server: &Server) -> Value {
+    server.api().without_header("authorization").get("/openapi.json").await.expect(200)
+}
+
+/// Each operation under `/v1`, named as in [`name`].
+fn operations(document: &Value) -> Vec<(String, &Value)> {
+    let paths = document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/"));
+    paths
+        .flat_map(|(path, item)| {
+            item.as_object().unwrap().iter().map(|(method, operation)| (name(method, path), operation))
+        })
+        .collect()
+}
+
+/// `GET /v1/webhooks/{}`: the same whatever a path's parameters are called.
+fn name(method: &str, route: &str) -> String {
+    let segments: Vec<_> =
+        route.split('/').map(|segment| if segment.starts_with('{') { "{}" } else { segment }).collect();
+    format!("{} {}", method.to_uppercase(), segments.join("/"))
+}
+
+fn references(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Object(members) => members
+            .get("$ref")
+            .and_then(Value::as_str)
+            .into_iter()
+            .chain(members.values().flat_map(references))
+            .collect(),
+        Value::Array(items) => items.iter().flat_map(references).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn resolve<'a>(document: &'a Value, value: &'a Value) -> &'a Value {
+    value["$ref"].as_str().map_or(value, |reference| document.pointer(&reference[1..]).expect(reference))
+}
+
+/// The names of an object's members, gathered through references and `allOf`.
+fn members<'a>(document: &'a Value, schema: &'a Value) -> BTreeSet<&'a String> {
+    let schema = resolve(document, schema);
+    let inherited = schema["allOf"].as_array().into_iter().flatten().flat_map(|part| members(document, part));
+    schema["properties"].as_object().into_iter().flat_map(|own| own.keys()).chain(inherited).collect()
+}
+
+/// This also keeps the tour complete, and with it every test that says "every route".
+#[tokio::test]
+async fn the_document_lists_exactly_the_routes_of_the_api() {
+    let server = Server::start().await;
+    let tour = Tour::prepare(&server.api().in_org(1)).await;
+
+    let document = document(&server).await;
+
+    assert!(document["openapi"].text().starts_with("3."));
+    let documented: BTreeSet<_> = operations(&document).into_iter().map(|(name, _)| name).collect();
+    assert_eq!(documented, tour.calls.iter().map(|call| name(call.method, call.route)).collect());
+}
+
+#[tokio::test]
+async fn every_real_reply_has_a_documented_status_and_documented_members() {
+    let server = Server::start().await;
+    let api = server.api().in_org(1);
+    let (document, tour) = (document(&server).await, Tour::prepare(&api).await);
+    let operations = operations(&document);
+
+    for call in &tour.calls {
+        let reply = call.by(&api).await.expect(call.success);
+
+        let name = name(call.method, call.route);
+        let (_, operation) = operations.iter().find(|(documented, _)| *documented == name).expect(&name);
+        let response = resolve(&document, operation["responses"].get(call.success.to_string()).expect(&name));
+        let documented = members(&document, &response["content"]["application/json"]["schema"]);
+        for member in reply.as_object().into_iter().flat_map(|reply| reply.keys()) {
+            assert!(documented.contains(member), "{name} does not document {member}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_client_generator_finds_every_reference_and_distinct_operation_ids() {
+    let server = Server::start().await;
+
+    let document = document(&server).await;
+
+    let references = references(&document);
+    assert!(!references.is_empty());
+    for reference in references {
+        assert!(document.pointer(&reference[1..]).is_some(), "{reference} leads nowhere");
+    }
+    let operations = operations(&document);
+    let ids: BTreeSet<_> = operations.iter().map(|(_, operation)| operation["operationId"].text()).collect();
+    assert_eq!(ids.len(), operations.len(), "{ids:?}");
+}
