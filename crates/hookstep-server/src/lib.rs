@@ -1,1 +1,82 @@
-//! The sending end.
+//! The sending end: the HTTP API, and the dispatcher that delivers what the store holds.
+//!
+//! `api` turns HTTP into the operations of `ops`, which change the store. The store tells `dispatch` of each commit,
+//! and `dispatch` sends through `egress`.
+//!
+//! This crate is internal to Hookstep, and its interface may change in any release.
+
+mod api;
+mod config;
+mod dispatch;
+mod egress;
+mod janitor;
+mod ops;
+mod wire;
+
+pub use config::Config;
+pub use ops::generate_key;
+
+use dispatch::Dispatcher;
+use egress::Egress;
+use hookstep_store::{Change, Store};
+use ops::App;
+use std::sync::Arc;
+use tokio::task::JoinHandle;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Store(#[from] hookstep_store::Error),
+    #[error("cannot set up TLS: {0}")]
+    Tls(#[from] rustls::Error),
+}
+
+/// A running service. Whoever started it serves its [`router`](Self::router).
+pub struct Service {
+    app: Arc<App>,
+    dispatcher: Arc<Dispatcher>,
+    janitor: JoinHandle<()>,
+}
+
+impl Service {
+    /// Takes up every line where it was left.
+    pub async fn start(config: Config, store: Store) -> Result<Self, StartError> {
+        let egress = Arc::new(Egress::new(&config)?);
+        let dispatcher = Dispatcher::start(&config, store.clone(), egress.clone());
+        let app = Arc::new(App::new(config, store.clone(), egress));
+
+        let (listening_app, listening_dispatcher) = (app.clone(), dispatcher.clone());
+        store.listen(move |changes| announce(changes, &listening_app, &listening_dispatcher)).await?;
+        for state in store.busy_lines().await? {
+            dispatcher.update(state, Vec::new());
+        }
+        Ok(Self { janitor: tokio::spawn(janitor::run(app.clone())), app, dispatcher })
+    }
+
+    pub fn router(&self) -> axum::Router {
+        api::router(self.app.clone())
+    }
+
+    /// Fails `/readyz`, and serves on.
+    pub fn drain(&self) {
+        self.app.draining.cancel();
+    }
+
+    /// Releases waiting feed readers, starts no further attempt, and returns when those in flight are recorded.
+    pub async fn stop(&self) {
+        self.app.stopping.cancel();
+        self.janitor.abort();
+        self.dispatcher.stop().await;
+    }
+}
+
+fn announce(changes: Vec<Change>, app: &App, dispatcher: &Arc<Dispatcher>) {
+    for change in changes {
+        match change {
+            Change::Line(state, joined) => dispatcher.update(state, joined),
+            Change::LineDeleted(webhook) => dispatcher.remove(webhook),
+            Change::Published(org) => app.arrivals.announce(org),
+            Change::Access => app.directory.forget(),
+        }
+    }
+}

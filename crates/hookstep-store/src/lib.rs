@@ -1,1 +1,83 @@
-//! What is kept.
+//! What is kept, and the database that keeps it.
+//!
+//! [`Store`] is a handle to one writer thread and a few reader threads. Each operation is one transaction, written once
+//! over the private [`sql`] layer. After a commit, the writer tells its listener what changed.
+//!
+//! This crate is internal to Hookstep, and its interface may change in any release.
+
+mod api_keys;
+mod cipher;
+mod deliveries;
+mod error;
+mod events;
+mod feed;
+mod folder;
+mod lines;
+mod orgs;
+mod page;
+mod read;
+mod repair;
+mod replies;
+mod retention;
+mod secrets;
+mod setup;
+mod sql;
+mod sqlite;
+mod tx;
+mod webhooks;
+mod work;
+mod write;
+
+pub use api_keys::{ApiKey, KeyHash, KeyOwner, NewApiKey};
+pub use cipher::EncryptionKey;
+pub use deliveries::{Attempt, Delivery, DeliveryQuery, ErrorCode};
+pub use error::{Error, OpenError, Result};
+pub use events::{Draft, Event, Published, Receipt};
+pub use feed::FeedQuery;
+pub use lines::LineState;
+pub use orgs::{NewOrg, Org, OrgPatch};
+pub use page::{Cursor, Page, Paging};
+pub use replies::{Claim, Reply};
+pub use secrets::Secrets;
+pub use setup::Options;
+pub use tx::Change;
+pub use webhooks::{NewWebhook, StatusReason, Webhook, WebhookPatch, WebhookStatus, WebhookWithSecret};
+pub use work::{Parcel, Record, Target, Work};
+
+use hookstep_core::time::Timestamp;
+use std::{sync::Arc, time::SystemTime};
+
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    // Dropped in this order, so that the folder stays locked until the last connection has closed.
+    readers: read::Readers,
+    writer: write::Writer,
+    _folder: folder::Folder,
+}
+
+/// The wall clock.
+pub fn now() -> Timestamp {
+    SystemTime::now().into()
+}
+
+impl Store {
+    /// Sets who hears of each commit's changes: in commit order, on the writer's thread, and before the operation that
+    /// made them returns.
+    pub async fn listen(&self, listener: impl Fn(Vec<Change>) + Send + 'static) -> Result<()> {
+        self.0.writer.run(|session| session.listener = Box::new(listener)).await
+    }
+
+    /// Whether the database answers.
+    pub async fn ping(&self) -> Result<()> {
+        self.0.writer.run(|_| ()).await?;
+        self.read(|tx| tx.sql.one("SELECT count(*) FROM settings", &[], |_| Ok(())).map(drop)).await
+    }
+
+    /// Finishes the work that is queued and closes the database. Later calls on any handle fail.
+    pub async fn close(&self) {
+        self.0.readers.close().await;
+        self.0.writer.close().await;
+    }
+}

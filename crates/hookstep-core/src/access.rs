@@ -1,0 +1,99 @@
+//! What an API key may do.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Member,
+    Admin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum Scope {
+    #[serde(rename = "events:publish")]
+    EventsPublish,
+    #[serde(rename = "events:read")]
+    EventsRead,
+    #[serde(rename = "webhooks:manage")]
+    WebhooksManage,
+    #[serde(rename = "keys:manage")]
+    KeysManage,
+    #[serde(rename = "orgs:manage")]
+    OrgsManage,
+    #[serde(rename = "metrics:read")]
+    MetricsRead,
+}
+
+impl Scope {
+    pub const ALL: [Self; 6] = [
+        Self::EventsPublish,
+        Self::EventsRead,
+        Self::WebhooksManage,
+        Self::KeysManage,
+        Self::OrgsManage,
+        Self::MetricsRead,
+    ];
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A key's rights.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Grant {
+    pub role: Role,
+    pub scopes: Vec<Scope>,
+    /// Whether the key serves every organisation, naming one in `X-Org-Id`.
+    pub all_orgs: bool,
+}
+
+/// A group of operations that need the same rights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    Publish,
+    ReadFeed,
+    ManageWebhooks,
+    ManageKeys,
+    ManageOrgs,
+}
+
+impl Permission {
+    /// What a key must hold, in words.
+    pub fn needs(self) -> &'static str {
+        match self {
+            Self::Publish => "the scope `events:publish`",
+            Self::ReadFeed => "the scope `events:read`, or the role `admin` and the scope `webhooks:manage`",
+            Self::ManageWebhooks => "the role `admin` and the scope `webhooks:manage`",
+            Self::ManageKeys => "the role `admin` and the scope `keys:manage`",
+            Self::ManageOrgs => "`all_orgs` and the scope `orgs:manage`",
+        }
+    }
+}
+
+impl Grant {
+    pub fn everything() -> Self {
+        Self { role: Role::Admin, scopes: Scope::ALL.to_vec(), all_orgs: true }
+    }
+
+    pub fn allows(&self, permission: Permission) -> bool {
+        let holds = |scope| self.scopes.contains(&scope);
+        match permission {
+            Permission::Publish => holds(Scope::EventsPublish),
+            Permission::ReadFeed => holds(Scope::EventsRead) || self.allows(Permission::ManageWebhooks),
+            Permission::ManageWebhooks => self.role == Role::Admin && holds(Scope::WebhooksManage),
+            Permission::ManageKeys => self.role == Role::Admin && holds(Scope::KeysManage),
+            Permission::ManageOrgs => self.all_orgs && holds(Scope::OrgsManage),
+        }
+    }
+
+    /// The first of `other`'s scopes that this grant does not hold, and so cannot pass on.
+    pub fn lacks(&self, other: &Self) -> Option<Scope> {
+        other.scopes.iter().copied().find(|scope| !self.scopes.contains(scope))
+    }
+}

@@ -1,0 +1,142 @@
+//! A webhook's URL, split into where to connect and what to ask for.
+
+use crate::{Invalid, text::check_length};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use std::str::FromStr;
+use url::{Host, Position, Url};
+
+/// What cannot stand in a request line. Everything else is sent as it was registered.
+const UNSENDABLE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+
+/// No error repeats the URL, which may hold a password or a token.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum BadUrl {
+    #[error(transparent)]
+    Malformed(#[from] Invalid),
+    /// A URL, but not of a kind that deliveries go to.
+    #[error("{0}")]
+    Refused(&'static str),
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Destination {
+    text: String,
+    https: bool,
+    host: String,
+    port: u16,
+    authority: String,
+    target: String,
+}
+
+impl Destination {
+    pub const MAX_CHARS: usize = 2048;
+
+    /// The URL as it was registered.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.https
+    }
+
+    /// A name in ASCII, or an IP address without brackets.
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The value of the `Host` header.
+    pub fn authority(&self) -> &str {
+        &self.authority
+    }
+
+    /// The path and query.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+}
+
+impl FromStr for Destination {
+    type Err = BadUrl;
+
+    fn from_str(text: &str) -> Result<Self, BadUrl> {
+        let text = text.trim();
+        check_length(text, 1, Self::MAX_CHARS)?;
+        if text.contains(char::is_control) {
+            return Err(Invalid::new("must not hold a line end or another control character").into());
+        }
+        let not_http = || Invalid::new("must start with https:// and a host");
+        let (scheme, rest) = text.split_once("://").ok_or_else(not_http)?;
+        let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        if authority.contains('@') {
+            return Err(BadUrl::Refused("must not hold a user name or password"));
+        }
+        let https = scheme.eq_ignore_ascii_case("https");
+        if !https && !scheme.eq_ignore_ascii_case("http") {
+            return Err(BadUrl::Refused("must use https"));
+        }
+        if authority.is_empty() || authority.contains('\\') {
+            return Err(not_http().into());
+        }
+
+        // `Url` gives the host its one true form, but it would also tidy the path and query, so those are cut from the text.
+        let url = Url::parse(text).map_err(|error| Invalid(format!("is not a URL: {error}")))?;
+        let host = match url.host().ok_or_else(not_http)? {
+            Host::Ipv6(address) => address.to_string(),
+            host => host.to_string(),
+        };
+        let target = target.split_once('#').map_or(target, |(target, _fragment)| target);
+        let root = if target.starts_with('/') { "" } else { "/" };
+        Ok(Self {
+            text: text.to_owned(),
+            https,
+            host,
+            port: url.port_or_known_default().ok_or_else(not_http)?,
+            authority: url[Position::BeforeHost..Position::AfterPort].to_owned(),
+            target: format!("{root}{}", utf8_percent_encode(target, UNSENDABLE)),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Destination {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn the_path_and_query_stay_as_registered() {
+        for target in ["/hook?k=a%3Ab&k=2&e=", "/a/../b//c?q='x'", "/%7e?", "/a?b=[1]|{2}"] {
+            assert_eq!(parse(&format!("https://example.com{target}#top")).target(), target);
+        }
+        assert_eq!(parse("https://example.com?a=1").target(), "/?a=1");
+    }
+
+    #[test]
+    fn only_what_a_request_line_cannot_hold_is_escaped() {
+        assert_eq!(parse("https://example.com/zażółć a").target(), "/za%C5%BC%C3%B3%C5%82%C4%87%20a");
+    }
+
+    #[test]
+    fn every_spelling_of_a_host_comes_to_the_one_that_is_judged() {
+        assert_eq!(parse("http://0x7f.1/").host(), "127.0.0.1");
+        assert_eq!(parse("HTTPS://Bücher.example:443/").authority(), "xn--bcher-kva.example");
+        let v6 = parse(" https://[0::1]:8443/\r\n");
+        assert_eq!((v6.host(), v6.port(), v6.authority()), ("::1", 8443, "[::1]:8443"));
+    }
+
+    #[test]
+    fn a_url_that_could_be_read_two_ways_is_refused() {
+        for text in
+            ["example.com", "ftp://a/", "https:///a", "https:a", "https://a\\b/", "https://a/\nb", "https://@a/"]
+        {
+            assert!(text.parse::<Destination>().is_err(), "{text}");
+        }
+    }
+}

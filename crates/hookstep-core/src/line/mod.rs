@@ -1,0 +1,223 @@
+//! One webhook's line of deliveries, as a state machine.
+//!
+//! [`Line`] is small and has a fixed size, however many deliveries wait: it counts them and knows the first. The store
+//! applies every transition inside a transaction, and the dispatcher only asks the committed state what is [`Next`].
+
+mod outcome;
+#[cfg(test)]
+mod tests;
+
+pub use outcome::{Attempted, Notice, Outcome};
+
+use crate::time::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Active,
+    /// Collects deliveries and sends none.
+    PausedByHand,
+    PausedByFailures,
+    /// The receiver answered 410. Keeps what was pending, and collects nothing new.
+    Disabled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryStatus {
+    Pending,
+    Succeeded,
+    Exhausted,
+    Skipped,
+    Expired,
+}
+
+/// How far one delivery has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub sequence: i64,
+    pub status: DeliveryStatus,
+    /// Attempts of every kind so far.
+    pub attempts: u32,
+    /// Failures that used up a place in the retry schedule.
+    pub failures: u32,
+}
+
+/// What a line wants done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// Make the oldest redelivery that was asked for.
+    Redeliver,
+    /// Attempt the delivery with this sequence.
+    Send(i64),
+    WaitUntil(Timestamp),
+    Rest,
+}
+
+/// Why a line's state forbids what was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the webhook is disabled, because its receiver answered 410; resume it first")]
+    Disabled,
+    #[error("the delivery is not pending, so there is nothing to skip")]
+    NotPending,
+    #[error("the delivery waits behind an earlier one, and redelivering it would break the order")]
+    NotItsTurn,
+    #[error("the webhook already has {} redeliveries waiting", Line::MAX_REDELIVERIES)]
+    TooManyRedeliveries,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub status: Status,
+    /// Failed attempts in a row, across deliveries.
+    pub failures: u32,
+    /// Whether [`Notice::Failing`] was raised, and [`Notice::Recovered`] is still to come.
+    pub failing: bool,
+    pub next_sequence: i64,
+    /// The lowest pending sequence, or `next_sequence` if nothing is pending. See [`Line::has_gaps`].
+    pub head: i64,
+    pub pending: i64,
+    /// When the head may be tried again.
+    pub retry_at: Option<Timestamp>,
+    /// Redeliveries that were accepted and not yet made.
+    pub redeliveries: u32,
+    /// Rises with every change to how the webhook's requests are made.
+    pub revision: i64,
+    /// The revision that brought the present URL.
+    pub url_revision: i64,
+}
+
+impl Line {
+    pub const MAX_REDELIVERIES: u32 = 1000;
+
+    pub const NEW: Self = Self {
+        status: Status::Active,
+        failures: 0,
+        failing: false,
+        next_sequence: 1,
+        head: 1,
+        pending: 0,
+        retry_at: None,
+        redeliveries: 0,
+        revision: 0,
+        url_revision: 0,
+    };
+
+    pub fn next(&self, now: Timestamp) -> Next {
+        if self.redeliveries > 0 && self.status != Status::Disabled {
+            return Next::Redeliver;
+        }
+        if self.pending == 0 || self.status != Status::Active {
+            return Next::Rest;
+        }
+        match self.retry_at {
+            Some(at) if at > now => Next::WaitUntil(at),
+            _ => Next::Send(self.head),
+        }
+    }
+
+    /// When the delivery with this sequence is to be tried again, if a retry is scheduled.
+    pub fn next_attempt_at(&self, sequence: i64) -> Option<Timestamp> {
+        self.retry_at.filter(|_| self.status == Status::Active && sequence == self.head)
+    }
+
+    /// Whether some deliveries behind the head have left the line already. A head that moved may then have landed on
+    /// one of those, and whoever keeps the deliveries must move it on to the first that is pending.
+    pub fn has_gaps(&self) -> bool {
+        self.pending != self.next_sequence - self.head
+    }
+
+    pub fn collects(&self) -> bool {
+        self.status != Status::Disabled
+    }
+
+    /// Adds a delivery at the end, and returns its sequence.
+    pub fn enqueue(&mut self) -> i64 {
+        self.pending += 1;
+        self.next_sequence += 1;
+        self.next_sequence - 1
+    }
+
+    pub fn pause(&mut self) -> Result<(), Refusal> {
+        match self.status {
+            Status::Active => self.status = Status::PausedByHand,
+            Status::PausedByHand | Status::PausedByFailures => {}
+            Status::Disabled => return Err(Refusal::Disabled),
+        }
+        Ok(())
+    }
+
+    pub fn resume(&mut self) {
+        self.status = Status::Active;
+        self.failures = 0;
+        self.retry_at = None;
+    }
+
+    /// Puts an exhausted delivery back in its old place, with a fresh schedule.
+    pub fn revive(&mut self, delivery: &mut Progress) {
+        if delivery.status == DeliveryStatus::Exhausted {
+            *delivery = Progress { status: DeliveryStatus::Pending, failures: 0, ..*delivery };
+            self.pending += 1;
+            if delivery.sequence < self.head {
+                self.head = delivery.sequence;
+                self.retry_at = None;
+            }
+        }
+    }
+
+    /// The webhook's secrets or payload changed.
+    pub fn revise(&mut self) {
+        self.revision += 1;
+    }
+
+    pub fn change_url(&mut self) {
+        self.revise();
+        self.url_revision = self.revision;
+        self.retry_at = None;
+    }
+
+    pub fn ask_redelivery(&mut self, delivery: &Progress) -> Result<(), Refusal> {
+        if self.status == Status::Disabled {
+            return Err(Refusal::Disabled);
+        }
+        if delivery.status == DeliveryStatus::Pending && delivery.sequence != self.head {
+            return Err(Refusal::NotItsTurn);
+        }
+        if self.redeliveries >= Self::MAX_REDELIVERIES {
+            return Err(Refusal::TooManyRedeliveries);
+        }
+        self.redeliveries += 1;
+        Ok(())
+    }
+
+    pub fn skip(&mut self, delivery: &mut Progress) -> Result<(), Refusal> {
+        if delivery.status != DeliveryStatus::Pending {
+            return Err(Refusal::NotPending);
+        }
+        self.finish(delivery, DeliveryStatus::Skipped);
+        Ok(())
+    }
+
+    /// Gives up on a delivery that has waited too long, if it still waits.
+    pub fn expire(&mut self, delivery: &mut Progress) {
+        if delivery.status == DeliveryStatus::Pending {
+            self.finish(delivery, DeliveryStatus::Expired);
+        }
+    }
+
+    fn finish(&mut self, delivery: &mut Progress, status: DeliveryStatus) {
+        if delivery.status == DeliveryStatus::Pending {
+            self.pending -= 1;
+            if delivery.sequence == self.head {
+                self.head += 1;
+                self.retry_at = None;
+            }
+            if self.pending == 0 {
+                self.head = self.next_sequence;
+            }
+        }
+        delivery.status = status;
+    }
+}

@@ -1,0 +1,125 @@
+//! What the outcome of an attempt does to a line.
+
+use super::{DeliveryStatus, Line, Progress, Status};
+use crate::retry::{RetryPolicy, retry_after};
+use crate::{event::EventType, time::Timestamp};
+use std::time::Duration;
+
+/// Failures in a row at which an outage is reported, long before it pauses the webhook.
+const FAILING_AFTER: u32 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Succeeded,
+    /// With the least wait that the receiver asked for.
+    Failed(Duration),
+    Gone,
+}
+
+impl Outcome {
+    pub const NO_ANSWER: Self = Self::Failed(Duration::ZERO);
+
+    pub fn of_answer(status: u16, retry_after_header: Option<&str>, now: Timestamp) -> Self {
+        match status {
+            200..=299 => Self::Succeeded,
+            410 => Self::Gone,
+            429 | 503 => Self::Failed(retry_after_header.and_then(|value| retry_after(value, now)).unwrap_or_default()),
+            _ => Self::Failed(Duration::ZERO),
+        }
+    }
+}
+
+/// An attempt that has ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Attempted {
+    pub outcome: Outcome,
+    pub redelivery: bool,
+    /// The line's revision when the request was made.
+    pub revision: i64,
+}
+
+/// A change that Hookstep reports with an event of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    Failing,
+    Recovered,
+    Paused,
+    Disabled,
+    DeliveryExhausted,
+}
+
+impl Notice {
+    pub fn event_type(self) -> EventType {
+        EventType::own(match self {
+            Self::Failing => "failing",
+            Self::Recovered => "recovered",
+            Self::Paused => "paused",
+            Self::Disabled => "disabled",
+            Self::DeliveryExhausted => "delivery_exhausted",
+        })
+    }
+}
+
+impl Line {
+    /// Applies an attempt at `delivery`, which may have been skipped or overtaken while the request was in flight.
+    /// `chance` is a random number from 0 to 1.
+    pub fn record(
+        &mut self,
+        delivery: &mut Progress,
+        attempt: Attempted,
+        policy: &RetryPolicy,
+        now: Timestamp,
+        chance: f64,
+    ) -> Vec<Notice> {
+        delivery.attempts += 1;
+        if attempt.redelivery {
+            self.redeliveries = self.redeliveries.saturating_sub(1);
+        }
+        let mut notices = Vec::new();
+        match attempt.outcome {
+            Outcome::Succeeded => {
+                self.finish(delivery, DeliveryStatus::Succeeded);
+                self.failures = 0;
+                if std::mem::take(&mut self.failing) {
+                    notices.push(Notice::Recovered);
+                }
+            }
+            // What an earlier URL answered says nothing about the present one.
+            _ if attempt.revision < self.url_revision => {}
+            Outcome::Gone => {
+                if std::mem::replace(&mut self.status, Status::Disabled) != Status::Disabled {
+                    notices.push(Notice::Disabled);
+                }
+            }
+            Outcome::Failed(_) if attempt.redelivery => {}
+            Outcome::Failed(least_wait) => {
+                if delivery.status == DeliveryStatus::Pending {
+                    delivery.failures += 1;
+                    match policy.wait(delivery.failures, chance) {
+                        Some(wait) if delivery.sequence == self.head => {
+                            self.retry_at = Some(now + wait.max(least_wait))
+                        }
+                        Some(_) => {}
+                        None => {
+                            self.finish(delivery, DeliveryStatus::Exhausted);
+                            notices.push(Notice::DeliveryExhausted);
+                        }
+                    }
+                }
+                self.count_failure(policy, &mut notices);
+            }
+        }
+        notices
+    }
+
+    fn count_failure(&mut self, policy: &RetryPolicy, notices: &mut Vec<Notice>) {
+        self.failures = self.failures.saturating_add(1);
+        if self.failures >= FAILING_AFTER && !std::mem::replace(&mut self.failing, true) {
+            notices.push(Notice::Failing);
+        }
+        if self.failures >= policy.pause_after && self.status == Status::Active {
+            self.status = Status::PausedByFailures;
+            notices.push(Notice::Paused);
+        }
+    }
+}

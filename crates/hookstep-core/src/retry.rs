@@ -1,0 +1,62 @@
+//! How long a failed delivery waits.
+
+use crate::time::Timestamp;
+use std::time::Duration;
+
+const JITTER: f64 = 0.2;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Clone, Debug)]
+pub struct RetryPolicy {
+    /// The wait after each failure. A delivery gets one attempt more than there are waits.
+    pub schedule: Vec<Duration>,
+    /// Failed attempts in a row that pause a webhook.
+    pub pause_after: u32,
+}
+
+impl RetryPolicy {
+    /// The wait after a delivery's `failure`th failure, or `None` if that was its last attempt.
+    /// `chance`, from 0 to 1, places the wait within the jitter.
+    pub fn wait(&self, failure: u32, chance: f64) -> Option<Duration> {
+        let scheduled = self.schedule.get((failure as usize).checked_sub(1)?)?;
+        let factor = 1.0 - JITTER + 2.0 * JITTER * chance;
+        Some(Duration::try_from_secs_f64(scheduled.as_secs_f64() * factor).unwrap_or(Duration::MAX))
+    }
+}
+
+/// The wait that a `Retry-After` header asks for, in seconds or as an HTTP date. Anything else asks for nothing.
+pub fn retry_after(value: &str, now: Timestamp) -> Option<Duration> {
+    let value = value.trim();
+    let wait = if !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()) {
+        value.parse().map_or(Duration::MAX, Duration::from_secs)
+    } else {
+        Timestamp::from(httpdate::parse_http_date(value).ok()?).since(now)
+    };
+    Some(wait.min(MAX_RETRY_AFTER))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_varies_by_a_fifth_either_way_until_the_schedule_ends() {
+        let policy = RetryPolicy { schedule: vec![Duration::from_secs(60), Duration::from_secs(300)], pause_after: 10 };
+        let millis = |failure, chance| policy.wait(failure, chance).map(|wait| (wait.as_secs_f64() * 1e3).round());
+        assert_eq!([millis(1, 0.0), millis(1, 0.5), millis(2, 1.0)], [Some(48e3), Some(60e3), Some(360e3)]);
+        assert_eq!(millis(3, 0.5), None);
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_and_at_most_a_day() {
+        let now = "2026-10-05T10:00:00Z".parse().unwrap();
+        let seconds = |value| retry_after(value, now).map(|wait| wait.as_secs());
+        assert_eq!(seconds("600"), Some(600));
+        assert_eq!(seconds("Mon, 05 Oct 2026 11:00:00 GMT"), Some(3600));
+        assert_eq!(seconds("Mon, 05 Oct 2026 09:00:00 GMT"), Some(0));
+        assert_eq!(seconds("99999999999999999999"), Some(86_400));
+        for nonsense in ["soon", "-5", "+5", "1.5", ""] {
+            assert_eq!(seconds(nonsense), None, "{nonsense}");
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Finds the webhooks that want an event, in a time that does not grow with the number of patterns.
+
+use crate::pattern::{Pattern, Patterns};
+use crate::{event::EventType, id::WebhookKey};
+use std::collections::HashMap;
+
+/// One organisation's webhooks, by pattern.
+#[derive(Debug, Default)]
+pub struct Routes {
+    any: Vec<WebhookKey>,
+    prefixes: HashMap<String, Vec<WebhookKey>>,
+    exact: HashMap<String, Vec<WebhookKey>>,
+    patterns: usize,
+}
+
+impl Routes {
+    pub fn add(&mut self, webhook: WebhookKey, patterns: &Patterns) {
+        for pattern in patterns.iter() {
+            self.patterns += 1;
+            match pattern {
+                Pattern::Any => self.any.push(webhook),
+                Pattern::Prefix(prefix) => self.prefixes.entry(prefix.to_string()).or_default().push(webhook),
+                Pattern::Exact(exact) => self.exact.entry(exact.to_string()).or_default().push(webhook),
+            }
+        }
+    }
+
+    /// How many patterns it holds.
+    pub fn size(&self) -> usize {
+        self.patterns
+    }
+
+    /// Each webhook that matches, once.
+    pub fn matching(&self, event_type: &EventType) -> Vec<WebhookKey> {
+        let name = event_type.as_str();
+        let any = (!event_type.is_own()).then_some(&self.any);
+        let prefixes = name.match_indices('.').filter_map(|(dot, _)| self.prefixes.get(&name[..=dot]));
+        let mut webhooks: Vec<_> = prefixes.chain(any).chain(self.exact.get(name)).flatten().copied().collect();
+        webhooks.sort_unstable();
+        webhooks.dedup();
+        webhooks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn routing_agrees_with_matching_each_webhook_in_turn() {
+        let webhooks = ["*", "a.*", "a.b.*,a.*,*", "a.b", "a,b.*", "webhook.*", "webhook.paused,a.b.c", "a."];
+        let webhooks = || (0..).map(WebhookKey).zip(webhooks.map(|patterns| patterns.parse::<Patterns>().unwrap()));
+        let mut routes = Routes::default();
+        webhooks().for_each(|(key, patterns)| routes.add(key, &patterns));
+        for name in ["a", "a.", "a.b", "a.b.c", "ab.c", "b.a", "webhook.paused", "webhook.failing"] {
+            let name = name.parse().unwrap();
+            let expected: Vec<_> = webhooks().filter(|(_, patterns)| patterns.matches(&name)).map(|w| w.0).collect();
+            assert_eq!(routes.matching(&name), expected, "{name}");
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! A request's body, read within its limits, and its `Idempotency-Key`.
+
+use super::{Problem, Result, json, params};
+use crate::ops::{App, Error};
+use axum::extract::{FromRequest, Request};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use hookstep_store::Claim;
+use http_body_util::BodyExt;
+use hyper::body::Body as _;
+use serde::{Deserialize, de::DeserializeOwned};
+use std::{sync::Arc, time::Duration};
+use tokio::sync::OwnedSemaphorePermit;
+
+const DEFAULT_LIMIT_BYTES: usize = 256 << 10;
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_KEY_CHARS: usize = 255;
+
+pub(super) struct Body {
+    uri: Uri,
+    idempotency_key: Option<String>,
+    bytes: Vec<u8>,
+    /// This body's share of the memory for all bodies.
+    share: Option<OwnedSemaphorePermit>,
+}
+
+impl Body {
+    pub(super) async fn read(app: &App, request: Request, limit_bytes: usize) -> Result<Self> {
+        let (parts, stream) = request.into_parts();
+        params::refuse_query(&parts.uri)?;
+        if stream.size_hint().lower() > limit_bytes as u64 {
+            return Err(Problem::too_large("the body", limit_bytes));
+        }
+        let idempotency_key = idempotency_key(&parts.headers)?;
+        let mut body = Self { uri: parts.uri, idempotency_key, bytes: Vec::new(), share: None };
+        let read = tokio::time::timeout(READ_TIMEOUT, body.fill(app, stream, limit_bytes)).await;
+        let slow = format_args!("the body did not arrive within {READ_TIMEOUT:?}");
+        read.map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", slow))??;
+        Ok(body)
+    }
+
+    /// Takes memory as the bytes come, so a sender that only announces a large body holds none.
+    async fn fill(&mut self, app: &App, mut stream: axum::body::Body, limit_bytes: usize) -> Result<()> {
+        while let Some(frame) = stream.frame().await {
+            let bytes = frame.map_err(|_| json::malformed("it was cut off"))?.into_data().unwrap_or_default();
+            if self.bytes.len() + bytes.len() > limit_bytes {
+                return Err(Problem::too_large("the body", limit_bytes));
+            }
+            let more = app.body_bytes.clone().try_acquire_many_owned(bytes.len() as u32);
+            let more = more.map_err(|_| Error::Busy("large requests"))?;
+            match &mut self.share {
+                Some(share) => share.merge(more),
+                none => *none = Some(more),
+            }
+            self.bytes.extend_from_slice(&bytes);
+        }
+        Ok(())
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        json::parse(&json::text(&self.bytes)?, None)
+    }
+
+    /// For a route that takes no members.
+    pub(super) fn expect_empty(&self) -> Result<()> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Empty {}
+        self.json().map(|Empty {}| ())
+    }
+
+    /// The request's claim to be carried out once, for a route that succeeds with `status`.
+    pub(super) fn claim(&self, status: StatusCode) -> Option<Claim> {
+        let key = self.idempotency_key.as_ref()?;
+        Some(Claim::new(self.uri.path(), key.as_bytes(), &self.bytes, status.as_u16()))
+    }
+}
+
+impl FromRequest<Arc<App>> for Body {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
+        Self::read(app, request, DEFAULT_LIMIT_BYTES).await
+    }
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
+    let invalid = |cause| Problem::invalid("Idempotency-Key", cause);
+    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
+    let text = str::from_utf8(value.as_bytes()).map_err(|_| invalid("is not UTF-8".into()))?;
+    let key = match text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+        Some(quoted) => serde_json::from_str(text).unwrap_or_else(|_| quoted.to_owned()),
+        None => text.to_owned(),
+    };
+    match key.chars().count() {
+        1..=MAX_KEY_CHARS => Ok(Some(key)),
+        chars => Err(invalid(format!("has {chars} characters; it must have 1 to {MAX_KEY_CHARS}"))),
+    }
+}

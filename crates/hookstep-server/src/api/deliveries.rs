@@ -1,0 +1,77 @@
+//! `/v1/webhooks/{id}/deliveries`.
+
+use super::params::{Limit, NoParams, Path, Query, paging};
+use super::{Result, Routes, body::Body};
+use crate::ops::Webhooks;
+use axum::{Json, http::StatusCode};
+use hookstep_core::id::{DeliveryId, EventId, WebhookId};
+use hookstep_core::line::DeliveryStatus;
+use hookstep_store::{Cursor, Delivery, DeliveryQuery, Page};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_deliveries))
+        .routes(routes!(get_delivery))
+        .routes(routes!(redeliver))
+        .routes(routes!(skip_delivery))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ListParams {
+    status: Option<DeliveryStatus>,
+    event_id: Option<EventId>,
+    limit: Option<Limit>,
+    cursor: Option<Cursor>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Ids {
+    id: WebhookId,
+    delivery_id: DeliveryId,
+}
+
+/// List a webhook's deliveries
+///
+/// Newest first.
+#[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries", tag = "Deliveries",
+    params(("id" = WebhookId, Path), ListParams),
+    responses((status = 200, description = "A page of deliveries.", body = Page<Delivery>)))]
+async fn list_deliveries(
+    webhooks: Webhooks,
+    Path(id): Path<WebhookId>,
+    Query(ListParams { status, event_id, limit, cursor }): Query<ListParams>,
+) -> Result<Json<Page<Delivery>>> {
+    Ok(Json(webhooks.deliveries(id, DeliveryQuery { status, event_id, paging: paging(limit, cursor) }).await?))
+}
+
+/// Get a delivery
+#[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries/{delivery_id}", tag = "Deliveries", params(Ids),
+    responses((status = 200, description = "The delivery.", body = Delivery)))]
+async fn get_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, _: Query<NoParams>) -> Result<Json<Delivery>> {
+    Ok(Json(webhooks.delivery(ids.id, ids.delivery_id).await?))
+}
+
+/// Redeliver
+///
+/// One extra attempt of a finished delivery or of the head of the line, ahead of whatever is waiting.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/redeliver", tag = "Deliveries", params(Ids),
+    responses((status = 202, description = "The attempt will be made.", body = Delivery)))]
+async fn redeliver(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Result<(StatusCode, Json<Delivery>)> {
+    body.expect_empty()?;
+    let delivery = webhooks.redeliver(ids.id, ids.delivery_id, body.claim(StatusCode::ACCEPTED)).await?;
+    Ok((StatusCode::ACCEPTED, Json(delivery)))
+}
+
+/// Skip a pending delivery
+#[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/skip", tag = "Deliveries", params(Ids),
+    responses((status = 200, description = "The delivery.", body = Delivery)))]
+async fn skip_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Result<Json<Delivery>> {
+    body.expect_empty()?;
+    Ok(Json(webhooks.skip(ids.id, ids.delivery_id, body.claim(StatusCode::OK)).await?))
+}

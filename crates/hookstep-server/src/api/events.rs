@@ -1,0 +1,99 @@
+//! `/v1/events`: publishing.
+
+use super::{Problem, Result, Routes, body::Body, json};
+use crate::ops::{App, PublishEvent, Publisher};
+use axum::extract::{Request, State};
+use axum::{Json, http::StatusCode};
+use hookstep_store::{Published, Receipt};
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::{fmt, sync::Arc};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+const MAX_BATCH_EVENTS: usize = 1000;
+const MAX_BATCH_BYTES: usize = 16 << 20;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(publish_event)).routes(routes!(publish_batch))
+}
+
+/// Publish an event
+///
+/// 202 means that the event and all its deliveries are on disk.
+#[utoipa::path(post, path = "/v1/events", tag = "Events", request_body = PublishEvent,
+    responses((status = 202, description = "Stored.", body = Receipt)))]
+async fn publish_event(
+    publisher: Publisher,
+    State(app): State<Arc<App>>,
+    request: Request,
+) -> Result<(StatusCode, Json<Published>)> {
+    let body = Body::read(&app, request, app.config.max_event_bytes).await?;
+    let published = publisher.publish(body.json()?, body.claim(StatusCode::ACCEPTED)).await?;
+    Ok((StatusCode::ACCEPTED, Json(published)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct PublishBatch<'a> {
+    /// Each is kept as text until its size has been checked.
+    #[serde(borrow, deserialize_with = "bounded")]
+    #[schema(value_type = Vec<PublishEvent>, min_items = 1, max_items = 1000)]
+    events: Vec<&'a RawValue>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Receipts {
+    data: Vec<Receipt>,
+}
+
+/// Publish a batch of events
+///
+/// All are stored, in the order given, or none is.
+#[utoipa::path(post, path = "/v1/events/batch", tag = "Events", request_body = PublishBatch,
+    responses((status = 202, description = "Stored.", body = Receipts)))]
+async fn publish_batch(
+    publisher: Publisher,
+    State(app): State<Arc<App>>,
+    request: Request,
+) -> Result<(StatusCode, Json<Published>)> {
+    let body = Body::read(&app, request, MAX_BATCH_BYTES).await?;
+    let events = read_batch(&json::text(body.bytes())?, app.config.max_event_bytes)?;
+    Ok((StatusCode::ACCEPTED, Json(publisher.publish_batch(events, body.claim(StatusCode::ACCEPTED)).await?)))
+}
+
+fn read_batch(text: &str, max_event_bytes: usize) -> Result<Vec<PublishEvent>> {
+    let read = |(index, event): (usize, &RawValue)| {
+        let place = format_args!("events[{index}]");
+        if event.get().len() > max_event_bytes {
+            return Err(Problem::too_large(place, max_event_bytes));
+        }
+        json::parse(event.get(), Some(&place))
+    };
+    json::parse::<PublishBatch>(text, None)?.events.into_iter().enumerate().map(read).collect()
+}
+
+/// Stops at the first event too many, since a body of tiny items would otherwise take many times its size in memory.
+fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'de RawValue>, D::Error> {
+    struct Bounded;
+
+    impl<'de> Visitor<'de> for Bounded {
+        type Value = Vec<&'de RawValue>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list of events")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            let items = std::iter::from_fn(|| items.next_element().transpose());
+            let events = items.take(MAX_BATCH_EVENTS + 1).collect::<Result<Vec<_>, _>>()?;
+            match events.len() {
+                1..=MAX_BATCH_EVENTS => Ok(events),
+                _ => Err(de::Error::custom(format_args!("must hold 1 to {MAX_BATCH_EVENTS} events"))),
+            }
+        }
+    }
+
+    deserializer.deserialize_seq(Bounded)
+}

@@ -1,0 +1,30 @@
+//! `/healthz` and `/readyz`, which need no key.
+
+use super::{Problem, Result, Routes};
+use crate::ops::{App, Error};
+use axum::{extract::State, http::StatusCode};
+use std::sync::Arc;
+use utoipa_axum::routes;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(check_health)).routes(routes!(check_readiness))
+}
+
+/// Check that the process is alive
+#[utoipa::path(get, path = "/healthz", tag = "Health", responses((status = 200, description = "Alive.", body = str)))]
+async fn check_health() -> &'static str {
+    "ok\n"
+}
+
+/// Check that the server should be sent requests
+#[utoipa::path(get, path = "/readyz", tag = "Health", responses(
+    (status = 200, description = "Ready.", body = str),
+    (status = 503, description = "Shutting down, or the store does not answer."),
+))]
+async fn check_readiness(State(app): State<Arc<App>>) -> Result<&'static str> {
+    if app.draining.is_cancelled() {
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "the server is shutting down"));
+    }
+    app.store.ping().await.map_err(Error::from)?;
+    Ok("ready\n")
+}

@@ -1,0 +1,47 @@
+//! Reading JSON, with errors that name the field.
+
+use super::{Problem, Result};
+use axum::http::StatusCode;
+use serde::{Deserialize, de::IgnoredAny};
+use std::{borrow::Cow, fmt::Display};
+
+pub(super) fn malformed(cause: impl Display) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, "invalid_json", format!("the body is not JSON: {cause}"))
+}
+
+/// UTF-8, unless a byte-order mark says otherwise.
+pub(super) fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) => Err(malformed(format_args!("it is not valid {}", encoding.name()))),
+    }
+}
+
+/// Reads an object. No text at all will do if every member is optional. `within` is the place of `text` in the body.
+pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str, within: Option<&dyn Display>) -> Result<T> {
+    let start = text.trim_start().bytes().next();
+    if start.is_none() {
+        return serde_json::from_str("{}").map_err(|_| malformed("it is empty"));
+    }
+    if start == Some(b'{')
+        && let Ok(value) = serde_json::from_str(text)
+    {
+        return Ok(value);
+    }
+
+    // Finding out what is wrong takes two more passes, which a good body is spared.
+    serde_json::from_str::<IgnoredAny>(text).map_err(malformed)?;
+    let whole = within.map_or_else(|| "the body".to_owned(), ToString::to_string);
+    if start != Some(b'{') {
+        return Err(Problem::invalid(whole, "must be a JSON object"));
+    }
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
+        let field = match within {
+            _ if error.path().iter().len() == 0 => whole,
+            Some(within) => format!("{within}.{}", error.path()),
+            None => error.path().to_string(),
+        };
+        let cause = error.inner().to_string();
+        Problem::invalid(field, cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _position)| cause))
+    })
+}

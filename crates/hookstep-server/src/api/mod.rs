@@ -1,0 +1,46 @@
+//! The HTTP API: one file for each resource, with its OpenAPI description beside each handler.
+
+mod api_keys;
+mod auth;
+mod body;
+mod deliveries;
+mod events;
+mod feed;
+mod health;
+mod json;
+mod openapi;
+mod orgs;
+mod params;
+mod problem;
+mod webhooks;
+
+use crate::ops::App;
+use axum::http::{Method, StatusCode};
+use problem::Problem;
+use std::sync::Arc;
+use utoipa_axum::router::OpenApiRouter;
+
+type Routes = OpenApiRouter<Arc<App>>;
+type Result<T, E = Problem> = std::result::Result<T, E>;
+
+pub(crate) fn router(app: Arc<App>) -> axum::Router {
+    let resources = [
+        events::routes,
+        feed::routes,
+        webhooks::routes,
+        deliveries::routes,
+        orgs::routes,
+        api_keys::routes,
+        health::routes,
+    ];
+    let routes = resources.into_iter().fold(openapi::base(), |all, routes| all.merge(routes()));
+    openapi::serve(routes).fallback(no_route).method_not_allowed_fallback(no_method).with_state(app)
+}
+
+async fn no_route() -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /openapi.json lists them")
+}
+
+async fn no_method(method: Method) -> Problem {
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", format!("this route does not take {method}"))
+}

@@ -1,0 +1,61 @@
+//! `/openapi.json`: what the handlers say of themselves, and the conventions that all of them share.
+
+use super::{Routes, params::Limit, problem::Details};
+use crate::ops::App;
+use axum::{Json, Router, routing::get};
+use std::sync::Arc;
+use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, Ref, Required, ResponseBuilder};
+use utoipa::{OpenApi, PartialSchema};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Hookstep", description = "Publish events, and have them delivered signed and in strict order."),
+    components(schemas(Details, Limit))
+)]
+struct Base;
+
+pub(super) fn base() -> Routes {
+    Routes::with_openapi(Base::openapi())
+}
+
+/// The routes, and one more that serves their description.
+pub(super) fn serve(routes: Routes) -> Router<Arc<App>> {
+    let (router, mut document) = routes.split_for_parts();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("api_key", bearer);
+    for (path, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/")) {
+        if let Some(post) = &mut item.post {
+            let key = header("Idempotency-Key", "Within 24 hours, a repeat gets the first reply and does nothing.");
+            post.parameters.get_or_insert_default().push(key.into());
+        }
+        for operation in [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete].into_iter().flatten() {
+            add_conventions(operation, !path.starts_with("/v1/orgs"));
+        }
+    }
+    let document = Arc::new(document);
+    router.route("/openapi.json", get(move || async move { Json(document.as_ref().clone()) }))
+}
+
+fn add_conventions(operation: &mut Operation, concerns_an_org: bool) {
+    operation.security = Some(vec![SecurityRequirement::new("api_key", [""; 0])]);
+    if concerns_an_org {
+        let org = header("X-Org-Id", "The organisation's id or slug, for a key that serves all of them.");
+        operation.parameters.get_or_insert_default().push(org.into());
+    }
+    let problem = ResponseBuilder::new()
+        .description("The request was refused.")
+        .content("application/problem+json", Content::new(Some(Ref::from_schema_name("Problem"))));
+    operation.responses.responses.insert("default".into(), problem.into());
+}
+
+fn header(name: &str, description: &str) -> Parameter {
+    ParameterBuilder::new()
+        .name(name)
+        .parameter_in(ParameterIn::Header)
+        .required(Required::False)
+        .description(Some(description))
+        .schema(Some(String::schema()))
+        .build()
+}

@@ -1,0 +1,61 @@
+//! `/v1/orgs`.
+
+use super::params::{NoParams, PageParams, Path, Query, paging};
+use super::{Result, Routes, body::Body};
+use crate::ops::{CreateOrg, Orgs, UpdateOrg};
+use axum::{Json, http::StatusCode};
+use hookstep_core::id::OrgRef;
+use hookstep_store::{Org, Page};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(create_org, list_orgs)).routes(routes!(get_org, update_org, delete_org))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Named {
+    /// The organisation's id or slug.
+    #[param(value_type = String)]
+    id: OrgRef,
+}
+
+/// Create an organisation
+#[utoipa::path(post, path = "/v1/orgs", tag = "Organisations", request_body = CreateOrg,
+    responses((status = 201, description = "The organisation.", body = Org)))]
+async fn create_org(orgs: Orgs, body: Body) -> Result<(StatusCode, Json<Org>)> {
+    Ok((StatusCode::CREATED, Json(orgs.create(body.json()?, body.claim(StatusCode::CREATED)).await?)))
+}
+
+/// List organisations
+#[utoipa::path(get, path = "/v1/orgs", tag = "Organisations", params(PageParams),
+    responses((status = 200, description = "A page of organisations.", body = Page<Org>)))]
+async fn list_orgs(orgs: Orgs, Query(params): Query<PageParams>) -> Result<Json<Page<Org>>> {
+    Ok(Json(orgs.list(paging(params.limit, params.cursor)).await?))
+}
+
+/// Get an organisation
+#[utoipa::path(get, path = "/v1/orgs/{id}", tag = "Organisations", params(Named),
+    responses((status = 200, description = "The organisation.", body = Org)))]
+async fn get_org(orgs: Orgs, Path(org): Path<Named>, _: Query<NoParams>) -> Result<Json<Org>> {
+    Ok(Json(orgs.get(org.id).await?))
+}
+
+/// Change an organisation
+#[utoipa::path(patch, path = "/v1/orgs/{id}", tag = "Organisations", params(Named), request_body = UpdateOrg,
+    responses((status = 200, description = "The organisation.", body = Org)))]
+async fn update_org(orgs: Orgs, Path(org): Path<Named>, body: Body) -> Result<Json<Org>> {
+    Ok(Json(orgs.update(org.id, body.json()?).await?))
+}
+
+/// Delete an organisation
+///
+/// Erases all that it holds: keys, webhooks, events and deliveries.
+#[utoipa::path(delete, path = "/v1/orgs/{id}", tag = "Organisations", params(Named),
+    responses((status = 204, description = "Deleted.")))]
+async fn delete_org(orgs: Orgs, Path(org): Path<Named>, _: Query<NoParams>) -> Result<StatusCode> {
+    orgs.delete(org.id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,100 @@
+//! Errors as RFC 9457 problem details.
+
+use crate::ops::Error;
+use axum::Json;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use hookstep_store::{Error as StoreError, Reply};
+use serde::Serialize;
+use std::fmt::Display;
+use utoipa::ToSchema;
+
+/// A detail may quote what the caller sent, and that may be a megabyte.
+const MAX_DETAIL_CHARS: usize = 600;
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Problem)]
+pub(super) struct Details {
+    status: u16,
+    title: &'static str,
+    /// Stable, for programs to test.
+    #[schema(example = "invalid_value")]
+    code: &'static str,
+    /// Names the field and the cause.
+    detail: String,
+}
+
+/// Why a handler ended early.
+pub(crate) enum Problem {
+    Refused(StatusCode, &'static str, String),
+    /// The request is a repeat, and gets the first one's reply.
+    Repeated(Reply),
+}
+
+impl Problem {
+    pub(super) fn new(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
+        Self::Refused(status, code, format!("{:.MAX_DETAIL_CHARS$}", detail.to_string()))
+    }
+
+    pub(super) fn invalid(field: impl Into<String>, cause: impl Display) -> Self {
+        Error::invalid(field, cause).into()
+    }
+
+    pub(super) fn too_large(what: impl Display, limit_bytes: usize) -> Self {
+        Self::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "too_large",
+            format!("{what} is over its limit of {limit_bytes} bytes"),
+        )
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let (status, code) = match error {
+            Error::Store(StoreError::Repeated(reply)) => return Self::Repeated(reply),
+            Error::UnknownKey => (StatusCode::UNAUTHORIZED, "unauthorized"),
+            Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Error::Store(StoreError::NotFound(_)) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::Store(StoreError::Conflict(_)) => (StatusCode::CONFLICT, "conflict"),
+            Error::Store(StoreError::CursorExpired) => (StatusCode::GONE, "cursor_expired"),
+            Error::Invalid { .. } | Error::Store(StoreError::Invalid(_)) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value")
+            }
+            Error::UrlRefused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "url_refused"),
+            Error::Store(StoreError::IdempotencyMismatch) => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch"),
+            Error::Busy(_) | Error::Store(StoreError::Overloaded) => (StatusCode::TOO_MANY_REQUESTS, "overloaded"),
+            Error::Local(_) | Error::Store(StoreError::Unavailable(_)) => {
+                tracing::error!(%error, "a request failed");
+                return Self::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "unavailable",
+                    "the server cannot do this now; try again",
+                );
+            }
+        };
+        Self::new(status, code, error)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Repeated(Reply { status, body }) => {
+                let headers = [(CONTENT_TYPE.as_str(), "application/json"), ("idempotent-replayed", "true")];
+                (StatusCode::from_u16(status).unwrap_or_default(), headers, body).into_response()
+            }
+            Self::Refused(status, code, detail) => {
+                let title = status.canonical_reason().unwrap_or_default();
+                let details = Json(Details { status: status.as_u16(), title, code, detail });
+                let hint = match status {
+                    StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
+                    StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, 1.into())]),
+                    _ => None,
+                };
+                (status, [(CONTENT_TYPE, "application/problem+json")], hint, details).into_response()
+            }
+        }
+    }
+}

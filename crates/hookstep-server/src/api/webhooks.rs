@@ -1,0 +1,120 @@
+//! `/v1/webhooks`.
+
+use super::params::{Limit, NoParams, Path, Query, paging};
+use super::{Result, Routes, body::Body};
+use crate::ops::{Caller, CreateWebhook, Resume, RotateSecret, TestResult, UpdateWebhook, Webhooks};
+use axum::{Json, http::StatusCode};
+use hookstep_core::id::WebhookId;
+use hookstep_store::{Cursor, Page, Webhook, WebhookStatus, WebhookWithSecret};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(create_webhook, list_webhooks))
+        .routes(routes!(get_webhook, update_webhook, delete_webhook))
+        .routes(routes!(test_webhook))
+        .routes(routes!(pause_webhook))
+        .routes(routes!(resume_webhook))
+        .routes(routes!(rotate_secret))
+        .routes(routes!(revoke_previous_secret))
+}
+
+/// Register a webhook
+///
+/// It gets the events that are published from now on.
+#[utoipa::path(post, path = "/v1/webhooks", tag = "Webhooks", request_body = CreateWebhook,
+    responses((status = 201, description = "The webhook, with its secret.", body = WebhookWithSecret)))]
+async fn create_webhook(webhooks: Webhooks, body: Body) -> Result<(StatusCode, Json<WebhookWithSecret>)> {
+    Ok((StatusCode::CREATED, Json(webhooks.create(body.json()?, body.claim(StatusCode::CREATED)).await?)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ListParams {
+    status: Option<WebhookStatus>,
+    limit: Option<Limit>,
+    cursor: Option<Cursor>,
+}
+
+/// List webhooks
+///
+/// With `X-Org-Id: *`, those of all organisations.
+#[utoipa::path(get, path = "/v1/webhooks", tag = "Webhooks", params(ListParams),
+    responses((status = 200, description = "A page of webhooks.", body = Page<Webhook>)))]
+async fn list_webhooks(caller: Caller, Query(params): Query<ListParams>) -> Result<Json<Page<Webhook>>> {
+    Ok(Json(caller.list_webhooks(params.status, paging(params.limit, params.cursor)).await?))
+}
+
+/// Get a webhook
+#[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
+    responses((status = 200, description = "The webhook.", body = Webhook)))]
+async fn get_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<Json<Webhook>> {
+    Ok(Json(webhooks.get(id).await?))
+}
+
+/// Change a webhook
+///
+/// A change of `events` applies to later events, and any other change to every later attempt.
+#[utoipa::path(patch, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
+    request_body = UpdateWebhook, responses((status = 200, description = "The webhook.", body = Webhook)))]
+async fn update_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
+    Ok(Json(webhooks.update(id, body.json()?).await?))
+}
+
+/// Delete a webhook
+#[utoipa::path(delete, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
+    responses((status = 204, description = "Deleted.")))]
+async fn delete_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<StatusCode> {
+    webhooks.delete(id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Send a test event
+///
+/// It goes out at once, whatever the webhook's status, and changes nothing.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/test", tag = "Webhooks", params(("id" = WebhookId, Path)),
+    responses((status = 200, description = "What the receiver did.", body = TestResult)))]
+async fn test_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<TestResult>> {
+    body.expect_empty()?;
+    Ok(Json(webhooks.test(id, body.claim(StatusCode::OK)).await?))
+}
+
+/// Pause a webhook
+///
+/// It keeps collecting deliveries.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/pause", tag = "Webhooks", params(("id" = WebhookId, Path)),
+    responses((status = 200, description = "The webhook.", body = Webhook)))]
+async fn pause_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
+    body.expect_empty()?;
+    Ok(Json(webhooks.pause(id, body.claim(StatusCode::OK)).await?))
+}
+
+/// Resume a webhook
+///
+/// Sends the head of its line at once, and enables it if it was disabled.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/resume", tag = "Webhooks", params(("id" = WebhookId, Path)),
+    request_body = Option<Resume>, responses((status = 200, description = "The webhook.", body = Webhook)))]
+async fn resume_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
+    Ok(Json(webhooks.resume(id, body.json()?, body.claim(StatusCode::OK)).await?))
+}
+
+/// Rotate a webhook's secret
+///
+/// During the overlap, every attempt is signed with the previous secret too.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/rotate-secret", tag = "Webhooks", params(("id" = WebhookId, Path)),
+    request_body = Option<RotateSecret>,
+    responses((status = 200, description = "The webhook, with its new secret.", body = WebhookWithSecret)))]
+async fn rotate_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<WebhookWithSecret>> {
+    Ok(Json(webhooks.rotate_secret(id, body.json()?, body.claim(StatusCode::OK)).await?))
+}
+
+/// Revoke a webhook's previous secrets
+#[utoipa::path(post, path = "/v1/webhooks/{id}/revoke-previous-secret", tag = "Webhooks",
+    params(("id" = WebhookId, Path)), responses((status = 200, description = "The webhook.", body = Webhook)))]
+async fn revoke_previous_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
+    body.expect_empty()?;
+    Ok(Json(webhooks.revoke_previous_secrets(id, body.claim(StatusCode::OK)).await?))
+}

@@ -1,0 +1,27 @@
+//! What the operator decides.
+
+use hookstep_core::{address::AddressPolicy, time::Timestamp};
+use hookstep_store::KeyHash;
+use rustls::pki_types::CertificateDer;
+use std::time::Duration;
+
+pub struct Config {
+    pub operator_keys: Vec<KeyHash>,
+    pub addresses: AddressPolicy,
+    /// Trusted beside the built-in roots.
+    pub extra_roots: Vec<CertificateDer<'static>>,
+    pub delivery_timeout: Duration,
+    pub retention: Duration,
+    pub max_pending_age: Duration,
+    /// Attempts in flight. As many connections again may be kept open between attempts.
+    pub max_connections: usize,
+    pub api_version: String,
+    pub max_event_bytes: usize,
+}
+
+impl Config {
+    /// Events before this instant have expired.
+    pub(crate) fn horizon(&self) -> Timestamp {
+        hookstep_store::now() - self.retention
+    }
+}

@@ -1,0 +1,165 @@
+//! The latest committed state of every line that is running or waiting, and who attends to it.
+//!
+//! The state alone says what to send. The deliveries held beside it are a cache, which spares a line that keeps up any
+//! read from the store, and which can be dropped at any time.
+
+use hookstep_core::id::{OrgKey, WebhookKey};
+use hookstep_core::line::{Line, Next};
+use hookstep_core::time::Timestamp;
+use hookstep_store::{LineState, Parcel};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+use tokio::sync::Notify;
+
+const LINE_CACHE_BYTES: usize = 256 << 10;
+const TOTAL_CACHE_BYTES: usize = 24 << 20;
+
+/// A runner's place on the board.
+pub(super) struct Post {
+    pub webhook: WebhookKey,
+    pub org: OrgKey,
+    /// Rung when the line changes.
+    pub bell: Arc<Notify>,
+}
+
+/// Who must be woken, once the board is unlocked.
+#[must_use]
+pub(super) enum Wake {
+    Nobody,
+    Timer,
+    Runner(Arc<Notify>),
+    NewRunner(Post),
+}
+
+enum Attendant {
+    Nobody,
+    Timer(Timestamp),
+    Runner(Arc<Notify>),
+}
+
+struct Slot {
+    state: LineState,
+    attendant: Attendant,
+    cache: VecDeque<Parcel>,
+    cache_bytes: usize,
+}
+
+impl Slot {
+    fn cache(&mut self, parcel: Parcel, total_bytes: &mut usize) {
+        self.cache_bytes += parcel.event.size();
+        *total_bytes += parcel.event.size();
+        self.cache.push_back(parcel);
+    }
+
+    fn evict_below(&mut self, sequence: i64, total_bytes: &mut usize) {
+        while let Some(parcel) = self.cache.pop_front_if(|parcel| parcel.sequence < sequence) {
+            self.cache_bytes -= parcel.event.size();
+            *total_bytes -= parcel.event.size();
+        }
+    }
+
+    /// States arrive from the writer and from reads, so an older one can come after a newer.
+    fn adopt(&mut self, state: LineState, total_bytes: &mut usize) {
+        if state.version > self.state.version {
+            self.state = state;
+        }
+        self.evict_below(self.state.line.head, total_bytes);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Board {
+    slots: HashMap<WebhookKey, Slot>,
+    timers: BTreeSet<(Timestamp, WebhookKey)>,
+    cache_bytes: usize,
+}
+
+impl Board {
+    pub(super) fn update(&mut self, state: LineState, joined: Vec<Parcel>, now: Timestamp) -> Wake {
+        let new = || Slot { state, attendant: Attendant::Nobody, cache: VecDeque::new(), cache_bytes: 0 };
+        let slot = self.slots.entry(state.webhook).or_insert_with(new);
+        slot.adopt(state, &mut self.cache_bytes);
+        for parcel in joined {
+            let wanted = slot.cache.back().map_or(slot.state.line.head, |last| last.sequence + 1);
+            if parcel.sequence == wanted && slot.cache_bytes < LINE_CACHE_BYTES && self.cache_bytes < TOTAL_CACHE_BYTES
+            {
+                slot.cache(parcel, &mut self.cache_bytes);
+            }
+        }
+        match &slot.attendant {
+            Attendant::Runner(bell) => Wake::Runner(bell.clone()),
+            _ => self.assign(state.webhook, now),
+        }
+    }
+
+    pub(super) fn remove(&mut self, webhook: WebhookKey) -> Wake {
+        self.forget(webhook);
+        match self.slots.remove(&webhook).map(|slot| slot.attendant) {
+            Some(Attendant::Runner(bell)) => return Wake::Runner(bell),
+            Some(Attendant::Timer(at)) => _ = self.timers.remove(&(at, webhook)),
+            Some(Attendant::Nobody) | None => {}
+        }
+        Wake::Nobody
+    }
+
+    /// Gives a line that has no runner, or whose runner is leaving, the attendant that it needs.
+    pub(super) fn assign(&mut self, webhook: WebhookKey, now: Timestamp) -> Wake {
+        let Some(slot) = self.slots.get_mut(&webhook) else { return Wake::Nobody };
+        if let Attendant::Timer(at) = std::mem::replace(&mut slot.attendant, Attendant::Nobody) {
+            self.timers.remove(&(at, webhook));
+        }
+        match slot.state.line.next(now) {
+            Next::Send(_) | Next::Redeliver => {
+                let bell = Arc::new(Notify::new());
+                slot.attendant = Attendant::Runner(bell.clone());
+                Wake::NewRunner(Post { webhook, org: slot.state.org, bell })
+            }
+            Next::WaitUntil(at) => {
+                slot.attendant = Attendant::Timer(at);
+                self.forget(webhook);
+                self.timers.insert((at, webhook));
+                if self.timers.first() == Some(&(at, webhook)) { Wake::Timer } else { Wake::Nobody }
+            }
+            Next::Rest => self.remove(webhook),
+        }
+    }
+
+    /// Gives each line whose time has come a runner, and says when the next one's will.
+    pub(super) fn take_due(&mut self, now: Timestamp) -> (Vec<Wake>, Option<Timestamp>) {
+        let due: Vec<_> = self.timers.iter().take_while(|(at, _)| *at <= now).map(|(_, webhook)| *webhook).collect();
+        let wakes = due.into_iter().map(|webhook| self.assign(webhook, now)).collect();
+        (wakes, self.timers.first().map(|(at, _)| *at))
+    }
+
+    /// A line, with its head if that is in the cache.
+    pub(super) fn line(&self, webhook: WebhookKey) -> Option<(Line, Option<Parcel>)> {
+        let Slot { state, cache, .. } = self.slots.get(&webhook)?;
+        Some((state.line, cache.front().filter(|parcel| parcel.sequence == state.line.head).cloned()))
+    }
+
+    /// How many bytes a line may read ahead.
+    pub(super) fn room(&self) -> usize {
+        TOTAL_CACHE_BYTES.saturating_sub(self.cache_bytes).min(LINE_CACHE_BYTES)
+    }
+
+    /// Replaces a line's cache with what its runner has read.
+    pub(super) fn refill(&mut self, state: LineState, parcels: Vec<Parcel>) {
+        self.forget(state.webhook);
+        let Some(slot) = self.slots.get_mut(&state.webhook) else { return };
+        for parcel in parcels {
+            // Other lines may have taken the room meanwhile. The head is needed in any case.
+            if slot.cache.is_empty() || self.cache_bytes < TOTAL_CACHE_BYTES {
+                slot.cache(parcel, &mut self.cache_bytes);
+            }
+        }
+        slot.adopt(state, &mut self.cache_bytes);
+    }
+
+    /// Drops a line's cache.
+    pub(super) fn forget(&mut self, webhook: WebhookKey) {
+        if let Some(slot) = self.slots.get_mut(&webhook) {
+            slot.evict_below(i64::MAX, &mut self.cache_bytes);
+            slot.cache.shrink_to_fit();
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Carries out what the lines want done.
+//!
+//! A line with something due has a task, its runner. One that waits for a retry has a timer entry, and one at rest has
+//! nothing here at all.
+
+mod board;
+mod runner;
+mod turns;
+
+use crate::{Config, egress::Egress};
+use board::{Board, Wake};
+use hookstep_core::id::WebhookKey;
+use hookstep_store::{LineState, Parcel, Store, now};
+use parking_lot::Mutex;
+use std::{sync::Arc, time::Duration};
+use tokio::{runtime::Handle, sync::Notify};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use turns::Turns;
+
+/// Retries are due by the wall clock, which may step while a timer runs.
+const LONGEST_SLEEP: Duration = Duration::from_secs(10);
+
+pub(crate) struct Dispatcher {
+    store: Store,
+    egress: Arc<Egress>,
+    api_version: Arc<str>,
+    board: Mutex<Board>,
+    turns: Turns,
+    timers_changed: Notify,
+    runners: TaskTracker,
+    runtime: Handle,
+    stopping: CancellationToken,
+}
+
+impl Dispatcher {
+    pub(crate) fn start(config: &Config, store: Store, egress: Arc<Egress>) -> Arc<Self> {
+        let dispatcher = Arc::new(Self {
+            store,
+            egress,
+            api_version: config.api_version.as_str().into(),
+            board: Mutex::default(),
+            turns: Turns::new(config.max_connections),
+            timers_changed: Notify::new(),
+            runners: TaskTracker::new(),
+            runtime: Handle::current(),
+            stopping: CancellationToken::new(),
+        });
+        tokio::spawn(dispatcher.stopping.clone().run_until_cancelled_owned(dispatcher.clone().keep_time()));
+        dispatcher
+    }
+
+    /// Takes in a line's committed state, and the deliveries that joined it in that commit.
+    pub(crate) fn update(self: &Arc<Self>, state: LineState, joined: Vec<Parcel>) {
+        let wake = self.board.lock().update(state, joined, now());
+        self.wake(wake);
+    }
+
+    pub(crate) fn remove(self: &Arc<Self>, webhook: WebhookKey) {
+        let wake = self.board.lock().remove(webhook);
+        self.wake(wake);
+    }
+
+    pub(crate) async fn stop(&self) {
+        self.stopping.cancel();
+        self.runners.close();
+        self.runners.wait().await;
+    }
+
+    fn wake(self: &Arc<Self>, wake: Wake) {
+        match wake {
+            Wake::Nobody => {}
+            Wake::Timer => self.timers_changed.notify_one(),
+            Wake::Runner(bell) => bell.notify_one(),
+            Wake::NewRunner(post) => _ = self.runners.spawn_on(runner::run(self.clone(), post), &self.runtime),
+        }
+    }
+
+    async fn keep_time(self: Arc<Self>) {
+        loop {
+            let (due, next) = self.board.lock().take_due(now());
+            due.into_iter().for_each(|wake| self.wake(wake));
+            let sleep = next.map_or(LONGEST_SLEEP, |at| at.since(now()).min(LONGEST_SLEEP));
+            let _ = tokio::time::timeout(sleep, self.timers_changed.notified()).await;
+        }
+    }
+}

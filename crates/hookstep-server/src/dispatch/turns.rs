@@ -1,0 +1,71 @@
+//! The limit on attempts in flight. When it is reached, organisations take turns, however many lines each has waiting.
+
+use hookstep_core::id::OrgKey;
+use parking_lot::Mutex;
+use std::collections::{HashMap, VecDeque};
+use tokio::sync::oneshot;
+
+pub(super) struct Turns(Mutex<Queue>);
+
+struct Queue {
+    free: usize,
+    /// Each organisation that has lines waiting, once.
+    round: VecDeque<OrgKey>,
+    waiting: HashMap<OrgKey, VecDeque<oneshot::Sender<()>>>,
+}
+
+/// Leave to have one request in flight.
+pub(super) struct Turn<'a>(&'a Turns);
+
+impl Turns {
+    pub(super) fn new(limit: usize) -> Self {
+        Self(Mutex::new(Queue { free: limit, round: VecDeque::new(), waiting: HashMap::new() }))
+    }
+
+    /// Must be awaited to its end: a turn that is handed to a dropped future is lost.
+    pub(super) async fn take(&self, org: OrgKey) -> Turn<'_> {
+        let wait = self.0.lock().join(org);
+        if let Some(wait) = wait {
+            let _ = wait.await;
+        }
+        Turn(self)
+    }
+}
+
+impl Queue {
+    fn join(&mut self, org: OrgKey) -> Option<oneshot::Receiver<()>> {
+        if self.free > 0 {
+            self.free -= 1;
+            return None;
+        }
+        let (call, wait) = oneshot::channel();
+        let lines = self.waiting.entry(org).or_default();
+        if lines.is_empty() {
+            self.round.push_back(org);
+        }
+        lines.push_back(call);
+        Some(wait)
+    }
+
+    fn next(&mut self) -> Option<oneshot::Sender<()>> {
+        let org = self.round.pop_front()?;
+        let lines = self.waiting.get_mut(&org)?;
+        let call = lines.pop_front();
+        if lines.is_empty() {
+            self.waiting.remove(&org);
+        } else {
+            self.round.push_back(org);
+        }
+        call
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let mut queue = self.0.0.lock();
+        match queue.next() {
+            Some(call) => _ = call.send(()),
+            None => queue.free += 1,
+        }
+    }
+}

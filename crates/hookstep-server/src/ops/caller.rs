@@ -1,0 +1,63 @@
+//! Who is asking, and about which organisation.
+
+use super::{App, Error, Result, directory::Key};
+use hookstep_core::{access::Permission, id::OrgRef};
+use hookstep_store::{KeyHash, Org};
+use std::sync::Arc;
+
+const FIELD: &str = "X-Org-Id";
+
+#[derive(Clone)]
+pub(crate) enum OrgChoice {
+    /// The named organisation or, with no name, the key's own or the only one.
+    One(Option<OrgRef>),
+    All,
+}
+
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub(super) app: Arc<App>,
+    pub(super) key: Arc<Key>,
+    pub(super) choice: OrgChoice,
+}
+
+impl Caller {
+    pub(crate) async fn authenticate(app: Arc<App>, key: KeyHash) -> Result<Self> {
+        Ok(Self { key: app.directory.key(key).await?, app, choice: OrgChoice::One(None) })
+    }
+
+    pub(crate) fn choose(self, choice: OrgChoice) -> Result<Self> {
+        let is_allowed = match (&self.key.org, &choice) {
+            (None, _) | (Some(_), OrgChoice::One(None)) => true,
+            (Some(own), OrgChoice::One(Some(name))) => own.is(name),
+            (Some(_), OrgChoice::All) => false,
+        };
+        if !is_allowed {
+            return Err(Error::Forbidden(format!("{FIELD}: this key belongs to another organisation")));
+        }
+        Ok(Self { choice, ..self })
+    }
+
+    pub(super) fn require(&self, permission: Permission) -> Result<()> {
+        if self.key.grant.allows(permission) {
+            return Ok(());
+        }
+        Err(Error::Forbidden(format!("this needs a key with {}", permission.needs())))
+    }
+
+    /// The organisation to act on. `None` if the caller named none, and there is not just one.
+    pub(super) async fn org_if_clear(&self) -> Result<Option<Arc<Org>>> {
+        match (&self.key.org, &self.choice) {
+            (Some(own), _) => Ok(Some(own.clone())),
+            (None, OrgChoice::One(name)) => self.app.directory.org(name).await,
+            (None, OrgChoice::All) => Err(Error::invalid(FIELD, "`*` only lists webhooks; name one organisation")),
+        }
+    }
+
+    /// Checks the permission, and gives the organisation to use it on.
+    pub(super) async fn org_for(&self, permission: Permission) -> Result<Arc<Org>> {
+        self.require(permission)?;
+        let missing = "is missing; a key for all organisations must name one by id or slug, unless there is just one";
+        self.org_if_clear().await?.ok_or_else(|| Error::invalid(FIELD, missing))
+    }
+}

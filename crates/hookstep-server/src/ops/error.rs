@@ -1,0 +1,34 @@
+//! Why an operation was not carried out.
+
+use std::fmt::Display;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("the API key is unknown, or was revoked")]
+    UnknownKey,
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{field}: {cause}")]
+    Invalid { field: String, cause: String },
+    #[error("url: {0}")]
+    UrlRefused(String),
+    #[error("too many {0} at once")]
+    Busy(&'static str),
+    /// A fault of this server's machine.
+    #[error("{0}")]
+    Local(String),
+    #[error(transparent)]
+    Store(#[from] hookstep_store::Error),
+}
+
+impl Error {
+    pub(crate) fn invalid(field: impl Into<String>, cause: impl Display) -> Self {
+        Self::Invalid { field: field.into(), cause: cause.to_string() }
+    }
+
+    pub(super) fn local(cause: impl Display) -> Self {
+        Self::Local(cause.to_string())
+    }
+}

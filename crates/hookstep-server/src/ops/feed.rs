@@ -1,0 +1,77 @@
+//! Reading the feed, and waiting on it.
+
+use super::{Caller, Error, Result};
+use crate::wire::FeedEvent;
+use hookstep_core::access::Permission;
+use hookstep_core::id::{EventId, OrgKey};
+use hookstep_store::{FeedQuery, Org, Page};
+use parking_lot::Mutex;
+use std::{collections::HashMap, sync::Arc, time::Duration};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, sleep_until};
+
+const MAX_WAITING_READERS: usize = 2048;
+
+/// Tells waiting readers that their organisation has new events.
+pub(crate) struct Arrivals {
+    /// Dropping a sender wakes its receivers.
+    awaited: Mutex<HashMap<OrgKey, watch::Sender<()>>>,
+    seats: Semaphore,
+}
+
+impl Default for Arrivals {
+    fn default() -> Self {
+        Self { awaited: Mutex::default(), seats: Semaphore::new(MAX_WAITING_READERS) }
+    }
+}
+
+impl Arrivals {
+    pub(crate) fn announce(&self, org: OrgKey) {
+        self.awaited.lock().remove(&org);
+    }
+
+    fn subscribe(&self, org: OrgKey) -> watch::Receiver<()> {
+        self.awaited.lock().entry(org).or_default().subscribe()
+    }
+}
+
+pub(crate) struct Feed {
+    caller: Caller,
+    org: Arc<Org>,
+}
+
+impl Caller {
+    pub(crate) async fn feed(self) -> Result<Feed> {
+        Ok(Feed { org: self.org_for(Permission::ReadFeed).await?, caller: self })
+    }
+}
+
+impl Feed {
+    /// Holds an empty page back for up to `wait`, until a matching event arrives.
+    pub(crate) async fn page(&self, mut query: FeedQuery, wait: Duration) -> Result<Page<FeedEvent>> {
+        let (app, org, deadline) = (&self.caller.app, self.org.key, Instant::now() + wait);
+        loop {
+            // Subscribing before reading leaves no moment in which an event could pass unnoticed.
+            let mut arrival = app.arrivals.subscribe(org);
+            let page = app.store.feed(org, query.clone(), app.config.horizon()).await?;
+            if !page.data.is_empty() || Instant::now() >= deadline || app.stopping.is_cancelled() {
+                return Ok(page.map(|event| FeedEvent::new(&self.org, event)));
+            }
+            query.paging.cursor = page.next_cursor;
+
+            let _seat = app.arrivals.seats.try_acquire().map_err(|_| Error::Busy("waiting feed readers"))?;
+            tokio::select! {
+                _ = arrival.changed() => {}
+                () = sleep_until(deadline) => {}
+                () = app.stopping.cancelled() => {}
+            }
+            // The key may have been revoked during the wait.
+            app.directory.key(self.caller.key.hash).await?;
+        }
+    }
+
+    pub(crate) async fn event(&self, id: EventId) -> Result<FeedEvent> {
+        let app = &self.caller.app;
+        Ok(FeedEvent::new(&self.org, app.store.event(self.org.key, id, app.config.horizon()).await?))
+    }
+}

@@ -1,0 +1,66 @@
+//! What a caller can do, apart from how it is asked for.
+//!
+//! Each group of operations is a type, such as [`Webhooks`], that only a [`Caller`] with the right permission can
+//! obtain, and that is bound to one organisation. So no operation can skip the check, or reach another tenant.
+
+mod api_keys;
+mod caller;
+mod directory;
+mod error;
+mod feed;
+mod optional;
+mod orgs;
+mod publish;
+mod trial;
+mod webhooks;
+
+pub use api_keys::generate_key;
+pub(crate) use api_keys::{ApiKeys, CreateApiKey};
+pub(crate) use caller::{Caller, OrgChoice};
+pub(crate) use error::{Error, Result};
+pub(crate) use feed::Feed;
+pub(crate) use orgs::{CreateOrg, Orgs, UpdateOrg};
+pub(crate) use publish::{PublishEvent, Publisher};
+pub(crate) use trial::TestResult;
+pub(crate) use webhooks::{CreateWebhook, Resume, RotateSecret, UpdateWebhook, Webhooks};
+
+use crate::{Config, egress::Egress};
+use hookstep_store::Store;
+use std::sync::Arc;
+use tokio::sync::{Notify, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+/// Request bodies in memory at once, from their first byte to their commit.
+const MAX_BODY_BYTES_IN_ALL: usize = 96 << 20;
+const MAX_TESTS_AT_ONCE: usize = 64;
+
+pub(crate) struct App {
+    pub config: Config,
+    pub store: Store,
+    pub directory: directory::Directory,
+    pub arrivals: feed::Arrivals,
+    pub body_bytes: Arc<Semaphore>,
+    pub org_deleted: Notify,
+    pub draining: CancellationToken,
+    pub stopping: CancellationToken,
+    egress: Arc<Egress>,
+    tests: Semaphore,
+}
+
+impl App {
+    pub(crate) fn new(config: Config, store: Store, egress: Arc<Egress>) -> Self {
+        let stopping = CancellationToken::new();
+        Self {
+            directory: directory::Directory::new(store.clone(), config.operator_keys.clone()),
+            arrivals: feed::Arrivals::default(),
+            body_bytes: Arc::new(Semaphore::new(MAX_BODY_BYTES_IN_ALL)),
+            org_deleted: Notify::new(),
+            draining: stopping.child_token(),
+            tests: Semaphore::new(MAX_TESTS_AT_ONCE),
+            stopping,
+            config,
+            store,
+            egress,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Sending a webhook a test event, outside its line.
+
+use super::{Error, Result, Webhooks};
+use crate::wire::OUTSIDE_THE_LINE;
+use hookstep_core::event::{Data, EventType, Object};
+use hookstep_core::id::{DeliveryId, EventId, WebhookId};
+use hookstep_core::line::Outcome;
+use hookstep_store::{Claim, ErrorCode, Event, Parcel, Target, now};
+use serde::Serialize;
+use std::{sync::Arc, time::Duration};
+use utoipa::ToSchema;
+
+/// Beyond the delivery timeout, how long a claim stays reserved if this server dies during the test.
+const RESERVE_MARGIN: Duration = Duration::from_secs(5);
+
+/// What the receiver did with a test event.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct TestResult {
+    pub event_id: EventId,
+    pub success: bool,
+    pub status_code: Option<u16>,
+    pub duration_ms: u32,
+    pub response_body: Option<String>,
+    pub error_code: Option<ErrorCode>,
+    pub error: Option<String>,
+}
+
+impl Webhooks {
+    pub(crate) async fn test(&self, id: WebhookId, claim: Option<Claim>) -> Result<TestResult> {
+        let this = self.clone();
+        // A task of its own, so that the result is kept for a repeat even if the caller hangs up.
+        tokio::spawn(async move { this.test_once(id, claim).await }).await.map_err(Error::local)?
+    }
+
+    async fn test_once(&self, id: WebhookId, claim: Option<Claim>) -> Result<TestResult> {
+        let (app, org) = (&self.app, self.org.key);
+        self.check_claim(&claim).await?;
+        let target = app.store.target(org, id).await?;
+        let _place = app.tests.try_acquire().map_err(|_| Error::Busy("test events"))?;
+        let Some(claim) = claim else { return self.send_test(&target).await };
+
+        app.store.reserve(org, claim.clone(), app.config.delivery_timeout + RESERVE_MARGIN).await?;
+        let result = self.send_test(&target).await?;
+        app.store.settle(org, claim, &result).await?;
+        Ok(result)
+    }
+
+    async fn send_test(&self, target: &Target) -> Result<TestResult> {
+        let event = Arc::new(Event {
+            id: EventId::new(now(), rand::random()),
+            r#type: EventType::test(),
+            api_version: self.app.config.api_version.clone(),
+            object: Some(Object { r#type: "webhook".into(), id: target.id.to_string() }),
+            data: Data::empty(),
+        });
+        let parcel = Parcel { id: DeliveryId(OUTSIDE_THE_LINE), sequence: OUTSIDE_THE_LINE, attempts: 0, event };
+        let (attempt, outcome) = self.app.egress.attempt(&mut None, target, &parcel).await.map_err(Error::local)?;
+        Ok(TestResult {
+            event_id: parcel.event.id,
+            success: outcome == Outcome::Succeeded,
+            status_code: attempt.status_code,
+            duration_ms: attempt.duration_ms,
+            response_body: attempt.response_body,
+            error_code: attempt.error_code,
+            error: attempt.error,
+        })
+    }
+}

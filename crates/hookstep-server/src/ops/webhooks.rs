@@ -1,0 +1,187 @@
+//! Managing an organisation's webhooks and their deliveries.
+
+use super::{App, Caller, Error, OrgChoice, Result, optional::present};
+use hookstep_core::destination::{BadUrl, Destination};
+use hookstep_core::id::{DeliveryId, WebhookId};
+use hookstep_core::{access::Permission, event::Payload, pattern::Patterns, text::Description};
+use hookstep_protocol::Secret;
+use hookstep_store::{Claim, Delivery, DeliveryQuery, NewWebhook, Org, Page, Paging};
+use hookstep_store::{Webhook, WebhookPatch, WebhookStatus, WebhookWithSecret};
+use serde::Deserialize;
+use std::{sync::Arc, time::Duration};
+use utoipa::ToSchema;
+
+const DEFAULT_OVERLAP_HOURS: f64 = 24.0;
+const MAX_OVERLAP_HOURS: f64 = 168.0;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CreateWebhook {
+    #[schema(max_length = 2048, example = "https://example.com/hooks")]
+    pub url: String,
+    pub events: Patterns,
+    #[schema(value_type = Option<String>, max_length = 1000)]
+    pub description: Option<Description>,
+    pub payload: Option<Payload>,
+    /// `whsec_` and 24 to 64 bytes in base64. By default one is generated.
+    pub secret: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct UpdateWebhook {
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false, max_length = 2048)]
+    pub url: Option<String>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
+    pub events: Option<Patterns>,
+    /// `null` removes it.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<String>, max_length = 1000)]
+    pub description: Option<Option<Description>>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
+    pub payload: Option<Payload>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Resume {
+    /// Makes exhausted deliveries pending again, so that they go first.
+    pub redeliver_exhausted: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RotateSecret {
+    /// How long the previous secret stays valid. 0 ends all previous secrets at once.
+    #[schema(minimum = 0, maximum = 168, default = 24)]
+    pub overlap_hours: Option<f64>,
+    /// By default one is generated.
+    pub secret: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Webhooks {
+    pub(super) app: Arc<App>,
+    pub(super) org: Arc<Org>,
+}
+
+impl Caller {
+    pub(crate) async fn webhooks(self) -> Result<Webhooks> {
+        Ok(Webhooks { org: self.org_for(Permission::ManageWebhooks).await?, app: self.app })
+    }
+
+    /// The one operation that may span organisations.
+    pub(crate) async fn list_webhooks(&self, status: Option<WebhookStatus>, paging: Paging) -> Result<Page<Webhook>> {
+        let org = match self.choice {
+            OrgChoice::All => self.require(Permission::ManageWebhooks).map(|()| None)?,
+            OrgChoice::One(_) => Some(self.org_for(Permission::ManageWebhooks).await?.key),
+        };
+        Ok(self.app.store.webhooks(org, status, paging).await?)
+    }
+}
+
+impl Webhooks {
+    pub(crate) async fn create(&self, input: CreateWebhook, claim: Option<Claim>) -> Result<WebhookWithSecret> {
+        self.check_claim(&claim).await?;
+        let new = NewWebhook {
+            secret: given_or_generated(input.secret)?,
+            url: self.vet(&input.url).await?,
+            events: input.events,
+            description: input.description.map(Into::into),
+            payload: input.payload.unwrap_or_default(),
+        };
+        Ok(self.app.store.create_webhook(self.org.key, new, claim).await?)
+    }
+
+    pub(crate) async fn get(&self, id: WebhookId) -> Result<Webhook> {
+        Ok(self.app.store.webhook(self.org.key, id).await?)
+    }
+
+    pub(crate) async fn update(&self, id: WebhookId, input: UpdateWebhook) -> Result<Webhook> {
+        let url = match input.url {
+            Some(url) if url.trim() != self.get(id).await?.url => Some(self.vet(&url).await?),
+            _ => None,
+        };
+        let description = input.description.map(|description| description.map(Into::into));
+        let patch = WebhookPatch { url, events: input.events, description, payload: input.payload };
+        Ok(self.app.store.update_webhook(self.org.key, id, patch).await?)
+    }
+
+    pub(crate) async fn delete(&self, id: WebhookId) -> Result<()> {
+        Ok(self.app.store.delete_webhook(self.org.key, id).await?)
+    }
+
+    pub(crate) async fn pause(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
+        Ok(self.app.store.pause(self.org.key, id, claim).await?)
+    }
+
+    pub(crate) async fn resume(&self, id: WebhookId, input: Resume, claim: Option<Claim>) -> Result<Webhook> {
+        Ok(self.app.store.resume(self.org.key, id, input.redeliver_exhausted.unwrap_or_default(), claim).await?)
+    }
+
+    pub(crate) async fn rotate_secret(
+        &self,
+        id: WebhookId,
+        input: RotateSecret,
+        claim: Option<Claim>,
+    ) -> Result<WebhookWithSecret> {
+        let hours = input.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS);
+        if !(0.0..=MAX_OVERLAP_HOURS).contains(&hours) {
+            return Err(Error::invalid("overlap_hours", format!("{hours} is not between 0 and {MAX_OVERLAP_HOURS}")));
+        }
+        let (secret, overlap) = (given_or_generated(input.secret)?, Duration::from_secs_f64(hours.abs() * 3600.0));
+        Ok(self.app.store.rotate_secret(self.org.key, id, secret, overlap, claim).await?)
+    }
+
+    pub(crate) async fn revoke_previous_secrets(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
+        Ok(self.app.store.revoke_previous_secrets(self.org.key, id, claim).await?)
+    }
+
+    pub(crate) async fn deliveries(&self, id: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
+        Ok(self.app.store.deliveries(self.org.key, id, query).await?)
+    }
+
+    pub(crate) async fn delivery(&self, id: WebhookId, delivery: DeliveryId) -> Result<Delivery> {
+        Ok(self.app.store.delivery(self.org.key, id, delivery).await?)
+    }
+
+    pub(crate) async fn redeliver(
+        &self,
+        id: WebhookId,
+        delivery: DeliveryId,
+        claim: Option<Claim>,
+    ) -> Result<Delivery> {
+        Ok(self.app.store.redeliver(self.org.key, id, delivery, claim).await?)
+    }
+
+    pub(crate) async fn skip(&self, id: WebhookId, delivery: DeliveryId, claim: Option<Claim>) -> Result<Delivery> {
+        Ok(self.app.store.skip(self.org.key, id, delivery, claim).await?)
+    }
+
+    /// A repeat gets the first reply before the network is asked anything.
+    pub(super) async fn check_claim(&self, claim: &Option<Claim>) -> Result<()> {
+        match claim {
+            Some(claim) => Ok(self.app.store.check_claim(self.org.key, claim.clone()).await?),
+            None => Ok(()),
+        }
+    }
+
+    async fn vet(&self, url: &str) -> Result<Destination> {
+        let url = url.parse().map_err(|bad| match bad {
+            BadUrl::Malformed(cause) => Error::invalid("url", cause),
+            BadUrl::Refused(cause) => Error::UrlRefused(cause.into()),
+        })?;
+        self.app.egress.vet(&url).await.map_err(Error::local)?.map_err(|cause| Error::UrlRefused(cause.0))?;
+        Ok(url)
+    }
+}
+
+fn given_or_generated(secret: Option<String>) -> Result<Secret> {
+    match secret {
+        Some(text) => text.parse().map_err(|cause| Error::invalid("secret", cause)),
+        None => Secret::generate().map_err(Error::local),
+    }
+}

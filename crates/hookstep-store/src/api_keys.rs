@@ -1,0 +1,130 @@
+//! API keys. Only their hashes are kept.
+
+use crate::page::List;
+use crate::sql::{Row, params};
+use crate::tx::{Change, NO_ORG, to_json};
+use crate::{Claim, Error, Org, Page, Paging, Result, Store};
+use hookstep_core::id::{ApiKeyId, OrgKey};
+use hookstep_core::{access::Grant, time::Timestamp};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+/// A fast hash is enough, since keys are long and random.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct KeyHash([u8; 32]);
+
+impl KeyHash {
+    pub fn of(key: &[u8]) -> Self {
+        Self(Sha256::digest(key).into())
+    }
+
+    pub(crate) fn stored(bytes: &[u8]) -> Result<Self> {
+        bytes.try_into().map(Self).map_err(|_| Error::damaged("key"))
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ApiKey {
+    #[serde(skip)]
+    position: i64,
+    pub id: ApiKeyId,
+    pub name: Option<String>,
+    #[serde(flatten)]
+    pub grant: Grant,
+    pub created_at: Timestamp,
+}
+
+impl ApiKey {
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        let (position, id, name) = (row.get()?, row.parse()?, row.get_optional()?);
+        Ok(Self { position, id, name, grant: row.json()?, created_at: row.get()? })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct NewApiKey {
+    #[serde(flatten)]
+    pub api_key: ApiKey,
+    /// The key itself, shown only here.
+    pub key: String,
+}
+
+/// Whose keys an operation is about: an organisation's, those for all organisations, or both.
+#[derive(Clone, Copy, Debug)]
+pub enum KeyOwner {
+    Org(OrgKey),
+    AllOrgs,
+    OrgOrAllOrgs(OrgKey),
+}
+
+impl KeyOwner {
+    fn orgs(self) -> [OrgKey; 2] {
+        match self {
+            Self::Org(org) => [org, org],
+            Self::AllOrgs => [NO_ORG, NO_ORG],
+            Self::OrgOrAllOrgs(org) => [org, NO_ORG],
+        }
+    }
+}
+
+impl Store {
+    /// `org` is `None` for a key for all organisations.
+    pub async fn create_api_key(
+        &self,
+        org: Option<OrgKey>,
+        key: String,
+        name: Option<String>,
+        grant: Grant,
+        claim: Option<Claim>,
+    ) -> Result<NewApiKey> {
+        let org = org.unwrap_or(NO_ORG);
+        self.change(org, claim, move |tx| {
+            let (id, hash) = (ApiKeyId(rand::random()), KeyHash::of(key.as_bytes()));
+            let api_key = tx.sql.one(
+                "INSERT INTO api_keys (org, id, hash, name, rights, created_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                 RETURNING key, id, name, rights, created_at",
+                &params![org, &id.to_string(), hash.as_bytes(), name.as_deref(), &to_json(&grant)?, tx.now],
+                ApiKey::read,
+            )?;
+            Ok(NewApiKey { api_key: api_key.ok_or_else(|| Error::damaged("key"))?, key })
+        })
+        .await
+    }
+
+    /// The key with this hash, and its organisation unless it is for all.
+    pub async fn api_key(&self, hash: KeyHash) -> Result<Option<(ApiKey, Option<Org>)>> {
+        self.read(move |tx| {
+            let select = "SELECT key, id, name, rights, created_at, org FROM api_keys WHERE hash = ?1";
+            let found = tx.sql.one(select, &params![hash.as_bytes()], |row| Ok((ApiKey::read(row)?, row.get()?)))?;
+            found.map(|(key, org)| Ok((key, (org != NO_ORG).then(|| tx.org(org)).transpose()?))).transpose()
+        })
+        .await
+    }
+
+    pub async fn api_keys(&self, owner: KeyOwner, paging: Paging) -> Result<Page<ApiKey>> {
+        let [org, other] = owner.orgs();
+        let params = params![org, other, paging.after(List::ApiKeys)?.unwrap_or(0), paging.fetch()];
+        let select = "SELECT key, id, name, rights, created_at FROM api_keys WHERE org IN (?1, ?2) AND key > ?3
+            ORDER BY key LIMIT ?4";
+        let keys = self.read(move |tx| tx.sql.all(select, &params, ApiKey::read)).await?;
+        Ok(paging.page(List::ApiKeys, keys, |key| key.position))
+    }
+
+    pub async fn revoke_api_key(&self, owner: KeyOwner, id: ApiKeyId) -> Result<()> {
+        let [org, other] = owner.orgs();
+        self.change(org, None, move |tx| {
+            let delete = "DELETE FROM api_keys WHERE org IN (?1, ?2) AND id = ?3";
+            if tx.sql.execute(delete, &params![org, other, &id.to_string()])? == 0 {
+                return Err(Error::NotFound("API key"));
+            }
+            tx.changes.push(Change::Access);
+            Ok(())
+        })
+        .await
+    }
+}

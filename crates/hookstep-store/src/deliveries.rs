@@ -1,0 +1,256 @@
+//! Deliveries and their log of attempts.
+
+use crate::page::{List, MAX_PAGE_BYTES};
+use crate::sql::{Row, Value, params};
+use crate::{Error, LineState, Page, Paging, Result, Store, tx::Tx};
+use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::line::{DeliveryStatus, Progress};
+use hookstep_core::{event::EventType, time::Timestamp};
+use serde::Serialize;
+use std::{ops::RangeInclusive, sync::LazyLock};
+use utoipa::ToSchema;
+
+const COLUMNS: &str = "id, webhook, event_at, created_at, sequence, status, attempts, failures";
+
+/// One event on its way to one webhook.
+#[derive(Serialize, ToSchema)]
+pub struct Delivery {
+    pub id: DeliveryId,
+    pub event_id: EventId,
+    pub event_type: EventType,
+    pub sequence: i64,
+    pub status: DeliveryStatus,
+    pub created_at: Timestamp,
+    /// Set while a retry is scheduled.
+    pub next_attempt_at: Option<Timestamp>,
+    /// The last 100, oldest first.
+    pub attempts: Vec<Attempt>,
+}
+
+/// One request, with its answer or the reason that none came.
+#[derive(Clone, Serialize, ToSchema)]
+pub struct Attempt {
+    pub number: u32,
+    pub started_at: Timestamp,
+    pub duration_ms: u32,
+    pub status_code: Option<u16>,
+    /// The first 4 KiB.
+    pub response_body: Option<String>,
+    pub error_code: Option<ErrorCode>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    Dns,
+    AddressRefused,
+    Connect,
+    Tls,
+    Timeout,
+    ConnectionClosed,
+}
+
+impl Attempt {
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        let (number, started_at, duration_ms) = (row.get()?, row.get()?, row.get()?);
+        let (status_code, error_code) = (row.get_optional()?, row.get_optional()?);
+        let detail = Some(String::from_utf8_lossy(&row.get::<Vec<u8>>()?).into_owned());
+        let (response_body, error) = if status_code.is_some() { (detail, None) } else { (None, detail) };
+        Ok(Self { number, started_at, duration_ms, status_code, response_body, error_code, error })
+    }
+
+    fn detail(&self) -> &str {
+        self.response_body.as_deref().or(self.error.as_deref()).unwrap_or_default()
+    }
+}
+
+pub(crate) fn log<'a>(tx: &mut Tx<'_>, attempts: impl Iterator<Item = (DeliveryId, &'a Attempt)>) -> Result<()> {
+    tx.sql.execute_each(
+        "INSERT INTO attempts (delivery, number, started_at, duration_ms, status_code, error_code, detail)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+        attempts.map(|(id, a)| {
+            params![id, a.number, a.started_at, a.duration_ms, a.status_code, a.error_code, a.detail().as_bytes()]
+        }),
+    )
+}
+
+/// A delivery's row.
+pub(crate) struct Kept {
+    pub id: DeliveryId,
+    pub webhook: WebhookKey,
+    pub event_at: Timestamp,
+    pub created_at: Timestamp,
+    pub progress: Progress,
+}
+
+impl Kept {
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            id: row.get()?,
+            webhook: row.get()?,
+            event_at: row.get()?,
+            created_at: row.get()?,
+            progress: Progress { sequence: row.get()?, status: row.get()?, attempts: row.get()?, failures: row.get()? },
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct DeliveryQuery {
+    pub status: Option<DeliveryStatus>,
+    pub event_id: Option<EventId>,
+    pub paging: Paging,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    OldestFirst,
+    NewestFirst,
+}
+
+impl Store {
+    /// A page of one webhook's deliveries, newest first.
+    pub async fn deliveries(&self, org: OrgKey, webhook: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
+        self.read(move |tx| {
+            let state = tx.line_of(org, webhook)?;
+            let kept = tx.matching_deliveries(&state, &query)?;
+            let (found, mut data, mut bytes) = (kept.len(), Vec::new(), 0);
+            // A few at a time, since each may come with a hundred answers of 4 KiB.
+            for some in kept[..found.min(query.paging.limit)].chunks(8) {
+                if bytes < MAX_PAGE_BYTES {
+                    let described = tx.describe(&state, some)?;
+                    bytes += described.iter().flat_map(|d| &d.attempts).map(|a| 200 + a.detail().len()).sum::<usize>();
+                    data.extend(described);
+                }
+            }
+            let has_more = data.len() < found;
+            Ok(Page::new(List::Deliveries, data, has_more, |delivery| delivery.sequence))
+        })
+        .await
+    }
+
+    pub async fn delivery(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
+        self.read(move |tx| tx.delivery(org, webhook, id)).await
+    }
+}
+
+impl Tx<'_> {
+    fn line_of(&mut self, org: OrgKey, webhook: WebhookId) -> Result<LineState> {
+        let key = self.webhook_key(org, webhook)?;
+        self.line(key)?.ok_or(Error::NotFound("webhook"))
+    }
+
+    pub(crate) fn delivery(&mut self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
+        let state = self.line_of(org, webhook)?;
+        let kept = self.kept(state.webhook, id)?;
+        self.describe(&state, &[kept])?.pop().ok_or(Error::NotFound("delivery"))
+    }
+
+    pub(crate) fn kept(&mut self, webhook: WebhookKey, id: DeliveryId) -> Result<Kept> {
+        self.deliveries_by_id([id])?.pop().filter(|kept| kept.webhook == webhook).ok_or(Error::NotFound("delivery"))
+    }
+
+    pub(crate) fn deliveries_by_id(&mut self, ids: impl IntoIterator<Item = DeliveryId>) -> Result<Vec<Kept>> {
+        static SELECT: LazyLock<String> = LazyLock::new(|| format!("SELECT {COLUMNS} FROM deliveries WHERE id = ?1"));
+        self.sql.query_each(&SELECT, ids.into_iter().map(|id| params![id]), Kept::read)
+    }
+
+    pub(crate) fn save_progress(&mut self, deliveries: impl IntoIterator<Item = (DeliveryId, Progress)>) -> Result<()> {
+        self.sql.execute_each(
+            "UPDATE deliveries SET status = ?2, attempts = ?3, failures = ?4 WHERE id = ?1",
+            deliveries.into_iter().map(|(id, now)| params![id, now.status, now.attempts, now.failures]),
+        )
+    }
+
+    /// A line's first pending deliveries from a sequence on.
+    pub(crate) fn pending(&mut self, webhook: WebhookKey, from: i64, limit: usize) -> Result<Vec<Kept>> {
+        self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Pending), Order::OldestFirst, limit)
+    }
+
+    /// Up to `limit` of a line's deliveries, from one end of a range of sequences.
+    pub(crate) fn walk(
+        &mut self,
+        webhook: WebhookKey,
+        sequences: RangeInclusive<i64>,
+        status: Option<DeliveryStatus>,
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<Kept>> {
+        use DeliveryStatus::{Exhausted, Expired, Pending, Skipped, Succeeded};
+        let mut sources = match status {
+            // These are rare, and have a partial index that is always complete.
+            Some(Exhausted | Skipped | Expired) => vec![("deliveries WHERE status > 1 AND", None)],
+            Some(Pending | Succeeded) | None => vec![
+                ("deliveries_by_line WHERE", None),
+                ("deliveries WHERE id > ?7 AND", Some(self.sql.watermark()?.delivery)),
+            ],
+        };
+        let direction = if order == Order::NewestFirst { "DESC" } else { "ASC" };
+        if order == Order::NewestFirst {
+            sources.reverse();
+        }
+        let of_status = if status.is_some() { "status = ?4" } else { "status BETWEEN ?4 AND ?5" };
+        let (lowest, highest) = (status.unwrap_or(Pending), status.unwrap_or(Expired));
+
+        let mut found = Vec::new();
+        for (source, watermark) in sources {
+            if found.len() < limit {
+                let select = format!(
+                    "SELECT {COLUMNS} FROM {source} webhook = ?1 AND sequence BETWEEN ?2 AND ?3 AND {of_status}
+                     ORDER BY sequence {direction} LIMIT ?6"
+                );
+                let (first, last) = sequences.clone().into_inner();
+                let mut params = params![webhook, first, last, lowest, highest, limit - found.len()].to_vec();
+                params.extend(watermark.map(Value::from));
+                found.extend(self.sql.all(&select, &params, Kept::read)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn matching_deliveries(&mut self, state: &LineState, query: &DeliveryQuery) -> Result<Vec<Kept>> {
+        let last = query.paging.after(List::Deliveries)?.map_or(i64::MAX, |seen| seen.saturating_sub(1));
+        if let Some(event) = query.event_id {
+            if self.headings(state.org, [event.created_at()])?.iter().all(|heading| heading.id != event) {
+                return Ok(Vec::new());
+            }
+            let select = format!(
+                "SELECT {COLUMNS} FROM deliveries WHERE event_at = ?1 AND webhook = ?2 AND sequence <= ?3
+                 ORDER BY sequence DESC"
+            );
+            let mut found = self.sql.all(&select, &params![event.created_at(), state.webhook, last], Kept::read)?;
+            found.retain(|kept| query.status.is_none_or(|status| status == kept.progress.status));
+            return Ok(found);
+        }
+        // The head parts the pending from the succeeded, so that neither is sought among a million of the other.
+        let sequences = match query.status {
+            Some(DeliveryStatus::Pending) => state.line.head..=last,
+            Some(DeliveryStatus::Succeeded) if !state.line.has_gaps() => 0..=last.min(state.line.head - 1),
+            _ => 0..=last,
+        };
+        self.walk(state.webhook, sequences, query.status, Order::NewestFirst, query.paging.fetch())
+    }
+
+    fn describe(&mut self, state: &LineState, kept: &[Kept]) -> Result<Vec<Delivery>> {
+        let events = self.headings(state.org, kept.iter().map(|kept| kept.event_at))?;
+        let attempts = self.sql.query_each(
+            "SELECT delivery, number, started_at, duration_ms, status_code, error_code, detail FROM attempts
+             WHERE delivery = ?1 ORDER BY number",
+            kept.iter().map(|kept| params![kept.id]),
+            |row| Ok((row.get::<DeliveryId>()?, Attempt::read(row)?)),
+        )?;
+        let mut attempts = attempts.into_iter().peekable();
+        let describe = |(kept, event): (&Kept, crate::events::Heading)| Delivery {
+            id: kept.id,
+            event_id: event.id,
+            event_type: event.r#type,
+            sequence: kept.progress.sequence,
+            status: kept.progress.status,
+            created_at: kept.created_at,
+            next_attempt_at: state.line.next_attempt_at(kept.progress.sequence),
+            attempts: std::iter::from_fn(|| attempts.next_if(|(id, _)| *id == kept.id)).map(|(_, a)| a).collect(),
+        };
+        Ok(kept.iter().zip(events).map(describe).collect())
+    }
+}

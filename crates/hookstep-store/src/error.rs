@@ -1,0 +1,64 @@
+//! Why an operation, or opening the store, failed.
+
+use crate::Reply;
+use hookstep_core::line::Refusal;
+use std::{fmt::Display, io, path::PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no such {0}")]
+    NotFound(&'static str),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Invalid(String),
+    /// The operation did nothing, because a request with its idempotency key has been answered.
+    #[error("this request was answered before")]
+    Repeated(Reply),
+    #[error("Idempotency-Key: this key was used with a different body; send the same bytes, or use a new key")]
+    IdempotencyMismatch,
+    #[error("cursor: events after this cursor have expired; read again without it")]
+    CursorExpired,
+    #[error("too much work is waiting")]
+    Overloaded,
+    #[error("the database failed: {0}")]
+    Unavailable(String),
+}
+
+impl Error {
+    pub(crate) fn unavailable(cause: impl Display) -> Self {
+        Self::Unavailable(cause.to_string())
+    }
+
+    pub(crate) fn closed<Cause>(_: Cause) -> Self {
+        Self::unavailable("it is closed")
+    }
+
+    pub(crate) fn damaged(what: &str) -> Self {
+        Self::Unavailable(format!("a stored {what} is damaged"))
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Conflict(refusal.to_string())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("cannot use {}: {cause}", path.display())]
+    Folder { path: PathBuf, cause: io::Error },
+    #[error("another Hookstep is already using the data folder {}; stop it, or choose another --data-dir", .0.display())]
+    InUse(PathBuf),
+    #[error("the store has format {found}, which is newer than this Hookstep's format {known}; upgrade Hookstep")]
+    NewerFormat { found: i64, known: i64 },
+    #[error("the encryption key is missing: put back {}, or give the key with --encryption-key", .0.display())]
+    MissingKey(PathBuf),
+    #[error("the encryption key is not the one that this store's secrets were encrypted with")]
+    WrongKey,
+    #[error(transparent)]
+    Store(#[from] Error),
+}

@@ -1,0 +1,123 @@
+//! Events: as a publisher offers them, as they are kept, and as publishing acknowledges them.
+
+use crate::sql::{Row, params};
+use crate::{Error, Result, tx::Tx};
+use hookstep_core::event::{Data, EventType, Object};
+use hookstep_core::id::{EventId, OrgId, OrgKey};
+use hookstep_core::time::Timestamp;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub r#type: EventType,
+    pub object: Option<Object>,
+    pub api_version: String,
+    pub data: Data,
+    pub idempotency_key: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub id: EventId,
+    pub r#type: EventType,
+    pub api_version: String,
+    pub object: Option<Object>,
+    pub data: Data,
+}
+
+/// An event without its data.
+#[derive(Clone)]
+pub(crate) struct Heading {
+    pub id: EventId,
+    pub r#type: EventType,
+    api_version: String,
+    object: Option<Object>,
+}
+
+impl Heading {
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            id: EventId::new(row.get()?, row.get()?),
+            r#type: row.parse()?,
+            api_version: row.get()?,
+            object: row.get_optional()?.zip(row.get_optional()?).map(|(r#type, id)| Object { r#type, id }),
+        })
+    }
+}
+
+impl Event {
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        let Heading { id, r#type, api_version, object } = Heading::read(row)?;
+        let data = Data::stored(row.get()?).ok_or_else(|| Error::damaged("event"))?;
+        Ok(Self { id, r#type, api_version, object, data })
+    }
+
+    pub(crate) fn heading(&self) -> Heading {
+        let Self { id, r#type, api_version, object, data: _ } = self;
+        Heading { id: *id, r#type: r#type.clone(), api_version: api_version.clone(), object: object.clone() }
+    }
+
+    /// Roughly the bytes that it takes in memory or in a reply.
+    pub fn size(&self) -> usize {
+        Self::OVERHEAD + self.data.as_str().len()
+    }
+
+    const OVERHEAD: usize = 256;
+}
+
+/// An event that is safely stored.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Receipt {
+    pub id: EventId,
+    pub r#type: EventType,
+    pub created_at: Timestamp,
+    pub org_id: OrgId,
+    pub api_version: String,
+    pub object: Option<Object>,
+}
+
+impl Receipt {
+    pub(crate) fn new(org_id: OrgId, Heading { id, r#type, api_version, object }: Heading) -> Self {
+        Self { id, r#type, created_at: id.created_at(), org_id, api_version, object }
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Published {
+    One(Receipt),
+    Batch { data: Vec<Receipt> },
+}
+
+impl Published {
+    pub(crate) fn new(mut receipts: Vec<Receipt>, is_batch: bool) -> Self {
+        match receipts.pop_if(|_| !is_batch) {
+            Some(receipt) => Self::One(receipt),
+            None => Self::Batch { data: receipts },
+        }
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn headings(&mut self, org: OrgKey, times: impl IntoIterator<Item = Timestamp>) -> Result<Vec<Heading>> {
+        const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id
+            FROM events WHERE org = ?1 AND created_at = ?2";
+        self.sql.query_each(SELECT, times.into_iter().map(|at| params![org, at]), Heading::read)
+    }
+
+    /// The events at these times, up to and including the one that takes their size past `max_bytes`.
+    pub(crate) fn events(&mut self, org: OrgKey, times: &[Timestamp], max_bytes: usize) -> Result<Vec<Event>> {
+        const SIZE: &str = "SELECT CAST(length(data) AS BIGINT) FROM events WHERE org = ?1 AND created_at = ?2";
+        const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id, data
+            FROM events WHERE org = ?1 AND created_at = ?2";
+        let keys = times.iter().map(|&at| params![org, at]);
+        let sizes: Vec<usize> = self.sql.query_each(SIZE, keys.clone(), |row| row.get())?;
+        let mut total = 0;
+        let last = sizes.iter().position(|size| {
+            total += Event::OVERHEAD + size;
+            total >= max_bytes
+        });
+        self.sql.query_each(SELECT, keys.take(last.map_or(times.len(), |last| last + 1)), Event::read)
+    }
+}

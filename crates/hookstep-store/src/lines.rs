@@ -1,0 +1,135 @@
+//! Loading and saving the state of lines.
+
+use crate::sql::{Row, params};
+use crate::tx::{Change, Tx};
+use crate::{Error, Parcel, Result, Store};
+use hookstep_core::id::{OrgKey, WebhookKey};
+use hookstep_core::line::Line;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+pub(crate) const COLUMNS: &str = "l.webhook, l.org, l.version, l.status, l.failures, l.failing, l.next_sequence, \
+    l.head, l.pending, l.retry_at, l.redeliveries, l.revision, l.url_revision";
+
+static SELECT: LazyLock<String> = LazyLock::new(|| format!("SELECT {COLUMNS} FROM lines l WHERE l.webhook = ?1"));
+
+/// A line as it was committed.
+#[derive(Clone, Copy, Debug)]
+pub struct LineState {
+    pub webhook: WebhookKey,
+    pub org: OrgKey,
+    /// Rises with every commit that changes the line, so that the newer of two states can be told.
+    pub version: i64,
+    pub line: Line,
+}
+
+impl LineState {
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            webhook: row.get()?,
+            org: row.get()?,
+            version: row.get()?,
+            line: Line {
+                status: row.get()?,
+                failures: row.get()?,
+                failing: row.get()?,
+                next_sequence: row.get()?,
+                head: row.get()?,
+                pending: row.get()?,
+                retry_at: row.get_optional()?,
+                redeliveries: row.get()?,
+                revision: row.get()?,
+                url_revision: row.get()?,
+            },
+        })
+    }
+}
+
+pub(crate) struct OpenLine {
+    loaded: LineState,
+    pub line: Line,
+    pub joined: Vec<Parcel>,
+}
+
+/// The lines that a transaction works on.
+#[derive(Default)]
+pub(crate) struct Lines(BTreeMap<WebhookKey, OpenLine>);
+
+impl Lines {
+    /// Loads those that are not loaded yet, leaving out any that was deleted.
+    pub(crate) fn load(&mut self, tx: &mut Tx<'_>, webhooks: impl IntoIterator<Item = WebhookKey>) -> Result<()> {
+        let missing: BTreeSet<_> = webhooks.into_iter().filter(|webhook| !self.0.contains_key(webhook)).collect();
+        for loaded in tx.sql.query_each(&SELECT, missing.into_iter().map(|key| params![key]), LineState::read)? {
+            self.0.insert(loaded.webhook, OpenLine { loaded, line: loaded.line, joined: Vec::new() });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn get(&self, webhook: WebhookKey) -> Option<&Line> {
+        self.0.get(&webhook).map(|open| &open.line)
+    }
+
+    pub(crate) fn get_mut(&mut self, webhook: WebhookKey) -> Option<&mut OpenLine> {
+        self.0.get_mut(&webhook)
+    }
+
+    /// Call after the lines' deliveries are saved.
+    pub(crate) fn save(self, tx: &mut Tx<'_>) -> Result<()> {
+        let mut changed = Vec::with_capacity(self.0.len());
+        for OpenLine { loaded, mut line, joined } in self.0.into_values().filter(|open| open.line != open.loaded.line) {
+            if line.head != loaded.line.head && line.has_gaps() {
+                let first = tx.pending(loaded.webhook, line.head, 1)?.pop();
+                line.head = first.ok_or_else(|| Error::damaged("line"))?.progress.sequence;
+            }
+            changed.push((LineState { line, version: loaded.version + 1, ..loaded }, joined));
+        }
+        tx.sql.execute_each(
+            "UPDATE lines SET version = ?2, status = ?3, failures = ?4, failing = ?5, next_sequence = ?6, head = ?7,
+             pending = ?8, retry_at = ?9, redeliveries = ?10, revision = ?11, url_revision = ?12 WHERE webhook = ?1",
+            changed.iter().map(|(LineState { webhook, version, line, .. }, _)| {
+                params![
+                    *webhook,
+                    *version,
+                    line.status,
+                    line.failures,
+                    line.failing,
+                    line.next_sequence,
+                    line.head,
+                    line.pending,
+                    line.retry_at,
+                    line.redeliveries,
+                    line.revision,
+                    line.url_revision,
+                ]
+            }),
+        )?;
+        tx.changes.extend(changed.into_iter().map(|(state, joined)| Change::Line(state, joined)));
+        Ok(())
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn line(&mut self, webhook: WebhookKey) -> Result<Option<LineState>> {
+        self.sql.one(&SELECT, &params![webhook], LineState::read)
+    }
+
+    pub(crate) fn change_line<T>(
+        &mut self,
+        webhook: WebhookKey,
+        change: impl FnOnce(&mut Self, &mut Line) -> Result<T>,
+    ) -> Result<T> {
+        let mut lines = Lines::default();
+        lines.load(self, [webhook])?;
+        let value = change(self, &mut lines.get_mut(webhook).ok_or(Error::NotFound("webhook"))?.line)?;
+        lines.save(self)?;
+        Ok(value)
+    }
+}
+
+impl Store {
+    /// Every line that has something to send, now or later.
+    pub async fn busy_lines(&self) -> Result<Vec<LineState>> {
+        let select = format!("SELECT {COLUMNS} FROM lines l WHERE (pending > 0 AND status = 0) OR redeliveries > 0");
+        self.read(move |tx| tx.sql.all(&select, &[], LineState::read)).await
+    }
+}

@@ -1,0 +1,154 @@
+//! Organisations.
+
+use crate::page::List;
+use crate::sql::{Row, params};
+use crate::tx::{Change, NO_ORG, Tx, to_json};
+use crate::{Claim, Error, Page, Paging, Result, Store};
+use hookstep_core::id::{MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookKey};
+use hookstep_core::time::Timestamp;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+const SELECT: &str = "SELECT key, id, name, slug, admin_emails, created_at FROM orgs";
+
+/// A tenant: one of the application's customers.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Org {
+    #[serde(skip)]
+    pub key: OrgKey,
+    pub id: OrgId,
+    pub name: String,
+    pub slug: Option<Slug>,
+    pub admin_emails: Vec<String>,
+    pub created_at: Timestamp,
+}
+
+pub struct NewOrg {
+    pub id: Option<OrgId>,
+    pub name: String,
+    pub slug: Option<Slug>,
+    pub admin_emails: Vec<String>,
+}
+
+pub struct OrgPatch {
+    pub name: Option<String>,
+    pub admin_emails: Option<Vec<String>>,
+}
+
+impl Org {
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            key: row.get()?,
+            id: row.get()?,
+            name: row.get()?,
+            slug: row.parse_optional()?,
+            admin_emails: row.json()?,
+            created_at: row.get()?,
+        })
+    }
+
+    pub fn is(&self, name: &OrgRef) -> bool {
+        match name {
+            OrgRef::Id(id) => self.id == *id,
+            OrgRef::Slug(slug) => self.slug.as_ref() == Some(slug),
+        }
+    }
+}
+
+impl Store {
+    pub async fn create_org(&self, new: NewOrg, claim: Option<Claim>) -> Result<Org> {
+        self.change(NO_ORG, claim, |tx| tx.insert_org(new)).await
+    }
+
+    pub async fn org(&self, name: OrgRef) -> Result<Org> {
+        self.read(move |tx| tx.find_org(&name)?.ok_or(Error::NotFound("organisation"))).await
+    }
+
+    pub async fn orgs(&self, paging: Paging) -> Result<Page<Org>> {
+        let params = params![paging.after(List::Orgs)?.unwrap_or(0), paging.fetch()];
+        let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
+        let orgs = self.read(move |tx| tx.sql.all(&select, &params, Org::read)).await?;
+        Ok(paging.page(List::Orgs, orgs, |org| org.key.0))
+    }
+
+    pub async fn update_org(&self, org: OrgKey, patch: OrgPatch) -> Result<Org> {
+        self.change(org, None, move |tx| {
+            let emails = patch.admin_emails.as_ref().map(to_json).transpose()?;
+            tx.sql.execute(
+                "UPDATE orgs SET name = coalesce(?2, name), admin_emails = coalesce(?3, admin_emails) WHERE key = ?1",
+                &params![org, patch.name.as_deref(), emails.as_deref()],
+            )?;
+            tx.changes.push(Change::Access);
+            tx.org(org)
+        })
+        .await
+    }
+
+    /// Puts all that the organisation holds out of reach at once. [`Store::erase_deleted`] removes its events.
+    pub async fn delete_org(&self, org: OrgKey) -> Result<()> {
+        self.change(org, None, move |tx| {
+            let select = "SELECT key FROM webhooks WHERE org = ?1";
+            let webhooks: Vec<WebhookKey> = tx.sql.all(select, &params![org], |row| row.get())?;
+            tx.delete_webhooks(&webhooks)?;
+            for statement in [
+                "DELETE FROM api_keys WHERE org = ?1",
+                "DELETE FROM feeds WHERE org = ?1",
+                "DELETE FROM orgs WHERE key = ?1",
+                "INSERT INTO deleted_orgs (org) VALUES (?1)",
+            ] {
+                tx.sql.execute(statement, &params![org])?;
+            }
+            tx.changes.push(Change::Access);
+            Ok(())
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn org(&mut self, key: OrgKey) -> Result<Org> {
+        let org = self.sql.one(&format!("{SELECT} WHERE key = ?1"), &params![key], Org::read)?;
+        org.ok_or(Error::NotFound("organisation"))
+    }
+
+    fn find_org(&mut self, name: &OrgRef) -> Result<Option<Org>> {
+        match name {
+            OrgRef::Id(id) => self.sql.one(&format!("{SELECT} WHERE id = ?1"), &params![*id], Org::read),
+            OrgRef::Slug(slug) => {
+                self.sql.one(&format!("{SELECT} WHERE slug = ?1"), &params![slug.as_str()], Org::read)
+            }
+        }
+    }
+
+    pub(crate) fn insert_org(&mut self, new: NewOrg) -> Result<Org> {
+        let id = new.id.map_or_else(|| self.unused_org_id(), Ok)?;
+        for (field, name) in [("id", Some(OrgRef::Id(id))), ("slug", new.slug.clone().map(OrgRef::Slug))] {
+            if let Some(name) = name
+                && self.find_org(&name)?.is_some()
+            {
+                return Err(Error::Conflict(format!("{field}: `{name}` is taken by another organisation")));
+            }
+        }
+        // Generated ids pass over chosen ones too, but not over one so high that it would leave none to generate.
+        if new.id.is_none() || id.0 < MAX_SAFE_INTEGER / 2 {
+            self.sql.execute("UPDATE org_ids SET next = ?1 WHERE next < ?1", &params![id.0 + 1])?;
+        }
+        let key = self.sql.one(
+            "INSERT INTO orgs (id, slug, name, admin_emails, created_at) VALUES (?1, ?2, ?3, ?4, ?5) RETURNING key",
+            &params![id, new.slug.as_ref().map(Slug::as_str), &new.name, &to_json(&new.admin_emails)?, self.now],
+            |row| row.get::<OrgKey>(),
+        )?;
+        let key = key.ok_or_else(|| Error::damaged("organisation"))?;
+        self.sql.execute("INSERT INTO feeds (org) VALUES (?1)", &params![key])?;
+        self.changes.push(Change::Access);
+        self.org(key)
+    }
+
+    fn unused_org_id(&mut self) -> Result<OrgId> {
+        let mut id = self.sql.one("SELECT next FROM org_ids", &[], |row| row.get())?.unwrap_or(OrgId(1));
+        while self.find_org(&OrgRef::Id(id))?.is_some() {
+            id.0 += 1;
+        }
+        Ok(id)
+    }
+}

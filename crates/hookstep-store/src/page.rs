@@ -1,0 +1,113 @@
+//! Paging through a list by the position of the last item seen, so that new items shift nothing.
+
+use crate::{Error, Result};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use hookstep_core::Invalid;
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+use utoipa::ToSchema;
+
+/// A page is cut short near this size.
+pub(crate) const MAX_PAGE_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) enum List {
+    Orgs = 1,
+    ApiKeys = 2,
+    Webhooks = 3,
+    Deliveries = 4,
+    Feed = 5,
+}
+
+/// An opaque place in a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schema(value_type = String)]
+pub struct Cursor([u8; 9]);
+
+impl Cursor {
+    pub(crate) fn new(list: List, position: i64) -> Self {
+        let mut bytes = [list as u8; 9];
+        bytes[1..].copy_from_slice(&position.to_be_bytes());
+        Self(bytes)
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(self.0))
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
+        bytes.map(Self).ok_or_else(|| Invalid::new("is not a cursor; pass a page's `next_cursor` unchanged"))
+    }
+}
+
+impl TryFrom<String> for Cursor {
+    type Error = Invalid;
+
+    fn try_from(text: String) -> Result<Self, Invalid> {
+        text.parse()
+    }
+}
+
+impl From<Cursor> for String {
+    fn from(cursor: Cursor) -> Self {
+        cursor.to_string()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Paging {
+    pub limit: usize,
+    pub cursor: Option<Cursor>,
+}
+
+impl Paging {
+    /// The position of the last item seen.
+    pub(crate) fn after(&self, list: List) -> Result<Option<i64>> {
+        match self.cursor {
+            None => Ok(None),
+            Some(Cursor([tag, position @ ..])) if tag == list as u8 => Ok(Some(i64::from_be_bytes(position))),
+            Some(_) => Err(Error::Invalid("cursor: belongs to another list".into())),
+        }
+    }
+
+    /// One more than a page holds, to learn whether there is another.
+    pub(crate) fn fetch(&self) -> usize {
+        self.limit + 1
+    }
+
+    pub(crate) fn page<T>(&self, list: List, mut data: Vec<T>, position: impl Fn(&T) -> i64) -> Page<T> {
+        let has_more = data.len() > self.limit;
+        data.truncate(self.limit);
+        Page::new(list, data, has_more, position)
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Page<T> {
+    pub data: Vec<T>,
+    pub has_more: bool,
+    pub next_cursor: Option<Cursor>,
+}
+
+impl<T> Page<T> {
+    pub(crate) fn new(list: List, data: Vec<T>, has_more: bool, position: impl Fn(&T) -> i64) -> Self {
+        let next_cursor = data.last().filter(|_| has_more).map(|last| Cursor::new(list, position(last)));
+        Self { data, has_more, next_cursor }
+    }
+
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page {
+            data: self.data.into_iter().map(convert).collect(),
+            has_more: self.has_more,
+            next_cursor: self.next_cursor,
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The small layer between the queries and a database engine.
+//!
+//! Statements number their parameters `?1`, `?2` …, and every column is an integer, text or bytes.
+
+mod row;
+mod value;
+
+pub(crate) use row::{Columns, Row};
+pub(crate) use value::{Value, params};
+
+use crate::Result;
+use hookstep_core::{id::DeliveryId, time::Timestamp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Durability {
+    /// On disk when the commit returns.
+    Synced,
+    /// Survives the process, but perhaps not a power cut.
+    Written,
+}
+
+/// The last event and delivery that `events_by_org`, `events_by_type` and `deliveries_by_line` hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Watermark {
+    pub event: Timestamp,
+    pub delivery: DeliveryId,
+}
+
+pub(crate) type OnRow<'a> = &'a mut dyn FnMut(&mut Row<'_>) -> Result<()>;
+
+/// One connection.
+pub(crate) trait Sql: Send {
+    /// Starts a transaction that sees one snapshot.
+    fn begin_read(&mut self) -> Result<()>;
+    fn begin_write(&mut self, durability: Durability) -> Result<()>;
+    fn commit(&mut self) -> Result<()>;
+    fn rollback(&mut self);
+
+    /// Returns the number of rows changed.
+    fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<u64>;
+    fn query(&mut self, statement: &str, params: &[Value<'_>], on_row: OnRow<'_>) -> Result<()>;
+    /// Runs a statement for each run of `width` values in `rows`.
+    fn repeat(&mut self, statement: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()>;
+
+    /// The `created_at` of a new event: `earliest`, or the next instant that this engine can store.
+    fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp;
+    fn next_delivery_id(&mut self) -> Result<DeliveryId>;
+    /// Rows past the watermark are in no index yet, and a reader must look at them one by one.
+    fn watermark(&mut self) -> Result<Watermark>;
+    /// Gives a little unused space back to the disk, outside any transaction. Returns whether there is more.
+    fn reclaim(&mut self) -> Result<bool>;
+}
+
+fn collect<T>(
+    run: impl FnOnce(OnRow<'_>) -> Result<()>,
+    mut read: impl FnMut(&mut Row<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    run(&mut |row| read(row).map(|item| items.push(item)))?;
+    Ok(items)
+}
+
+impl dyn Sql + '_ {
+    pub(crate) fn all<T>(
+        &mut self,
+        statement: &str,
+        params: &[Value<'_>],
+        read: impl FnMut(&mut Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        collect(|on_row| self.query(statement, params, on_row), read)
+    }
+
+    pub(crate) fn one<T>(
+        &mut self,
+        statement: &str,
+        params: &[Value<'_>],
+        read: impl FnMut(&mut Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(statement, params, read)?.pop())
+    }
+
+    /// Runs a query for each row of parameters, and returns all that they found, in the order asked.
+    pub(crate) fn query_each<'a, T, const WIDTH: usize>(
+        &mut self,
+        statement: &str,
+        rows: impl IntoIterator<Item = [Value<'a>; WIDTH]>,
+        read: impl FnMut(&mut Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let rows: Vec<_> = rows.into_iter().collect();
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        collect(|on_row| self.repeat(statement, WIDTH, rows.as_flattened(), on_row), read)
+    }
+
+    pub(crate) fn execute_each<'a, const WIDTH: usize>(
+        &mut self,
+        statement: &str,
+        rows: impl IntoIterator<Item = [Value<'a>; WIDTH]>,
+    ) -> Result<()> {
+        self.query_each(statement, rows, |_| Ok(())).map(drop)
+    }
+}

@@ -1,0 +1,169 @@
+//! The embedded engine: one file in WAL mode, with one connection that writes.
+
+mod index;
+
+use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark};
+use crate::{Error, OpenError, Result};
+use hookstep_core::{id::DeliveryId, time::Timestamp};
+use rusqlite::{Connection, config::DbConfig, params_from_iter, types::Assign};
+use std::path::Path;
+
+const FORMAT: i64 = 1;
+/// Pages given back to the disk in one step.
+const RECLAIM_PAGES: i64 = 512;
+
+pub(crate) struct Sqlite {
+    connection: Connection,
+    durability: Durability,
+    tip: index::Tip,
+}
+
+impl Sqlite {
+    fn connect(path: &Path) -> Result<Self> {
+        let connection = Connection::open(path)?;
+        // Otherwise SQLite compiles a statement again whenever a bound or limit gets a new value.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        connection.execute_batch("PRAGMA temp_store = MEMORY")?;
+        Ok(Self { connection, durability: Durability::Synced, tip: index::Tip::default() })
+    }
+
+    pub(crate) fn reader(path: &Path) -> Result<Self> {
+        let reader = Self::connect(path)?;
+        reader.connection.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -1024")?;
+        Ok(reader)
+    }
+
+    pub(crate) fn writer(path: &Path) -> Result<Self, OpenError> {
+        let mut writer = Self::connect(path)?;
+        match writer.pragma("user_version")? {
+            found if found > FORMAT => Err(OpenError::NewerFormat { found, known: FORMAT }),
+            found => Ok(writer.prepare_to_write(found == 0).map(|()| writer)?),
+        }
+    }
+
+    fn prepare_to_write(&mut self, is_new: bool) -> Result<()> {
+        self.connection.execute_batch(
+            "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+             PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -8192;
+             PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 33554432",
+        )?;
+        if is_new {
+            let schema = include_str!("schema.sql");
+            self.connection.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT"))?;
+        }
+        self.tip = index::Tip::load(&self.connection)?;
+        Ok(())
+    }
+
+    fn pragma(&self, name: &str) -> Result<i64> {
+        Ok(self.connection.pragma_query_value(None, name, |row| row.get(0))?)
+    }
+
+    fn run(&mut self, statement: &str) -> Result<()> {
+        self.query(statement, &[], &mut |_| Ok(()))
+    }
+}
+
+impl Sql for Sqlite {
+    fn begin_read(&mut self) -> Result<()> {
+        self.run("BEGIN")
+    }
+
+    fn begin_write(&mut self, durability: Durability) -> Result<()> {
+        if durability != self.durability {
+            self.connection.execute_batch(match durability {
+                Durability::Synced => "PRAGMA synchronous = FULL",
+                Durability::Written => "PRAGMA synchronous = NORMAL",
+            })?;
+            self.durability = durability;
+        }
+        self.run("BEGIN IMMEDIATE")
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.tip.save(&self.connection)?;
+        self.run("COMMIT")
+    }
+
+    fn rollback(&mut self) {
+        // Fails only if an error has ended the transaction already.
+        let _ = self.run("ROLLBACK");
+    }
+
+    fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<u64> {
+        Ok(self.connection.prepare_cached(statement)?.execute(params_from_iter(params))? as u64)
+    }
+
+    fn query(&mut self, statement: &str, params: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
+        step(&mut *self.connection.prepare_cached(statement)?, params, on_row)
+    }
+
+    fn repeat(&mut self, statement: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(statement)?;
+        rows.chunks(width).try_for_each(|params| step(&mut statement, params, on_row))
+    }
+
+    fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp {
+        self.tip.stamp_event(earliest)
+    }
+
+    fn next_delivery_id(&mut self) -> Result<DeliveryId> {
+        Ok(self.tip.next_delivery_id())
+    }
+
+    fn watermark(&mut self) -> Result<Watermark> {
+        let read = |row: &mut Row<'_>| Ok(Watermark { event: row.get()?, delivery: row.get()? });
+        let watermark = <dyn Sql>::one(self, "SELECT indexed_event, indexed_delivery FROM tip", &[], read)?;
+        watermark.ok_or_else(|| Error::damaged("watermark"))
+    }
+
+    fn reclaim(&mut self) -> Result<bool> {
+        // New rows reuse free pages, so under a steady load there is nothing to gain from moving them.
+        let is_sparse = self.pragma("freelist_count")? > self.pragma("page_count")? / 20;
+        if is_sparse {
+            self.run(&format!("PRAGMA incremental_vacuum({RECLAIM_PAGES})"))?;
+        } else {
+            self.run("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        }
+        Ok(is_sparse)
+    }
+}
+
+fn step(statement: &mut rusqlite::Statement<'_>, params: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
+    let mut rows = statement.query(params_from_iter(params))?;
+    while let Some(row) = rows.next()? {
+        on_row(&mut Row::new(row))?;
+    }
+    Ok(())
+}
+
+impl rusqlite::ToSql for Value<'_> {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Int(int) => int.to_sql(assign),
+            Self::Text(text) => text.to_sql(assign),
+            Self::Bytes(bytes) => bytes.to_sql(assign),
+        }
+    }
+}
+
+impl Columns for rusqlite::Row<'_> {
+    fn int(&self, at: usize) -> Result<Option<i64>> {
+        self.get_ref(at)?.as_i64_or_null().map_err(Error::unavailable)
+    }
+
+    fn text(&self, at: usize) -> Result<Option<&str>> {
+        self.get_ref(at)?.as_str_or_null().map_err(Error::unavailable)
+    }
+
+    fn bytes(&self, at: usize) -> Result<Option<&[u8]>> {
+        self.get_ref(at)?.as_blob_or_null().map_err(Error::unavailable)
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::unavailable(error)
+    }
+}

@@ -1,0 +1,113 @@
+//! What the dispatcher reads in order to send, and what it hands back.
+
+use crate::{Attempt, Error, Event, LineState, Result, Secrets, Store, sql::params, tx::Tx};
+use hookstep_core::id::{DeliveryId, OrgId, OrgKey, Slug, WebhookId, WebhookKey};
+use hookstep_core::line::{Attempted, Outcome};
+use hookstep_core::{destination::Destination, event::Payload};
+use std::sync::Arc;
+
+/// Deliveries read ahead in one go.
+const MAX_PARCELS: usize = 128;
+
+/// A delivery with its event, ready to send.
+#[derive(Clone, Debug)]
+pub struct Parcel {
+    pub id: DeliveryId,
+    pub sequence: i64,
+    /// Attempts so far.
+    pub attempts: u32,
+    pub event: Arc<Event>,
+}
+
+/// How a webhook's requests are made.
+pub struct Target {
+    pub id: WebhookId,
+    pub org_id: OrgId,
+    pub org_slug: Option<Slug>,
+    pub url: Destination,
+    pub payload: Payload,
+    pub secrets: Secrets,
+}
+
+/// One snapshot of a line.
+pub struct Work {
+    pub state: LineState,
+    pub target: Target,
+    /// The oldest redelivery that was asked for.
+    pub redelivery: Option<Parcel>,
+    /// The first pending deliveries, unless a redelivery goes before them.
+    pub parcels: Vec<Parcel>,
+}
+
+/// An attempt that has ended.
+#[derive(Clone)]
+pub struct Record {
+    pub webhook: WebhookKey,
+    pub parcel: Parcel,
+    pub attempted: Attempted,
+    pub attempt: Attempt,
+    /// Whether the line was `failing` when the attempt began. Nothing but its own attempts changes that.
+    pub was_failing: bool,
+    /// For any event that reports what the attempt did to the webhook.
+    pub own_api_version: Arc<str>,
+}
+
+impl Record {
+    pub(crate) fn is_plain_success(&self) -> bool {
+        self.attempted.outcome == Outcome::Succeeded && !self.was_failing
+    }
+}
+
+impl Store {
+    /// Reads at least one delivery, and more up to `max_bytes`. `None` if the webhook was deleted.
+    pub async fn work(&self, webhook: WebhookKey, max_bytes: usize) -> Result<Option<Work>> {
+        self.read(move |tx| {
+            let Some(state) = tx.line(webhook)? else { return Ok(None) };
+            let kept = match state.line {
+                line if line.redeliveries > 0 => {
+                    let select = "SELECT delivery FROM redeliveries WHERE webhook = ?1 ORDER BY key LIMIT 1";
+                    let id = tx.sql.one(select, &params![webhook], |row| row.get())?;
+                    tx.deliveries_by_id(id)?
+                }
+                line => tx.pending(webhook, line.head, MAX_PARCELS.min(line.pending.try_into().unwrap_or(0)))?,
+            };
+            let times: Vec<_> = kept.iter().map(|kept| kept.event_at).collect();
+            let events = tx.events(state.org, &times, max_bytes)?;
+            let mut parcels = Vec::from_iter(kept.iter().zip(events).map(|(kept, event)| Parcel {
+                id: kept.id,
+                sequence: kept.progress.sequence,
+                attempts: kept.progress.attempts,
+                event: Arc::new(event),
+            }));
+            if parcels.is_empty() && (state.line.pending > 0 || state.line.redeliveries > 0) {
+                return Err(Error::damaged("line"));
+            }
+            let redelivery = parcels.pop_if(|_| state.line.redeliveries > 0);
+            Ok(Some(Work { state, target: tx.target(webhook)?, redelivery, parcels }))
+        })
+        .await
+    }
+
+    pub async fn target(&self, org: OrgKey, id: WebhookId) -> Result<Target> {
+        self.read(move |tx| tx.webhook_key(org, id).and_then(|key| tx.target(key))).await
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn target(&mut self, webhook: WebhookKey) -> Result<Target> {
+        let select = "SELECT w.id, o.id, o.slug, w.url, w.thin, w.secrets FROM webhooks w JOIN orgs o ON o.key = w.org
+            WHERE w.key = ?1";
+        let cipher = self.cipher;
+        let target = self.sql.one(select, &params![webhook], |row| {
+            Ok(Target {
+                id: row.parse()?,
+                org_id: row.get()?,
+                org_slug: row.parse_optional()?,
+                url: row.parse()?,
+                payload: if row.get()? { Payload::Thin } else { Payload::Full },
+                secrets: Secrets::open(&row.get::<Vec<u8>>()?, cipher)?,
+            })
+        })?;
+        target.ok_or(Error::NotFound("webhook"))
+    }
+}

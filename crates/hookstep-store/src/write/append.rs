@@ -1,0 +1,136 @@
+//! Adds events to their feeds, and their deliveries to the lines that want them.
+
+use crate::tx::{Change, Tx};
+use crate::{Draft, Error, Event, Parcel, Result, lines::Lines, sql::params};
+use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookKey};
+use hookstep_core::{event::EventType, routes::Routes, time::Timestamp};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// Organisations and patterns together, past which the cache starts afresh.
+const MAX_CACHED: usize = 200_000;
+
+/// Each organisation's routes, good for as long as its `routes_version` stands.
+#[derive(Default)]
+pub(super) struct RouteCache {
+    by_org: HashMap<OrgKey, (i64, Arc<Routes>)>,
+    size: usize,
+}
+
+impl RouteCache {
+    fn get(&mut self, tx: &mut Tx<'_>, org: OrgKey, version: i64) -> Result<Arc<Routes>> {
+        if let Some((_, routes)) = self.by_org.get(&org).filter(|(cached, _)| *cached == version) {
+            return Ok(routes.clone());
+        }
+        let mut routes = Routes::default();
+        tx.sql.query("SELECT key, patterns FROM webhooks WHERE org = ?1", &params![org], &mut |row| {
+            routes.add(row.get()?, &row.parse()?);
+            Ok(())
+        })?;
+        if self.size > MAX_CACHED {
+            *self = Self::default();
+        }
+        self.size += 1 + routes.size();
+        let routes = Arc::new(routes);
+        self.by_org.insert(org, (version, routes.clone()));
+        Ok(routes)
+    }
+}
+
+struct Feed {
+    last_event_at: Timestamp,
+    grew: bool,
+    routes: Arc<Routes>,
+}
+
+/// Gathers a transaction's new rows, to write each table in one go.
+pub(super) struct Appender<'a> {
+    cache: &'a mut RouteCache,
+    feeds: BTreeMap<OrgKey, Feed>,
+    events: Vec<(OrgKey, Option<String>, Arc<Event>)>,
+    deliveries: Vec<(DeliveryId, OrgKey, WebhookKey, i64, Timestamp)>,
+}
+
+impl<'a> Appender<'a> {
+    pub(super) fn new(cache: &'a mut RouteCache) -> Self {
+        Self { cache, feeds: BTreeMap::new(), events: Vec::new(), deliveries: Vec::new() }
+    }
+
+    /// Opens these organisations' feeds, leaving out any that was deleted.
+    pub(super) fn open(&mut self, tx: &mut Tx<'_>, orgs: impl IntoIterator<Item = OrgKey>) -> Result<()> {
+        let orgs: BTreeSet<_> = orgs.into_iter().filter(|org| !self.feeds.contains_key(org)).collect();
+        let feeds = tx.sql.query_each(
+            "SELECT org, last_event_at, routes_version FROM feeds WHERE org = ?1",
+            orgs.into_iter().map(|org| params![org]),
+            |row| Ok((row.get()?, row.get()?, row.get()?)),
+        )?;
+        for (org, last_event_at, version) in feeds {
+            self.feeds.insert(org, Feed { last_event_at, grew: false, routes: self.cache.get(tx, org, version)? });
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_open(&self, org: OrgKey) -> bool {
+        self.feeds.contains_key(&org)
+    }
+
+    pub(super) fn matching(&self, org: OrgKey, event_type: &EventType) -> Vec<WebhookKey> {
+        self.feeds.get(&org).map(|feed| feed.routes.matching(event_type)).unwrap_or_default()
+    }
+
+    /// The organisation's feed must be open, and the webhooks' lines loaded.
+    pub(super) fn append(
+        &mut self,
+        tx: &mut Tx<'_>,
+        lines: &mut Lines,
+        org: OrgKey,
+        draft: Draft,
+        webhooks: &[WebhookKey],
+    ) -> Result<Arc<Event>> {
+        let feed = self.feeds.get_mut(&org).ok_or(Error::NotFound("organisation"))?;
+        let created_at = tx.sql.stamp_event(tx.now.max(feed.last_event_at.next()));
+        (feed.last_event_at, feed.grew) = (created_at, true);
+
+        let Draft { r#type, object, api_version, data, idempotency_key } = draft;
+        let event = Arc::new(Event { id: EventId::new(created_at, rand::random()), r#type, api_version, object, data });
+        for &webhook in webhooks {
+            if let Some(open) = lines.get_mut(webhook).filter(|open| open.line.collects()) {
+                let (id, sequence) = (tx.sql.next_delivery_id()?, open.line.enqueue());
+                open.joined.push(Parcel { id, sequence, attempts: 0, event: event.clone() });
+                self.deliveries.push((id, org, webhook, sequence, created_at));
+            }
+        }
+        self.events.push((org, idempotency_key, event.clone()));
+        Ok(event)
+    }
+
+    pub(super) fn save(self, tx: &mut Tx<'_>) -> Result<()> {
+        tx.sql.execute_each(
+            "INSERT INTO events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            self.events.iter().map(|(org, key, event)| {
+                params![
+                    event.id.created_at(),
+                    *org,
+                    event.id.nonce(),
+                    event.r#type.as_str(),
+                    &event.api_version,
+                    event.object.as_ref().map(|object| object.r#type.as_str()),
+                    event.object.as_ref().map(|object| object.id.as_str()),
+                    key.as_deref(),
+                    event.data.as_str().as_bytes(),
+                ]
+            }),
+        )?;
+        tx.sql.execute_each(
+            "INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at) VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
+            self.deliveries.iter().map(|&(id, org, webhook, sequence, at)| params![id, org, webhook, sequence, at]),
+        )?;
+        let grown = self.feeds.iter().filter(|(_, feed)| feed.grew);
+        tx.changes.extend(grown.clone().map(|(&org, _)| Change::Published(org)));
+        tx.sql.execute_each(
+            "UPDATE feeds SET last_event_at = ?2 WHERE org = ?1",
+            grown.map(|(&org, feed)| params![org, feed.last_event_at]),
+        )
+    }
+}

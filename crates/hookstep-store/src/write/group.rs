@@ -1,0 +1,72 @@
+//! One commit for many publishes and outcomes.
+
+use super::append::Appender;
+use super::{Done, Session, publish, record};
+use crate::{Error, Published, Record, Result, lines::Lines, sql::Durability, tx::Tx};
+
+const MAX_JOBS: usize = 1024;
+const MAX_EVENTS: usize = 1000;
+const MAX_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
+pub(super) struct Group {
+    publishes: Vec<publish::Request>,
+    publishers: Vec<Done<Published>>,
+    records: Vec<Record>,
+    recorders: Vec<Done<()>>,
+    events: usize,
+    bytes: usize,
+}
+
+impl Group {
+    pub(super) fn add_publish(&mut self, request: publish::Request, done: Done<Published>) {
+        self.events += request.drafts.len();
+        self.bytes += request.drafts.iter().map(|draft| draft.data.as_str().len()).sum::<usize>();
+        self.publishes.push(request);
+        self.publishers.push(done);
+    }
+
+    pub(super) fn add_record(&mut self, record: Record, done: Done<()>) {
+        self.records.push(record);
+        self.recorders.push(done);
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.publishes.len() + self.records.len() >= MAX_JOBS || self.events >= MAX_EVENTS || self.bytes >= MAX_BYTES
+    }
+
+    pub(super) fn commit(self, session: &mut Session) {
+        if self.publishes.is_empty() && self.records.is_empty() {
+            return;
+        }
+        // Losing a plain success to a power cut only repeats a delivery. Anything else may write an event.
+        let is_plain = self.publishes.is_empty() && self.records.iter().all(Record::is_plain_success);
+        let durability = if is_plain { Durability::Written } else { Durability::Synced };
+
+        let result = session.sql.begin_write(durability).and_then(|()| {
+            Tx::complete(&mut *session.sql, &session.cipher, |tx| {
+                let (mut lines, mut appender) = (Lines::default(), Appender::new(&mut session.routes));
+                record::apply(tx, &self.records, &session.retry, &mut lines, &mut appender)?;
+                let results = publish::apply(tx, self.publishes, &mut lines, &mut appender)?;
+                appender.save(tx)?;
+                lines.save(tx)?;
+                Ok(results)
+            })
+        });
+        match result {
+            Ok((results, changes)) => {
+                (session.listener)(changes);
+                self.recorders.into_iter().for_each(|done| _ = done.send(Ok(())));
+                self.publishers.into_iter().zip(results).for_each(|(done, result)| _ = done.send(result));
+            }
+            Err(error) => {
+                fail(self.recorders, &error);
+                fail(self.publishers, &error);
+            }
+        }
+    }
+}
+
+fn fail<T>(waiting: Vec<Done<T>>, error: &Error) {
+    waiting.into_iter().for_each(|done| _ = done.send(Result::Err(error.clone())));
+}

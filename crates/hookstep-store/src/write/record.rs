@@ -1,0 +1,97 @@
+//! Recording attempts: the log, the line's transition and the events that report it, all in one commit.
+
+use super::{Job, append::Appender};
+use crate::deliveries::{self, Kept};
+use crate::{Draft, Error, Record, Result, Store, lines::Lines, sql::params, tx::Tx};
+use hookstep_core::event::{Data, Object};
+use hookstep_core::{line::Notice, retry::RetryPolicy};
+use std::collections::BTreeMap;
+
+/// Attempts kept in one delivery's log.
+const MAX_LOGGED: u32 = 100;
+
+impl Store {
+    /// Commits an attempt. Recording the same one again does nothing, so a call that failed can be repeated.
+    pub async fn record(&self, record: Record) -> Result<()> {
+        self.0.writer.ask(|done| Job::Record(record, done)).await
+    }
+}
+
+pub(super) fn apply(
+    tx: &mut Tx<'_>,
+    records: &[Record],
+    retry: &RetryPolicy,
+    lines: &mut Lines,
+    appender: &mut Appender<'_>,
+) -> Result<()> {
+    lines.load(tx, records.iter().map(|record| record.webhook))?;
+    let kept = tx.deliveries_by_id(records.iter().map(|record| record.parcel.id))?;
+    let mut kept: BTreeMap<_, _> = kept.into_iter().map(|delivery| (delivery.id, delivery)).collect();
+
+    let mut logged = Vec::with_capacity(records.len());
+    for record in records {
+        // The webhook may have been deleted, or the delivery purged, while the request was in flight.
+        let (Some(open), Some(delivery)) = (lines.get_mut(record.webhook), kept.get_mut(&record.parcel.id)) else {
+            continue;
+        };
+        if delivery.progress.attempts >= record.attempt.number {
+            continue;
+        }
+        for notice in open.line.record(&mut delivery.progress, record.attempted, retry, tx.now, rand::random()) {
+            report(tx, notice, record, lines, appender)?;
+        }
+        logged.push(record);
+    }
+
+    tx.save_progress(kept.values().map(|delivery: &Kept| (delivery.id, delivery.progress)))?;
+    deliveries::log(tx, logged.iter().map(|record| (record.parcel.id, &record.attempt)))?;
+    tx.sql.execute_each(
+        "DELETE FROM attempts WHERE delivery = ?1 AND number <= ?2",
+        logged
+            .iter()
+            .filter(|r| r.attempt.number > MAX_LOGGED)
+            .map(|r| params![r.parcel.id, r.attempt.number - MAX_LOGGED]),
+    )?;
+    tx.sql.execute_each(
+        "DELETE FROM redeliveries WHERE key = (SELECT min(key) FROM redeliveries WHERE webhook = ?1 AND delivery = ?2)",
+        logged.iter().filter(|r| r.attempted.redelivery).map(|r| params![r.webhook, r.parcel.id]),
+    )
+}
+
+/// Publishes one of Hookstep's own events about the record's webhook.
+fn report(
+    tx: &mut Tx<'_>,
+    notice: Notice,
+    record: &Record,
+    lines: &mut Lines,
+    appender: &mut Appender<'_>,
+) -> Result<()> {
+    let event = &record.parcel.event;
+    let is_exhausted = notice == Notice::DeliveryExhausted;
+    // Two failing webhooks that listen for each other's reports would otherwise go on for ever.
+    if is_exhausted && event.r#type.is_own() {
+        return Ok(());
+    }
+    let select = "SELECT org, id, url FROM webhooks WHERE key = ?1";
+    let webhook = tx.sql.one(select, &params![record.webhook], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
+    let (org, id, url): (_, String, String) = webhook.ok_or_else(|| Error::damaged("webhook"))?;
+
+    let mut data = serde_json::Map::from_iter([("webhook_id".into(), id.clone().into()), ("url".into(), url.into())]);
+    if is_exhausted {
+        data.insert("delivery_id".into(), record.parcel.id.0.into());
+        data.insert("event_id".into(), event.id.to_string().into());
+    }
+    let draft = Draft {
+        r#type: notice.event_type(),
+        object: Some(Object { r#type: "webhook".into(), id }),
+        api_version: record.own_api_version.to_string(),
+        data: Data::of(&data),
+        idempotency_key: None,
+    };
+
+    appender.open(tx, [org])?;
+    let mut webhooks = appender.matching(org, &draft.r#type);
+    webhooks.retain(|&webhook| webhook != record.webhook);
+    lines.load(tx, webhooks.iter().copied())?;
+    appender.append(tx, lines, org, draft, &webhooks).map(drop)
+}

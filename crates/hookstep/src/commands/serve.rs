@@ -1,0 +1,192 @@
+//! `hookstep serve`: the sending end.
+
+use crate::flags::{Hidden, comma_in_variable, duration, listen_address, positive_duration, trimmed};
+use crate::{http, signals};
+use anyhow::{Context, Result, ensure};
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use hookstep_core::{address::AddressPolicy, destination::Destination, retry::RetryPolicy, text::Name};
+use hookstep_server::{Config, Service, generate_key};
+use hookstep_store::{EncryptionKey, KeyHash, Options, Store};
+use ipnet::IpNet;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use std::io::{Write, stdout};
+use std::{net::IpAddr, path::PathBuf, time::Duration};
+use tokio_util::sync::CancellationToken;
+
+const MIN_OPERATOR_KEY_CHARS: usize = 24;
+const DEFAULT_MAX_CONNECTIONS: usize = 4096;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Address of the API
+    #[arg(long, env = "HOOKSTEP_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    #[arg(value_parser = listen_address)]
+    listen: String,
+
+    /// Folder of the database and the generated encryption key
+    #[arg(long, env = "HOOKSTEP_DATA_DIR", value_name = "DIR", default_value = "./hookstep-data")]
+    data_dir: PathBuf,
+
+    /// A key that may do everything; may be repeated [default: made on the first start, and printed once]
+    #[arg(long, env = "HOOKSTEP_OPERATOR_KEY", value_name = "KEY", hide_env_values = true)]
+    #[arg(value_delimiter = comma_in_variable("--operator-key"), value_parser = Hidden(operator_key))]
+    operator_key: Vec<String>,
+
+    /// 32 bytes in base64; if repeated, stored secrets move to the first [default: made in the data folder]
+    #[arg(long, env = "HOOKSTEP_ENCRYPTION_KEY", value_name = "KEY", hide_env_values = true, value_delimiter = ',')]
+    #[arg(value_parser = Hidden(trimmed::<EncryptionKey>))]
+    encryption_key: Vec<EncryptionKey>,
+
+    /// The address at which people reach this server [default: from --listen]
+    #[arg(long, env = "HOOKSTEP_PUBLIC_URL", value_name = "URL", value_parser = trimmed::<Destination>)]
+    public_url: Option<Destination>,
+
+    /// Deliver to http:// URLs too
+    #[arg(long, env = "HOOKSTEP_ALLOW_HTTP", value_parser = BoolishValueParser::new())]
+    allow_http: bool,
+
+    /// Deliver to this range although it is not public; may be repeated
+    #[arg(long, env = "HOOKSTEP_ALLOW_NETWORK", value_name = "CIDR", value_delimiter = ',', value_parser = network)]
+    allow_network: Vec<IpNet>,
+
+    /// Trust the certificates in this file too
+    #[arg(long, env = "HOOKSTEP_CA_FILE", value_name = "PEM")]
+    ca_file: Option<PathBuf>,
+
+    /// The waits between a delivery's attempts, which are one more than the waits
+    #[arg(long, env = "HOOKSTEP_RETRY_SCHEDULE", value_name = "WAITS", value_delimiter = ',', value_parser = duration)]
+    #[arg(default_value = "1m,5m,30m,2h,5h,10h,24h,24h")]
+    retry_schedule: Vec<Duration>,
+
+    /// How long a receiver has to answer
+    #[arg(long, env = "HOOKSTEP_DELIVERY_TIMEOUT", value_name = "DURATION", default_value = "10s")]
+    #[arg(value_parser = positive_duration)]
+    delivery_timeout: Duration,
+
+    /// Failed attempts in a row that pause a webhook
+    #[arg(long, env = "HOOKSTEP_PAUSE_AFTER", value_name = "N", default_value = "10")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pause_after: u32,
+
+    /// How long events and their deliveries are kept
+    #[arg(long, env = "HOOKSTEP_RETENTION", value_name = "DURATION", default_value = "30d")]
+    #[arg(value_parser = positive_duration)]
+    retention: Duration,
+
+    /// How long a delivery may wait in its line
+    #[arg(long, env = "HOOKSTEP_MAX_PENDING_AGE", value_name = "DURATION", default_value = "90d")]
+    #[arg(value_parser = positive_duration)]
+    max_pending_age: Duration,
+
+    /// Attempts in flight over all webhooks [default: 4096, or what the open-file limit allows]
+    #[arg(long, env = "HOOKSTEP_MAX_CONNECTIONS", value_name = "N")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
+    max_connections: Option<usize>,
+
+    /// The api_version of events that name none
+    #[arg(long, env = "HOOKSTEP_API_VERSION", value_name = "TEXT", default_value = "1.0.0")]
+    #[arg(value_parser = |text: &str| Name::try_from(text.trim().to_owned()))]
+    api_version: Name,
+
+    /// The largest body of one event, at most 16 MiB
+    #[arg(long, env = "HOOKSTEP_MAX_EVENT_BYTES", value_name = "N", default_value = "1048576")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=16 << 20))]
+    max_event_bytes: usize,
+
+    /// How long to serve on, with /readyz failing, after SIGTERM
+    #[arg(long, env = "HOOKSTEP_DRAIN_DELAY", value_name = "DURATION", default_value = "0s", value_parser = duration)]
+    drain_delay: Duration,
+}
+
+fn operator_key(key: &str) -> Result<String, String> {
+    match key.chars().count() {
+        MIN_OPERATOR_KEY_CHARS.. => Ok(key.to_owned()),
+        chars => {
+            Err(format!("an operator key needs at least {MIN_OPERATOR_KEY_CHARS} characters, and this has {chars}"))
+        }
+    }
+}
+
+/// An address alone is a range of one.
+fn network(text: &str) -> Result<IpNet, String> {
+    let range = trimmed(text).or_else(|_| trimmed::<IpAddr>(text).map(IpNet::from));
+    range.map_err(|_| "write it like 10.0.0.0/8 or fd00::/8".into())
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let stop_requested = signals::stop_requested()?;
+    let extra_roots = args.ca_file.as_ref().map(read_certificates).transpose()?.unwrap_or_default();
+    let store = Store::open(Options {
+        data_dir: args.data_dir,
+        encryption_keys: args.encryption_key,
+        retry: RetryPolicy { schedule: args.retry_schedule, pause_after: args.pause_after },
+    })?;
+    let listener = http::bind(&args.listen).await?;
+    let public_url = match args.public_url {
+        Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+        None => format!("http://{}", listener.local_addr()?),
+    };
+
+    let allowed_connections = allowed_connections()?;
+    let config = Config {
+        operator_keys: operator_keys(&args.operator_key, &store, &public_url).await?,
+        addresses: AddressPolicy { allow_http: args.allow_http, allowed_networks: args.allow_network },
+        extra_roots,
+        delivery_timeout: args.delivery_timeout,
+        retention: args.retention,
+        max_pending_age: args.max_pending_age,
+        max_connections: args.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS.min(allowed_connections)),
+        api_version: args.api_version.into(),
+        max_event_bytes: args.max_event_bytes,
+    };
+    let service = Service::start(config, store.clone()).await?;
+
+    let stop = CancellationToken::new();
+    tokio::join!(http::serve(listener, service.router(), stop.clone()), async {
+        stop_requested.await;
+        tracing::info!("stopping, once the attempts in flight have ended");
+        service.drain();
+        tokio::time::sleep(args.drain_delay).await;
+        stop.cancel();
+        service.stop().await;
+    });
+    store.close().await;
+    Ok(())
+}
+
+fn read_certificates(path: &PathBuf) -> Result<Vec<CertificateDer<'static>>> {
+    let context = || format!("cannot read --ca-file {}", path.display());
+    let bytes = std::fs::read(path).with_context(context)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let certificates = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
+    let certificates = certificates.with_context(context)?;
+    ensure!(!certificates.is_empty(), "--ca-file {} holds no PEM certificate", path.display());
+    Ok(certificates)
+}
+
+/// Raises the open-file limit as far as allowed. A third each goes to attempts, kept connections and callers.
+fn allowed_connections() -> Result<usize> {
+    let files = rlimit::increase_nofile_limit(u64::MAX).context("cannot read the open-file limit")?;
+    Ok(usize::try_from(files / 3).unwrap_or(usize::MAX).max(1))
+}
+
+/// The keys given, or else the generated one, which is made and shown if there is none yet.
+async fn operator_keys(given: &[String], store: &Store, public_url: &str) -> Result<Vec<KeyHash>> {
+    if !given.is_empty() {
+        return Ok(given.iter().map(|key| KeyHash::of(key.as_bytes())).collect());
+    }
+    if let Some(hash) = store.operator_key().await? {
+        return Ok(vec![hash]);
+    }
+    // Shown before it is stored: a crash in between then costs a new key, and not the only one.
+    let key = generate_key();
+    writeln!(
+        stdout(),
+        "Operator key: {key}\n\n\
+         It may do everything, and is shown only this once. Next, publish an event:\n\n  \
+         curl {public_url}/v1/events -H 'Authorization: Bearer {key}' -d '{{\"type\":\"hello.world\"}}'\n"
+    )?;
+    let hash = KeyHash::of(key.as_bytes());
+    store.set_operator_key(hash).await?;
+    Ok(vec![hash])
+}

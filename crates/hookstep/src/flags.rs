@@ -1,0 +1,53 @@
+//! Readers of flag values that several commands share. Each trims what was pasted around the value.
+
+use clap::builder::TypedValueParser;
+use clap::{Arg, Command, error::ErrorKind};
+use std::{ffi::OsStr, fmt::Display, str::FromStr, time::Duration};
+
+/// Keeps every sum of an instant and a flag's duration far from overflowing.
+const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+
+pub(crate) fn trimmed<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
+    text.trim().parse().map_err(|error: T::Err| error.to_string())
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text.trim()) {
+        Ok(duration) if duration <= LONGEST => Ok(duration),
+        Ok(_) => Err("must be at most 100 years".into()),
+        Err(error) => Err(format!("{error}; write it like 100ms, 10s, 5m, 2h or 30d")),
+    }
+}
+
+pub(crate) fn positive_duration(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or_else(|| "must be more than zero".into())
+}
+
+/// Reads a secret. Unlike clap's own, its error does not repeat the value.
+#[derive(Clone)]
+pub(crate) struct Hidden<T>(pub fn(&str) -> Result<T, String>);
+
+impl<T: Clone + Send + Sync + 'static> TypedValueParser for Hidden<T> {
+    type Value = T;
+
+    fn parse_ref(&self, command: &Command, arg: Option<&Arg>, value: &OsStr) -> Result<T, clap::Error> {
+        self.0(value.to_string_lossy().trim()).map_err(|cause| {
+            let flag = arg.map(ToString::to_string).unwrap_or_default();
+            command.clone().error(ErrorKind::ValueValidation, format!("invalid value for '{flag}': {cause}"))
+        })
+    }
+}
+
+/// A host or an address, and a port.
+pub(crate) fn listen_address(text: &str) -> Result<String, String> {
+    match text.trim().rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.trim().to_owned()),
+        _ => Err("write it like 127.0.0.1:8080, or 0.0.0.0:8080 for every interface".into()),
+    }
+}
+
+/// The delimiter of a flag whose values may hold commas: they part a list only in its variable.
+pub(crate) fn comma_in_variable(flag: &str) -> Option<char> {
+    let is_given = std::env::args_os().any(|arg| arg.to_string_lossy().starts_with(flag));
+    (!is_given).then_some(',')
+}
