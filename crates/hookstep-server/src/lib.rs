@@ -18,6 +18,7 @@ pub use ops::generate_key;
 
 use dispatch::Dispatcher;
 use egress::Egress;
+use hookstep_core::line::Notice;
 use hookstep_store::{Change, Store};
 use ops::App;
 use std::sync::Arc;
@@ -76,6 +77,10 @@ fn announce(changes: Vec<Change>, app: &App, dispatcher: &Arc<Dispatcher>) {
             Change::Line(state, joined) => dispatcher.update(state, joined),
             Change::LineDeleted(webhook) => dispatcher.remove(webhook),
             Change::Published(org) => app.arrivals.announce(org),
+            Change::Reported(notice @ Notice::Recovered, webhook) => {
+                tracing::info!(%webhook, "{}", notice.event_type())
+            }
+            Change::Reported(notice, webhook) => tracing::warn!(%webhook, "{}", notice.event_type()),
             Change::Access => app.directory.forget(),
         }
     }

@@ -57,7 +57,9 @@ pub enum OpenError {
     NewerFormat { found: i64, known: i64 },
     #[error("the encryption key is missing: put back {}, or give the key with --encryption-key", .0.display())]
     MissingKey(PathBuf),
-    #[error("the encryption key is not the one that this store's secrets were encrypted with")]
+    #[error(
+        "the encryption key is not the one that this store's secrets were encrypted with; give that one with --encryption-key"
+    )]
     WrongKey,
     #[error(transparent)]
     Store(#[from] Error),

@@ -23,6 +23,8 @@ mod secrets;
 mod setup;
 mod sql;
 mod sqlite;
+#[cfg(test)]
+mod tests;
 mod tx;
 mod webhooks;
 mod work;

@@ -2,8 +2,8 @@
 
 use crate::sql::{Sql, params};
 use crate::{Error, LineState, Parcel, Result, cipher::Cipher};
-use hookstep_core::id::{OrgKey, WebhookKey};
-use hookstep_core::time::Timestamp;
+use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
+use hookstep_core::{line::Notice, time::Timestamp};
 use serde::Serialize;
 
 /// Stands for the organisation in rows that belong to no single one.
@@ -17,6 +17,8 @@ pub enum Change {
     LineDeleted(WebhookKey),
     /// The organisation's feed has new events.
     Published(OrgKey),
+    /// One of Hookstep's own events was published about a webhook.
+    Reported(Notice, WebhookId),
     /// An API key or an organisation was made, changed or removed.
     Access,
 }

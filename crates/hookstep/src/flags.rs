@@ -2,6 +2,7 @@
 
 use clap::builder::TypedValueParser;
 use clap::{Arg, Command, error::ErrorKind};
+use std::path::PathBuf;
 use std::{ffi::OsStr, fmt::Display, str::FromStr, time::Duration};
 
 /// Keeps every sum of an instant and a flag's duration far from overflowing.
@@ -11,7 +12,29 @@ pub(crate) fn trimmed<T: FromStr<Err: Display>>(text: &str) -> Result<T, String>
     text.trim().parse().map_err(|error: T::Err| error.to_string())
 }
 
+pub(crate) fn path(text: &str) -> Result<PathBuf, String> {
+    Some(text.trim()).filter(|path| !path.is_empty()).map(PathBuf::from).ok_or_else(|| "must not be empty".into())
+}
+
+/// The value of a switch's variable.
+pub(crate) fn switch(text: &str) -> Result<bool, String> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err("write true or false".into()),
+    }
+}
+
+/// A whole number from 1 to `MAX`.
+pub(crate) fn count<const MAX: u32>(text: &str) -> Result<u32, String> {
+    let count = text.trim().parse().ok().filter(|count| (1..=MAX).contains(count));
+    count.ok_or_else(|| format!("must be a whole number from 1 to {MAX}"))
+}
+
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    if text.contains('M') {
+        return Err("`M` could mean minutes or months; write `m` for minutes, or count in days".into());
+    }
     match humantime::parse_duration(text.trim()) {
         Ok(duration) if duration <= LONGEST => Ok(duration),
         Ok(_) => Err("must be at most 100 years".into()),
@@ -50,4 +73,12 @@ pub(crate) fn listen_address(text: &str) -> Result<String, String> {
 pub(crate) fn comma_in_variable(flag: &str) -> Option<char> {
     let is_given = std::env::args_os().any(|arg| arg.to_string_lossy().starts_with(flag));
     (!is_given).then_some(',')
+}
+
+/// An empty variable counts as unset, since that is what compose files and `X=${X:-}` mean by it.
+pub(crate) fn ignore_empty_variables(command: Command) -> Command {
+    command.mut_subcommands(ignore_empty_variables).mut_args(|arg| match arg.get_env().and_then(std::env::var_os) {
+        Some(value) if value.to_string_lossy().trim().is_empty() => arg.env(None),
+        _ => arg,
+    })
 }

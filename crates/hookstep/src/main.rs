@@ -5,7 +5,7 @@ mod flags;
 mod http;
 mod signals;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use std::io::{IsTerminal, stderr};
 use std::process::ExitCode;
 
@@ -22,7 +22,8 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let command = Command::parse();
+    let matches = flags::ignore_empty_variables(Command::command()).get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     tracing_subscriber::fmt().with_writer(stderr).with_ansi(stderr().is_terminal()).with_target(false).init();
     let result = match command {
         Command::Serve(args) => commands::serve::run(args).await,

@@ -41,7 +41,7 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str, within: Option<&dyn D
             Some(within) => format!("{within}.{}", error.path()),
             None => error.path().to_string(),
         };
-        let cause = error.inner().to_string();
+        let cause = error.inner().to_string().replace("expected a sequence", "expected a list");
         Problem::invalid(field, cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _position)| cause))
     })
 }

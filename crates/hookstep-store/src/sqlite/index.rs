@@ -6,8 +6,8 @@
 use hookstep_core::{id::DeliveryId, time::Timestamp};
 use rusqlite::{Connection, Result};
 
-/// Also the most rows that a reader must look through, which takes about a millisecond.
-const INDEX_EVERY_ROWS: usize = 8192;
+/// Also the most rows that a reader must look through one by one. Tiny in tests, so that they cross the watermark often.
+const INDEX_EVERY_ROWS: usize = if cfg!(test) { 16 } else { 8192 };
 
 const CATCH_UP: &str = "
     INSERT INTO events_by_org SELECT org, created_at FROM events

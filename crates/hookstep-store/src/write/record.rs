@@ -2,9 +2,9 @@
 
 use super::{Job, append::Appender};
 use crate::deliveries::{self, Kept};
-use crate::{Draft, Error, Record, Result, Store, lines::Lines, sql::params, tx::Tx};
+use crate::{Change, Draft, Error, Record, Result, Store, lines::Lines, sql::params, tx::Tx};
 use hookstep_core::event::{Data, Object};
-use hookstep_core::{line::Notice, retry::RetryPolicy};
+use hookstep_core::{id::WebhookId, line::Notice, retry::RetryPolicy};
 use std::collections::BTreeMap;
 
 /// Attempts kept in one delivery's log.
@@ -73,22 +73,24 @@ fn report(
         return Ok(());
     }
     let select = "SELECT org, id, url FROM webhooks WHERE key = ?1";
-    let webhook = tx.sql.one(select, &params![record.webhook], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
-    let (org, id, url): (_, String, String) = webhook.ok_or_else(|| Error::damaged("webhook"))?;
+    let webhook = tx.sql.one(select, &params![record.webhook], |row| Ok((row.get()?, row.parse()?, row.get()?)))?;
+    let (org, id, url): (_, WebhookId, String) = webhook.ok_or_else(|| Error::damaged("webhook"))?;
 
-    let mut data = serde_json::Map::from_iter([("webhook_id".into(), id.clone().into()), ("url".into(), url.into())]);
+    let mut data =
+        serde_json::Map::from_iter([("webhook_id".into(), id.to_string().into()), ("url".into(), url.into())]);
     if is_exhausted {
         data.insert("delivery_id".into(), record.parcel.id.0.into());
         data.insert("event_id".into(), event.id.to_string().into());
     }
     let draft = Draft {
         r#type: notice.event_type(),
-        object: Some(Object { r#type: "webhook".into(), id }),
+        object: Some(Object { r#type: "webhook".into(), id: id.to_string() }),
         api_version: record.own_api_version.to_string(),
         data: Data::of(&data),
         idempotency_key: None,
     };
 
+    tx.changes.push(Change::Reported(notice, id));
     appender.open(tx, [org])?;
     let mut webhooks = appender.matching(org, &draft.r#type);
     webhooks.retain(|&webhook| webhook != record.webhook);

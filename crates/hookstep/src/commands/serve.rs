@@ -1,9 +1,10 @@
 //! `hookstep serve`: the sending end.
 
-use crate::flags::{Hidden, comma_in_variable, duration, listen_address, positive_duration, trimmed};
+use crate::flags::{
+    Hidden, comma_in_variable, count, duration, listen_address, path, positive_duration, switch, trimmed,
+};
 use crate::{http, signals};
 use anyhow::{Context, Result, ensure};
-use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use hookstep_core::{address::AddressPolicy, destination::Destination, retry::RetryPolicy, text::Name};
 use hookstep_server::{Config, Service, generate_key};
 use hookstep_store::{EncryptionKey, KeyHash, Options, Store};
@@ -14,7 +15,7 @@ use std::{net::IpAddr, path::PathBuf, time::Duration};
 use tokio_util::sync::CancellationToken;
 
 const MIN_OPERATOR_KEY_CHARS: usize = 24;
-const DEFAULT_MAX_CONNECTIONS: usize = 4096;
+const DEFAULT_MAX_CONNECTIONS: u64 = 4096;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -25,6 +26,7 @@ pub(crate) struct Args {
 
     /// Folder of the database and the generated encryption key
     #[arg(long, env = "HOOKSTEP_DATA_DIR", value_name = "DIR", default_value = "./hookstep-data")]
+    #[arg(value_parser = path)]
     data_dir: PathBuf,
 
     /// A key that may do everything; may be repeated [default: made on the first start, and printed once]
@@ -42,7 +44,7 @@ pub(crate) struct Args {
     public_url: Option<Destination>,
 
     /// Deliver to http:// URLs too
-    #[arg(long, env = "HOOKSTEP_ALLOW_HTTP", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "HOOKSTEP_ALLOW_HTTP", value_parser = switch)]
     allow_http: bool,
 
     /// Deliver to this range although it is not public; may be repeated
@@ -50,7 +52,7 @@ pub(crate) struct Args {
     allow_network: Vec<IpNet>,
 
     /// Trust the certificates in this file too
-    #[arg(long, env = "HOOKSTEP_CA_FILE", value_name = "PEM")]
+    #[arg(long, env = "HOOKSTEP_CA_FILE", value_name = "PEM", value_parser = path)]
     ca_file: Option<PathBuf>,
 
     /// The waits between a delivery's attempts, which are one more than the waits
@@ -65,7 +67,7 @@ pub(crate) struct Args {
 
     /// Failed attempts in a row that pause a webhook
     #[arg(long, env = "HOOKSTEP_PAUSE_AFTER", value_name = "N", default_value = "10")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(value_parser = count::<1_000_000_000>)]
     pause_after: u32,
 
     /// How long events and their deliveries are kept
@@ -80,8 +82,8 @@ pub(crate) struct Args {
 
     /// Attempts in flight over all webhooks [default: 4096, or what the open-file limit allows]
     #[arg(long, env = "HOOKSTEP_MAX_CONNECTIONS", value_name = "N")]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
-    max_connections: Option<usize>,
+    #[arg(value_parser = count::<1_000_000>)]
+    max_connections: Option<u32>,
 
     /// The api_version of events that name none
     #[arg(long, env = "HOOKSTEP_API_VERSION", value_name = "TEXT", default_value = "1.0.0")]
@@ -90,8 +92,8 @@ pub(crate) struct Args {
 
     /// The largest body of one event, at most 16 MiB
     #[arg(long, env = "HOOKSTEP_MAX_EVENT_BYTES", value_name = "N", default_value = "1048576")]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=16 << 20))]
-    max_event_bytes: usize,
+    #[arg(value_parser = count::<{ 16 << 20 }>)]
+    max_event_bytes: u32,
 
     /// How long to serve on, with /readyz failing, after SIGTERM
     #[arg(long, env = "HOOKSTEP_DRAIN_DELAY", value_name = "DURATION", default_value = "0s", value_parser = duration)]
@@ -127,7 +129,6 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         None => format!("http://{}", listener.local_addr()?),
     };
 
-    let allowed_connections = allowed_connections()?;
     let config = Config {
         operator_keys: operator_keys(&args.operator_key, &store, &public_url).await?,
         addresses: AddressPolicy { allow_http: args.allow_http, allowed_networks: args.allow_network },
@@ -135,9 +136,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         delivery_timeout: args.delivery_timeout,
         retention: args.retention,
         max_pending_age: args.max_pending_age,
-        max_connections: args.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS.min(allowed_connections)),
+        max_connections: max_connections(args.max_connections)?,
         api_version: args.api_version.into(),
-        max_event_bytes: args.max_event_bytes,
+        max_event_bytes: args.max_event_bytes as usize,
     };
     let service = Service::start(config, store.clone()).await?;
 
@@ -165,9 +166,16 @@ fn read_certificates(path: &PathBuf) -> Result<Vec<CertificateDer<'static>>> {
 }
 
 /// Raises the open-file limit as far as allowed. A third each goes to attempts, kept connections and callers.
-fn allowed_connections() -> Result<usize> {
+fn max_connections(given: Option<u32>) -> Result<usize> {
     let files = rlimit::increase_nofile_limit(u64::MAX).context("cannot read the open-file limit")?;
-    Ok(usize::try_from(files / 3).unwrap_or(usize::MAX).max(1))
+    let allowed = (files / 3).max(1);
+    let connections = given.map_or(allowed.min(DEFAULT_MAX_CONNECTIONS), u64::from);
+    if connections > allowed {
+        tracing::warn!(
+            "the open-file limit of {files} is too low for --max-connections {connections}; it suits {allowed}"
+        );
+    }
+    Ok(connections as usize)
 }
 
 /// The keys given, or else the generated one, which is made and shown if there is none yet.
