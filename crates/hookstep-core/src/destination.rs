@@ -69,18 +69,15 @@ impl FromStr for Destination {
         if text.contains(char::is_control) {
             return Err(Invalid::new("must not hold a line end or another control character").into());
         }
-        let not_http = || Invalid::new("must start with https:// and a host");
+        let not_http = || BadUrl::Refused("must start with https:// and a host");
         let (scheme, rest) = text.split_once("://").ok_or_else(not_http)?;
         let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         if authority.contains('@') {
             return Err(BadUrl::Refused("must not hold a user name or password"));
         }
         let https = scheme.eq_ignore_ascii_case("https");
-        if !https && !scheme.eq_ignore_ascii_case("http") {
-            return Err(BadUrl::Refused("must use https"));
-        }
-        if authority.is_empty() || authority.contains('\\') {
-            return Err(not_http().into());
+        if !(https || scheme.eq_ignore_ascii_case("http")) || authority.is_empty() || authority.contains('\\') {
+            return Err(not_http());
         }
 
         // `Url` gives the host its one true form, but it would also tidy the path and query, so those are cut from the text.

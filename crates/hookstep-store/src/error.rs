@@ -1,7 +1,7 @@
 //! Why an operation, or opening the store, failed.
 
 use crate::Reply;
-use hookstep_core::line::Refusal;
+use hookstep_core::{id::OrgRef, line::Refusal};
 use std::{fmt::Display, io, path::PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -10,6 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("there is no such {0}")]
     NotFound(&'static str),
+    #[error("there is no organisation `{0}`")]
+    UnknownOrg(OrgRef),
     #[error("{0}")]
     Conflict(String),
     #[error("{0}")]

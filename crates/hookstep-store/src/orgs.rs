@@ -61,7 +61,7 @@ impl Store {
     }
 
     pub async fn org(&self, name: OrgRef) -> Result<Org> {
-        self.read(move |tx| tx.find_org(&name)?.ok_or(Error::NotFound("organisation"))).await
+        self.read(move |tx| tx.find_org(&name)?.ok_or(Error::UnknownOrg(name))).await
     }
 
     pub async fn orgs(&self, paging: Paging) -> Result<Page<Org>> {

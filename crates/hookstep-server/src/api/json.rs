@@ -21,7 +21,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
 pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str, within: Option<&dyn Display>) -> Result<T> {
     let start = text.trim_start().bytes().next();
     if start.is_none() {
-        return serde_json::from_str("{}").map_err(|_| malformed("it is empty"));
+        return serde_json::from_str("{}").map_err(|error| malformed(format!("it is empty, with a {}", cause(&error))));
     }
     if start == Some(b'{')
         && let Ok(value) = serde_json::from_str(text)
@@ -41,7 +41,12 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str, within: Option<&dyn D
             Some(within) => format!("{within}.{}", error.path()),
             None => error.path().to_string(),
         };
-        let cause = error.inner().to_string().replace("expected a sequence", "expected a list");
-        Problem::invalid(field, cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _position)| cause))
+        Problem::invalid(field, cause(error.inner()))
     })
+}
+
+/// Without the line and column, which add nothing to the name of a field.
+fn cause(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).replace("expected a sequence", "expected a list")
 }

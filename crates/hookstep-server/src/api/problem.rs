@@ -56,7 +56,7 @@ impl From<Error> for Problem {
             Error::Store(StoreError::Repeated(reply)) => return Self::Repeated(reply),
             Error::UnknownKey => (StatusCode::UNAUTHORIZED, "unauthorized"),
             Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
-            Error::Store(StoreError::NotFound(_)) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::Store(StoreError::NotFound(_) | StoreError::UnknownOrg(_)) => (StatusCode::NOT_FOUND, "not_found"),
             Error::Store(StoreError::Conflict(_)) => (StatusCode::CONFLICT, "conflict"),
             Error::Store(StoreError::CursorExpired) => (StatusCode::GONE, "cursor_expired"),
             Error::Invalid { .. } | Error::Store(StoreError::Invalid(_)) => {

@@ -84,7 +84,7 @@ async fn an_empty_body_is_enough_where_every_member_is_optional() {
 async fn an_empty_body_is_refused_where_a_member_is_required() {
     let server = Server::start().await;
 
-    server.api().send("POST", "/v1/events", "").await.invalid("type");
+    server.api().send("POST", "/v1/events", "").await.problem(400, "invalid_json").naming("type");
 }
 
 #[tokio::test]

@@ -13,6 +13,7 @@ async fn a_wrong_flag_exits_with_2_and_is_named() {
         ("--encryption-key", "dG9vIHNob3J0"),
         ("--allow-network", "127.0.0.0/33"),
         ("--retry-schedule", "1m,soon"),
+        ("--retry-schedule", "5M"),
         ("--delivery-timeout", "10"),
         ("--pause-after", "0"),
         ("--retention", "a month"),
@@ -28,6 +29,15 @@ async fn a_wrong_flag_exits_with_2_and_is_named() {
         assert!(code == 2 && stderr.contains(flag), "{flag} {value} exited with {code}: {stderr}");
         assert!(!setup.data_dir().exists(), "{flag} {value} left a data folder");
     }
+}
+
+#[tokio::test]
+async fn an_empty_variable_counts_as_unset_and_a_padded_one_is_trimmed() {
+    let setup = Setup::new().variable("HOOKSTEP_CA_FILE", "").variable("HOOKSTEP_MAX_EVENT_BYTES", " 20\r");
+    let server = setup.start().await;
+
+    server.api().post("/v1/events", json!({"type": "a"})).await.expect(202);
+    server.api().post("/v1/events", json!({"type": "just.too.long"})).await.problem(413, "too_large");
 }
 
 #[tokio::test]

@@ -19,7 +19,7 @@ async fn a_new_webhook_is_active_and_shows_its_secret_once() {
     assert!(created["id"].text().starts_with("wh_"));
     let now = format!("{:.6}", created["created_at"].time());
     let expected = json!({
-        "id": created["id"], "org_id": 1, "url": receiver.url(), "description": "", "events": ["card.*"],
+        "id": created["id"], "org_id": 1, "url": receiver.url(), "description": null, "events": ["card.*"],
         "payload": "full", "status": "active", "status_reason": null, "consecutive_failures": 0, "pending": 0,
         "oldest_pending_at": null, "previous_secret_expires_at": null, "created_at": now, "updated_at": now,
     });
@@ -100,7 +100,6 @@ async fn a_url_that_cannot_be_delivered_to_is_refused_when_registering_and_when_
     let address = receiver.address();
 
     for url in [
-        String::new(),
         format!("{address}/hook"),
         format!("ftp://{address}/hook"),
         format!("http://user:hunter2@{address}/hook"),
@@ -114,6 +113,7 @@ async fn a_url_that_cannot_be_delivered_to_is_refused_when_registering_and_when_
     }
     assert_eq!(each(&server.api().list("/v1/webhooks").await, "url"), [receiver.url()]);
     assert!(!server.stderr().contains("hunter2"));
+    webhook.patch(json!({"url": ""})).await.invalid("url");
 }
 
 #[tokio::test]

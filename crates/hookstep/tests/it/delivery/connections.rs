@@ -3,7 +3,7 @@
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
-use super::scene::{Scene, assert_has, assert_unanswered, attempts, patient};
+use super::scene::{Scene, assert_unanswered, attempts, patient};
 use crate::harness::{Answer, Setup};
 
 impl Scene {
@@ -97,7 +97,9 @@ async fn a_request_dropped_on_a_reused_connection_is_sent_again_within_the_attem
     scene.assert_each_succeeds_at_the_first_attempt(3).await;
 
     assert_eq!(scene.sequences(), [1, 2, 2, 3, 3]);
-    assert!(scene.receiver.requests().iter().all(|request| request.attempt() == 1));
+    let seen: Vec<_> =
+        scene.receiver.requests().iter().map(|request| (request.connection, request.attempt())).collect();
+    assert_eq!(seen, [(1, 1), (1, 1), (2, 1), (2, 1), (3, 1)]);
 }
 
 #[tokio::test]
@@ -130,7 +132,7 @@ async fn a_request_is_not_sent_again_once_a_byte_of_its_answer_has_come() {
     scene.publish(2).await;
 
     let delivery = scene.webhook.until_attempts(2, 1).await;
-    assert_has(&delivery, json!({"status": "pending"}));
+    assert_eq!(delivery["status"], "pending");
     assert_unanswered(&delivery["attempts"][0], "connection_closed");
     assert_eq!(scene.sequences(), [1, 2]);
 }
