@@ -14,11 +14,11 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    pub fn matches(&self, event_type: &EventType) -> bool {
+    fn matches(&self, name: &str) -> bool {
         match self {
-            Self::Any => !event_type.is_own(),
-            Self::Prefix(prefix) => event_type.as_str().starts_with(prefix.as_str()),
-            Self::Exact(exact) => event_type == exact,
+            Self::Any => !name.starts_with(EventType::OWN_PREFIX),
+            Self::Prefix(prefix) => name.starts_with(prefix.as_str()),
+            Self::Exact(exact) => name == exact.as_str(),
         }
     }
 }
@@ -59,7 +59,12 @@ impl Patterns {
     pub const MAX: usize = 500;
 
     pub fn matches(&self, event_type: &EventType) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(event_type))
+        self.matches_name(event_type.as_str())
+    }
+
+    /// For another sender's type, which may be any text.
+    pub fn matches_name(&self, name: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(name))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Pattern> {
@@ -99,7 +104,7 @@ mod tests {
     use super::*;
 
     fn matches(pattern: &str, event_type: &str) -> bool {
-        pattern.parse::<Pattern>().unwrap().matches(&event_type.parse().unwrap())
+        pattern.parse::<Pattern>().unwrap().matches(event_type)
     }
 
     #[test]

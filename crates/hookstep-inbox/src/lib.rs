@@ -1,1 +1,99 @@
-//! The receiving end.
+//! The receiving end: an inbox that verifies each delivery, stores it once, and hands events on in order.
+//!
+//! `intake` and `reconcile` put events into `db`; `handing` takes them out, one at a time, to a [`Handler`].
+//!
+//! This crate is internal to Hookstep, and its interface may change in any release.
+
+mod arrival;
+mod client;
+mod db;
+mod feed;
+mod forward;
+mod handing;
+mod handler;
+mod intake;
+mod reconcile;
+
+pub use client::ClientError;
+pub use db::{Admin, DbError, Entry, Status};
+pub use feed::{Feed, FeedError, FeedPage};
+pub use forward::{Forwarder, Outgoing};
+pub use handler::{Handler, one_line};
+pub use reconcile::Reconcile;
+
+use db::{Db, Policy};
+use hookstep_core::{pattern::Patterns, time::Timestamp};
+use hookstep_protocol::{Secret, Verifier};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+const PRUNE_EVERY: Duration = Duration::from_secs(10 * 60);
+
+pub struct Config {
+    pub data_dir: PathBuf,
+    pub secrets: Vec<Secret>,
+    pub handler: Handler,
+    pub handler_timeout: Duration,
+    /// The waits when the application fails. The last one repeats.
+    pub retry_schedule: Vec<Duration>,
+    /// Other types are acknowledged and not handed on.
+    pub events: Option<Patterns>,
+    pub drop_stale: bool,
+    pub max_backlog: u32,
+    pub reconcile: Option<Reconcile>,
+}
+
+/// A running inbox. Whoever started it serves its [`router`](Self::router).
+pub struct Inbox {
+    db: Db,
+    router: axum::Router,
+    handing: JoinHandle<()>,
+    stopping: CancellationToken,
+}
+
+impl Inbox {
+    pub fn start(config: Config) -> Result<Self, DbError> {
+        let policy = Policy { events: config.events, drop_stale: config.drop_stale, max_backlog: config.max_backlog };
+        let (db, stopping) = (Db::open(&config.data_dir, policy)?, CancellationToken::new());
+        let handing = handing::Handing {
+            db: db.clone(),
+            handler: config.handler,
+            timeout: config.handler_timeout,
+            retry_schedule: config.retry_schedule,
+        };
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(prune(db.clone())));
+        if let Some(reconcile) = config.reconcile {
+            tokio::spawn(stopping.clone().run_until_cancelled_owned(reconcile.run(db.clone())));
+        }
+        let router = intake::router(db.clone(), Verifier::new(config.secrets));
+        Ok(Self { db, router, handing: tokio::spawn(handing.run(stopping.clone())), stopping })
+    }
+
+    pub fn router(&self) -> axum::Router {
+        self.router.clone()
+    }
+
+    /// Lets the event that is being handed on finish, records it, and closes the database.
+    pub async fn stop(self) {
+        self.stopping.cancel();
+        let _ = self.handing.await;
+        self.db.close().await;
+    }
+}
+
+async fn prune(db: Db) {
+    loop {
+        match db.prune(now()).await {
+            Ok(true) => continue,
+            Ok(false) => {}
+            Err(error) => tracing::warn!(%error, "cannot prune the inbox"),
+        }
+        tokio::time::sleep(PRUNE_EVERY).await;
+    }
+}
+
+fn now() -> Timestamp {
+    SystemTime::now().into()
+}

@@ -1,9 +1,12 @@
 //! Readers of flag values that several commands share. Each trims what was pasted around the value.
 
+use anyhow::Context;
 use clap::builder::TypedValueParser;
 use clap::{Arg, Command, error::ErrorKind};
+use hookstep_core::pattern::{Pattern, Patterns};
 use std::path::PathBuf;
 use std::{ffi::OsStr, fmt::Display, str::FromStr, time::Duration};
+use url::Url;
 
 /// Keeps every sum of an instant and a flag's duration far from overflowing.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
@@ -81,4 +84,20 @@ pub(crate) fn ignore_empty_variables(command: Command) -> Command {
         Some(value) if value.to_string_lossy().trim().is_empty() => arg.env(None),
         _ => arg,
     })
+}
+
+pub(crate) fn http_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| "must be a URL that starts with http:// or https://".into())
+}
+
+/// An API key, which must fit in a header.
+pub(crate) fn key(text: &str) -> Result<String, String> {
+    let is_fit = !text.is_empty() && !text.contains(char::is_control);
+    is_fit.then(|| text.to_owned()).ok_or_else(|| "must be an API key, on one line".into())
+}
+
+/// The values of `--events`. None at all means every type.
+pub(crate) fn patterns(patterns: Vec<Pattern>) -> anyhow::Result<Option<Patterns>> {
+    (!patterns.is_empty()).then(|| patterns.try_into()).transpose().context("--events")
 }

@@ -3,10 +3,11 @@
 mod commands;
 mod flags;
 mod http;
+mod output;
 mod signals;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use std::io::{IsTerminal, stderr};
+use std::io::{self, IsTerminal, stderr};
 use std::process::ExitCode;
 
 #[global_allocator]
@@ -18,21 +19,40 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Take events over HTTP, store them, and deliver them to webhooks
     Serve(commands::serve::Args),
+    /// Take deliveries, store each event once, and hand it to an application
+    Receive(commands::receive::Args),
+    /// Show and unblock the inbox of `receive`
+    Inbox(commands::inbox::Args),
+    /// Follow a server's feed, and deliver its events to a local URL
+    Listen(commands::listen::Args),
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let matches = flags::ignore_empty_variables(Command::command()).get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     tracing_subscriber::fmt().with_writer(stderr).with_ansi(stderr().is_terminal()).with_target(false).init();
-    let result = match command {
-        Command::Serve(args) => commands::serve::run(args).await,
-    };
+    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let result = runtime.block_on(run(command));
+        // A name lookup or a write to a full pipe cannot be interrupted, and must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    });
     match result {
         Ok(()) => ExitCode::SUCCESS,
+        // Whoever read the output, `head` for one, has all that it wanted.
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
+    }
+}
+
+async fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Serve(args) => commands::serve::run(args).await,
+        Command::Receive(args) => commands::receive::run(args).await,
+        Command::Inbox(args) => commands::inbox::run(args),
+        Command::Listen(args) => commands::listen::run(args).await,
     }
 }

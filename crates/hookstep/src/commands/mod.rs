@@ -1,3 +1,6 @@
 //! The commands.
 
+pub(crate) mod inbox;
+pub(crate) mod listen;
+pub(crate) mod receive;
 pub(crate) mod serve;

@@ -1,0 +1,32 @@
+//! The HTTP client for addresses that the user chose: their application, and their sender.
+
+use reqwest::{Certificate, Client, ClientBuilder, redirect};
+use std::error::Error;
+
+/// Says what went wrong without the URL, which may hold a token.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ClientError(String);
+
+impl From<reqwest::Error> for ClientError {
+    fn from(error: reqwest::Error) -> Self {
+        if error.is_timeout() {
+            return Self("no answer came in time".into());
+        }
+        let (what, error) =
+            (if error.is_connect() { "cannot connect" } else { "the request failed" }, error.without_url());
+        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        Self(format!("{what}: {}", causes.last().unwrap_or(&error)))
+    }
+}
+
+/// Trusts the system's authorities and Mozilla's, so that it also works in an image that has none.
+pub(crate) fn builder() -> ClientBuilder {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|root| Certificate::from_der(root).ok());
+    Client::builder()
+        .user_agent(concat!("Hookstep/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .tls_certs_merge(roots)
+}

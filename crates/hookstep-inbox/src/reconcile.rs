@@ -1,0 +1,74 @@
+//! Reading the sender's feed, so that an event that was never delivered still arrives.
+
+use crate::arrival::{Arrival, Source};
+use crate::db::{Db, DbError};
+use crate::{Feed, FeedError};
+use hookstep_core::time::Timestamp;
+use std::time::Duration;
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error(transparent)]
+    Feed(#[from] FeedError),
+    #[error(transparent)]
+    Db(#[from] DbError),
+}
+
+pub struct Reconcile {
+    pub feed: Feed,
+    pub every: Duration,
+    /// Where the first reconciliation starts. By default, at the inbox's creation.
+    pub since: Option<Timestamp>,
+}
+
+impl Reconcile {
+    pub(crate) async fn run(self, db: Db) {
+        let mut retry = FIRST_RETRY;
+        loop {
+            let pause = match self.catch_up(&db).await {
+                Ok(()) => {
+                    retry = FIRST_RETRY;
+                    self.every
+                }
+                Err(fault) => {
+                    tracing::warn!("cannot reconcile: {fault}");
+                    let pause = retry.min(self.every);
+                    retry = LONGEST_RETRY.min(retry * 2);
+                    pause
+                }
+            };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn catch_up(&self, db: &Db) -> Result<(), Fault> {
+        let (since, mut cursor) = db.cursor(self.feed.name(), self.since).await?;
+        loop {
+            let page = match self.feed.page(Some(since), cursor.as_deref(), Duration::ZERO).await {
+                Err(FeedError::CursorExpired) if cursor.take().is_some() => {
+                    tracing::warn!(
+                        "the feed's cursor has expired, so events may be missing; reading on from the oldest"
+                    );
+                    continue;
+                }
+                page => page?,
+            };
+            let arrivals = page.data.iter().filter_map(|event| {
+                let arrival = Arrival::read(None, event.get().to_owned().into(), Source::Feed);
+                arrival.inspect_err(|unfit| tracing::warn!("passing over an item of the feed: {unfit}")).ok()
+            });
+            db.store(arrivals.collect()).await?;
+
+            // A feed that gives no cursor on its last page has that page read again next time.
+            let moved = page.next_cursor.is_some() && page.next_cursor != cursor;
+            cursor = page.next_cursor.or(cursor);
+            db.save_cursor(self.feed.name(), cursor.clone()).await?;
+            if !(page.has_more && moved) {
+                return Ok(());
+            }
+        }
+    }
+}

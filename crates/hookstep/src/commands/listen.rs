@@ -1,0 +1,135 @@
+//! `hookstep listen`: real, signed deliveries on a machine with no public address, made from the feed.
+
+use crate::flags::{Hidden, http_url, key, patterns, trimmed};
+use crate::{output, signals};
+use anyhow::{Context, Result};
+use hookstep_core::{id::OrgRef, pattern::Pattern, time::Timestamp};
+use hookstep_inbox::{Feed, FeedError, Forwarder, Outgoing, one_line};
+use hookstep_protocol::Secret;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::io::{Write, stdout};
+use std::time::Duration;
+use url::Url;
+
+const WAIT: Duration = Duration::from_secs(25);
+const RECONNECT_AFTER: Duration = Duration::from_secs(1);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// A filter that drops every event gives the cursor at the feed's end, whatever this machine's clock says.
+const FAR_FUTURE: &str = "9000-01-01";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The server's base URL
+    #[arg(long, env = "HOOKSTEP_URL", value_name = "BASE", value_parser = Hidden(http_url))]
+    url: Url,
+
+    /// An API key that may read the feed
+    #[arg(long, env = "HOOKSTEP_KEY", hide_env_values = true, value_parser = Hidden(key))]
+    key: String,
+
+    /// The organisation's id or slug, for a key that serves all of them
+    #[arg(long, env = "HOOKSTEP_ORG", value_parser = trimmed::<OrgRef>)]
+    org: Option<OrgRef>,
+
+    /// Only these types, such as card.*; may be repeated [default: all]
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    events: Vec<Pattern>,
+
+    /// Start at this time [default: now]
+    #[arg(long, value_name = "TIME")]
+    since: Option<Timestamp>,
+
+    /// Send each event here as a delivery [default: print each event]
+    #[arg(long, value_name = "URL", value_parser = Hidden(http_url))]
+    forward_to: Option<Url>,
+
+    /// Sign with this secret [default: made and printed]
+    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
+    secret: Option<Secret>,
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    tokio::select! {
+        () = signals::stop_requested()? => Ok(()),
+        failed = follow(args) => failed,
+    }
+}
+
+async fn follow(args: Args) -> Result<()> {
+    let feed = Feed::new(args.url, args.key, args.org, patterns(args.events)?.as_ref())?;
+    let end = feed.page(Some(FAR_FUTURE.parse()?), None, Duration::ZERO).await?.next_cursor;
+    let mut cursor = end.filter(|_| args.since.is_none());
+    let forwarder = args.forward_to.map(|url| forwarder(url, args.secret)).transpose()?;
+    tracing::info!("following the feed");
+
+    let (mut sequence, mut is_connected) = (0, true);
+    loop {
+        match feed.page(args.since, cursor.as_deref(), WAIT).await {
+            Ok(page) => {
+                for event in page.data {
+                    sequence += 1;
+                    match &forwarder {
+                        Some(forwarder) => deliver(forwarder, &event, sequence).await?,
+                        None => stdout().write_all(&one_line(event.get().as_bytes(), false))?,
+                    }
+                }
+                (cursor, is_connected) = (page.next_cursor.or(cursor), true);
+            }
+            Err(FeedError::CursorExpired) if cursor.take().is_some() => {
+                tracing::warn!("some events expired before they were read; going on from the oldest");
+            }
+            Err(error @ FeedError::Unreachable(_)) => {
+                if std::mem::take(&mut is_connected) {
+                    tracing::warn!("{error}; trying again");
+                }
+                tokio::time::sleep(RECONNECT_AFTER).await;
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+fn forwarder(url: Url, secret: Option<Secret>) -> Result<Forwarder> {
+    let secret = match secret {
+        Some(secret) => secret,
+        None => {
+            let secret = Secret::generate()?;
+            output::line(format_args!("Signing secret: {}", secret.expose()))?;
+            secret
+        }
+    };
+    Ok(Forwarder::new(url, secret)?)
+}
+
+/// Read as an event of the feed, and written as the body of a delivery, in that body's order.
+#[derive(Deserialize, Serialize)]
+struct Body<'a> {
+    id: String,
+    r#type: String,
+    created_at: String,
+    org_id: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    org_slug: Option<String>,
+    api_version: String,
+    #[serde(skip_deserializing)]
+    sequence: u64,
+    #[serde(borrow)]
+    object: &'a RawValue,
+    #[serde(skip_deserializing)]
+    payload: &'static str,
+    #[serde(borrow)]
+    data: &'a RawValue,
+    #[serde(skip_deserializing)]
+    test: bool,
+}
+
+async fn deliver(forwarder: &Forwarder, event: &RawValue, sequence: u64) -> Result<()> {
+    let event: Body = serde_json::from_str(event.get()).context("the feed gave something that is not an event")?;
+    let event = Body { sequence, payload: "full", ..event };
+    let (id, r#type, body) = (&event.id, &event.r#type, serde_json::to_vec(&event)?.into());
+    let outgoing = Outgoing { id, r#type, attempt: 1, stale: false, sequence: Some(sequence), body };
+    let answer =
+        forwarder.send(outgoing, ANSWER_TIMEOUT).await.map_or_else(|error| error.to_string(), |s| s.to_string());
+    output::line(format_args!("{sequence}  {type}  {id}  {answer}"))
+}
