@@ -9,7 +9,7 @@ use std::path::Path;
 const SELECT: &str =
     "SELECT id, type, status, stale, source, received_at, attempts, next_attempt_at, error FROM events";
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Entry {
     pub id: String,
     pub r#type: String,
