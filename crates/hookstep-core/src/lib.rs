@@ -11,6 +11,7 @@ pub mod line;
 pub mod pattern;
 pub mod retry;
 pub mod routes;
+pub mod tally;
 pub mod text;
 pub mod time;
 

@@ -17,6 +17,9 @@ pub struct Config {
     pub max_connections: usize,
     pub api_version: String,
     pub max_event_bytes: usize,
+    /// The base of links, with no slash at its end.
+    pub public_url: String,
+    pub smtp: Option<crate::Smtp>,
 }
 
 impl Config {

@@ -10,11 +10,14 @@ mod config;
 mod dispatch;
 mod egress;
 mod janitor;
+mod notify;
 mod ops;
+mod tallies;
 mod wire;
 
 pub use config::Config;
-pub use ops::generate_key;
+pub use notify::Smtp;
+pub use ops::{console_link, generate_key};
 
 use dispatch::Dispatcher;
 use egress::Egress;
@@ -22,7 +25,8 @@ use hookstep_core::line::Notice;
 use hookstep_store::{Change, Store};
 use ops::App;
 use std::sync::Arc;
-use tokio::task::JoinHandle;
+use tallies::Tallies;
+use tokio_util::task::TaskTracker;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -36,22 +40,30 @@ pub enum StartError {
 pub struct Service {
     app: Arc<App>,
     dispatcher: Arc<Dispatcher>,
-    janitor: JoinHandle<()>,
+    chores: TaskTracker,
 }
 
 impl Service {
     /// Takes up every line where it was left.
     pub async fn start(config: Config, store: Store) -> Result<Self, StartError> {
         let egress = Arc::new(Egress::new(&config)?);
-        let dispatcher = Dispatcher::start(&config, store.clone(), egress.clone());
-        let app = Arc::new(App::new(config, store.clone(), egress));
+        let tallies = Arc::new(Tallies::new(store.clone()));
+        let dispatcher = Dispatcher::start(&config, store.clone(), egress.clone(), tallies.clone());
+        let app = Arc::new(App::new(config, store.clone(), egress, tallies.clone()));
 
         let (listening_app, listening_dispatcher) = (app.clone(), dispatcher.clone());
         store.listen(move |changes| announce(changes, &listening_app, &listening_dispatcher)).await?;
         for state in store.busy_lines().await? {
             dispatcher.update(state, Vec::new());
         }
-        Ok(Self { janitor: tokio::spawn(janitor::run(app.clone())), app, dispatcher })
+        let chores = TaskTracker::new();
+        chores.spawn(app.stopping.clone().run_until_cancelled_owned(janitor::run(app.clone())));
+        chores.spawn(app.stopping.clone().run_until_cancelled_owned(tallies.keep_saving()));
+        if let Some(smtp) = app.config.smtp.clone() {
+            chores.spawn(notify::run(app.clone(), smtp));
+        }
+        chores.close();
+        Ok(Self { app, dispatcher, chores })
     }
 
     pub fn router(&self) -> axum::Router {
@@ -66,8 +78,9 @@ impl Service {
     /// Releases waiting feed readers, starts no further attempt, and returns when those in flight are recorded.
     pub async fn stop(&self) {
         self.app.stopping.cancel();
-        self.janitor.abort();
         self.dispatcher.stop().await;
+        let _ = self.app.tallies.save().await;
+        self.chores.wait().await;
     }
 }
 

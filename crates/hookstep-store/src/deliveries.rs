@@ -1,8 +1,8 @@
 //! Deliveries and their log of attempts.
 
-use crate::page::{List, MAX_PAGE_BYTES};
+use crate::page::{List, MAX_PAGE_BYTES, Order};
 use crate::sql::{Row, Value, params};
-use crate::{Error, LineState, Page, Paging, Result, Store, tx::Tx};
+use crate::{Error, LineState, Page, Paging, Result, Store, Webhook, tx::Tx};
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{DeliveryStatus, Progress};
 use hookstep_core::{event::EventType, time::Timestamp};
@@ -60,6 +60,15 @@ impl Attempt {
         Ok(Self { number, started_at, duration_ms, status_code, response_body, error_code, error })
     }
 
+    /// The answer's status and the start of its body, or the error.
+    pub fn summary(&self) -> String {
+        match (self.status_code, self.detail().trim()) {
+            (None, error) => error.to_owned(),
+            (Some(status), "") => format!("HTTP {status}"),
+            (Some(status), body) => format!("HTTP {status}: {body:.200}"),
+        }
+    }
+
     fn detail(&self) -> &str {
         self.response_body.as_deref().or(self.error.as_deref()).unwrap_or_default()
     }
@@ -103,12 +112,6 @@ pub struct DeliveryQuery {
     pub paging: Paging,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Order {
-    OldestFirst,
-    NewestFirst,
-}
-
 impl Store {
     /// A page of one webhook's deliveries, newest first.
     pub async fn deliveries(&self, org: OrgKey, webhook: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
@@ -132,6 +135,34 @@ impl Store {
 
     pub async fn delivery(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
         self.read(move |tx| tx.delivery(org, webhook, id)).await
+    }
+
+    /// The first delivery in a webhook's line.
+    pub async fn head(&self, org: OrgKey, webhook: WebhookId) -> Result<Option<Delivery>> {
+        self.read(move |tx| {
+            let state = tx.line_of(org, webhook)?;
+            let head = tx.pending(state.webhook, state.line.head, 1)?;
+            Ok(tx.describe(&state, &head)?.pop())
+        })
+        .await
+    }
+
+    /// Up to `limit` of an event's deliveries, each with its webhook.
+    pub async fn deliveries_of(&self, org: OrgKey, event: EventId, limit: usize) -> Result<Vec<(Webhook, Delivery)>> {
+        let select = format!(
+            "SELECT {COLUMNS} FROM deliveries d WHERE event_at = ?1 AND org = ?2
+             AND EXISTS (SELECT 1 FROM lines l WHERE l.webhook = d.webhook) ORDER BY id LIMIT ?3"
+        );
+        self.read(move |tx| {
+            let mut found = Vec::new();
+            for kept in tx.sql.all(&select, &params![event.created_at(), org, limit], Kept::read)? {
+                let webhook = tx.webhook(kept.webhook)?;
+                let delivery = tx.describe(&webhook.state, &[kept])?.pop().filter(|found| found.event_id == event);
+                found.extend(delivery.map(|delivery| (webhook, delivery)));
+            }
+            Ok(found)
+        })
+        .await
     }
 }
 
@@ -186,7 +217,7 @@ impl Tx<'_> {
                 ("deliveries WHERE id > ?7 AND", Some(self.sql.watermark()?.delivery)),
             ],
         };
-        let direction = if order == Order::NewestFirst { "DESC" } else { "ASC" };
+        let direction = order.sql();
         if order == Order::NewestFirst {
             sources.reverse();
         }

@@ -1,9 +1,10 @@
 //! Reading an organisation's events in order.
 
-use crate::page::{List, MAX_PAGE_BYTES};
+use crate::page::{List, MAX_PAGE_BYTES, Order};
+use crate::search::Search;
 use crate::{Cursor, Error, Event, Page, Paging, Result, Store, sql::params, tx::Tx};
 use hookstep_core::id::{EventId, OrgKey};
-use hookstep_core::{event::EventType, pattern::Patterns, time::Timestamp};
+use hookstep_core::{pattern::Patterns, time::Timestamp};
 
 #[derive(Clone, Debug)]
 pub struct FeedQuery {
@@ -17,6 +18,21 @@ impl Store {
     /// A page of events, oldest first. Those before `horizon` have expired, even if they are still stored.
     pub async fn feed(&self, org: OrgKey, query: FeedQuery, horizon: Timestamp) -> Result<Page<Event>> {
         self.read(move |tx| tx.feed(org, &query, horizon)).await
+    }
+
+    /// A page of events, newest first.
+    pub async fn recent_events(&self, org: OrgKey, query: FeedQuery, horizon: Timestamp) -> Result<Page<Event>> {
+        let seen = query.paging.after(List::RecentEvents)?.map(Timestamp::from_micros);
+        let through = seen.into_iter().chain(query.before).min().unwrap_or(Timestamp::MAX).previous();
+        let after = horizon.max(query.since.unwrap_or_default()).previous();
+        self.read(move |tx| {
+            let search = Search::all(org, after, through, query.paging.fetch());
+            let times = tx.event_times(Search { types: query.types.as_ref(), order: Order::NewestFirst, ..search })?;
+            let data = tx.events(org, &times[..times.len().min(query.paging.limit)], MAX_PAGE_BYTES)?;
+            let has_more = data.len() < times.len();
+            Ok(Page::new(List::RecentEvents, data, has_more, |event| event.id.created_at().micros()))
+        })
+        .await
     }
 
     pub async fn event(&self, org: OrgKey, id: EventId, horizon: Timestamp) -> Result<Event> {
@@ -34,12 +50,15 @@ impl Tx<'_> {
         let cursor = query.paging.after(List::Feed)?.map(Timestamp::from_micros);
         let after = cursor.max(query.since.map(Timestamp::previous)).unwrap_or_default();
         let expired = horizon.previous();
-        if cursor.is_some() && (after < purged_through || !self.event_times(org, None, after, expired, 1)?.is_empty()) {
+        if cursor.is_some()
+            && (after < purged_through || !self.event_times(Search::all(org, after, expired, 1))?.is_empty())
+        {
             return Err(Error::CursorExpired);
         }
 
         let through = query.before.map_or(last_event_at, |before| before.previous().min(last_event_at));
-        let times = self.event_times(org, query.types.as_ref(), after.max(expired), through, query.paging.fetch())?;
+        let search = Search::all(org, after.max(expired), through, query.paging.fetch());
+        let times = self.event_times(Search { types: query.types.as_ref(), ..search })?;
         let data = self.events(org, &times[..times.len().min(query.paging.limit)], MAX_PAGE_BYTES)?;
         let has_more = data.len() < times.len();
         // With nothing more to show, the cursor moves to the end of the feed, past whatever the filters dropped.
@@ -48,76 +67,5 @@ impl Tx<'_> {
             _ => last_event_at.max(cursor.unwrap_or_default()),
         };
         Ok(Page { data, has_more, next_cursor: Some(Cursor::new(List::Feed, position.micros())) })
-    }
-
-    /// The times of the first `limit` matching events that are later than `after` and not later than `through`.
-    pub(crate) fn event_times(
-        &mut self,
-        org: OrgKey,
-        types: Option<&Patterns>,
-        after: Timestamp,
-        through: Timestamp,
-        limit: usize,
-    ) -> Result<Vec<Timestamp>> {
-        let indexed = self.sql.watermark()?.event;
-        let mut times = match types {
-            _ if after >= through.min(indexed) => Vec::new(),
-            Some(types) => self.indexed_times_of_types(org, types, after, through, limit)?,
-            None => self.sql.all(
-                "SELECT created_at FROM events_by_org WHERE org = ?1 AND created_at > ?2 AND created_at <= ?3
-                 ORDER BY created_at LIMIT ?4",
-                &params![org, after, through, limit],
-                |row| row.get(),
-            )?,
-        };
-        if times.len() < limit && after.max(indexed) < through {
-            self.sql.query(
-                "SELECT created_at, type FROM events WHERE org = ?1 AND created_at > ?2 AND created_at <= ?3
-                 ORDER BY created_at",
-                &params![org, after.max(indexed), through],
-                &mut |row| {
-                    let (at, event_type) = (row.get::<Timestamp>()?, row.parse()?);
-                    times.extend(types.is_none_or(|types| types.matches(&event_type)).then_some(at));
-                    Ok(())
-                },
-            )?;
-            times.truncate(limit);
-        }
-        Ok(times)
-    }
-
-    /// Merges the index of each matching type, so that a rare type costs no more than a common one.
-    fn indexed_times_of_types(
-        &mut self,
-        org: OrgKey,
-        types: &Patterns,
-        after: Timestamp,
-        mut through: Timestamp,
-        limit: usize,
-    ) -> Result<Vec<Timestamp>> {
-        let mut times = Vec::new();
-        for event_type in self.indexed_types(org)?.iter().filter(|event_type| types.matches(event_type)) {
-            times.extend(self.sql.all(
-                "SELECT created_at FROM events_by_type WHERE org = ?1 AND type = ?2 AND created_at > ?3
-                 AND created_at <= ?4 ORDER BY created_at LIMIT ?5",
-                &params![org, event_type.as_str(), after, through, limit],
-                |row| row.get::<Timestamp>(),
-            )?);
-            times.sort();
-            times.truncate(limit);
-            through = times.get(limit - 1).copied().unwrap_or(through);
-        }
-        Ok(times)
-    }
-
-    /// Hops from each type to the next, where `DISTINCT` would read every event.
-    fn indexed_types(&mut self, org: OrgKey) -> Result<Vec<EventType>> {
-        const SELECT: &str = "WITH RECURSIVE types (name) AS (
-                SELECT min(type) FROM events_by_type WHERE org = ?1
-                UNION ALL
-                SELECT (SELECT min(type) FROM events_by_type WHERE org = ?1 AND type > name) FROM types
-                WHERE name IS NOT NULL
-            ) SELECT name FROM types WHERE name IS NOT NULL";
-        self.sql.all(SELECT, &params![org], |row| row.parse())
     }
 }

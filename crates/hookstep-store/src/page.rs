@@ -17,6 +17,22 @@ pub(crate) enum List {
     Webhooks = 3,
     Deliveries = 4,
     Feed = 5,
+    RecentEvents = 6,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    OldestFirst,
+    NewestFirst,
+}
+
+impl Order {
+    pub(crate) fn sql(self) -> &'static str {
+        match self {
+            Self::OldestFirst => "ASC",
+            Self::NewestFirst => "DESC",
+        }
+    }
 }
 
 /// An opaque place in a list.

@@ -1,6 +1,6 @@
 //! What an admin does to a line: pause, resume, redeliver and skip.
 
-use crate::{Claim, Delivery, Result, Store, Webhook, deliveries::Order, sql::params};
+use crate::{Claim, Delivery, Result, Store, Webhook, page::Order, sql::params};
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookId};
 use hookstep_core::line::DeliveryStatus;
 

@@ -3,7 +3,7 @@
 //! A step looks for work on a reader, and troubles the writer only if there is some.
 
 use crate::sql::{Durability, params};
-use crate::{Result, Store, lines::Lines, tx::Tx};
+use crate::{Result, Store, lines::Lines, search::Search, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgKey};
 use hookstep_core::time::Timestamp;
 use std::collections::BTreeMap;
@@ -67,8 +67,10 @@ impl Store {
     pub async fn erase_deleted(&self) -> Result<bool> {
         let find = |tx: &mut Tx<'_>| {
             let org = tx.sql.one("SELECT org FROM deleted_orgs LIMIT 1", &[], |row| row.get())?;
-            org.map(|org| Ok((org, tx.event_times(org, None, Timestamp::default(), Timestamp::MAX, STEP_EVENTS)?)))
-                .transpose()
+            org.map(|org| {
+                Ok((org, tx.event_times(Search::all(org, Timestamp::default(), Timestamp::MAX, STEP_EVENTS))?))
+            })
+            .transpose()
         };
         let Some((org, times)): Option<(OrgKey, _)> = self.read(find).await? else { return Ok(false) };
         self.write(Durability::Written, move |tx| {

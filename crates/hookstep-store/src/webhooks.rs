@@ -21,6 +21,14 @@ pub enum WebhookStatus {
     Disabled,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum WebhookFilter {
+    All,
+    Status(WebhookStatus),
+    /// Failing, paused or disabled.
+    Troubled,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StatusReason {
@@ -146,22 +154,18 @@ impl Store {
     }
 
     /// One organisation's webhooks, or with `None` those of all, oldest first.
-    pub async fn webhooks(
-        &self,
-        org: Option<OrgKey>,
-        status: Option<WebhookStatus>,
-        paging: Paging,
-    ) -> Result<Page<Webhook>> {
-        let [first, last] = match status {
-            None => [Status::Active, Status::Disabled],
-            Some(WebhookStatus::Active) => [Status::Active; 2],
-            Some(WebhookStatus::Paused) => [Status::PausedByHand, Status::PausedByFailures],
-            Some(WebhookStatus::Disabled) => [Status::Disabled; 2],
+    pub async fn webhooks(&self, org: Option<OrgKey>, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
+        let filter = match filter {
+            WebhookFilter::All => "",
+            WebhookFilter::Status(WebhookStatus::Active) => "AND l.status = 0",
+            WebhookFilter::Status(WebhookStatus::Paused) => "AND l.status IN (1, 2)",
+            WebhookFilter::Status(WebhookStatus::Disabled) => "AND l.status = 3",
+            WebhookFilter::Troubled => "AND (l.status != 0 OR l.failing = 1)",
         };
-        let mut params = params![first, last, paging.after(List::Webhooks)?.unwrap_or(0), paging.fetch()].to_vec();
+        let mut params = params![paging.after(List::Webhooks)?.unwrap_or(0), paging.fetch()].to_vec();
         params.extend(org.map(Value::from));
-        let of_org = if org.is_some() { "AND w.org = ?5" } else { "" };
-        let clause = format!("l.status BETWEEN ?1 AND ?2 AND w.key > ?3 {of_org} ORDER BY w.key LIMIT ?4");
+        let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };
+        let clause = format!("w.key > ?1 {of_org} {filter} ORDER BY w.key LIMIT ?2");
         let webhooks = self.read(move |tx| tx.webhooks(&clause, &params)).await?;
         Ok(paging.page(List::Webhooks, webhooks, |webhook| webhook.state.webhook.0))
     }
@@ -213,7 +217,7 @@ impl Tx<'_> {
         self.sql.one(select, &params![org, &id.to_string()], |row| row.get())?.ok_or(Error::NotFound("webhook"))
     }
 
-    fn webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
+    pub(crate) fn webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
         self.webhooks("w.key = ?1", &params![key])?.pop().ok_or(Error::NotFound("webhook"))
     }
 
@@ -240,6 +244,8 @@ impl Tx<'_> {
     pub(crate) fn delete_webhooks(&mut self, keys: &[WebhookKey]) -> Result<()> {
         for delete in [
             "DELETE FROM redeliveries WHERE webhook = ?1",
+            "DELETE FROM tallies WHERE webhook = ?1",
+            "DELETE FROM mail WHERE webhook = ?1",
             "DELETE FROM lines WHERE webhook = ?1",
             "DELETE FROM webhooks WHERE key = ?1",
         ] {

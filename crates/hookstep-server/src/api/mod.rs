@@ -3,6 +3,7 @@
 mod api_keys;
 mod auth;
 mod body;
+mod console_links;
 mod deliveries;
 mod events;
 mod feed;
@@ -31,6 +32,7 @@ pub(crate) fn router(app: Arc<App>) -> axum::Router {
         deliveries::routes,
         orgs::routes,
         api_keys::routes,
+        console_links::routes,
         health::routes,
     ];
     let routes = resources.into_iter().fold(openapi::base(), |all, routes| all.merge(routes()));

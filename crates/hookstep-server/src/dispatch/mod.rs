@@ -7,7 +7,7 @@ mod board;
 mod runner;
 mod turns;
 
-use crate::{Config, egress::Egress};
+use crate::{Config, egress::Egress, tallies::Tallies};
 use board::{Board, Wake};
 use hookstep_core::id::WebhookKey;
 use hookstep_store::{LineState, Parcel, Store, now};
@@ -23,6 +23,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 pub(crate) struct Dispatcher {
     store: Store,
     egress: Arc<Egress>,
+    tallies: Arc<Tallies>,
     api_version: Arc<str>,
     board: Mutex<Board>,
     turns: Turns,
@@ -33,10 +34,11 @@ pub(crate) struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub(crate) fn start(config: &Config, store: Store, egress: Arc<Egress>) -> Arc<Self> {
+    pub(crate) fn start(config: &Config, store: Store, egress: Arc<Egress>, tallies: Arc<Tallies>) -> Arc<Self> {
         let dispatcher = Arc::new(Self {
             store,
             egress,
+            tallies,
             api_version: config.api_version.as_str().into(),
             board: Mutex::default(),
             turns: Turns::new(config.max_connections),

@@ -3,6 +3,7 @@
 use super::{Dispatcher, board::Post};
 use crate::egress::{Connection, LocalFault};
 use hookstep_core::line::{Attempted, Line, Next, Outcome};
+use hookstep_core::tally::Bin;
 use hookstep_store::{Parcel, Record, Target, now};
 use std::{sync::Arc, time::Duration};
 use tokio::time::{sleep, timeout};
@@ -71,6 +72,8 @@ impl Runner {
             return Ok(None);
         };
         let (attempt, outcome) = dispatcher.egress.attempt(&mut self.connection, target, &parcel).await?;
+        let bin = Bin::of(attempt.started_at, outcome == Outcome::Succeeded, attempt.duration_ms);
+        dispatcher.tallies.count(self.post.webhook, bin);
         Ok(Some(Record {
             webhook: self.post.webhook,
             parcel,

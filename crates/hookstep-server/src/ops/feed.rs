@@ -70,6 +70,13 @@ impl Feed {
         }
     }
 
+    /// Newest first, for people to look through.
+    pub(crate) async fn recent(&self, query: FeedQuery) -> Result<Page<FeedEvent>> {
+        let app = &self.caller.app;
+        let page = app.store.recent_events(self.org.key, query, app.config.horizon()).await?;
+        Ok(page.map(|event| FeedEvent::new(&self.org, event)))
+    }
+
     pub(crate) async fn event(&self, id: EventId) -> Result<FeedEvent> {
         let app = &self.caller.app;
         Ok(FeedEvent::new(&self.org, app.store.event(self.org.key, id, app.config.horizon()).await?))

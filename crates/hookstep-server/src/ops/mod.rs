@@ -8,9 +8,11 @@ mod caller;
 mod directory;
 mod error;
 mod feed;
+mod insight;
 mod optional;
 mod orgs;
 mod publish;
+mod sign_in;
 mod trial;
 mod webhooks;
 
@@ -21,10 +23,12 @@ pub(crate) use error::{Error, Result};
 pub(crate) use feed::Feed;
 pub(crate) use orgs::{CreateOrg, Orgs, UpdateOrg};
 pub(crate) use publish::{PublishEvent, Publisher};
+pub(crate) use sign_in::SIGN_IN_LASTS;
+pub use sign_in::console_link;
 pub(crate) use trial::TestResult;
 pub(crate) use webhooks::{CreateWebhook, Resume, RotateSecret, UpdateWebhook, Webhooks};
 
-use crate::{Config, egress::Egress};
+use crate::{Config, egress::Egress, tallies::Tallies};
 use hookstep_store::Store;
 use std::sync::Arc;
 use tokio::sync::{Notify, Semaphore};
@@ -43,12 +47,13 @@ pub(crate) struct App {
     pub org_deleted: Notify,
     pub draining: CancellationToken,
     pub stopping: CancellationToken,
+    pub tallies: Arc<Tallies>,
     egress: Arc<Egress>,
     tests: Semaphore,
 }
 
 impl App {
-    pub(crate) fn new(config: Config, store: Store, egress: Arc<Egress>) -> Self {
+    pub(crate) fn new(config: Config, store: Store, egress: Arc<Egress>, tallies: Arc<Tallies>) -> Self {
         let stopping = CancellationToken::new();
         Self {
             directory: directory::Directory::new(store.clone(), config.operator_keys.clone()),
@@ -61,6 +66,7 @@ impl App {
             config,
             store,
             egress,
+            tallies,
         }
     }
 }

@@ -5,8 +5,8 @@ use hookstep_core::destination::{BadUrl, Destination};
 use hookstep_core::id::{DeliveryId, WebhookId};
 use hookstep_core::{access::Permission, event::Payload, pattern::Patterns, text::Description};
 use hookstep_protocol::Secret;
-use hookstep_store::{Claim, Delivery, DeliveryQuery, NewWebhook, Org, Page, Paging};
-use hookstep_store::{Webhook, WebhookPatch, WebhookStatus, WebhookWithSecret};
+use hookstep_store::{Claim, Delivery, DeliveryQuery, KeyHash, NewWebhook, Org, Page, Paging};
+use hookstep_store::{Webhook, WebhookFilter, WebhookPatch, WebhookStatus, WebhookWithSecret};
 use serde::Deserialize;
 use std::{sync::Arc, time::Duration};
 use utoipa::ToSchema;
@@ -66,20 +66,25 @@ pub(crate) struct RotateSecret {
 pub(crate) struct Webhooks {
     pub(super) app: Arc<App>,
     pub(super) org: Arc<Org>,
+    pub(super) key: KeyHash,
 }
 
 impl Caller {
     pub(crate) async fn webhooks(self) -> Result<Webhooks> {
-        Ok(Webhooks { org: self.org_for(Permission::ManageWebhooks).await?, app: self.app })
+        Ok(Webhooks { org: self.org_for(Permission::ManageWebhooks).await?, key: self.key.hash, app: self.app })
     }
 
     /// The one operation that may span organisations.
     pub(crate) async fn list_webhooks(&self, status: Option<WebhookStatus>, paging: Paging) -> Result<Page<Webhook>> {
+        self.filter_webhooks(status.map_or(WebhookFilter::All, WebhookFilter::Status), paging).await
+    }
+
+    pub(super) async fn filter_webhooks(&self, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
         let org = match self.choice {
             OrgChoice::All => self.require(Permission::ManageWebhooks).map(|()| None)?,
             OrgChoice::One(_) => Some(self.org_for(Permission::ManageWebhooks).await?.key),
         };
-        Ok(self.app.store.webhooks(org, status, paging).await?)
+        Ok(self.app.store.webhooks(org, filter, paging).await?)
     }
 }
 

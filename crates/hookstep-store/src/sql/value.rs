@@ -1,7 +1,7 @@
 //! How Hookstep's types are written to columns. The numbers here are part of the stored format.
 
 use hookstep_core::id::{DeliveryId, OrgId, OrgKey, WebhookKey};
-use hookstep_core::line::{DeliveryStatus, Status};
+use hookstep_core::line::{DeliveryStatus, Notice, Status};
 use hookstep_core::time::Timestamp;
 
 #[derive(Clone, Copy)]
@@ -63,6 +63,7 @@ macro_rules! numbered {
 
 numbered!(Status { Active = 0, PausedByHand = 1, PausedByFailures = 2, Disabled = 3 });
 numbered!(DeliveryStatus { Pending = 0, Succeeded = 1, Exhausted = 2, Skipped = 3, Expired = 4 });
+numbered!(Notice { Failing = 0, Recovered = 1, Paused = 2, Disabled = 3, DeliveryExhausted = 4 });
 numbered!(crate::ErrorCode { Dns = 1, AddressRefused = 2, Connect = 3, Tls = 4, Timeout = 5, ConnectionClosed = 6 });
 
 impl<T: Integer> From<T> for Value<'_> {

@@ -123,6 +123,37 @@ CREATE TABLE replies (
 ) STRICT;
 CREATE INDEX replies_by_expiry ON replies (expires_at);
 
+CREATE TABLE tallies (
+    webhook INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    succeeded INTEGER NOT NULL,
+    duration_class INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (webhook, hour, succeeded, duration_class)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sign_ins (
+    hash BLOB PRIMARY KEY,
+    is_link INTEGER NOT NULL,
+    key_hash BLOB NOT NULL,
+    org INTEGER NOT NULL, -- 0 unless it is narrowed to one organisation
+    expires_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX sign_ins_by_expiry ON sign_ins (expires_at);
+
+CREATE TABLE mail (
+    webhook INTEGER NOT NULL,
+    notice INTEGER NOT NULL,
+    raised_at INTEGER NOT NULL,
+    last_answer BLOB NOT NULL,
+    due_at INTEGER, -- null when there is nothing to send
+    quiet_until INTEGER NOT NULL DEFAULT 0,
+    tries INTEGER NOT NULL DEFAULT 0,
+    done TEXT NOT NULL DEFAULT '[]',
+    PRIMARY KEY (webhook, notice)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX mail_due ON mail (due_at) WHERE due_at IS NOT NULL;
+
 -- These three are indexes that index.rs fills in bulk, up to the watermark in `tip`.
 
 CREATE TABLE events_by_org (

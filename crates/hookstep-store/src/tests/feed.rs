@@ -54,6 +54,14 @@ proptest! {
             published.retain(|event| types.as_ref().is_none_or(|types| types.matches(&event.r#type)));
             published.retain(|event| Some(event.created_at) >= since && before.is_none_or(|at| event.created_at < at));
             let seen: Vec<_> = seen.iter().chain(&rest.data).map(|event| event.id).collect();
+            let mut newest_first = Vec::new();
+            query.paging = Paging { limit: 7, cursor: None };
+            while newest_first.is_empty() || query.paging.cursor.is_some() {
+                let page = fixture.store.recent_events(fixture.orgs[0].key, query.clone(), Timestamp::default()).await.unwrap();
+                query.paging.cursor = page.next_cursor;
+                newest_first.push(page.data);
+            }
+            assert_eq!(seen, newest_first.iter().flatten().rev().map(|event| event.id).collect::<Vec<_>>());
             assert_eq!(seen, published.iter().map(|event| event.id).collect::<Vec<_>>());
         });
     }

@@ -90,6 +90,9 @@ fn report(
         idempotency_key: None,
     };
 
+    if !is_exhausted {
+        tx.queue_mail(record.webhook, notice, &record.attempt.summary())?;
+    }
     tx.changes.push(Change::Reported(notice, id));
     appender.open(tx, [org])?;
     let mut webhooks = appender.matching(org, &draft.r#type);

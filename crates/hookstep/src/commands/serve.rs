@@ -6,9 +6,10 @@ use crate::flags::{
 use crate::{http, signals};
 use anyhow::{Context, Result, ensure};
 use hookstep_core::{address::AddressPolicy, destination::Destination, retry::RetryPolicy, text::Name};
-use hookstep_server::{Config, Service, generate_key};
-use hookstep_store::{EncryptionKey, KeyHash, Options, Store};
+use hookstep_server::{Config, Service, Smtp, console_link, generate_key};
+use hookstep_store::{EncryptionKey, KeyHash, Options, Sponsor, Store};
 use ipnet::IpNet;
+use lettre::{AsyncSmtpTransport, Tokio1Executor, message::Mailbox};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::io::{Write, stdout};
 use std::{net::IpAddr, path::PathBuf, time::Duration};
@@ -19,7 +20,7 @@ const DEFAULT_MAX_CONNECTIONS: u64 = 4096;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Address of the API
+    /// Address of the API and the console
     #[arg(long, env = "HOOKSTEP_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     #[arg(value_parser = listen_address)]
     listen: String,
@@ -39,7 +40,7 @@ pub(crate) struct Args {
     #[arg(value_parser = Hidden(trimmed::<EncryptionKey>))]
     encryption_key: Vec<EncryptionKey>,
 
-    /// The address at which people reach this server [default: from --listen]
+    /// The base of links in the console and in mail [default: from --listen]
     #[arg(long, env = "HOOKSTEP_PUBLIC_URL", value_name = "URL", value_parser = trimmed::<Destination>)]
     public_url: Option<Destination>,
 
@@ -95,6 +96,16 @@ pub(crate) struct Args {
     #[arg(value_parser = count::<{ 16 << 20 }>)]
     max_event_bytes: u32,
 
+    /// The mail server for notices to admins, such as smtps://user:password@mail.example.com
+    #[arg(long, env = "HOOKSTEP_SMTP_URL", value_name = "URL", hide_env_values = true, requires = "mail_from")]
+    #[arg(value_parser = Hidden(smtp_transport))]
+    smtp_url: Option<AsyncSmtpTransport<Tokio1Executor>>,
+
+    /// The sender of that mail, such as 'Hookstep <hookstep@example.com>'
+    #[arg(long, env = "HOOKSTEP_MAIL_FROM", value_name = "ADDRESS", requires = "smtp_url")]
+    #[arg(value_parser = trimmed::<Mailbox>)]
+    mail_from: Option<Mailbox>,
+
     /// How long to serve on, with /readyz failing, after SIGTERM
     #[arg(long, env = "HOOKSTEP_DRAIN_DELAY", value_name = "DURATION", default_value = "0s", value_parser = duration)]
     drain_delay: Duration,
@@ -107,6 +118,13 @@ fn operator_key(key: &str) -> Result<String, String> {
             Err(format!("an operator key needs at least {MIN_OPERATOR_KEY_CHARS} characters, and this has {chars}"))
         }
     }
+}
+
+fn smtp_transport(url: &str) -> Result<AsyncSmtpTransport<Tokio1Executor>, String> {
+    let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(url);
+    builder
+        .map(|builder| builder.build())
+        .map_err(|_| "write it like smtps://user:password@host, or smtp://host:587?tls=required".into())
 }
 
 /// An address alone is a range of one.
@@ -139,6 +157,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         max_connections: max_connections(args.max_connections)?,
         api_version: args.api_version.into(),
         max_event_bytes: args.max_event_bytes as usize,
+        public_url,
+        smtp: args.smtp_url.zip(args.mail_from).map(|(transport, from)| Smtp { transport, from }),
     };
     let service = Service::start(config, store.clone()).await?;
 
@@ -196,5 +216,7 @@ async fn operator_keys(given: &[String], store: &Store, public_url: &str) -> Res
     )?;
     let hash = KeyHash::of(key.as_bytes());
     store.set_operator_key(hash).await?;
+    let link = console_link(store, public_url, Sponsor { key: hash, only_org: None }, None).await?;
+    writeln!(stdout(), "Or open the console with this link, which works once, within 15 minutes:\n\n  {}\n", link.url)?;
     Ok(vec![hash])
 }

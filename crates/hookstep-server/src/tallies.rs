@@ -1,0 +1,41 @@
+//! Counts attempts in memory and adds them to the store once a second, so that charts cost a delivery no write.
+//! A crash loses that second from the charts, and nothing from the log.
+
+use hookstep_core::{id::WebhookKey, tally::Bin};
+use hookstep_store::{Result, Store};
+use parking_lot::Mutex;
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+
+pub(crate) struct Tallies {
+    store: Store,
+    unsaved: Mutex<HashMap<(WebhookKey, Bin), u32>>,
+}
+
+impl Tallies {
+    pub(crate) fn new(store: Store) -> Self {
+        Self { store, unsaved: Mutex::default() }
+    }
+
+    pub(crate) fn count(&self, webhook: WebhookKey, bin: Bin) {
+        *self.unsaved.lock().entry((webhook, bin)).or_default() += 1;
+    }
+
+    pub(crate) async fn save(&self) -> Result<()> {
+        let unsaved = std::mem::take(&mut *self.unsaved.lock());
+        if unsaved.is_empty() {
+            return Ok(());
+        }
+        self.store.add_tallies(unsaved.into_iter().map(|((webhook, bin), count)| (webhook, bin, count)).collect()).await
+    }
+
+    pub(crate) async fn keep_saving(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(SAVE_EVERY).await;
+            if let Err(error) = self.save().await {
+                tracing::warn!(%error, "some attempts will be missing from the charts");
+            }
+        }
+    }
+}

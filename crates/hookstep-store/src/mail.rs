@@ -1,0 +1,94 @@
+//! The queue of mail to admins: one row for each webhook and kind of notice, written in the commit that raised it.
+//!
+//! A row that was mailed stays, to keep the same notice quiet for an hour. One raised meanwhile waits for that hour to
+//! end, unless a newer notice overtakes it. So a flapping receiver causes two mails an hour, and the last one is true.
+
+use crate::sql::{Durability, params};
+use crate::tx::{Tx, to_json};
+use crate::{Org, Result, Store};
+use hookstep_core::id::{WebhookId, WebhookKey};
+use hookstep_core::{line::Notice, time::Timestamp};
+use std::time::Duration;
+
+const QUIET_FOR: Duration = Duration::from_secs(60 * 60);
+/// Older news is not worth sending.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+
+/// A notice that is due to be mailed.
+pub struct Mail {
+    key: WebhookKey,
+    pub notice: Notice,
+    pub raised_at: Timestamp,
+    /// What the attempt that raised it met.
+    pub last_answer: String,
+    /// Earlier tries.
+    pub tries: u32,
+    /// The addresses that need no further try.
+    pub done: Vec<String>,
+    pub org: Org,
+    pub webhook: WebhookId,
+    pub url: String,
+}
+
+impl Tx<'_> {
+    pub(crate) fn queue_mail(&mut self, webhook: WebhookKey, notice: Notice, last_answer: &str) -> Result<()> {
+        let overtake = "UPDATE mail SET due_at = NULL WHERE webhook = ?1 AND quiet_until > ?2";
+        self.sql.execute(overtake, &params![webhook, self.now])?;
+        // Later than the webhook's other notices, even within one commit, since they are mailed in this order.
+        let select = "SELECT max(raised_at) FROM mail WHERE webhook = ?1";
+        let latest = self.sql.one(select, &params![webhook], |row| row.get_optional())?.flatten();
+        let raised_at = self.now.max(latest.map_or(self.now, Timestamp::next));
+        let upsert = "INSERT INTO mail (webhook, notice, raised_at, last_answer, due_at) VALUES (?1, ?2, ?3, ?4, ?5)
+            ON CONFLICT (webhook, notice) DO UPDATE SET raised_at = ?3, last_answer = ?4, tries = 0, done = '[]',
+            due_at = CASE WHEN mail.quiet_until > ?5 THEN mail.quiet_until ELSE ?5 END";
+        self.sql.execute(upsert, &params![webhook, notice, raised_at, last_answer.as_bytes(), self.now]).map(drop)
+    }
+
+    /// The mail that has been due longest, with the time at which it became so.
+    fn due_mail(&mut self) -> Result<Option<(Mail, Timestamp)>> {
+        let select = "SELECT m.webhook, m.notice, m.due_at, w.org FROM mail m JOIN webhooks w ON w.key = m.webhook
+            WHERE m.due_at <= ?1 AND m.raised_at > ?2 AND NOT EXISTS (SELECT 1 FROM mail o WHERE o.webhook = m.webhook
+            AND o.due_at IS NOT NULL AND o.raised_at > ?2 AND o.raised_at < m.raised_at) ORDER BY m.due_at LIMIT 1";
+        let due = self.sql.one(select, &params![self.now, self.now - GIVE_UP_AFTER], |row| {
+            Ok((row.get()?, row.get()?, row.get()?, row.get()?))
+        })?;
+        let Some((key, notice, due_at, org)) = due else { return Ok(None) };
+        let org = self.org(org)?;
+        let select = "SELECT m.raised_at, m.last_answer, m.tries, m.done, w.id, w.url
+            FROM mail m JOIN webhooks w ON w.key = m.webhook WHERE m.webhook = ?1 AND m.notice = ?2";
+        self.sql.one(select, &params![key, notice], |row| {
+            let (raised_at, last_answer) = (row.get()?, String::from_utf8_lossy(&row.get::<Vec<u8>>()?).into_owned());
+            let (tries, done, webhook, url) = (row.get()?, row.json()?, row.parse()?, row.get()?);
+            Ok((Mail { key, notice, raised_at, last_answer, tries, done, org: org.clone(), webhook, url }, due_at))
+        })
+    }
+}
+
+impl Store {
+    /// Takes a mail that is due. If it is not finished within `lease`, it is due again.
+    pub async fn take_mail(&self, lease: Duration) -> Result<Option<Mail>> {
+        let Some((mail, due_at)) = self.read(|tx| tx.due_mail()).await? else { return Ok(None) };
+        self.write(Durability::Written, move |tx| {
+            let take = "UPDATE mail SET due_at = ?4 WHERE webhook = ?1 AND notice = ?2 AND due_at = ?3";
+            Ok((tx.sql.execute(take, &params![mail.key, mail.notice, due_at, tx.now + lease])? > 0).then_some(mail))
+        })
+        .await
+    }
+
+    /// Records a try. With no `retry_at` the mail is done. A notice that was raised again meanwhile stays due.
+    pub async fn finish_mail(&self, mail: Mail, retry_at: Option<Timestamp>) -> Result<()> {
+        self.write(Durability::Written, move |tx| {
+            tx.sql.execute(
+                "UPDATE mail SET due_at = ?4, tries = tries + 1, done = ?5 WHERE webhook = ?1 AND notice = ?2 AND raised_at = ?3",
+                &params![mail.key, mail.notice, mail.raised_at, retry_at, &to_json(&mail.done)?],
+            )?;
+            if retry_at.is_none() && !mail.done.is_empty() {
+                let quiet = "UPDATE mail SET quiet_until = ?3, due_at = CASE WHEN due_at IS NOT NULL THEN ?3 END
+                    WHERE webhook = ?1 AND notice = ?2";
+                tx.sql.execute(quiet, &params![mail.key, mail.notice, tx.now + QUIET_FOR])?;
+            }
+            Ok(())
+        })
+        .await
+    }
+}

@@ -1,0 +1,90 @@
+//! Finding an organisation's events by time and type, in the indexes and in the rows that they do not hold yet.
+
+use crate::{Result, page::Order, sql::params, tx::Tx};
+use hookstep_core::{event::EventType, id::OrgKey, pattern::Patterns, time::Timestamp};
+
+/// The first `limit` matching events that are later than `after` and not later than `through`.
+#[derive(Clone, Copy)]
+pub(crate) struct Search<'a> {
+    pub org: OrgKey,
+    pub types: Option<&'a Patterns>,
+    pub after: Timestamp,
+    pub through: Timestamp,
+    pub order: Order,
+    pub limit: usize,
+}
+
+impl Search<'_> {
+    /// Of every type, oldest first.
+    pub(crate) fn all(org: OrgKey, after: Timestamp, through: Timestamp, limit: usize) -> Self {
+        Self { org, types: None, after, through, order: Order::OldestFirst, limit }
+    }
+
+    /// Adds to what was found. Once that is enough, the search narrows to what could still displace some of it.
+    fn merge(&mut self, found: &mut Vec<Timestamp>, more: Vec<Timestamp>) {
+        found.extend(more);
+        found.sort_by(|a, b| if self.order == Order::OldestFirst { a.cmp(b) } else { b.cmp(a) });
+        found.truncate(self.limit);
+        match (found.get(self.limit - 1), self.order) {
+            (Some(&last), Order::OldestFirst) => self.through = last,
+            (Some(&last), Order::NewestFirst) => self.after = last,
+            (None, _) => {}
+        }
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn event_times(&mut self, mut search: Search<'_>) -> Result<Vec<Timestamp>> {
+        let (indexed, mut found) = (self.sql.watermark()?.event, Vec::new());
+        if search.after < search.through.min(indexed) {
+            // One walk for each matching type, so that a rare type costs no more than a common one.
+            let types = match search.types {
+                Some(patterns) => {
+                    self.indexed_types(search.org)?.into_iter().filter(|t| patterns.matches(t)).map(Some).collect()
+                }
+                None => vec![None],
+            };
+            for event_type in types {
+                let times = self.indexed_times(&search, event_type.as_ref())?;
+                search.merge(&mut found, times);
+            }
+        }
+        if search.after.max(indexed) < search.through {
+            let times = self.unindexed_times(&Search { after: search.after.max(indexed), ..search })?;
+            search.merge(&mut found, times);
+        }
+        Ok(found)
+    }
+
+    fn indexed_times(&mut self, search: &Search<'_>, event_type: Option<&EventType>) -> Result<Vec<Timestamp>> {
+        let source = if event_type.is_some() { "events_by_type WHERE type = ?5 AND" } else { "events_by_org WHERE" };
+        let select = format!(
+            "SELECT created_at FROM {source} org = ?1 AND created_at > ?2 AND created_at <= ?3 ORDER BY created_at {} LIMIT ?4",
+            search.order.sql()
+        );
+        let mut params = params![search.org, search.after, search.through, search.limit].to_vec();
+        params.extend(event_type.map(|event_type| crate::sql::Value::from(event_type.as_str())));
+        self.sql.all(&select, &params, |row| row.get())
+    }
+
+    fn unindexed_times(&mut self, search: &Search<'_>) -> Result<Vec<Timestamp>> {
+        let select = "SELECT created_at, type FROM events WHERE org = ?1 AND created_at > ?2 AND created_at <= ?3";
+        let events: Vec<(Timestamp, EventType)> =
+            self.sql.all(select, &params![search.org, search.after, search.through], |row| {
+                Ok((row.get()?, row.parse()?))
+            })?;
+        let matches = |event_type| search.types.is_none_or(|patterns| patterns.matches(event_type));
+        Ok(events.iter().filter(|(_, event_type)| matches(event_type)).map(|&(at, _)| at).collect())
+    }
+
+    /// Hops from each type to the next, where `DISTINCT` would read every event.
+    fn indexed_types(&mut self, org: OrgKey) -> Result<Vec<EventType>> {
+        const SELECT: &str = "WITH RECURSIVE types (name) AS (
+                SELECT min(type) FROM events_by_type WHERE org = ?1
+                UNION ALL
+                SELECT (SELECT min(type) FROM events_by_type WHERE org = ?1 AND type > name) FROM types
+                WHERE name IS NOT NULL
+            ) SELECT name FROM types WHERE name IS NOT NULL";
+        self.sql.all(SELECT, &params![org], |row| row.parse())
+    }
+}
