@@ -1,12 +1,13 @@
 //! The sending end: the HTTP API, and the dispatcher that delivers what the store holds.
 //!
-//! `api` turns HTTP into the operations of `ops`, which change the store. The store tells `dispatch` of each commit,
-//! and `dispatch` sends through `egress`.
+//! `api` and `console` turn HTTP into the operations of `ops`, which change the store. The store tells `dispatch` of
+//! each commit, and `dispatch` sends through `egress`.
 //!
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod api;
 mod config;
+mod console;
 mod dispatch;
 mod egress;
 mod janitor;
@@ -67,7 +68,7 @@ impl Service {
     }
 
     pub fn router(&self) -> axum::Router {
-        api::router(self.app.clone())
+        api::router(self.app.clone()).merge(console::router(self.app.clone()))
     }
 
     /// Fails `/readyz`, and serves on.

@@ -38,15 +38,23 @@ impl Caller {
         Ok(Self { choice, ..self })
     }
 
+    pub(crate) fn may(&self, permission: Permission) -> bool {
+        self.key.grant.allows(permission)
+    }
+
+    pub(crate) fn serves_all_orgs(&self) -> bool {
+        self.key.org.is_none()
+    }
+
     pub(super) fn require(&self, permission: Permission) -> Result<()> {
-        if self.key.grant.allows(permission) {
+        if self.may(permission) {
             return Ok(());
         }
         Err(Error::Forbidden(format!("this needs a key with {}", permission.needs())))
     }
 
     /// The organisation to act on. `None` if the caller named none, and there is not just one.
-    pub(super) async fn org_if_clear(&self) -> Result<Option<Arc<Org>>> {
+    pub(crate) async fn org_if_clear(&self) -> Result<Option<Arc<Org>>> {
         match (&self.key.org, &self.choice) {
             (Some(own), _) => Ok(Some(own.clone())),
             (None, OrgChoice::One(name)) => self.app.directory.org(name).await,

@@ -1,0 +1,39 @@
+//! The stylesheet, the script and the icon, embedded in the binary.
+
+use super::Routes;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::routing::get;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
+
+const STYLES: &str = concat!(
+    include_str!("../../assets/theme.css"),
+    include_str!("../../assets/layout.css"),
+    include_str!("../../assets/controls.css"),
+    include_str!("../../assets/content.css"),
+    include_str!("../../assets/charts.css"),
+);
+
+/// Each with its path and its media type.
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("/console/assets/console.css", "text/css; charset=utf-8", STYLES),
+    ("/console/assets/console.js", "text/javascript; charset=utf-8", include_str!("../../assets/console.js")),
+    ("/console/assets/icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
+];
+
+/// Changes whenever an asset does. Pages put it in each asset's address, so browsers may keep them for good.
+pub(super) fn version() -> u64 {
+    static VERSION: LazyLock<u64> = LazyLock::new(|| {
+        let mut hasher = DefaultHasher::new();
+        ASSETS.hash(&mut hasher);
+        hasher.finish()
+    });
+    *VERSION
+}
+
+pub(super) fn routes() -> Routes {
+    ASSETS.into_iter().fold(Routes::new(), |routes, (path, media_type, text)| {
+        let headers = [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
+        routes.route(path, get(async move || (headers, text)))
+    })
+}

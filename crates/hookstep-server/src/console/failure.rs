@@ -1,0 +1,86 @@
+//! Why a page cannot be shown, told as a page of its own.
+
+use super::words::sentence;
+use crate::ops::Error;
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use hookstep_store::Error as StoreError;
+use std::fmt::Display;
+
+pub(super) enum Failure {
+    /// With the page to return to after signing in.
+    SignedOut(Option<String>),
+    Refused(Refusal),
+}
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+pub(super) struct Refusal {
+    status: StatusCode,
+    title: &'static str,
+    cause: String,
+}
+
+impl Failure {
+    pub(super) fn new(status: StatusCode, cause: impl Display) -> Self {
+        let title = match status {
+            StatusCode::FORBIDDEN => "Not allowed",
+            StatusCode::NOT_FOUND => "Not found",
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => "Try again in a moment",
+            _ => "That did not work",
+        };
+        Self::titled(status, title, cause)
+    }
+
+    pub(super) fn titled(status: StatusCode, title: &'static str, cause: impl Display) -> Self {
+        Self::Refused(Refusal { status, title, cause: sentence(cause) })
+    }
+
+    pub(super) fn no_such_page() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "There is no page at this address.")
+    }
+
+    fn unavailable(error: impl Display) -> Self {
+        tracing::error!(%error, "a page of the console failed");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "The server cannot do this now.")
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::UnknownKey => return Self::SignedOut(None),
+            Error::Local(_) | Error::Store(StoreError::Unavailable(_)) => return Self::unavailable(error),
+            Error::Store(StoreError::Repeated(_)) => {
+                let cause = "This form was sent before, so nothing was done again. A secret is shown only once.";
+                return Self::titled(StatusCode::CONFLICT, "Already done", cause);
+            }
+            Error::Forbidden(_) => StatusCode::FORBIDDEN,
+            Error::Store(StoreError::NotFound(_) | StoreError::UnknownOrg(_)) => StatusCode::NOT_FOUND,
+            Error::Store(StoreError::Conflict(_)) => StatusCode::CONFLICT,
+            Error::Busy(_) | Error::Store(StoreError::Overloaded) => StatusCode::TOO_MANY_REQUESTS,
+            Error::Invalid { .. } | Error::UrlRefused(_) | Error::Store(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<askama::Error> for Failure {
+    fn from(error: askama::Error) -> Self {
+        Self::unavailable(error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        match self {
+            Self::SignedOut(None) => Redirect::to("/console/sign-in").into_response(),
+            Self::SignedOut(Some(page)) => {
+                let query = serde_html_form::to_string([("next", page)]).unwrap_or_default();
+                Redirect::to(&format!("/console/sign-in?{query}")).into_response()
+            }
+            Self::Refused(refusal) => (refusal.status, Html(refusal.render().unwrap_or_default())).into_response(),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What surrounds every page: the navigation, the banner of webhooks in trouble, and word of what was just done.
+
+use super::{Result, words::AboutWebhook};
+use crate::ops::Caller;
+use askama::Template;
+use axum::response::{IntoResponse, Redirect, Response};
+use hookstep_core::access::Permission;
+use hookstep_core::id::WebhookId;
+use hookstep_store::{Org, Paging, Webhook};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+const MAX_IN_BANNER: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Section {
+    Webhooks,
+    Feed,
+    Keys,
+    Orgs,
+    Attention,
+    Reference,
+}
+
+pub(super) struct Link {
+    pub label: &'static str,
+    pub href: String,
+    /// The outline of its icon, on a grid of 16 by 16.
+    pub icon: &'static str,
+    pub is_current: bool,
+}
+
+impl Section {
+    fn link(self, org_path: &str, current: Self) -> Link {
+        let (label, href, icon) = match self {
+            Self::Webhooks => ("Webhooks", format!("{org_path}/webhooks"), "M14 2 2 6.5l5 2.5L9.5 14zM7 9l3-3"),
+            Self::Feed => ("Feed", format!("{org_path}/events"), "M2 4h1m3 0h8M2 8h1m3 0h8M2 12h1m3 0h8"),
+            Self::Keys => ("API keys", format!("{org_path}/keys"), "M7 9a3 3 0 1 0-4 4 3 3 0 0 0 4-4l6-6m-2 2 2 2"),
+            Self::Orgs => ("Organisations", "/console/orgs".into(), "M3 14V2h7v12m0-7h3v7M2 14h12M6 5h1M6 8h1"),
+            Self::Attention => ("Needs attention", "/console/attention".into(), "M8 2 1 14h14zm0 5v2m0 2v.5"),
+            Self::Reference => ("API reference", "/console/api".into(), "M5 4 1 8l4 4m6-8 4 4-4 4M9 3 7 13"),
+        };
+        Link { label, href, icon, is_current: self == current }
+    }
+}
+
+/// What a form did. It travels in the address of the next page, so it is one of these and never free text.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Done {
+    Saved,
+    Paused,
+    Resumed,
+    Revoked,
+    Deleted,
+    Redelivering,
+    Skipped,
+}
+
+impl Done {
+    pub(super) fn text(self) -> &'static str {
+        match self {
+            Self::Saved => "Your changes are saved.",
+            Self::Paused => "The webhook was paused.",
+            Self::Resumed => "The webhook was resumed.",
+            Self::Revoked => "The previous secrets were revoked.",
+            Self::Deleted => "The webhook was deleted.",
+            Self::Redelivering => "One more attempt was requested.",
+            Self::Skipped => "The delivery was skipped.",
+        }
+    }
+
+    /// Moves on to a page that says so, and that can be reloaded without sending the form again.
+    pub(super) fn at(self, path: &str) -> Response {
+        let query = serde_html_form::to_string([("done", self)]).unwrap_or_default();
+        Redirect::to(&format!("{path}?{query}")).into_response()
+    }
+}
+
+/// One entry of the banner.
+pub(super) struct Trouble {
+    webhook: WebhookId,
+    pub href: String,
+    pub name: String,
+    pub state: &'static str,
+}
+
+impl Trouble {
+    fn of(webhook: &Webhook) -> Self {
+        Self { webhook: webhook.id, href: webhook.path(), name: webhook.name().into(), state: webhook.badge().label }
+    }
+}
+
+pub(super) struct Frame {
+    pub org: Option<Arc<Org>>,
+    /// `/console/orgs/{id}`, or empty on a page that is about no organisation.
+    pub org_path: String,
+    pub org_links: Vec<Link>,
+    pub server_links: Vec<Link>,
+    pub troubled: Vec<Trouble>,
+    pub more_are_troubled: bool,
+    pub done: Option<Done>,
+}
+
+impl Frame {
+    pub(super) async fn new(
+        caller: &Caller,
+        org: Option<Arc<Org>>,
+        current: Section,
+        done: Option<Done>,
+    ) -> Result<Self> {
+        let org_path = org.as_ref().map(|org| format!("/console/orgs/{}", org.id.0)).unwrap_or_default();
+        let links = |sections: [(Section, bool); 3]| {
+            let offered = sections.into_iter().filter(|&(_, is_offered)| is_offered);
+            offered.map(|(section, _)| section.link(&org_path, current)).collect()
+        };
+        let in_org = |permission| org.is_some() && caller.may(permission);
+        let org_links = links([
+            (Section::Webhooks, in_org(Permission::ManageWebhooks)),
+            (Section::Feed, in_org(Permission::ReadFeed)),
+            (Section::Keys, in_org(Permission::ManageKeys)),
+        ]);
+        let server_links = links([
+            (Section::Orgs, caller.may(Permission::ManageOrgs)),
+            (Section::Attention, caller.serves_all_orgs()),
+            (Section::Reference, true),
+        ]);
+        let (mut troubled, mut more_are_troubled) = (Vec::new(), false);
+        if org.is_some() && current != Section::Attention {
+            let page = caller.troubled_webhooks(Paging { limit: MAX_IN_BANNER, cursor: None }).await?;
+            (troubled, more_are_troubled) = (page.data.iter().map(Trouble::of).collect(), page.has_more);
+        }
+        Ok(Self { org, org_path, org_links, server_links, troubled, more_are_troubled, done })
+    }
+
+    /// For a page that says itself how this webhook is doing.
+    pub(super) fn about(mut self, id: WebhookId) -> Self {
+        self.troubled.retain(|trouble| trouble.webhook != id);
+        self
+    }
+}
+
+/// The question before something that cannot be undone. Its button posts to the page's own address.
+#[derive(Template)]
+#[template(path = "confirm.html")]
+pub(super) struct Confirm {
+    pub frame: Frame,
+    pub question: String,
+    /// What it would be done to.
+    pub subject: String,
+    pub consequence: String,
+    pub button: &'static str,
+    /// Where "Cancel" leads.
+    pub back: String,
+}

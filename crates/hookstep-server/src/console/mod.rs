@@ -1,0 +1,39 @@
+//! The console: pages for admins, rendered on the server from the same operations as the API.
+//!
+//! Each page is one file in `pages`, with its template in `templates/`. The other modules are what the pages share.
+
+mod assets;
+mod failure;
+mod form;
+mod frame;
+mod guard;
+mod pages;
+mod params;
+mod visitor;
+mod words;
+
+use crate::ops::App;
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use axum::{Router, middleware, routing::any};
+use failure::Failure;
+use std::sync::Arc;
+
+type Routes = Router<Arc<App>>;
+type Result<T = Response, E = Failure> = std::result::Result<T, E>;
+
+pub(crate) fn router(app: Arc<App>) -> Router {
+    pages::routes()
+        .merge(assets::routes())
+        .route("/console/{*unknown}", any(async || Failure::no_such_page()))
+        .method_not_allowed_fallback(async || {
+            Failure::new(StatusCode::METHOD_NOT_ALLOWED, "This address cannot be opened that way.")
+        })
+        .route_layer(middleware::from_fn_with_state(app.clone(), guard::protect))
+        .with_state(app)
+}
+
+fn show(page: impl Template) -> Result {
+    Ok(Html(page.render()?).into_response())
+}

@@ -1,0 +1,44 @@
+//! `/console`, which leads to the right first page for the key.
+
+use crate::console::frame::{Frame, Section};
+use crate::console::{Result, Routes, form::Faults, form::send_back, params::Query, show, visitor::Visitor};
+use askama::Template;
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::get;
+use hookstep_core::{access::Permission, id::OrgRef};
+use serde::Deserialize;
+
+pub(super) fn routes() -> Routes {
+    let to_console = get(async || Redirect::to("/console"));
+    Routes::new().route("/", to_console.clone()).route("/console/", to_console).route("/console", get(home))
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    org: Option<String>,
+}
+
+/// For a key that serves every organisation, and may not list them.
+#[derive(Template)]
+#[template(path = "choose_org.html")]
+struct ChooseOrg {
+    frame: Frame,
+    typed: String,
+    faults: Faults,
+}
+
+async fn home(visitor: Visitor, Query(Choice { org: typed }): Query<Choice>) -> Result {
+    let mut faults = Faults::default();
+    let chosen = match &typed {
+        Some(text) => faults.check("org", text.trim().parse::<OrgRef>()),
+        None => visitor.org.as_ref().map(|org| OrgRef::Id(org.id)),
+    };
+    if let Some(org) = chosen {
+        return Ok(Redirect::to(&format!("/console/orgs/{org}/webhooks")).into_response());
+    }
+    if visitor.caller.may(Permission::ManageOrgs) {
+        return Ok(Redirect::to("/console/orgs").into_response());
+    }
+    let page = ChooseOrg { frame: visitor.frame(Section::Orgs).await?, typed: typed.unwrap_or_default(), faults };
+    if page.faults.is_empty() { show(page) } else { send_back(page) }
+}

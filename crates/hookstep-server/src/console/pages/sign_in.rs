@@ -1,0 +1,82 @@
+//! Signing in, with a key or through a link, and signing out.
+
+use crate::console::form::{Faults, Form, send_back};
+use crate::console::params::{Path, Query};
+use crate::console::{Failure, Result, Routes, show, visitor};
+use crate::ops::{App, Error};
+use askama::Template;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::{get, post};
+use serde::Deserialize;
+use std::sync::Arc;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .route("/console/sign-in", get(ask).post(with_key))
+        // Link checkers send HEAD, which must not use the link up.
+        .route("/console/link/{token}", get(with_link).head(async || StatusCode::OK))
+        .route("/console/sign-out", post(sign_out))
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn {
+    next: String,
+    faults: Faults,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    key: String,
+    next: String,
+}
+
+async fn ask(Query(Fields { next, .. }): Query<Fields>) -> Result {
+    show(SignIn { next, faults: Faults::default() })
+}
+
+async fn with_key(State(app): State<Arc<App>>, headers: HeaderMap, Form(fields, _): Form<Fields>) -> Result {
+    let mut faults = Faults::default();
+    match app.sign_in_with_key(&fields.key).await {
+        Ok(token) => return replace_sign_in(&app, &headers, Some(token), own_page(&fields.next)).await,
+        Err(error @ (Error::UnknownKey | Error::Forbidden(_))) => faults.add("key", error),
+        Err(error) => return Err(error.into()),
+    }
+    send_back(SignIn { next: fields.next, faults })
+}
+
+async fn with_link(State(app): State<Arc<App>>, headers: HeaderMap, Path(link): Path<String>) -> Result {
+    match app.sign_in_with_link(&link).await {
+        Err(Error::UnknownKey) => Err(Failure::titled(
+            StatusCode::GONE,
+            "This link no longer works",
+            "A link works once, within 15 minutes. Get a new one from the application that sent you here.",
+        )),
+        token => replace_sign_in(&app, &headers, Some(token?), "/console").await,
+    }
+}
+
+async fn sign_out(State(app): State<Arc<App>>, headers: HeaderMap) -> Result {
+    replace_sign_in(&app, &headers, None, "/console/sign-in").await
+}
+
+/// Ends the browser's present sign-in, if it has one, so that none lives on without its cookie.
+async fn replace_sign_in(app: &App, headers: &HeaderMap, token: Option<String>, next: &str) -> Result {
+    if let Some(present) = visitor::token(headers, &app.config) {
+        app.sign_out(&present).await?;
+    }
+    Ok((visitor::set_token(token, &app.config), Redirect::to(next)).into_response())
+}
+
+/// Anyone can write `next`, so it may lead neither to another host nor to a link that signs in as someone else.
+fn own_page(next: &str) -> &str {
+    let (path, query) = next.split_once('?').unwrap_or((next, ""));
+    let is_plain = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_-.".contains(&byte))
+        && !path.contains("/..")
+        && !path.contains("/./")
+        && query.bytes().all(|byte| byte.is_ascii_graphic());
+    if is_plain && path.starts_with("/console/") && !path.starts_with("/console/link/") { next } else { "/console" }
+}

@@ -1,0 +1,84 @@
+//! Who is signed in, the cookie that says so, and the organisation that a page is about.
+
+use super::frame::{Done, Frame, Section};
+use super::params::{Path, query};
+use super::{Failure, Result};
+use crate::Config;
+use crate::ops::{App, Caller, Error, OrgChoice, SIGN_IN_LASTS};
+use axum::extract::FromRequestParts;
+use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::http::{HeaderMap, HeaderName, StatusCode, request::Parts};
+use cookie::{Cookie, SameSite};
+use hookstep_core::id::OrgRef;
+use hookstep_store::Org;
+use serde::Deserialize;
+use std::sync::Arc;
+
+/// Someone who is signed in. On a page under `/console/orgs/{org}`, the caller acts on that organisation.
+pub(super) struct Visitor {
+    pub caller: Caller,
+    /// The organisation in the path or, with none there, the key's own or the only one.
+    pub org: Option<Arc<Org>>,
+    done: Option<Done>,
+}
+
+impl FromRequestParts<Arc<App>> for Visitor {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct InPath {
+            org: Option<OrgRef>,
+        }
+        #[derive(Deserialize)]
+        struct InQuery {
+            done: Done,
+        }
+        let signed_out = Failure::SignedOut(parts.method.is_safe().then(|| parts.uri.to_string()));
+        let Some(token) = token(&parts.headers, &app.config) else { return Err(signed_out) };
+        let caller = match Caller::signed_in(app.clone(), &token).await {
+            Err(Error::UnknownKey) => return Err(signed_out),
+            caller => caller?,
+        };
+        let Path(InPath { org }) = Path::from_request_parts(parts, app).await?;
+        let caller = caller
+            .choose(OrgChoice::One(org))
+            .map_err(|_| Failure::new(StatusCode::FORBIDDEN, "You are signed in to another organisation."))?;
+        let done = query(&parts.uri).ok().map(|InQuery { done }| done);
+        Ok(Self { org: caller.org_if_clear().await?, caller, done })
+    }
+}
+
+impl Visitor {
+    pub(super) async fn frame(&self, section: Section) -> Result<Frame> {
+        Frame::new(&self.caller, self.org.clone(), section, self.done).await
+    }
+}
+
+/// The prefix stops a neighbouring host from planting the cookie, and browsers accept it only over https.
+fn cookie_name(config: &Config) -> &'static str {
+    if is_https(config) { "__Host-hookstep" } else { "hookstep" }
+}
+
+fn is_https(config: &Config) -> bool {
+    config.public_url.starts_with("https:")
+}
+
+pub(super) fn token(headers: &HeaderMap, config: &Config) -> Option<String> {
+    // Another application on this host may have set a cookie that is not ASCII.
+    let lines = headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+    cookies.find(|cookie| cookie.name() == cookie_name(config)).map(|cookie| cookie.value().to_owned())
+}
+
+/// The header that stores a sign-in's token or, with `None`, removes it.
+pub(super) fn set_token(token: Option<String>, config: &Config) -> [(HeaderName, String); 1] {
+    let lasts = token.as_ref().and_then(|_| SIGN_IN_LASTS.try_into().ok()).unwrap_or_default();
+    let cookie = Cookie::build((cookie_name(config), token.unwrap_or_default()))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(is_https(config))
+        .max_age(lasts);
+    [(SET_COOKIE, cookie.to_string())]
+}

@@ -1,0 +1,136 @@
+//! Times, amounts and states as people read them.
+//!
+//! These are methods because a template can call one on a value however it happens to be borrowed.
+
+use askama::filters::Safe;
+use hookstep_core::line::{DeliveryStatus, Status};
+use hookstep_core::time::Timestamp;
+use hookstep_store::{Webhook, now};
+use std::{fmt::Display, time::Duration};
+
+/// A cause may quote what was typed, however long that was.
+const MAX_CAUSE_CHARS: usize = 600;
+
+/// An error's text, with a capital and a full stop.
+pub(super) fn sentence(cause: impl Display) -> String {
+    let mut text = format!("{:.MAX_CAUSE_CHARS$}", cause.to_string());
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    if !text.ends_with('.') {
+        text.push('.');
+    }
+    text
+}
+
+fn span(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..3600 => format!("{} min", seconds / 60),
+        seconds @ ..172_800 => format!("{} h", (seconds + 1800) / 3600),
+        seconds => format!("{} days", (seconds + 43_200) / 86_400),
+    }
+}
+
+pub(super) trait AboutTime {
+    /// `2026-10-05 10:00:00 UTC`.
+    fn utc(&self) -> String;
+    /// An element that reads as [`utc`](Self::utc) does.
+    fn exact(&self) -> Safe<String>;
+    /// An element that reads `5 min ago` or `in 2 h`.
+    fn relative(&self) -> Safe<String>;
+}
+
+impl AboutTime for Timestamp {
+    fn utc(&self) -> String {
+        format!("{:.19} UTC", self.to_string().replace('T', " "))
+    }
+
+    fn exact(&self) -> Safe<String> {
+        Safe(format!(r#"<time datetime="{:.19}Z">{}</time>"#, self.to_string(), self.utc()))
+    }
+
+    fn relative(&self) -> Safe<String> {
+        let text = match (now().since(*self), self.since(now())) {
+            (past, ahead) if past.max(ahead).as_secs() == 0 => "just now".into(),
+            (Duration::ZERO, ahead) => format!("in {}", span(ahead)),
+            (past, _) => format!("{} ago", span(past)),
+        };
+        Safe(format!(r#"<time datetime="{:.19}Z" title="{}">{text}</time>"#, self.to_string(), self.utc()))
+    }
+}
+
+/// For whole numbers that are not negative.
+pub(super) trait AboutNumber: Display {
+    /// `12,345`.
+    fn grouped(&self) -> String {
+        let mut text = self.to_string();
+        for at in (1..text.len()).rev().skip(2).step_by(3) {
+            text.insert(at, ',');
+        }
+        text
+    }
+
+    /// `1 delivery`, `2 deliveries`.
+    fn counted(&self, one: &str, many: &str) -> String {
+        let number = self.grouped();
+        format!("{number} {}", if number == "1" { one } else { many })
+    }
+}
+
+impl AboutNumber for u32 {}
+impl AboutNumber for u64 {}
+impl AboutNumber for i64 {}
+impl AboutNumber for usize {}
+
+/// A state's name, and the class that colours it.
+pub(super) struct Badge {
+    pub label: &'static str,
+    pub tone: &'static str,
+}
+
+pub(super) trait AboutWebhook {
+    /// Its description or, with none, its URL.
+    fn name(&self) -> &str;
+    /// The address of its page.
+    fn path(&self) -> String;
+    fn badge(&self) -> Badge;
+}
+
+impl AboutWebhook for Webhook {
+    fn name(&self) -> &str {
+        self.description.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or(&self.url)
+    }
+
+    fn path(&self) -> String {
+        format!("/console/orgs/{}/webhooks/{}", self.org_id.0, self.id)
+    }
+
+    fn badge(&self) -> Badge {
+        let (label, tone) = match self.state.line.status {
+            Status::Active if self.state.line.failing => ("Failing", "warn"),
+            Status::Active => ("Active", "good"),
+            Status::PausedByHand => ("Paused", "quiet"),
+            Status::PausedByFailures => ("Paused", "bad"),
+            Status::Disabled => ("Disabled", "bad"),
+        };
+        Badge { label, tone }
+    }
+}
+
+pub(super) trait AboutStatus {
+    fn badge(&self) -> Badge;
+}
+
+impl AboutStatus for DeliveryStatus {
+    fn badge(&self) -> Badge {
+        let (label, tone) = match self {
+            Self::Pending => ("Pending", "info"),
+            Self::Succeeded => ("Succeeded", "good"),
+            Self::Exhausted => ("Exhausted", "bad"),
+            Self::Skipped => ("Skipped", "quiet"),
+            Self::Expired => ("Expired", "quiet"),
+        };
+        Badge { label, tone }
+    }
+}
