@@ -6,6 +6,7 @@
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod api;
+mod cluster;
 mod config;
 mod dispatch;
 mod egress;
@@ -53,10 +54,13 @@ impl Service {
 
         let (listening_app, listening_dispatcher) = (app.clone(), dispatcher.clone());
         store.listen(move |changes| announce(changes, &listening_app, &listening_dispatcher)).await?;
-        for state in store.busy_lines().await? {
-            dispatcher.update(state, Vec::new());
-        }
         let chores = TaskTracker::new();
+        match store.cluster() {
+            Some(cluster) => {
+                _ = chores.spawn(cluster::Member::join(cluster, app.clone(), dispatcher.clone()).await?.run())
+            }
+            None => store.busy_lines().await?.into_iter().for_each(|state| dispatcher.update(state, Vec::new())),
+        }
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(janitor::run(app.clone())));
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(tallies.keep_saving()));
         if let Some(smtp) = app.config.smtp.clone() {

@@ -57,6 +57,10 @@ impl Cipher {
         plain.ok_or_else(|| Error::unavailable("a stored secret does not open with the encryption key"))
     }
 
+    pub(crate) fn has_older_keys(&self) -> bool {
+        !self.older.is_empty()
+    }
+
     pub(crate) fn is_current(&self, sealed: &[u8]) -> bool {
         open(&self.first, sealed).is_some()
     }

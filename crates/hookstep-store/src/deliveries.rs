@@ -1,7 +1,7 @@
 //! Deliveries and their log of attempts.
 
 use crate::page::{List, MAX_PAGE_BYTES, Order};
-use crate::sql::{Row, Value, params};
+use crate::sql::{Row, Value, Watermark, params};
 use crate::{Error, LineState, Page, Paging, Result, Store, Webhook, tx::Tx};
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{DeliveryStatus, Progress};
@@ -226,7 +226,7 @@ impl Tx<'_> {
 
         let mut found = Vec::new();
         for (source, watermark) in sources {
-            if found.len() < limit {
+            if found.len() < limit && watermark != Some(Watermark::COMPLETE.delivery) {
                 let select = format!(
                     "SELECT {COLUMNS} FROM {source} webhook = ?1 AND sequence BETWEEN ?2 AND ?3 AND {of_status}
                      ORDER BY sequence {direction} LIMIT ?6"

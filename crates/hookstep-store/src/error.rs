@@ -23,6 +23,8 @@ pub enum Error {
     IdempotencyMismatch,
     #[error("cursor: events after this cursor have expired; read again without it")]
     CursorExpired,
+    #[error("another server has taken over the webhook")]
+    Fenced,
     #[error("too much work is waiting")]
     Overloaded,
     #[error("the database failed: {0}")]
@@ -63,6 +65,14 @@ pub enum OpenError {
         "the encryption key is not the one that this store's secrets were encrypted with; give that one with --encryption-key"
     )]
     WrongKey,
+    #[error("there is no Hookstep store in {}", .0.display())]
+    NoStore(PathBuf),
+    #[error("with PostgreSQL, give an --encryption-key, the same on every server")]
+    NoKeyGiven,
+    #[error("Hookstep needs PostgreSQL 15 or later and a UTF8 database, and this is version {version} with {encoding}")]
+    UnfitDatabase { version: i64, encoding: String },
+    #[error("the PostgreSQL database already holds a Hookstep store; migrate into an empty one")]
+    NotEmpty,
     #[error(transparent)]
     Store(#[from] Error),
 }

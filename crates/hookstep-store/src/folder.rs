@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+const DATABASE: &str = "hookstep.db";
+
 /// A data folder that this process alone uses, for as long as this value lives.
 pub(crate) struct Folder {
     path: PathBuf,
@@ -31,9 +33,13 @@ impl Folder {
         }
     }
 
+    pub(crate) fn claim_existing(path: &Path) -> Result<Self, OpenError> {
+        if path.join(DATABASE).exists() { Self::claim(path) } else { Err(OpenError::NoStore(path.to_owned())) }
+    }
+
     /// The database file. It is made here, because SQLite would let every user read it.
     pub(crate) fn database(&self) -> Result<PathBuf, OpenError> {
-        let path = self.path.join("hookstep.db");
+        let path = self.path.join(DATABASE);
         open_private(&path).and_then(|_| self.lock.sync_all()).map_err(at(&path))?;
         Ok(path)
     }

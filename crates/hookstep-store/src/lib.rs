@@ -14,9 +14,10 @@ mod feed;
 mod folder;
 mod lines;
 mod mail;
+mod migrate;
 mod orgs;
 mod page;
-mod read;
+mod postgres;
 mod repair;
 mod replies;
 mod retention;
@@ -32,6 +33,7 @@ mod tests;
 mod tx;
 mod webhooks;
 mod work;
+mod workers;
 mod write;
 
 pub use api_keys::{ApiKey, KeyHash, KeyOwner, NewApiKey};
@@ -42,11 +44,13 @@ pub use events::{Draft, Event, Published, Receipt};
 pub use feed::FeedQuery;
 pub use lines::LineState;
 pub use mail::Mail;
+pub use migrate::migrate;
 pub use orgs::{NewOrg, Org, OrgPatch};
 pub use page::{Cursor, Page, Paging};
+pub use postgres::{DatabaseUrl, Flight, NewsCursor, Renewal, SHARDS, Standing, shard_of};
 pub use replies::{Claim, Reply};
 pub use secrets::Secrets;
-pub use setup::Options;
+pub use setup::{Location, Options};
 pub use sign_ins::{ConsoleLink, Sponsor};
 pub use tx::Change;
 pub use webhooks::{NewWebhook, StatusReason, Webhook, WebhookFilter, WebhookPatch, WebhookStatus, WebhookWithSecret};
@@ -60,9 +64,17 @@ pub struct Store(Arc<Inner>);
 
 struct Inner {
     // Dropped in this order, so that the folder stays locked until the last connection has closed.
-    readers: read::Readers,
+    readers: workers::Workers,
     writer: write::Writer,
-    _folder: folder::Folder,
+    cluster: Option<Cluster>,
+    _folder: Option<folder::Folder>,
+}
+
+/// This server's dealings with the others that share its store, on a connection that no other work can hold up.
+#[derive(Clone)]
+pub struct Cluster {
+    server: i64,
+    worker: workers::Workers,
 }
 
 /// The wall clock.
@@ -77,6 +89,11 @@ impl Store {
         self.0.writer.run(|session| session.listener = Box::new(listener)).await
     }
 
+    /// `None` if the store is this process's alone.
+    pub fn cluster(&self) -> Option<Cluster> {
+        self.0.cluster.clone()
+    }
+
     /// Whether the database answers.
     pub async fn ping(&self) -> Result<()> {
         self.0.writer.run(|_| ()).await?;
@@ -87,5 +104,8 @@ impl Store {
     pub async fn close(&self) {
         self.0.readers.close().await;
         self.0.writer.close().await;
+        if let Some(cluster) = &self.0.cluster {
+            cluster.worker.close().await;
+        }
     }
 }

@@ -59,7 +59,7 @@ impl Lines {
     /// Loads those that are not loaded yet, leaving out any that was deleted.
     pub(crate) fn load(&mut self, tx: &mut Tx<'_>, webhooks: impl IntoIterator<Item = WebhookKey>) -> Result<()> {
         let missing: BTreeSet<_> = webhooks.into_iter().filter(|webhook| !self.0.contains_key(webhook)).collect();
-        for loaded in tx.sql.query_each(&SELECT, missing.into_iter().map(|key| params![key]), LineState::read)? {
+        for loaded in tx.lines(missing)? {
             self.0.insert(loaded.webhook, OpenLine { loaded, line: loaded.line, joined: Vec::new() });
         }
         Ok(())
@@ -110,7 +110,11 @@ impl Lines {
 
 impl Tx<'_> {
     pub(crate) fn line(&mut self, webhook: WebhookKey) -> Result<Option<LineState>> {
-        self.sql.one(&SELECT, &params![webhook], LineState::read)
+        Ok(self.lines([webhook])?.pop())
+    }
+
+    pub(crate) fn lines(&mut self, webhooks: impl IntoIterator<Item = WebhookKey>) -> Result<Vec<LineState>> {
+        self.sql.query_each(&SELECT, webhooks.into_iter().map(|webhook| params![webhook]), LineState::read)
     }
 
     pub(crate) fn change_line<T>(

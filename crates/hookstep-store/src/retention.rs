@@ -38,16 +38,18 @@ impl Store {
     /// Returns where to go on, or `None` if there were none.
     pub async fn expire_deliveries(&self, after: Timestamp, before: Timestamp) -> Result<Option<Timestamp>> {
         let select = format!(
-            "SELECT d.id, d.event_at FROM deliveries d WHERE d.event_at > ?1 AND d.event_at < ?2 AND d.created_at < ?2
+            "SELECT d.org, d.id, d.event_at FROM deliveries d WHERE d.event_at > ?1 AND d.event_at < ?2 AND d.created_at < ?2
              AND d.status = 0 AND EXISTS (SELECT 1 FROM lines l WHERE l.webhook = d.webhook)
              ORDER BY d.event_at LIMIT {STEP_WEIGHT}"
         );
-        let find =
-            move |tx: &mut Tx<'_>| tx.sql.all(&select, &params![after, before], |row| Ok((row.get()?, row.get()?)));
-        let overdue: Vec<(DeliveryId, Timestamp)> = self.read(find).await?;
-        let Some(&(_, last)) = overdue.last() else { return Ok(None) };
+        let find = move |tx: &mut Tx<'_>| {
+            tx.sql.all(&select, &params![after, before], |row| Ok((row.get()?, row.get()?, row.get()?)))
+        };
+        let overdue: Vec<(OrgKey, DeliveryId, Timestamp)> = self.read(find).await?;
+        let Some(&(.., last)) = overdue.last() else { return Ok(None) };
         self.write(Durability::Written, move |tx| {
-            let mut kept = tx.deliveries_by_id(overdue.iter().map(|(id, _)| *id))?;
+            tx.sql.lock(&overdue.iter().map(|&(org, ..)| org).collect::<Vec<_>>())?;
+            let mut kept = tx.deliveries_by_id(overdue.iter().map(|&(_, id, _)| id))?;
             let mut lines = Lines::default();
             lines.load(tx, kept.iter().map(|kept| kept.webhook))?;
             for kept in &mut kept {
@@ -109,11 +111,12 @@ impl Store {
 impl Tx<'_> {
     /// Deletes the first of these events, as many as make one step. Returns the time of the last.
     fn purge(&mut self, events: &[(OrgKey, Timestamp)]) -> Result<Option<Timestamp>> {
+        self.sql.lock(&events.iter().map(|&(org, _)| org).collect::<Vec<_>>())?;
         // Asked again, because an admin may have put a delivery back in its line since the reader looked.
         let select = format!(
-            "SELECT org, created_at, 1 + length(data) / 4096
+            "SELECT org, created_at, CAST(1 + length(data) / 4096
              + (SELECT count(*) + coalesce(sum(d.attempts), 0) FROM deliveries d
-                WHERE d.event_at = e.created_at AND d.org = e.org)
+                WHERE d.event_at = e.created_at AND d.org = e.org) AS BIGINT)
              FROM events e WHERE org = ?1 AND created_at = ?2 AND NOT {IS_AWAITED}"
         );
         let mut events: Vec<(OrgKey, Timestamp, usize)> =
@@ -127,13 +130,13 @@ impl Tx<'_> {
             fits
         });
 
-        for delete in [
-            "DELETE FROM attempts WHERE delivery IN (SELECT id FROM deliveries WHERE org = ?1 AND event_at = ?2)",
-            "DELETE FROM deliveries WHERE org = ?1 AND event_at = ?2",
-            "DELETE FROM events WHERE org = ?1 AND created_at = ?2",
-        ] {
-            self.sql.execute_each(delete, events.iter().map(|&(org, at, _)| params![org, at]))?;
+        let keys = events.iter().map(|&(org, at, _)| params![org, at]);
+        let select = "SELECT id FROM deliveries WHERE org = ?1 AND event_at = ?2";
+        let deliveries: Vec<DeliveryId> = self.sql.query_each(select, keys.clone(), |row| row.get())?;
+        for delete in ["DELETE FROM attempts WHERE delivery = ?1", "DELETE FROM deliveries WHERE id = ?1"] {
+            self.sql.execute_each(delete, deliveries.iter().map(|&id| params![id]))?;
         }
+        self.sql.execute_each("DELETE FROM events WHERE org = ?1 AND created_at = ?2", keys)?;
         let latest: BTreeMap<_, _> = events.iter().map(|&(org, at, _)| (org, at)).collect();
         self.sql.execute_each(
             "UPDATE feeds SET purged_through = ?2 WHERE org = ?1 AND purged_through < ?2",

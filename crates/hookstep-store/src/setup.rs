@@ -1,53 +1,93 @@
 //! Opening a store, and what its first start writes.
 
 use crate::sql::{Durability, Sql, params};
-use crate::{EncryptionKey, Inner, KeyHash, NewOrg, OpenError, Result, Store};
-use crate::{cipher::Cipher, folder::Folder, read::Readers, sqlite::Sqlite, tx::Tx, write};
+use crate::tx::{NO_ORG, Tx};
+use crate::{Cluster, DatabaseUrl, EncryptionKey, Error, Inner, KeyHash, NewOrg, OpenError, Result, Store};
+use crate::{cipher::Cipher, folder::Folder, postgres::Postgres, sqlite::Sqlite, workers::Workers, write};
 use hookstep_core::retry::RetryPolicy;
-use std::{path::PathBuf, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
 const READERS: usize = 3;
 /// A sealed value that only shows whether the encryption key is right.
 const KEY_CHECK: &str = "key_check";
 const OPERATOR_KEY: &str = "operator_key";
 
+pub enum Location {
+    Folder(PathBuf),
+    Postgres(DatabaseUrl),
+}
+
 pub struct Options {
-    pub data_dir: PathBuf,
-    /// The first seals, and any opens. With none, the folder's own key is used.
+    pub location: Location,
+    /// The first seals, and any opens. With none, a folder's own key is used.
     pub encryption_keys: Vec<EncryptionKey>,
     pub retry: RetryPolicy,
 }
 
 impl Store {
-    /// Opens the store, making it if need be. Blocks.
-    pub fn open(options: Options) -> Result<Self, OpenError> {
-        let folder = Folder::claim(&options.data_dir)?;
-        let path = folder.database()?;
-        let mut sql: Box<dyn Sql> = Box::new(Sqlite::writer(&path)?);
-
-        let check = setting(&mut *sql, KEY_CHECK)?;
-        let cipher = match options.encryption_keys.split_first() {
-            Some((first, older)) => Cipher::new(first, older),
-            None => Cipher::new(&folder.encryption_key(check.is_none())?, &[]),
+    /// Opens the store, making it if need be.
+    pub async fn open(Options { location, encryption_keys, retry }: Options) -> Result<Self, OpenError> {
+        let cipher = encryption_keys.split_first().map(|(first, older)| Cipher::new(first, older));
+        let open = move || match location {
+            Location::Folder(path) => Inner::on_sqlite(Folder::claim(&path)?, cipher, retry),
+            Location::Postgres(url) => Inner::on_postgres(url, cipher.ok_or(OpenError::NoKeyGiven)?, retry),
         };
-        if check.as_ref().is_some_and(|check| cipher.open(check).is_err()) {
-            return Err(OpenError::WrongKey);
-        }
-        let mut session = write::Session::new(sql, cipher.clone(), options.retry);
-        session.transact(Durability::Synced, |tx| tx.prepare())?;
-
-        let readers = (0..READERS).map(|_| Ok(Box::new(Sqlite::reader(&path)?) as Box<dyn Sql>));
-        let readers = Readers::start(readers.collect::<Result<_>>()?, &cipher)?;
-        Ok(Self(Arc::new(Inner { readers, writer: write::Writer::start(session)?, _folder: folder })))
+        Ok(Self(Arc::new(tokio::task::spawn_blocking(open).await.map_err(Error::unavailable)??)))
     }
 
-    /// The hash of the generated operator key, if one was generated.
-    pub async fn operator_key(&self) -> Result<Option<KeyHash>> {
-        self.read(|tx| setting(tx.sql, OPERATOR_KEY)?.map(|hash| KeyHash::stored(&hash)).transpose()).await
+    /// The hash of the generated operator key. If there is none yet, `candidate` becomes it.
+    ///
+    /// `show` runs before the candidate is committed: a crash in between then costs a new key, and not the only one.
+    pub async fn operator_key(
+        &self,
+        candidate: KeyHash,
+        show: impl FnOnce() -> io::Result<()> + Send + 'static,
+    ) -> Result<KeyHash> {
+        self.write(Durability::Synced, move |tx| {
+            tx.enter(NO_ORG)?;
+            if let Some(stored) = setting(tx.sql, OPERATOR_KEY)? {
+                return KeyHash::stored(&stored);
+            }
+            tx.set(OPERATOR_KEY, candidate.as_bytes())?;
+            show().map_err(|error| Error::Conflict(format!("cannot show the operator key: {error}")))?;
+            Ok(candidate)
+        })
+        .await
+    }
+}
+
+impl Inner {
+    fn on_sqlite(folder: Folder, cipher: Option<Cipher>, retry: RetryPolicy) -> Result<Self, OpenError> {
+        let path = folder.database()?;
+        let mut writer = Sqlite::writer(&path)?;
+        let cipher = match cipher {
+            Some(cipher) => cipher,
+            None => Cipher::new(&folder.encryption_key(setting(&mut writer, KEY_CHECK)?.is_none())?, &[]),
+        };
+        let started = Self::start(Box::new(writer), || Ok(Box::new(Sqlite::reader(&path)?)), &cipher, retry)?;
+        Ok(Self { _folder: Some(folder), ..started })
     }
 
-    pub async fn set_operator_key(&self, hash: KeyHash) -> Result<()> {
-        self.write(Durability::Synced, move |tx| tx.set(OPERATOR_KEY, hash.as_bytes())).await
+    fn on_postgres(url: DatabaseUrl, cipher: Cipher, retry: RetryPolicy) -> Result<Self, OpenError> {
+        let server = rand::random_range(1..i64::MAX);
+        let connection = || Box::new(Postgres::new(url.clone(), server));
+        let mut writer = connection();
+        writer.set_up()?;
+        let started = Self::start(writer, || Ok(connection()), &cipher, retry)?;
+        let worker = Workers::start("store-cluster", vec![connection()], &cipher)?;
+        Ok(Self { cluster: Some(Cluster { server, worker }), ..started })
+    }
+
+    fn start(
+        writer: Box<dyn Sql>,
+        reader: impl Fn() -> Result<Box<dyn Sql>>,
+        cipher: &Cipher,
+        retry: RetryPolicy,
+    ) -> Result<Self, OpenError> {
+        let mut session = write::Session::new(writer, cipher.clone(), retry);
+        session.transact(Durability::Synced, |tx| tx.prepare())??;
+        let readers = Workers::start("store-reader", (0..READERS).map(|_| reader()).collect::<Result<_>>()?, cipher)?;
+        Ok(Self { readers, writer: write::Writer::start(session)?, cluster: None, _folder: None })
     }
 }
 
@@ -62,32 +102,36 @@ impl Tx<'_> {
     }
 
     /// Makes the first organisation of a new store, or moves an older store's secrets to the first key.
-    fn prepare(&mut self) -> Result<()> {
+    fn prepare(&mut self) -> Result<Result<(), OpenError>> {
+        self.enter(NO_ORG)?;
         match setting(self.sql, KEY_CHECK)? {
-            Some(check) if self.cipher.is_current(&check) => return Ok(()),
+            Some(check) if self.cipher.open(&check).is_err() => return Ok(Err(OpenError::WrongKey)),
+            Some(_) if !self.cipher.has_older_keys() => return Ok(Ok(())),
+            // Whatever the check says, since another server may have gone on sealing with an older key.
             Some(_) => {
-                self.reseal("webhooks", "secrets")?;
-                self.reseal("replies", "body")?;
-                tracing::info!("stored secrets now use the first encryption key; the others are no longer needed");
+                let moved = self.reseal("webhooks", "secrets")? + self.reseal("replies", "body")?;
+                tracing::info!("moved {moved} stored secrets to the first encryption key");
             }
             None => {
                 self.insert_org(NewOrg { id: None, name: "Default".into(), slug: None, admin_emails: Vec::new() })?;
             }
         }
-        self.set(KEY_CHECK, &self.cipher.seal(b"")?)
+        self.set(KEY_CHECK, &self.cipher.seal(b"")?).map(Ok)
     }
 
-    fn reseal(&mut self, table: &str, column: &str) -> Result<()> {
-        let select = format!("SELECT key, {column} FROM {table} WHERE key > ?1 ORDER BY key LIMIT 100");
-        let update = format!("UPDATE {table} SET {column} = ?2 WHERE key = ?1");
-        let (cipher, mut after) = (self.cipher, 0);
+    fn reseal(&mut self, table: &str, column: &str) -> Result<u64> {
+        let select = format!("SELECT key, {column} FROM {table} WHERE key > ?1 ORDER BY key LIMIT 1000");
+        let update = format!("UPDATE {table} SET {column} = ?3 WHERE key = ?1 AND {column} = ?2");
+        let (cipher, mut after, mut moved) = (self.cipher, 0, 0);
         loop {
-            let rows: Vec<(i64, Vec<u8>)> = self.sql.all(&select, &params![after], |row| {
-                Ok((row.get()?, cipher.seal(&cipher.open(&row.get::<Vec<u8>>()?)?)?))
-            })?;
-            let Some(&(last, _)) = rows.last() else { return Ok(()) };
-            self.sql.execute_each(&update, rows.iter().map(|(key, sealed)| params![*key, sealed.as_slice()]))?;
-            after = last;
+            let rows: Vec<(i64, Vec<u8>)> =
+                self.sql.all(&select, &params![after], |row| Ok((row.get()?, row.get()?)))?;
+            let Some(&(last, _)) = rows.last() else { return Ok(moved) };
+            let outdated = rows.iter().filter(|(_, sealed)| !cipher.is_current(sealed));
+            let resealed = outdated.map(|(key, old)| Ok((*key, old, cipher.seal(&cipher.open(old)?)?)));
+            let resealed = resealed.collect::<Result<Vec<_>>>()?;
+            self.sql.execute_each(&update, resealed.iter().map(|(key, old, new)| params![*key, &old[..], &new[..]]))?;
+            (after, moved) = (last, moved + resealed.len() as u64);
         }
     }
 }

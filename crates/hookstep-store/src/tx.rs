@@ -28,6 +28,8 @@ pub(crate) struct Tx<'a> {
     pub cipher: &'a Cipher,
     pub now: Timestamp,
     pub changes: Vec<Change>,
+    /// Whether the changes concern only this server, which sends for their lines.
+    pub is_private: bool,
 }
 
 impl<'a> Tx<'a> {
@@ -37,8 +39,8 @@ impl<'a> Tx<'a> {
         cipher: &'a Cipher,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T>,
     ) -> Result<(T, Vec<Change>)> {
-        let mut tx = Self { sql, cipher, now: crate::now(), changes: Vec::new() };
-        match work(&mut tx).and_then(|value| tx.sql.commit().map(|()| value)) {
+        let mut tx = Self { sql, cipher, now: crate::now(), changes: Vec::new(), is_private: false };
+        match work(&mut tx).and_then(|value| tx.commit().map(|()| value)) {
             Ok(value) => Ok((value, tx.changes)),
             Err(error) => {
                 tx.sql.rollback();
@@ -47,8 +49,16 @@ impl<'a> Tx<'a> {
         }
     }
 
-    /// Fails if the organisation was deleted since the caller was let in.
+    fn commit(&mut self) -> Result<()> {
+        if !self.is_private {
+            self.sql.announce(&self.changes)?;
+        }
+        self.sql.commit()
+    }
+
+    /// Locks the organisation. Fails if it was deleted since the caller was let in.
     pub(crate) fn enter(&mut self, org: OrgKey) -> Result<()> {
+        self.sql.lock(&[org])?;
         let exists = org == NO_ORG || self.exists("SELECT org FROM feeds WHERE org = ?1", &params![org])?;
         if exists { Ok(()) } else { Err(Error::NotFound("organisation")) }
     }

@@ -42,7 +42,10 @@ pub struct Work {
 /// An attempt that has ended.
 #[derive(Clone)]
 pub struct Record {
+    pub org: OrgKey,
     pub webhook: WebhookKey,
+    /// Of the lease under which the attempt began.
+    pub epoch: i64,
     pub parcel: Parcel,
     pub attempted: Attempted,
     pub attempt: Attempt,

@@ -19,6 +19,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Take events over HTTP, store them, and deliver them to webhooks
     Serve(commands::serve::Args),
+    /// Move a stopped SQLite store to an empty PostgreSQL database
+    Migrate(commands::migrate::Args),
     /// Take deliveries, store each event once, and hand it to an application
     Receive(commands::receive::Args),
     /// Show and unblock the inbox of `receive`
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
 async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve(args) => commands::serve::run(args).await,
+        Command::Migrate(args) => commands::migrate::run(args).await,
         Command::Receive(args) => commands::receive::run(args).await,
         Command::Inbox(args) => commands::inbox::run(args),
         Command::Listen(args) => commands::listen::run(args).await,

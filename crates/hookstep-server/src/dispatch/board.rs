@@ -3,10 +3,11 @@
 //! The state alone says what to send. The deliveries held beside it are a cache, which spares a line that keeps up any
 //! read from the store, and which can be dropped at any time.
 
+use super::tenure::Tenure;
 use hookstep_core::id::{OrgKey, WebhookKey};
 use hookstep_core::line::{Line, Next};
 use hookstep_core::time::Timestamp;
-use hookstep_store::{LineState, Parcel};
+use hookstep_store::{Flight, LineState, Parcel};
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use tokio::sync::Notify;
@@ -40,6 +41,8 @@ enum Attendant {
 struct Slot {
     state: LineState,
     attendant: Attendant,
+    /// The epoch of the attempt that is in flight or being recorded.
+    flight: Option<i64>,
     cache: VecDeque<Parcel>,
     cache_bytes: usize,
 }
@@ -67,16 +70,20 @@ impl Slot {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Board {
+    pub tenure: Tenure,
     slots: HashMap<WebhookKey, Slot>,
     timers: BTreeSet<(Timestamp, WebhookKey)>,
     cache_bytes: usize,
 }
 
 impl Board {
+    pub(super) fn new(tenure: Tenure) -> Self {
+        Self { tenure, slots: HashMap::new(), timers: BTreeSet::new(), cache_bytes: 0 }
+    }
+
     pub(super) fn update(&mut self, state: LineState, joined: Vec<Parcel>, now: Timestamp) -> Wake {
-        let new = || Slot { state, attendant: Attendant::Nobody, cache: VecDeque::new(), cache_bytes: 0 };
+        let new = || Slot { state, attendant: Attendant::Nobody, flight: None, cache: VecDeque::new(), cache_bytes: 0 };
         let slot = self.slots.entry(state.webhook).or_insert_with(new);
         slot.adopt(state, &mut self.cache_bytes);
         for parcel in joined {
@@ -108,7 +115,7 @@ impl Board {
         if let Attendant::Timer(at) = std::mem::replace(&mut slot.attendant, Attendant::Nobody) {
             self.timers.remove(&(at, webhook));
         }
-        match slot.state.line.next(now) {
+        match self.tenure.epoch(webhook).map_or(Next::Rest, |_| slot.state.line.next(now)) {
             Next::Send(_) | Next::Redeliver => {
                 let bell = Arc::new(Notify::new());
                 slot.attendant = Attendant::Runner(bell.clone());
@@ -131,10 +138,36 @@ impl Board {
         (wakes, self.timers.first().map(|(at, _)| *at))
     }
 
-    /// A line, with its head if that is in the cache.
+    /// A line that this server may send for, with its head if that is in the cache.
     pub(super) fn line(&self, webhook: WebhookKey) -> Option<(Line, Option<Parcel>)> {
+        self.tenure.epoch(webhook)?;
         let Slot { state, cache, .. } = self.slots.get(&webhook)?;
         Some((state.line, cache.front().filter(|parcel| parcel.sequence == state.line.head).cloned()))
+    }
+
+    /// Gives leave to start an attempt, and its epoch. No shard can be handed over between the check and the note.
+    pub(super) fn depart(&mut self, webhook: WebhookKey) -> Option<i64> {
+        let slot = self.slots.get_mut(&webhook)?;
+        slot.flight = self.tenure.epoch(webhook);
+        slot.flight
+    }
+
+    pub(super) fn land(&mut self, webhook: WebhookKey) {
+        if let Some(slot) = self.slots.get_mut(&webhook) {
+            slot.flight = None;
+        }
+    }
+
+    pub(super) fn flights(&self) -> impl Iterator<Item = Flight> {
+        self.slots.iter().filter_map(|(&webhook, slot)| Some(Flight { webhook, epoch: slot.flight? }))
+    }
+
+    /// Makes these lines read their state again before they send, and take whatever they then find.
+    pub(super) fn distrust(&mut self, is_suspect: impl Fn(WebhookKey) -> bool) {
+        for (_, slot) in self.slots.iter_mut().filter(|(webhook, _)| is_suspect(**webhook)) {
+            slot.state.version = -1;
+            slot.evict_below(i64::MAX, &mut self.cache_bytes);
+        }
     }
 
     /// How many bytes a line may read ahead.

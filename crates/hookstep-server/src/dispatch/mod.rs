@@ -5,15 +5,17 @@
 
 mod board;
 mod runner;
+mod tenure;
 mod turns;
 
 use crate::{Config, egress::Egress, tallies::Tallies};
 use board::{Board, Wake};
 use hookstep_core::id::WebhookKey;
-use hookstep_store::{LineState, Parcel, Store, now};
+use hookstep_store::{Flight, LineState, Parcel, Standing, Store, now};
 use parking_lot::Mutex;
-use std::{sync::Arc, time::Duration};
-use tokio::{runtime::Handle, sync::Notify};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use tenure::{Gained, Tenure};
+use tokio::{runtime::Handle, sync::Notify, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use turns::Turns;
 
@@ -35,12 +37,13 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     pub(crate) fn start(config: &Config, store: Store, egress: Arc<Egress>, tallies: Arc<Tallies>) -> Arc<Self> {
+        let tenure = if store.cluster().is_some() { Tenure::none() } else { Tenure::Sole };
         let dispatcher = Arc::new(Self {
             store,
             egress,
             tallies,
             api_version: config.api_version.as_str().into(),
-            board: Mutex::default(),
+            board: Mutex::new(Board::new(tenure)),
             turns: Turns::new(config.max_connections),
             timers_changed: Notify::new(),
             runners: TaskTracker::new(),
@@ -60,6 +63,35 @@ impl Dispatcher {
     pub(crate) fn remove(self: &Arc<Self>, webhook: WebhookKey) {
         let wake = self.board.lock().remove(webhook);
         self.wake(wake);
+    }
+
+    /// The shards that this server sends for.
+    pub(crate) fn shards(&self) -> BTreeSet<i64> {
+        self.board.lock().tenure.shards()
+    }
+
+    /// Those shards, and the flights that began under any other lease.
+    pub(crate) fn holdings(&self) -> (Vec<i64>, Vec<Flight>) {
+        let board = self.board.lock();
+        (board.tenure.shards().into_iter().collect(), board.flights().filter(|f| !board.tenure.covers(f)).collect())
+    }
+
+    /// The caller must then read the lines that were gained, and [`update`](Self::update) them.
+    pub(crate) fn renew(&self, standing: Standing, last_start: Instant) -> Gained {
+        let mut board = self.board.lock();
+        let gained = board.tenure.renew(standing, last_start);
+        if !gained.is_empty() {
+            board.distrust(|webhook| gained.contains(webhook));
+        }
+        gained
+    }
+
+    pub(crate) fn lapse(&self) {
+        self.board.lock().tenure.lapse();
+    }
+
+    pub(crate) fn resign(&self) {
+        self.board.lock().tenure = Tenure::none();
     }
 
     pub(crate) async fn stop(&self) {

@@ -31,10 +31,13 @@ struct Runner {
 pub(super) async fn run(dispatcher: Arc<Dispatcher>, post: Post) {
     let mut runner = Runner { dispatcher, post, target: None, connection: None };
     while runner.has_work().await {
-        match runner.attempt().await {
-            Ok(Some(record)) => runner.commit(record).await,
-            Ok(None) => {}
-            Err(fault) => runner.wait_out(fault).await,
+        let attempted = runner.attempt().await;
+        if let Ok(Some(record)) = &attempted {
+            runner.commit(record).await;
+        }
+        runner.dispatcher.board.lock().land(runner.post.webhook);
+        if let Err(fault) = attempted {
+            runner.wait_out(fault).await;
         }
     }
 }
@@ -71,11 +74,14 @@ impl Runner {
         let Some((revision, target)) = self.target.as_ref().filter(|_| !dispatcher.stopping.is_cancelled()) else {
             return Ok(None);
         };
+        let Some(epoch) = dispatcher.board.lock().depart(self.post.webhook) else { return Ok(None) };
         let (attempt, outcome) = dispatcher.egress.attempt(&mut self.connection, target, &parcel).await?;
         let bin = Bin::of(attempt.started_at, outcome == Outcome::Succeeded, attempt.duration_ms);
         dispatcher.tallies.count(self.post.webhook, bin);
         Ok(Some(Record {
+            org: self.post.org,
             webhook: self.post.webhook,
+            epoch,
             parcel,
             attempted: Attempted { outcome, redelivery, revision: *revision },
             attempt,
@@ -116,15 +122,22 @@ impl Runner {
     }
 
     /// Insists while the store is failing: to go on without the outcome would repeat the delivery.
-    async fn commit(&mut self, record: Record) {
+    async fn commit(&mut self, record: &Record) {
+        let mut is_cache_right = record.attempted.outcome == Outcome::Succeeded;
         while let Err(error) = self.dispatcher.store.record(record.clone()).await {
+            is_cache_right = false;
+            if matches!(error, hookstep_store::Error::Fenced) {
+                self.dispatcher.lapse();
+                return tracing::warn!(%error, "an attempt is not recorded");
+            }
             if self.dispatcher.stopping.is_cancelled() {
                 return tracing::warn!(%error, "an attempt is not recorded, and will be repeated after the restart");
             }
             self.wait_out(error.into()).await;
         }
-        // A delivery that is still in the line has one attempt more than its cached copy says.
-        if record.attempted.outcome != Outcome::Succeeded {
+        // A delivery that is still in the line has one attempt more than its cached copy says. And a commit that
+        // seemed to fail may have succeeded, in which case the board never heard of it.
+        if !is_cache_right {
             self.dispatcher.board.lock().forget(self.post.webhook);
         }
     }

@@ -27,8 +27,13 @@ struct Deadline {
 
 impl Deadline {
     async fn bound<T>(self, awaited: &str, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        let result = tokio::time::timeout_at(self.at, work).await;
-        result.unwrap_or_else(|_| Err(Failure::timeout(awaited, self.limit)))
+        // Checked first, so that a process that was frozen past the deadline does not go on to send.
+        if Instant::now() < self.at
+            && let Ok(result) = tokio::time::timeout_at(self.at, work).await
+        {
+            return result;
+        }
+        Err(Failure::timeout(awaited, self.limit))
     }
 }
 

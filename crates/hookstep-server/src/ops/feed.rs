@@ -30,6 +30,10 @@ impl Arrivals {
         self.awaited.lock().remove(&org);
     }
 
+    pub(crate) fn announce_all(&self) {
+        self.awaited.lock().clear();
+    }
+
     fn subscribe(&self, org: OrgKey) -> watch::Receiver<()> {
         self.awaited.lock().entry(org).or_default().subscribe()
     }

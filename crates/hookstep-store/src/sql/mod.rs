@@ -8,8 +8,11 @@ mod value;
 pub(crate) use row::{Columns, Row};
 pub(crate) use value::{Value, params};
 
-use crate::Result;
-use hookstep_core::{id::DeliveryId, time::Timestamp};
+use crate::{Change, Flight, Result};
+use hookstep_core::{
+    id::{DeliveryId, OrgKey, WebhookKey},
+    time::Timestamp,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Durability {
@@ -24,6 +27,11 @@ pub(crate) enum Durability {
 pub(crate) struct Watermark {
     pub event: Timestamp,
     pub delivery: DeliveryId,
+}
+
+impl Watermark {
+    /// For an engine whose indexes hold every row.
+    pub(crate) const COMPLETE: Self = Self { event: Timestamp::MAX, delivery: DeliveryId(i64::MAX) };
 }
 
 pub(crate) type OnRow<'a> = &'a mut dyn FnMut(&mut Row<'_>) -> Result<()>;
@@ -41,6 +49,13 @@ pub(crate) trait Sql: Send {
     fn query(&mut self, statement: &str, params: &[Value<'_>], on_row: OnRow<'_>) -> Result<()>;
     /// Runs a statement for each run of `width` values in `rows`.
     fn repeat(&mut self, statement: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()>;
+
+    /// Keeps other servers from writing to these organisations until the commit. A transaction calls it once, first.
+    fn lock(&mut self, orgs: &[OrgKey]) -> Result<()>;
+    /// The webhooks of those flights whose outcomes this server may no longer record.
+    fn fence(&mut self, flights: &[Flight]) -> Result<Vec<WebhookKey>>;
+    /// Lets other servers hear of these changes once they are committed.
+    fn announce(&mut self, changes: &[Change]) -> Result<()>;
 
     /// The `created_at` of a new event: `earliest`, or the next instant that this engine can store.
     fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp;

@@ -3,8 +3,11 @@
 mod index;
 
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark};
-use crate::{Error, OpenError, Result};
-use hookstep_core::{id::DeliveryId, time::Timestamp};
+use crate::{Change, Error, Flight, OpenError, Result};
+use hookstep_core::{
+    id::{DeliveryId, OrgKey, WebhookKey},
+    time::Timestamp,
+};
 use rusqlite::{Connection, config::DbConfig, params_from_iter, types::Assign};
 use std::path::Path;
 
@@ -102,6 +105,20 @@ impl Sql for Sqlite {
     fn repeat(&mut self, statement: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
         let mut statement = self.connection.prepare_cached(statement)?;
         rows.chunks(width).try_for_each(|params| step(&mut statement, params, on_row))
+    }
+
+    // The folder's lock rules out other servers, so the next three have nothing to do.
+
+    fn lock(&mut self, _: &[OrgKey]) -> Result<()> {
+        Ok(())
+    }
+
+    fn fence(&mut self, _: &[Flight]) -> Result<Vec<WebhookKey>> {
+        Ok(Vec::new())
+    }
+
+    fn announce(&mut self, _: &[Change]) -> Result<()> {
+        Ok(())
     }
 
     fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp {

@@ -26,7 +26,9 @@ fn step() -> impl Strategy<Value = Step> {
 fn record(webhook: &Webhook, parcel: Parcel, succeeds: bool) -> Record {
     let outcome = if succeeds { Outcome::Succeeded } else { Outcome::NO_ANSWER };
     Record {
+        org: webhook.state.org,
         webhook: webhook.state.webhook,
+        epoch: 1,
         attempted: Attempted { outcome, redelivery: false, revision: 0 },
         attempt: Attempt {
             number: parcel.attempts + 1,

@@ -1,4 +1,5 @@
-//! The store's suite: seeded random histories, checked against plain lists.
+//! The store's suite: seeded random histories, checked against plain lists. It runs on PostgreSQL if
+//! `TEST_POSTGRES_URL` is set, and otherwise on SQLite.
 
 mod feed;
 mod lines;
@@ -17,6 +18,14 @@ fn block_on<T>(test: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(test)
 }
 
+/// `server` is the URL of a throwaway PostgreSQL, without a database's name.
+async fn new_database(server: &str) -> DatabaseUrl {
+    let name = format!("store_{}", rand::random::<u64>());
+    let admin = format!("{server}/postgres").parse::<DatabaseUrl>().unwrap().connect().await.unwrap();
+    admin.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+    format!("{server}/{name}").parse().unwrap()
+}
+
 /// A new store with two organisations, in which one failure exhausts a delivery and none pauses a webhook.
 struct Fixture {
     store: Store,
@@ -28,8 +37,16 @@ impl Fixture {
     async fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let retry = RetryPolicy { schedule: Vec::new(), pause_after: u32::MAX };
+        let location = match std::env::var("TEST_POSTGRES_URL") {
+            Ok(server) => Location::Postgres(new_database(&server).await),
+            Err(_) => Location::Folder(folder.path().into()),
+        };
         let store =
-            Store::open(Options { data_dir: folder.path().into(), encryption_keys: Vec::new(), retry }).unwrap();
+            Store::open(Options { location, encryption_keys: vec![EncryptionKey::generate()], retry }).await.unwrap();
+        if let Some(cluster) = store.cluster() {
+            let lasts = std::time::Duration::from_secs(3600);
+            cluster.renew(Renewal { lasts, keep: Vec::new(), flights: Vec::new(), is_leaving: false }).await.unwrap();
+        }
         let org =
             || store.create_org(NewOrg { id: None, name: "o".into(), slug: None, admin_emails: Vec::new() }, None);
         Self { orgs: [org().await.unwrap(), org().await.unwrap()], store, _folder: folder }

@@ -2,7 +2,7 @@
 
 use super::append::Appender;
 use super::{Done, Session, publish, record};
-use crate::{Error, Published, Record, Result, lines::Lines, sql::Durability, tx::Tx};
+use crate::{Error, Flight, Published, Record, Result, lines::Lines, sql::Durability, tx::Tx};
 
 const MAX_JOBS: usize = 1024;
 const MAX_EVENTS: usize = 1000;
@@ -45,18 +45,27 @@ impl Group {
 
         let result = session.sql.begin_write(durability).and_then(|()| {
             Tx::complete(&mut *session.sql, &session.cipher, |tx| {
+                let orgs = self.records.iter().map(|record| record.org).chain(self.publishes.iter().map(|p| p.org));
+                tx.sql.lock(&orgs.collect::<Vec<_>>())?;
+                let flights = self.records.iter().map(|record| Flight { webhook: record.webhook, epoch: record.epoch });
+                let fenced = tx.sql.fence(&flights.collect::<Vec<_>>())?;
+                let records: Vec<_> = self.records.iter().filter(|record| !fenced.contains(&record.webhook)).collect();
+                tx.is_private = is_plain;
+
                 let (mut lines, mut appender) = (Lines::default(), Appender::new(&mut session.routes));
-                record::apply(tx, &self.records, &session.retry, &mut lines, &mut appender)?;
+                record::apply(tx, &records, &session.retry, &mut lines, &mut appender)?;
                 let results = publish::apply(tx, self.publishes, &mut lines, &mut appender)?;
                 appender.save(tx)?;
                 lines.save(tx)?;
-                Ok(results)
+                Ok((results, fenced))
             })
         });
         match result {
-            Ok((results, changes)) => {
+            Ok(((results, fenced), changes)) => {
                 (session.listener)(changes);
-                self.recorders.into_iter().for_each(|done| _ = done.send(Ok(())));
+                for (done, record) in self.recorders.into_iter().zip(&self.records) {
+                    let _ = done.send(if fenced.contains(&record.webhook) { Err(Error::Fenced) } else { Ok(()) });
+                }
                 self.publishers.into_iter().zip(results).for_each(|(done, result)| _ = done.send(result));
             }
             Err(error) => {

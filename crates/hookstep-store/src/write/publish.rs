@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 const MAX_DELIVERIES: usize = 100_000;
 
 pub(super) struct Request {
-    org: OrgKey,
+    pub org: OrgKey,
     org_id: OrgId,
     pub drafts: Vec<Draft>,
     is_batch: bool,

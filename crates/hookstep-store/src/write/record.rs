@@ -12,6 +12,8 @@ const MAX_LOGGED: u32 = 100;
 
 impl Store {
     /// Commits an attempt. Recording the same one again does nothing, so a call that failed can be repeated.
+    ///
+    /// Fails with [`Error::Fenced`], for good, if the webhook has passed to another server since the attempt began.
     pub async fn record(&self, record: Record) -> Result<()> {
         self.0.writer.ask(|done| Job::Record(record, done)).await
     }
@@ -19,7 +21,7 @@ impl Store {
 
 pub(super) fn apply(
     tx: &mut Tx<'_>,
-    records: &[Record],
+    records: &[&Record],
     retry: &RetryPolicy,
     lines: &mut Lines,
     appender: &mut Appender<'_>,
@@ -29,7 +31,7 @@ pub(super) fn apply(
     let mut kept: BTreeMap<_, _> = kept.into_iter().map(|delivery| (delivery.id, delivery)).collect();
 
     let mut logged = Vec::with_capacity(records.len());
-    for record in records {
+    for &record in records {
         // The webhook may have been deleted, or the delivery purged, while the request was in flight.
         let (Some(open), Some(delivery)) = (lines.get_mut(record.webhook), kept.get_mut(&record.parcel.id)) else {
             continue;

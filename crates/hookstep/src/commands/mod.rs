@@ -2,5 +2,6 @@
 
 pub(crate) mod inbox;
 pub(crate) mod listen;
+pub(crate) mod migrate;
 pub(crate) mod receive;
 pub(crate) mod serve;

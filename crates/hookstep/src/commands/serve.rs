@@ -7,7 +7,7 @@ use crate::{http, signals};
 use anyhow::{Context, Result, ensure};
 use hookstep_core::{address::AddressPolicy, destination::Destination, retry::RetryPolicy, text::Name};
 use hookstep_server::{Config, Service, Smtp, console_link, generate_key};
-use hookstep_store::{EncryptionKey, KeyHash, Options, Sponsor, Store};
+use hookstep_store::{DatabaseUrl, EncryptionKey, KeyHash, Location, Options, Sponsor, Store};
 use ipnet::IpNet;
 use lettre::{AsyncSmtpTransport, Tokio1Executor, message::Mailbox};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
@@ -29,6 +29,17 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_DATA_DIR", value_name = "DIR", default_value = "./hookstep-data")]
     #[arg(value_parser = path)]
     data_dir: PathBuf,
+
+    /// Keep everything in PostgreSQL, which several servers may share, and not in --data-dir
+    #[arg(
+        long,
+        env = "HOOKSTEP_DATABASE_URL",
+        value_name = "URL",
+        hide_env_values = true,
+        requires = "encryption_key"
+    )]
+    #[arg(value_parser = Hidden(trimmed::<DatabaseUrl>))]
+    database_url: Option<DatabaseUrl>,
 
     /// A key that may do everything; may be repeated [default: made on the first start, and printed once]
     #[arg(long, env = "HOOKSTEP_OPERATOR_KEY", value_name = "KEY", hide_env_values = true)]
@@ -137,10 +148,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let stop_requested = signals::stop_requested()?;
     let extra_roots = args.ca_file.as_ref().map(read_certificates).transpose()?.unwrap_or_default();
     let store = Store::open(Options {
-        data_dir: args.data_dir,
+        location: args.database_url.map_or(Location::Folder(args.data_dir), Location::Postgres),
         encryption_keys: args.encryption_key,
         retry: RetryPolicy { schedule: args.retry_schedule, pause_after: args.pause_after },
-    })?;
+    })
+    .await?;
     let listener = http::bind(&args.listen).await?;
     let public_url = match args.public_url {
         Some(url) => url.as_str().trim_end_matches('/').to_owned(),
@@ -203,20 +215,21 @@ async fn operator_keys(given: &[String], store: &Store, public_url: &str) -> Res
     if !given.is_empty() {
         return Ok(given.iter().map(|key| KeyHash::of(key.as_bytes())).collect());
     }
-    if let Some(hash) = store.operator_key().await? {
-        return Ok(vec![hash]);
-    }
-    // Shown before it is stored: a crash in between then costs a new key, and not the only one.
     let key = generate_key();
-    writeln!(
-        stdout(),
+    let greeting = format!(
         "Operator key: {key}\n\n\
          It may do everything, and is shown only this once. Next, publish an event:\n\n  \
          curl {public_url}/v1/events -H 'Authorization: Bearer {key}' -d '{{\"type\":\"hello.world\"}}'\n"
-    )?;
-    let hash = KeyHash::of(key.as_bytes());
-    store.set_operator_key(hash).await?;
-    let link = console_link(store, public_url, Sponsor { key: hash, only_org: None }, None).await?;
-    writeln!(stdout(), "Or open the console with this link, which works once, within 15 minutes:\n\n  {}\n", link.url)?;
+    );
+    let candidate = KeyHash::of(key.as_bytes());
+    let hash = store.operator_key(candidate, move || writeln!(stdout(), "{greeting}")).await?;
+    if hash == candidate {
+        let link = console_link(store, public_url, Sponsor { key: hash, only_org: None }, None).await?;
+        writeln!(
+            stdout(),
+            "Or open the console with this link, which works once, within 15 minutes:\n\n  {}\n",
+            link.url
+        )?;
+    }
     Ok(vec![hash])
 }

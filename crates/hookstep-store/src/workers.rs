@@ -1,4 +1,5 @@
-//! The reader threads. Each read sees one snapshot, and never waits for the writer.
+//! Threads that each own a connection and take transactions from one queue. Reads run here, so they never wait for the
+//! writer.
 
 use crate::{Error, Result, Store, cipher::Cipher, sql::Sql, tx::Tx};
 use async_channel::Sender;
@@ -9,14 +10,15 @@ const QUEUE: usize = 1024;
 
 type Job = Box<dyn FnOnce(&mut dyn Sql, &Cipher) + Send>;
 
-pub(crate) struct Readers {
+#[derive(Clone)]
+pub(crate) struct Workers {
     jobs: Sender<Job>,
     /// Each thread holds a receiver until its connection has closed.
     running: watch::Sender<()>,
 }
 
-impl Readers {
-    pub(crate) fn start(connections: Vec<Box<dyn Sql>>, cipher: &Cipher) -> Result<Self> {
+impl Workers {
+    pub(crate) fn start(name: &str, connections: Vec<Box<dyn Sql>>, cipher: &Cipher) -> Result<Self> {
         let (jobs, queue) = async_channel::bounded::<Job>(QUEUE);
         let running = watch::Sender::new(());
         for mut sql in connections {
@@ -27,9 +29,24 @@ impl Readers {
                 }
                 drop((sql, running));
             };
-            thread::Builder::new().name("store-reader".into()).spawn(serve).map_err(Error::unavailable)?;
+            thread::Builder::new().name(name.into()).spawn(serve).map_err(Error::unavailable)?;
         }
         Ok(Self { jobs, running })
+    }
+
+    pub(crate) async fn transact<T: Send + 'static>(
+        &self,
+        begin: fn(&mut dyn Sql) -> Result<()>,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, result) = oneshot::channel();
+        let job: Job = Box::new(move |sql, cipher| {
+            if !reply.is_closed() {
+                let _ = reply.send(begin(sql).and_then(|()| Tx::complete(sql, cipher, work)));
+            }
+        });
+        self.jobs.send(job).await.map_err(Error::closed)?;
+        Ok(result.await.map_err(Error::closed)??.0)
     }
 
     pub(crate) async fn close(&self) {
@@ -39,17 +56,11 @@ impl Readers {
 }
 
 impl Store {
+    /// Runs `work` on one snapshot.
     pub(crate) async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (reply, result) = oneshot::channel();
-        let job: Job = Box::new(move |sql, cipher| {
-            if !reply.is_closed() {
-                let _ = reply.send(sql.begin_read().and_then(|()| Tx::complete(sql, cipher, work)));
-            }
-        });
-        self.0.readers.jobs.send(job).await.map_err(Error::closed)?;
-        Ok(result.await.map_err(Error::closed)??.0)
+        self.0.readers.transact(|sql| sql.begin_read(), work).await
     }
 }

@@ -1,0 +1,275 @@
+//! The shared engine: PostgreSQL, which any number of servers may use at once.
+//!
+//! Nothing outlives a transaction, neither a setting nor a lock nor a prepared statement, so a pooler in transaction
+//! mode changes nothing. Statements whose results nobody waits for are sent together with the next one.
+
+mod leases;
+mod news;
+mod statement;
+mod tls;
+mod url;
+
+pub use leases::{Flight, Renewal, SHARDS, Standing, shard_of};
+pub use news::NewsCursor;
+pub use url::DatabaseUrl;
+
+use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark, params};
+use crate::{Change, Error, OpenError, Result};
+use futures_util::future::{Either, try_join, try_join_all};
+use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
+use hookstep_core::time::Timestamp;
+use statement::Statement;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+use tokio::runtime::Runtime;
+use tokio_postgres::Client;
+
+const FORMAT: i64 = 1;
+const OLDEST_SERVER_VERSION: i64 = 150_000;
+/// The step of the sequence `delivery_ids`.
+const ID_BLOCK: i64 = 1024;
+/// Tells Hookstep's advisory locks from an application's.
+const LOCK_CLASS: i32 = 0x486f_6f6b;
+/// Organisations share this many locks, which bounds what one transaction can hold.
+const ORG_LOCKS: i64 = 1024;
+/// Longer than a frozen server can keep a lock.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(25);
+/// After a failed connection, calls fail at once for this long, so that a queue of them does not wait one by one.
+const RECONNECT_AFTER: Duration = Duration::from_millis(250);
+
+pub(crate) struct Postgres {
+    url: DatabaseUrl,
+    /// Names this process among those that share the database.
+    server: i64,
+    link: Option<Link>,
+    failed: Option<(Instant, Error)>,
+    /// What opens the transaction, until it is sent.
+    opening: Option<String>,
+    unsent: Vec<Statement>,
+    delivery_ids: Range<i64>,
+}
+
+/// A connection, which only moves while its runtime is blocked on, and closes when that is dropped.
+struct Link {
+    client: Client,
+    runtime: Runtime,
+}
+
+impl Link {
+    fn open(url: &DatabaseUrl) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::unavailable)?;
+        Ok(Self { client: runtime.block_on(url.connect())?, runtime })
+    }
+
+    /// First lets the connection's task notice if the database closed it while it was idle.
+    fn is_open(&self) -> bool {
+        self.runtime.block_on(async {
+            tokio::task::yield_now().await;
+            tokio::task::yield_now().await;
+        });
+        !self.client.is_closed()
+    }
+}
+
+impl Postgres {
+    /// Connects when it is first used, and again whenever the connection is lost.
+    pub(crate) fn new(url: DatabaseUrl, server: i64) -> Self {
+        Self { url, server, link: None, failed: None, opening: None, unsent: Vec::new(), delivery_ids: 0..0 }
+    }
+
+    /// Makes the tables if need be. Servers that start together take turns.
+    pub(crate) fn set_up(&mut self) -> Result<(), OpenError> {
+        self.begin_write(Durability::Synced)?;
+        self.lock(&[crate::tx::NO_ORG])?;
+        let select = "SELECT current_setting('server_version_num')::bigint, current_setting('server_encoding'),
+            (SELECT count(*) FROM pg_namespace WHERE nspname = 'hookstep'),
+            (SELECT count(*) FROM pg_tables WHERE schemaname = 'hookstep')";
+        let found = <dyn Sql>::one(self, select, &[], |row| Ok((row.get()?, row.get()?, row.get()?, row.get()?)))?;
+        let (version, encoding, has_schema, has_tables): (i64, String, bool, bool) = found.unwrap_or_default();
+        if version < OLDEST_SERVER_VERSION || encoding != "UTF8" {
+            return Err(OpenError::UnfitDatabase { version: version / 10_000, encoding });
+        }
+        if !has_tables {
+            let create = if has_schema { "" } else { "CREATE SCHEMA hookstep;" };
+            self.opening =
+                Some(format!("{create} {} INSERT INTO format VALUES ({FORMAT})", include_str!("schema.sql")));
+        }
+        match <dyn Sql>::one(self, "SELECT version FROM format", &[], |row| row.get())? {
+            Some(found) if found > FORMAT => Err(OpenError::NewerFormat { found, known: FORMAT }),
+            _ => Ok(self.commit()?),
+        }
+    }
+
+    fn connect(&mut self) -> Result<()> {
+        if self.link.as_ref().is_some_and(Link::is_open) {
+            return Ok(());
+        }
+        if let Some((_, error)) = self.failed.as_ref().filter(|(at, _)| at.elapsed() < RECONNECT_AFTER) {
+            return Err(error.clone());
+        }
+        self.link =
+            Some(Link::open(&self.url).inspect_err(|error| self.failed = Some((Instant::now(), error.clone())))?);
+        Ok(())
+    }
+
+    /// A server that freezes in a transaction is cut off, by the timeout or else by its name, and so loses its locks.
+    fn begin(&mut self, mode: &str) -> Result<()> {
+        self.connect()?;
+        self.opening = Some(format!(
+            "BEGIN {mode}; SET LOCAL search_path = hookstep; SET LOCAL jit = off;
+             SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL application_name = 'hookstep {}'",
+            self.server
+        ));
+        Ok(())
+    }
+
+    /// Sends all that is unsent and then `last`, in one round trip.
+    fn send(&mut self, last: &Statement, wants_rows: bool) -> Result<(u64, Vec<tokio_postgres::Row>)> {
+        let Link { client, runtime } =
+            self.link.as_ref().ok_or_else(|| Error::unavailable("the connection was lost"))?;
+        let (opening, unsent) = (self.opening.take(), std::mem::take(&mut self.unsent));
+        // The driver sends a request when it is first polled, and these are polled in order.
+        let opening = opening.iter().map(|text| Either::Left(client.batch_execute(text)));
+        let unsent =
+            unsent.iter().map(|s| Either::Right(async { client.execute_typed(&s.text, &s.params()).await.map(drop) }));
+        let exchange = try_join(try_join_all(opening.chain(unsent)), async {
+            match wants_rows {
+                true => Ok((0, client.query_typed(&last.text, &last.params()).await?)),
+                false => Ok((client.execute_typed(&last.text, &last.params()).await?, Vec::new())),
+            }
+        });
+        let answer = match runtime.block_on(async { tokio::time::timeout(ANSWER_TIMEOUT, exchange).await }) {
+            Ok(answer) => answer.map(|(_, last)| last).map_err(Error::from),
+            Err(_) => Err(Error::unavailable("it did not answer in time")),
+        };
+        // Closing ends the transaction, whatever state it is in.
+        answer.inspect_err(|_| self.link = None)
+    }
+
+    fn fetch(&mut self, statement: &Statement, on_row: OnRow<'_>) -> Result<()> {
+        self.send(statement, true)?.1.iter().try_for_each(|row| on_row(&mut Row::new(row)))
+    }
+
+    fn defer(&mut self, statement: Statement) -> Result<()> {
+        // `try_join_all` polls only a short list strictly in order.
+        const MAX_UNSENT: usize = 24;
+        if self.unsent.len() == MAX_UNSENT {
+            return self.send(&statement, false).map(drop);
+        }
+        self.unsent.push(statement);
+        Ok(())
+    }
+}
+
+impl Sql for Postgres {
+    fn begin_read(&mut self) -> Result<()> {
+        self.begin("ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    }
+
+    /// Every commit is synced. One that a crash took back would leave servers believing in a state that never was.
+    fn begin_write(&mut self, _: Durability) -> Result<()> {
+        self.begin(
+            "ISOLATION LEVEL READ COMMITTED; SELECT set_config('synchronous_commit', 'on', true)
+             WHERE current_setting('synchronous_commit') = 'off'",
+        )
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.send(&Statement::once("COMMIT", &[]), false).map(drop)
+    }
+
+    fn rollback(&mut self) {
+        // The block's own `nextval` may not have reached the disk.
+        self.delivery_ids = 0..0;
+        self.unsent.clear();
+        if self.opening.take().is_none() {
+            let _ = self.send(&Statement::once("ROLLBACK", &[]), false);
+        }
+    }
+
+    fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<u64> {
+        Ok(self.send(&Statement::once(statement, params), false)?.0)
+    }
+
+    fn query(&mut self, statement: &str, params: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
+        self.fetch(&Statement::once(statement, params), on_row)
+    }
+
+    fn repeat(&mut self, statement: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
+        let repeated = Statement::repeated(statement, width, rows)?;
+        if statement.starts_with("SELECT") { self.fetch(&repeated, on_row) } else { self.defer(repeated) }
+    }
+
+    /// Taken in one order, so no two transactions can each hold what the other waits for.
+    fn lock(&mut self, orgs: &[OrgKey]) -> Result<()> {
+        let locks: BTreeSet<_> = orgs.iter().map(|org| org.0 % ORG_LOCKS).collect();
+        let select = format!("SELECT pg_advisory_xact_lock({LOCK_CLASS}, lock) FROM unnest(?1::integer[]) lock");
+        self.defer(Statement::once(&select, &params![&array(locks)]))
+    }
+
+    fn fence(&mut self, flights: &[Flight]) -> Result<Vec<WebhookKey>> {
+        let server = self.server;
+        leases::fenced(self, server, flights)
+    }
+
+    fn announce(&mut self, changes: &[Change]) -> Result<()> {
+        let Some(item) = news::Item::of(changes)? else { return Ok(()) };
+        self.defer(Statement::once("INSERT INTO news (item) VALUES (?1)", &params![item.as_bytes()]))
+    }
+
+    fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp {
+        earliest
+    }
+
+    fn next_delivery_id(&mut self) -> Result<DeliveryId> {
+        if self.delivery_ids.is_empty() {
+            let first = <dyn Sql>::one(self, "SELECT nextval('delivery_ids')", &[], |row| row.get())?;
+            self.delivery_ids = first.map_or(0..0, |first| first..first + ID_BLOCK);
+        }
+        self.delivery_ids.next().map(DeliveryId).ok_or_else(|| Error::damaged("sequence"))
+    }
+
+    fn watermark(&mut self) -> Result<Watermark> {
+        Ok(Watermark::COMPLETE)
+    }
+
+    /// Autovacuum makes the space of deleted rows reusable.
+    fn reclaim(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+/// An array of integers as a text parameter, for a statement to cast.
+fn array(items: impl IntoIterator<Item = i64>) -> String {
+    format!("{{{}}}", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(","))
+}
+
+impl Columns for tokio_postgres::Row {
+    fn int(&self, at: usize) -> Result<Option<i64>> {
+        Ok(self.try_get(at)?)
+    }
+
+    fn text(&self, at: usize) -> Result<Option<&str>> {
+        Ok(self.try_get(at)?)
+    }
+
+    fn bytes(&self, at: usize) -> Result<Option<&[u8]>> {
+        Ok(self.try_get(at)?)
+    }
+}
+
+/// Leaves out the database's `DETAIL`, which can quote a row.
+fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), std::error::Error::source(error)) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self::Unavailable(describe(&error))
+    }
+}

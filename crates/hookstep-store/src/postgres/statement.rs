@@ -1,0 +1,78 @@
+//! A statement of the shared SQL layer, as PostgreSQL takes it.
+
+use crate::sql::Value;
+use crate::{Error, Result};
+use tokio_postgres::types::{ToSql, Type};
+
+/// Owns its parameters, so that it can wait to be sent with the statements after it.
+pub(super) struct Statement {
+    pub text: String,
+    params: Vec<(Box<dyn ToSql + Send + Sync>, Type)>,
+}
+
+impl Statement {
+    pub(super) fn once(text: &str, params: &[Value<'_>]) -> Self {
+        let param = |value: &Value<'_>| -> (Box<dyn ToSql + Send + Sync>, _) {
+            match value {
+                Value::Int(int) => (Box::new(*int), Type::INT8),
+                Value::Text(_) => (Box::new(value.text()), Type::TEXT),
+                Value::Bytes(_) => (Box::new(value.bytes()), Type::BYTEA),
+            }
+        };
+        Self { text: text.replace('?', "$"), params: params.iter().map(param).collect() }
+    }
+
+    /// One statement that does what `text` does for each of the rows, which travel as one array for each column.
+    pub(super) fn repeated(text: &str, width: usize, rows: &[Value<'_>]) -> Result<Self> {
+        if rows.len() == width {
+            return Ok(Self::once(text, rows));
+        }
+        let array = |(at, first): (usize, &Value<'_>)| -> (Box<dyn ToSql + Send + Sync>, _) {
+            let column = rows.iter().skip(at).step_by(width);
+            match first {
+                Value::Int(_) => (Box::new(Vec::from_iter(column.map(Value::int))), Type::INT8_ARRAY),
+                Value::Text(_) => (Box::new(Vec::from_iter(column.map(Value::text))), Type::TEXT_ARRAY),
+                Value::Bytes(_) => (Box::new(Vec::from_iter(column.map(Value::bytes))), Type::BYTEA_ARRAY),
+            }
+        };
+        let text = over_arrays(text, width).ok_or_else(|| Error::unavailable(format!("cannot repeat {text}")))?;
+        Ok(Self { text, params: rows.iter().take(width).enumerate().map(array).collect() })
+    }
+
+    pub(super) fn params(&self) -> Vec<(&(dyn ToSql + Sync), Type)> {
+        self.params.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect()
+    }
+}
+
+impl Value<'_> {
+    fn int(&self) -> Option<i64> {
+        if let Self::Int(int) = self { *int } else { None }
+    }
+
+    fn text(&self) -> Option<String> {
+        if let Self::Text(text) = self { text.map(str::to_owned) } else { None }
+    }
+
+    fn bytes(&self) -> Option<Vec<u8>> {
+        if let Self::Bytes(bytes) = self { Some(bytes.to_vec()) } else { None }
+    }
+}
+
+/// Turns each parameter into a column of the unnested arrays. The text is always the store's own, never a caller's.
+fn over_arrays(text: &str, width: usize) -> Option<String> {
+    let list = |prefix: &str| (1..=width).map(|at| format!("{prefix}{at}")).collect::<Vec<_>>().join(", ");
+    let given = format!("unnest({}) WITH ORDINALITY given ({}, place)", list("$"), list("c"));
+    let text = text.replace('?', "given.c");
+    match text.split_once(' ')?.0 {
+        // `OFFSET 0` makes the planner look each row up in turn, which also keeps their order.
+        "SELECT" => Some(format!("SELECT found.* FROM {given}, LATERAL ({text} OFFSET 0) found ORDER BY given.place")),
+        "INSERT" => {
+            let (into, values) = text.split_once("VALUES (")?;
+            let (values, on_conflict) = values.split_once(')')?;
+            Some(format!("{into}SELECT {values} FROM {given}{on_conflict}"))
+        }
+        "UPDATE" => Some(text.replacen("WHERE", &format!("FROM {given} WHERE"), 1)),
+        "DELETE" => Some(text.replacen("WHERE", &format!("USING {given} WHERE"), 1)),
+        _ => None,
+    }
+}
