@@ -3,6 +3,7 @@
 mod answer;
 mod api;
 mod authority;
+mod database;
 mod receiver;
 mod reply;
 mod server;
@@ -12,6 +13,7 @@ mod webhook;
 pub use answer::Answer;
 pub use api::Api;
 pub use authority::Authority;
+pub use database::{Database, ENCRYPTION_KEY};
 pub use receiver::{Received, Receiver};
 pub use reply::{Json, Reply, each};
 pub use server::{OPERATOR_KEY, Server, Setup};

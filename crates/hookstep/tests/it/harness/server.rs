@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 use tempfile::{NamedTempFile, TempDir};
 use tokio::sync::watch;
 
-use super::{Api, eventually};
+use super::{Api, Database, ENCRYPTION_KEY, eventually};
 
 pub const OPERATOR_KEY: &str = "the-operator-key-of-the-tests";
 
@@ -19,25 +19,41 @@ pub const OPERATOR_KEY: &str = "the-operator-key-of-the-tests";
 #[derive(Clone)]
 pub struct Setup {
     folder: Arc<TempDir>,
+    database: Option<Arc<Database>>,
     flags: Vec<(String, Option<String>)>,
     variables: Vec<(String, String)>,
 }
 
 impl Setup {
     /// An empty store, a free port, [`OPERATOR_KEY`], and leave to deliver to loopback over plain HTTP.
+    /// The store is in PostgreSQL under `scripts/with-postgres`, and otherwise in SQLite.
     pub fn new() -> Self {
-        Self { folder: Arc::new(TempDir::new().unwrap()), flags: Vec::new(), variables: Vec::new() }
-            .store_flags()
+        Database::if_offered().map_or_else(Self::on_sqlite, Self::on_postgres)
+    }
+
+    pub fn on_postgres(database: Database) -> Self {
+        let setup = Self::on_sqlite().flag("--database-url", database.url()).flag("--encryption-key", ENCRYPTION_KEY);
+        Self { database: Some(Arc::new(database)), ..setup }
+    }
+
+    pub fn on_sqlite() -> Self {
+        let setup = Self {
+            folder: Arc::new(TempDir::new().unwrap()),
+            database: None,
+            flags: Vec::new(),
+            variables: Vec::new(),
+        };
+        let data_dir = setup.data_dir();
+        setup
+            .flag("--data-dir", data_dir.display())
             .flag("--listen", "127.0.0.1:0")
             .flag("--operator-key", OPERATOR_KEY)
             .flag("--allow-network", "127.0.0.0/8")
             .switch("--allow-http")
     }
 
-    /// The one place that says which store the tests run on.
-    fn store_flags(self) -> Self {
-        let data_dir = self.data_dir();
-        self.flag("--data-dir", data_dir.display())
+    pub fn database(&self) -> Option<&Database> {
+        self.database.as_deref()
     }
 
     /// Sets a flag, in place of any value that it had.
@@ -174,6 +190,10 @@ impl Server {
     /// [`Self::restart`] with other flags or variables.
     pub async fn restart_with(&mut self, change: impl FnOnce(Setup) -> Setup) {
         self.kill().await;
+        if let Some(database) = self.setup.database() {
+            // Spares each test the wait for the dead server's leases, which the tests of a cluster do sit through.
+            database.query("UPDATE leases SET expires_at = now(); DELETE FROM servers; DELETE FROM holds");
+        }
         self.setup = change(self.setup());
         self.process = self.setup.spawn();
         self.address.send_replace(self.process.address().await);
