@@ -1,4 +1,12 @@
+// Paths start at the repository's root, where scripts/test runs ESLint: it sees nothing above that folder.
+
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.node } }];
+const BROWSER = ["crates/hookstep-server/assets/**/*.js"];
+
+export default [
+  js.configs.recommended,
+  { ignores: BROWSER, languageOptions: { globals: globals.node } },
+  { files: BROWSER, languageOptions: { globals: globals.browser } },
+];
