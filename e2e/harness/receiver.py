@@ -1,4 +1,4 @@
-"""A loopback receiver that accepts every delivery and keeps it as it arrived."""
+"""A loopback receiver that keeps every delivery as it arrived."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,10 +17,18 @@ class Delivery:
     body: bytes
 
 
+@dataclass
+class Answer:
+    status: int = 204
+    body: bytes = b""
+
+
 @dataclass(frozen=True)
 class Receiver:
     url: str
     arrivals: Queue[Delivery]
+    answer: Answer
+    """Change it to have later deliveries answered otherwise."""
 
     def next_delivery(self) -> Delivery:
         return self.arrivals.get(timeout=PATIENCE_SECONDS)
@@ -29,18 +37,20 @@ class Receiver:
 @contextmanager
 def receiving() -> Iterator[Receiver]:
     arrivals: Queue[Delivery] = Queue()
+    answer = Answer()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             headers = {name.lower(): value for name, value in self.headers.items()}
             body = self.rfile.read(int(headers["content-length"]))
-            self.send_response(204)
+            self.send_response(answer.status)
             self.end_headers()
+            self.wfile.write(answer.body)
             arrivals.put(Delivery(headers, body))
 
     with HTTPServer(("127.0.0.1", 0), Handler) as listener:
         Thread(target=listener.serve_forever, kwargs={"poll_interval": 0.01}).start()
         try:
-            yield Receiver(f"http://127.0.0.1:{listener.server_port}/hook", arrivals)
+            yield Receiver(f"http://127.0.0.1:{listener.server_port}/hook", arrivals, answer)
         finally:
             listener.shutdown()

@@ -1,4 +1,4 @@
-//! Signs and verifies webhook deliveries, with no runtime and no HTTP types.
+//! Signs and verifies webhook deliveries, with no runtime and for any HTTP library.
 //!
 //! A delivery carries two signatures, both HMAC-SHA256:
 //!
@@ -7,7 +7,8 @@
 //! | `webhook-signature` (Standard Webhooks) | `<id>.<timestamp>.<body>` | the secret after `whsec_`, decoded | base64 |
 //! | `X-KB-Signature` (the earlier format) | `<timestamp>.<body>` | the whole secret as text | hex |
 //!
-//! A sender calls [`sign`]; a receiver holds a [`Verifier`].
+//! A sender calls [`sign`]; a receiver holds a [`Verifier`]. The feature `event`, which is on by default, adds the body
+//! as a type, and the feature `axum` adds an extractor.
 //!
 //! ```
 //! use std::collections::HashMap;
@@ -30,11 +31,19 @@
 
 #![warn(missing_docs, missing_debug_implementations)]
 
+#[cfg(feature = "event")]
+mod event;
+#[cfg(feature = "axum")]
+mod extract;
 pub mod header;
 mod secret;
 mod signing;
 mod verifier;
 
+#[cfg(feature = "event")]
+pub use event::{Event, Object};
+#[cfg(feature = "axum")]
+pub use extract::Delivery;
 pub use secret::{Secret, SecretError};
 pub use signing::{Signatures, sign};
 pub use verifier::{Verified, Verifier, VerifyError};

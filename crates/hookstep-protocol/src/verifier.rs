@@ -1,5 +1,7 @@
 //! Decides whether a delivery was signed by a holder of the secret, and recently.
 
+use std::fmt;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
@@ -31,9 +33,16 @@ const TOLERANCE_SECONDS: u64 = 300;
 /// assert_eq!(late.to_string(), "the timestamp in x-kb-signature is 301 seconds old, and at most 300 are allowed");
 /// # Ok::<(), std::io::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Verifier {
-    secrets: Vec<Secret>,
+    secrets: Arc<[Secret]>,
+    clock: Arc<dyn Fn() -> SystemTime + Send + Sync>,
+}
+
+impl fmt::Debug for Verifier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Verifier").field("secrets", &self.secrets).finish_non_exhaustive()
+    }
 }
 
 /// What a valid signature vouches for, beside the body.
@@ -50,10 +59,31 @@ impl Verifier {
     /// Accepts deliveries signed with any of `secrets`; with none, it accepts nothing.
     #[must_use]
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
-        Self { secrets: secrets.into_iter().collect() }
+        Self { secrets: secrets.into_iter().collect(), clock: Arc::new(SystemTime::now) }
     }
 
-    /// Verifies a delivery by the system's clock.
+    /// Reads the time from `clock` in place of the system's, so that a test can replay a recorded delivery.
+    ///
+    /// ```
+    /// use std::time::{Duration, UNIX_EPOCH};
+    ///
+    /// use hookstep_protocol::{Secret, Verifier, header, sign};
+    ///
+    /// let secret = Secret::generate()?;
+    /// let recorded = sign([&secret], "evt_1", 1_000, b"{}").kb;
+    /// let headers = |name| (name == header::KB_SIGNATURE).then_some(&recorded);
+    ///
+    /// let verifier = Verifier::new([secret]);
+    /// assert!(verifier.verify(headers, b"{}").is_err());
+    /// assert!(verifier.with_clock(|| UNIX_EPOCH + Duration::from_secs(1_000)).verify(headers, b"{}").is_ok());
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// Verifies a delivery.
     ///
     /// `headers` finds a header by its lower-case name: for an `http::HeaderMap`, `|name| map.get(name)`.
     /// `body` must be the bytes that arrived, not JSON that was parsed and written again.
@@ -66,7 +96,7 @@ impl Verifier {
         headers: impl Fn(&'static str) -> Option<&'h V>,
         body: &[u8],
     ) -> Result<Verified<'h>, VerifyError> {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = (self.clock)().duration_since(UNIX_EPOCH).unwrap_or_default();
         self.verify_at(headers, body, now.as_secs().cast_signed())
     }
 

@@ -68,11 +68,12 @@ async function refresh() {
   }
 }
 
-/** @returns {Promise<never>} */
+/** @returns {Promise<void>} */
 async function keepFresh() {
   const toggle = document.querySelector("#live-updates");
   toggle?.closest("[hidden]")?.removeAttribute("hidden");
-  for (;;) {
+  // The banner alone is no reason to poll.
+  while (document.querySelector("[data-live]:not(#banner)")) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     const isOff = toggle instanceof HTMLInputElement && !toggle.checked;
     // While the server is out of reach, the page stays as it is until the next round.
@@ -99,5 +100,4 @@ if (address) history.replaceState(null, "", address);
 
 for (const button of document.querySelectorAll("button")) if (button.dataset.copy) offerCopy(button);
 for (const form of document.forms) if (form.elements.namedItem("nonce")) sendOnce(form);
-// The banner alone is no reason to poll.
-if (document.querySelector("[data-live]:not(#banner)")) keepFresh();
+keepFresh();

@@ -10,17 +10,17 @@ use utoipa::ToSchema;
 #[derive(Serialize, ToSchema)]
 #[schema(as = Event)]
 pub(crate) struct FeedEvent {
-    id: EventId,
-    r#type: EventType,
-    created_at: Timestamp,
+    pub id: EventId,
+    pub r#type: EventType,
+    pub created_at: Timestamp,
     org_id: OrgId,
     #[serde(skip_serializing_if = "Option::is_none")]
     org_slug: Option<Slug>,
-    api_version: String,
-    object: Option<Object>,
+    pub api_version: String,
+    pub object: Option<Object>,
     /// The publisher's JSON, byte for byte.
     #[schema(value_type = Value)]
-    data: Data,
+    pub data: Data,
 }
 
 impl FeedEvent {

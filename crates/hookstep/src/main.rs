@@ -3,6 +3,7 @@
 mod commands;
 mod flags;
 mod http;
+mod input;
 mod output;
 mod signals;
 
@@ -18,15 +19,19 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(version)]
 enum Command {
     /// Take events over HTTP, store them, and deliver them to webhooks
-    Serve(commands::serve::Args),
+    Serve(Box<commands::serve::Args>),
     /// Move a stopped SQLite store to an empty PostgreSQL database
     Migrate(commands::migrate::Args),
     /// Take deliveries, store each event once, and hand it to an application
-    Receive(commands::receive::Args),
+    Receive(Box<commands::receive::Args>),
     /// Show and unblock the inbox of `receive`
     Inbox(commands::inbox::Args),
     /// Follow a server's feed, and deliver its events to a local URL
     Listen(commands::listen::Args),
+    /// Check the signature of a saved delivery
+    Verify(commands::verify::Args),
+    /// Print the headers that sign a body
+    Sign(commands::sign::Args),
 }
 
 fn main() -> ExitCode {
@@ -52,10 +57,12 @@ fn main() -> ExitCode {
 
 async fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Serve(args) => commands::serve::run(args).await,
+        Command::Serve(args) => commands::serve::run(*args).await,
         Command::Migrate(args) => commands::migrate::run(args).await,
-        Command::Receive(args) => commands::receive::run(args).await,
+        Command::Receive(args) => commands::receive::run(*args).await,
         Command::Inbox(args) => commands::inbox::run(args),
         Command::Listen(args) => commands::listen::run(args).await,
+        Command::Verify(args) => commands::verify::run(args),
+        Command::Sign(args) => commands::sign::run(args),
     }
 }

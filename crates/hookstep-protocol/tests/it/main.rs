@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+#[cfg(feature = "event")]
+mod events;
 mod secrets;
 mod vectors;
 mod verifying;

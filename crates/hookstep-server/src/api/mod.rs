@@ -17,6 +17,7 @@ mod webhooks;
 
 use crate::ops::App;
 use axum::http::{Method, StatusCode};
+use axum::{Json, routing::get};
 use problem::Problem;
 use std::sync::Arc;
 use utoipa_axum::router::OpenApiRouter;
@@ -24,7 +25,9 @@ use utoipa_axum::router::OpenApiRouter;
 type Routes = OpenApiRouter<Arc<App>>;
 type Result<T, E = Problem> = std::result::Result<T, E>;
 
-pub(crate) fn router(app: Arc<App>) -> axum::Router {
+pub(crate) use openapi::document;
+
+fn routes() -> Routes {
     let resources = [
         events::routes,
         feed::routes,
@@ -35,8 +38,15 @@ pub(crate) fn router(app: Arc<App>) -> axum::Router {
         console_links::routes,
         health::routes,
     ];
-    let routes = resources.into_iter().fold(openapi::base(), |all, routes| all.merge(routes()));
-    openapi::serve(routes).fallback(no_route).method_not_allowed_fallback(no_method).with_state(app)
+    resources.into_iter().fold(openapi::base(), |all, routes| all.merge(routes()))
+}
+
+pub(crate) fn router(app: Arc<App>) -> axum::Router {
+    axum::Router::from(routes())
+        .route("/openapi.json", get(async || Json(document())))
+        .fallback(no_route)
+        .method_not_allowed_fallback(no_method)
+        .with_state(app)
 }
 
 async fn no_route() -> Problem {

@@ -1,12 +1,10 @@
 //! `/openapi.json`: what the handlers say of themselves, and the conventions that all of them share.
 
 use super::{Routes, params::Limit, problem::Details};
-use crate::ops::App;
-use axum::{Json, Router, routing::get};
-use std::sync::Arc;
+use std::sync::LazyLock;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Ref, Required, ResponseBuilder};
+use utoipa::openapi::{Content, OpenApi as Document, Ref, Required, ResponseBuilder};
 use utoipa::{OpenApi, PartialSchema};
 
 #[derive(OpenApi)]
@@ -20,9 +18,13 @@ pub(super) fn base() -> Routes {
     Routes::with_openapi(Base::openapi())
 }
 
-/// The routes, and one more that serves their description.
-pub(super) fn serve(routes: Routes) -> Router<Arc<App>> {
-    let (router, mut document) = routes.split_for_parts();
+pub(crate) fn document() -> &'static Document {
+    static DOCUMENT: LazyLock<Document> = LazyLock::new(describe);
+    &DOCUMENT
+}
+
+fn describe() -> Document {
+    let mut document = super::routes().into_openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("api_key", bearer);
     for (path, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/")) {
@@ -34,8 +36,7 @@ pub(super) fn serve(routes: Routes) -> Router<Arc<App>> {
             add_conventions(operation, !path.starts_with("/v1/orgs"));
         }
     }
-    let document = Arc::new(document);
-    router.route("/openapi.json", get(move || async move { Json(document.as_ref().clone()) }))
+    document
 }
 
 fn add_conventions(operation: &mut Operation, concerns_an_org: bool) {

@@ -51,7 +51,9 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::UnknownKey => return Self::SignedOut(None),
-            Error::Local(_) | Error::Store(StoreError::Unavailable(_)) => return Self::unavailable(error),
+            Error::Local(_) | Error::Store(StoreError::Unavailable(_) | StoreError::Fenced) => {
+                return Self::unavailable(error);
+            }
             Error::Store(StoreError::Repeated(_)) => {
                 let cause = "This form was sent before, so nothing was done again. A secret is shown only once.";
                 return Self::titled(StatusCode::CONFLICT, "Already done", cause);

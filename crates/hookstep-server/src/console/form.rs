@@ -6,6 +6,8 @@ use askama::Template;
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use hookstep_core::Invalid;
+use hookstep_core::pattern::{Pattern, Patterns};
 use hookstep_store::{Claim, Error as StoreError};
 use serde::de::DeserializeOwned;
 use std::{fmt::Display, time::Duration};
@@ -88,4 +90,8 @@ pub(super) fn filled(text: &str) -> Option<&str> {
 /// The items of a list that was typed with commas, spaces or line breaks between them.
 pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
+pub(super) fn patterns(text: &str) -> Result<Patterns, Invalid> {
+    items(text).map(str::parse).collect::<Result<Vec<Pattern>, _>>()?.try_into()
 }

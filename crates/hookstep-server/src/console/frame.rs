@@ -55,6 +55,9 @@ pub(super) enum Done {
     Deleted,
     Redelivering,
     Skipped,
+    OrgAdded,
+    OrgDeleted,
+    KeyRevoked,
 }
 
 impl Done {
@@ -67,6 +70,9 @@ impl Done {
             Self::Deleted => "The webhook was deleted.",
             Self::Redelivering => "One more attempt was requested.",
             Self::Skipped => "The delivery was skipped.",
+            Self::OrgAdded => "The organisation was added.",
+            Self::OrgDeleted => "The organisation was deleted.",
+            Self::KeyRevoked => "The key was revoked.",
         }
     }
 

@@ -3,10 +3,12 @@
 //! Each page is one file in `pages`, with its template in `templates/`. The other modules are what the pages share.
 
 mod assets;
+mod chart;
 mod failure;
 mod form;
 mod frame;
 mod guard;
+mod on_webhook;
 mod pages;
 mod params;
 mod visitor;

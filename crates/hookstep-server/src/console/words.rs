@@ -4,8 +4,8 @@
 
 use askama::filters::Safe;
 use hookstep_core::line::{DeliveryStatus, Status};
-use hookstep_core::time::Timestamp;
-use hookstep_store::{Webhook, now};
+use hookstep_core::{tally::Tally, time::Timestamp};
+use hookstep_store::{Attempt, ErrorCode, Webhook, now};
 use std::{fmt::Display, time::Duration};
 
 /// A cause may quote what was typed, however long that was.
@@ -23,6 +23,19 @@ pub(super) fn sentence(cause: impl Display) -> String {
     text
 }
 
+/// As much of a payload as a page can show. A payload may have 16 MiB.
+pub(super) struct Excerpt {
+    pub text: String,
+    pub is_cut: bool,
+}
+
+impl Excerpt {
+    pub(super) fn of(text: &str) -> Self {
+        const MAX_BYTES: usize = 64 << 10;
+        Self { text: text[..text.floor_char_boundary(MAX_BYTES)].to_owned(), is_cut: text.len() > MAX_BYTES }
+    }
+}
+
 fn span(duration: Duration) -> String {
     match duration.as_secs() {
         seconds @ ..60 => format!("{seconds} s"),
@@ -32,7 +45,15 @@ fn span(duration: Duration) -> String {
     }
 }
 
+/// `250 ms`, `1.5 s`.
+pub(super) fn millis(ms: u64) -> String {
+    if ms < 1000 { format!("{ms} ms") } else { format!("{} s", (ms as f64 / 100.0).round() / 10.0) }
+}
+
 pub(super) trait AboutTime {
+    fn is_ahead(&self) -> bool;
+    /// `10:00`, in UTC.
+    fn clock(&self) -> String;
     /// `2026-10-05 10:00:00 UTC`.
     fn utc(&self) -> String;
     /// An element that reads as [`utc`](Self::utc) does.
@@ -42,6 +63,14 @@ pub(super) trait AboutTime {
 }
 
 impl AboutTime for Timestamp {
+    fn is_ahead(&self) -> bool {
+        self.since(now()).as_secs() > 0
+    }
+
+    fn clock(&self) -> String {
+        format!("{:02}:{:02}", self.seconds() / 3600 % 24, self.seconds() / 60 % 60)
+    }
+
     fn utc(&self) -> String {
         format!("{:.19} UTC", self.to_string().replace('T', " "))
     }
@@ -132,5 +161,40 @@ impl AboutStatus for DeliveryStatus {
             Self::Expired => ("Expired", "quiet"),
         };
         Badge { label, tone }
+    }
+}
+
+pub(super) trait AboutAttempt {
+    /// The answer's status, or in a word or two why none came.
+    fn outcome(&self) -> String;
+    fn tone(&self) -> &'static str;
+}
+
+impl AboutAttempt for Attempt {
+    fn outcome(&self) -> String {
+        let cause = match (self.status_code, self.error_code) {
+            (Some(status), _) => return format!("HTTP {status}"),
+            (_, Some(ErrorCode::Dns)) => "Unknown host",
+            (_, Some(ErrorCode::AddressRefused)) => "Address refused",
+            (_, Some(ErrorCode::Connect)) => "No connection",
+            (_, Some(ErrorCode::Tls)) => "TLS failed",
+            (_, Some(ErrorCode::Timeout)) => "Timed out",
+            (_, Some(ErrorCode::ConnectionClosed) | None) => "Connection closed",
+        };
+        cause.into()
+    }
+
+    fn tone(&self) -> &'static str {
+        if matches!(self.status_code, Some(200..=299)) { "good" } else { "bad" }
+    }
+}
+
+pub(super) trait AboutTally {
+    fn percentile(&self, percent: u64) -> String;
+}
+
+impl AboutTally for Tally {
+    fn percentile(&self, percent: u64) -> String {
+        self.percentile_ms(percent).map_or("–".into(), |ms| millis(ms.into()))
     }
 }

@@ -55,6 +55,11 @@ impl ApiKeys {
         Ok(app.store.create_api_key(org, generate_key(), input.name.map(Into::into), grant, claim).await?)
     }
 
+    /// The scopes that a new key may have, and whether it may be for all organisations.
+    pub(crate) fn grantable(&self) -> (Vec<Scope>, bool) {
+        (self.0.key.grant.scopes.clone(), self.0.key.is_operator)
+    }
+
     pub(crate) async fn list(&self, paging: Paging) -> Result<Page<ApiKey>> {
         Ok(self.0.app.store.api_keys(self.owner().await?, paging).await?)
     }

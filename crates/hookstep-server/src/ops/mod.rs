@@ -21,7 +21,7 @@ pub(crate) use api_keys::{ApiKeys, CreateApiKey};
 pub(crate) use caller::{Caller, OrgChoice};
 pub(crate) use error::{Error, Result};
 pub(crate) use feed::Feed;
-pub(crate) use orgs::{CreateOrg, Orgs, UpdateOrg};
+pub(crate) use orgs::{CreateOrg, Emails, Orgs, UpdateOrg};
 pub(crate) use publish::{PublishEvent, Publisher};
 pub(crate) use sign_in::SIGN_IN_LASTS;
 pub use sign_in::console_link;

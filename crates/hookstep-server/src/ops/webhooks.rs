@@ -174,7 +174,7 @@ impl Webhooks {
         }
     }
 
-    async fn vet(&self, url: &str) -> Result<Destination> {
+    pub(crate) async fn vet(&self, url: &str) -> Result<Destination> {
         let url = url.parse().map_err(|bad| match bad {
             BadUrl::Malformed(cause) => Error::invalid("url", cause),
             BadUrl::Refused(cause) => Error::UrlRefused(cause.into()),

@@ -5,3 +5,5 @@ pub(crate) mod listen;
 pub(crate) mod migrate;
 pub(crate) mod receive;
 pub(crate) mod serve;
+pub(crate) mod sign;
+pub(crate) mod verify;

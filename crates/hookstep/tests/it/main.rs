@@ -6,3 +6,5 @@
 mod api;
 mod delivery;
 mod harness;
+mod notices;
+mod receiving;

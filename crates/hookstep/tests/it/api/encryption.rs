@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hookstep_protocol::{Secret, sign};
 use serde_json::json;
 
-use crate::harness::{Api, Json, OPERATOR_KEY, Received, Receiver, Server, Setup};
+use crate::harness::{Api, Json, OPERATOR_KEY, Received, Receiver, Setup};
 
 fn encryption_key(filler: u8) -> String {
     BASE64_STANDARD.encode([filler; 32])
@@ -42,7 +42,7 @@ fn without_prefix(secret: &str) -> String {
 
 #[tokio::test]
 async fn no_secret_or_key_is_in_the_data_folder_in_plain() {
-    let (mut server, receiver) = (Setup::new().without("--operator-key").start().await, Receiver::start().await);
+    let (mut server, receiver) = (Setup::on_sqlite().without("--operator-key").start().await, Receiver::start().await);
     let operator_key = server.printed_operator_key();
     let secrets = make_secrets(&server.api().with_key(&operator_key), &receiver).await;
 
@@ -91,7 +91,7 @@ async fn a_wrong_key_stops_the_start_and_harms_nothing() {
 
 #[tokio::test]
 async fn a_given_key_is_not_written_down_and_no_new_one_takes_its_place() {
-    let mut server = Setup::new().flag("--encryption-key", encryption_key(1)).start().await;
+    let mut server = Setup::on_sqlite().flag("--encryption-key", encryption_key(1)).start().await;
     server.terminate().await;
 
     assert_refuses_the_key(server.setup().without("--encryption-key")).await;
@@ -101,7 +101,7 @@ async fn a_given_key_is_not_written_down_and_no_new_one_takes_its_place() {
 
 #[tokio::test]
 async fn a_generated_key_that_is_missing_stops_the_start_until_it_is_given() {
-    let (mut server, receiver) = (Server::start().await, Receiver::start().await);
+    let (mut server, receiver) = (Setup::on_sqlite().start().await, Receiver::start().await);
     let webhook = server.api().register(&receiver.url()).await;
     server.terminate().await;
     let file = server.setup().data_dir().join("encryption.key");

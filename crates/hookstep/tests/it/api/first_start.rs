@@ -85,7 +85,7 @@ async fn two_operator_keys_both_work_until_one_is_left_out() {
 
 #[tokio::test]
 async fn the_data_folder_defaults_to_hookstep_data_and_its_key_is_private() {
-    let server = Setup::new().without("--data-dir").start().await;
+    let server = Setup::on_sqlite().without("--data-dir").start().await;
 
     let data_dir = server.setup().data_dir();
     assert!(data_dir.join("hookstep.db").is_file());
@@ -94,7 +94,7 @@ async fn the_data_folder_defaults_to_hookstep_data_and_its_key_is_private() {
 
 #[tokio::test]
 async fn a_second_server_on_the_same_folder_refuses_to_start() {
-    let server = Server::start().await;
+    let server = Setup::on_sqlite().start().await;
 
     let (code, stderr) = server.setup().fail_to_start().await;
 
@@ -106,7 +106,7 @@ async fn a_second_server_on_the_same_folder_refuses_to_start() {
 
 #[tokio::test]
 async fn a_store_of_a_newer_format_is_refused_and_left_alone() {
-    let mut server = Server::start().await;
+    let mut server = Setup::on_sqlite().start().await;
     server.terminate().await;
     let database = || rusqlite::Connection::open(server.setup().data_dir().join("hookstep.db")).unwrap();
     database().pragma_update(None, "user_version", 9999).unwrap();

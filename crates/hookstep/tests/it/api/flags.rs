@@ -94,7 +94,7 @@ async fn a_switch_in_a_variable_reads_as_people_write_it() {
 
 #[tokio::test]
 async fn the_data_folder_may_be_named_in_a_variable() {
-    let setup = Setup::new().without("--data-dir");
+    let setup = Setup::on_sqlite().without("--data-dir");
     let nested = setup.data_dir().join("not yet/there");
 
     let _server = setup.variable("HOOKSTEP_DATA_DIR", nested.display()).start().await;

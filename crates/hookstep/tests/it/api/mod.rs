@@ -2,6 +2,7 @@
 
 mod batches;
 mod bodies;
+mod console_links;
 mod encryption;
 mod feed;
 mod feed_following;

@@ -88,7 +88,7 @@ async fn an_events_key_is_free_again_once_the_event_has_gone() {
 
 #[tokio::test]
 async fn expired_events_give_their_disk_space_back() {
-    let mut server = Server::start().await;
+    let mut server = Setup::on_sqlite().start().await;
     let data_dir = server.setup().data_dir();
     let event = format!(r#"{{"type":"file.uploaded","data":"{}"}}"#, "x".repeat(20_000));
     let batch = format!(r#"{{"events":[{}]}}"#, vec![event; 100].join(","));

@@ -78,6 +78,7 @@ impl Tour {
             call(Webhooks, "POST /v1/webhooks/{webhook}/deliveries/{delivery}/redeliver", json!({}), 202),
             call(Webhooks, "POST /v1/webhooks/{webhook}/resume", json!({}), 200),
             call(Webhooks, "DELETE /v1/webhooks/{webhook}", Value::Null, 204),
+            call(Webhooks, "POST /v1/console-links", json!({}), 201),
             call(Publishing, "POST /v1/events", json!({"type": "card.issued"}), 202),
             call(Publishing, "POST /v1/events/batch", json!({"events": [{"type": "card.issued"}]}), 202),
             call(Feed, "GET /v1/webhook-events", Value::Null, 200),

@@ -1,17 +1,15 @@
 //! The real `hookstep serve`, as a child process with a data folder of its own.
 
-use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
-use tempfile::{NamedTempFile, TempDir};
+use nix::sys::signal::Signal;
+use tempfile::TempDir;
 use tokio::sync::watch;
 
-use super::{Api, Database, ENCRYPTION_KEY, eventually};
+use super::{Api, Database, ENCRYPTION_KEY, Process, hookstep};
 
 pub const OPERATOR_KEY: &str = "the-operator-key-of-the-tests";
 
@@ -96,33 +94,21 @@ impl Setup {
     /// Starts a server that should refuse to run, and returns its exit code and standard error.
     pub async fn fail_to_start(self) -> (i32, String) {
         let mut process = self.spawn();
-        (process.exit().await.code().expect("ended by a signal"), read(&process.stderr))
+        (process.exit().await.code().expect("ended by a signal"), process.stderr())
     }
 
     fn spawn(&self) -> Process {
-        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hookstep"));
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("HOOKSTEP_")) {
-            command.env_remove(name);
-        }
-        let child = command
-            .arg("serve")
-            .args(self.flags.iter().flat_map(|(name, value)| [name].into_iter().chain(value)))
-            .envs(self.variables.iter().cloned())
-            .current_dir(self.folder.path())
-            .stdin(Stdio::null())
-            .stdout(stdout.reopen().unwrap())
-            .stderr(stderr.reopen().unwrap())
-            .spawn()
-            .unwrap();
-        Process { child, stdout, stderr }
+        let flags = self.flags.iter().flat_map(|(name, value)| [name].into_iter().chain(value));
+        Process::spawn(
+            hookstep(&["serve"]).args(flags).envs(self.variables.iter().cloned()).current_dir(self.folder.path()),
+        )
     }
 }
 
 /// A server that has started. It is killed when dropped.
 pub struct Server {
     // Declared first, so that the process ends before its folder is removed.
-    process: Process,
+    pub process: Process,
     setup: Setup,
     address: watch::Sender<SocketAddr>,
 }
@@ -147,12 +133,12 @@ impl Server {
 
     /// What this run has printed so far.
     pub fn stdout(&self) -> String {
-        read(&self.process.stdout)
+        self.process.stdout()
     }
 
     /// What this run has logged so far.
     pub fn stderr(&self) -> String {
-        read(&self.process.stderr)
+        self.process.stderr()
     }
 
     /// The key that a first start without `--operator-key` prints.
@@ -162,7 +148,7 @@ impl Server {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.process.child.id().try_into().unwrap()), signal).unwrap();
+        self.process.signal(signal);
     }
 
     /// Waits for the process to end.
@@ -178,8 +164,7 @@ impl Server {
 
     /// `kill -9`, unless the process has ended already.
     pub async fn kill(&mut self) {
-        self.process.child.kill().unwrap();
-        self.exit().await;
+        self.process.kill().await;
     }
 
     /// Kills the server if it still runs, and starts it again on the same store.
@@ -198,40 +183,4 @@ impl Server {
         self.process = self.setup.spawn();
         self.address.send_replace(self.process.address().await);
     }
-}
-
-/// One run of the binary. Its output goes to files, so that a full pipe never stalls it.
-struct Process {
-    child: Child,
-    stdout: NamedTempFile,
-    stderr: NamedTempFile,
-}
-
-impl Process {
-    async fn address(&mut self) -> SocketAddr {
-        eventually("the server to listen", async || {
-            assert_eq!(self.child.try_wait().unwrap(), None, "the server did not start");
-            let log = read(&self.stderr);
-            let (line, _) = log.split_once("listening on http://")?.1.split_once('\n')?;
-            line.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ':').next()?.parse().ok()
-        })
-        .await
-    }
-
-    async fn exit(&mut self) -> ExitStatus {
-        eventually("the server to exit", async || self.child.try_wait().unwrap()).await
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-        if std::thread::panicking() {
-            eprintln!("--- the server's log ---\n{}", read(&self.stderr));
-        }
-    }
-}
-
-fn read(output: &NamedTempFile) -> String {
-    String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).into_owned()
 }

@@ -1,0 +1,35 @@
+//! What every page under one webhook's address starts from.
+
+use super::frame::{Frame, Section};
+use super::{Failure, Result, params::Path, visitor::Visitor};
+use crate::ops::{App, Caller, Webhooks};
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use hookstep_core::id::WebhookId;
+use hookstep_store::Webhook;
+use serde::Deserialize;
+use std::sync::Arc;
+
+pub(super) struct OnWebhook {
+    pub caller: Caller,
+    pub webhooks: Webhooks,
+    pub webhook: Webhook,
+    pub frame: Frame,
+}
+
+impl FromRequestParts<Arc<App>> for OnWebhook {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct InPath {
+            webhook: WebhookId,
+        }
+        let visitor = Visitor::from_request_parts(parts, app).await?;
+        let Path(InPath { webhook: id }) = Path::from_request_parts(parts, app).await?;
+        let webhooks = visitor.caller.clone().webhooks().await?;
+        let webhook = webhooks.get(id).await?;
+        let frame = visitor.frame(Section::Webhooks).await?.about(id);
+        Ok(Self { caller: visitor.caller, webhooks, webhook, frame })
+    }
+}

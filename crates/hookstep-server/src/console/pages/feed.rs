@@ -1,0 +1,96 @@
+//! The feed, newest first, and one event with where it went.
+
+use crate::console::form::{Faults, filled, patterns, send_back};
+use crate::console::frame::{Frame, Section};
+use crate::console::params::{Pager, Path, Place, Query};
+use crate::console::words::{AboutAttempt, AboutStatus, AboutTime, AboutWebhook, Excerpt};
+use crate::console::{Result, Routes, show, visitor::Visitor};
+use crate::wire::FeedEvent;
+use askama::Template;
+use axum::http::header::CONTENT_DISPOSITION;
+use axum::response::IntoResponse;
+use axum::{Json, routing::get};
+use hookstep_core::{Invalid, id::EventId, time::Timestamp};
+use hookstep_store::{Delivery, FeedQuery, Paging, Webhook};
+use serde::Deserialize;
+
+const MAX_DELIVERIES_SHOWN: usize = 100;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .route("/console/orgs/{org}/events", get(list))
+        .route("/console/orgs/{org}/events/{event}", get(details))
+        .route("/console/orgs/{org}/events/{event}/json", get(download))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Filter {
+    types: String,
+    since: String,
+    before: String,
+}
+
+impl Filter {
+    fn is_set(&self) -> bool {
+        [&self.types, &self.since, &self.before].iter().any(|text| filled(text).is_some())
+    }
+
+    fn check(&self, paging: Paging, faults: &mut Faults) -> Option<FeedQuery> {
+        let types = faults.check("types", filled(&self.types).map(patterns).transpose());
+        let since = faults.check("since", filled(&self.since).map(utc).transpose());
+        let before = faults.check("before", filled(&self.before).map(utc).transpose());
+        Some(FeedQuery { types: types?, since: since?, before: before?, paging })
+    }
+}
+
+/// A browser's time picker gives no offset, and the field's label says that it is UTC.
+pub(super) fn utc(text: &str) -> Result<Timestamp, Invalid> {
+    format!("{text}Z").parse().or_else(|_| text.parse())
+}
+
+#[derive(Template)]
+#[template(path = "feed.html")]
+struct List {
+    frame: Frame,
+    filter: Filter,
+    faults: Faults,
+    events: Vec<FeedEvent>,
+    pager: Pager,
+}
+
+async fn list(visitor: Visitor, Query(filter): Query<Filter>, place: Place) -> Result {
+    let (frame, mut faults) = (visitor.frame(Section::Feed).await?, Faults::default());
+    let feed = visitor.caller.feed().await?;
+    let Some(query) = filter.check(place.paging(), &mut faults) else {
+        return send_back(List { frame, filter, faults, events: Vec::new(), pager: Pager::default() });
+    };
+    let page = feed.recent(query).await?;
+    show(List { frame, filter, faults, pager: place.pager(&page), events: page.data })
+}
+
+#[derive(Deserialize)]
+struct InPath {
+    event: EventId,
+}
+
+#[derive(Template)]
+#[template(path = "event.html")]
+struct Details {
+    frame: Frame,
+    event: FeedEvent,
+    data: Excerpt,
+    deliveries: Vec<(Webhook, Delivery)>,
+}
+
+async fn details(visitor: Visitor, Path(path): Path<InPath>) -> Result {
+    let frame = visitor.frame(Section::Feed).await?;
+    let event = visitor.caller.clone().feed().await?.event(path.event).await?;
+    let deliveries = visitor.caller.webhooks().await?.deliveries_of(event.id, MAX_DELIVERIES_SHOWN).await?;
+    show(Details { frame, data: Excerpt::of(event.data.as_str()), event, deliveries })
+}
+
+async fn download(visitor: Visitor, Path(path): Path<InPath>) -> Result {
+    let event = visitor.caller.feed().await?.event(path.event).await?;
+    Ok(([(CONTENT_DISPOSITION, format!("attachment; filename=\"{}.json\"", event.id))], Json(event)).into_response())
+}

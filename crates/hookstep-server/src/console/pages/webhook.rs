@@ -1,0 +1,37 @@
+//! One webhook: what holds its line up, its last day, and a test event's answer.
+
+use crate::console::words::{AboutNumber, AboutTally, AboutTime, AboutWebhook};
+use crate::console::{Result, Routes, chart::Chart, frame::Frame, on_webhook::OnWebhook, show};
+use crate::ops::TestResult;
+use askama::Template;
+use axum::routing::{get, post};
+use hookstep_core::{event::Payload, line::Status};
+use hookstep_store::{Delivery, Webhook};
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .route("/console/orgs/{org}/webhooks/{webhook}", get(async |on| overview(on, None).await))
+        .route("/console/orgs/{org}/webhooks/{webhook}/test", post(test))
+}
+
+#[derive(Template)]
+#[template(path = "webhook.html")]
+struct Overview {
+    frame: Frame,
+    webhook: Webhook,
+    /// The first delivery in the line, if it has been tried and has failed.
+    stuck: Option<Delivery>,
+    chart: Option<Chart>,
+    test: Option<TestResult>,
+}
+
+async fn overview(OnWebhook { caller, webhooks, webhook, frame }: OnWebhook, test: Option<TestResult>) -> Result {
+    let stuck = webhooks.head(webhook.id).await?.filter(|head| !head.attempts.is_empty());
+    let chart = caller.days(std::slice::from_ref(&webhook)).await?.pop().map(Chart);
+    show(Overview { frame, webhook, stuck, chart, test })
+}
+
+async fn test(on: OnWebhook) -> Result {
+    let result = on.webhooks.test(on.webhook.id, None).await?;
+    overview(on, Some(result)).await
+}

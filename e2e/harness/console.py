@@ -1,0 +1,45 @@
+"""The console in a browser, used by the names that a person sees."""
+
+from playwright.sync_api import ConsoleMessage, Page, expect
+
+from harness.server import REPOSITORY
+
+AXE = REPOSITORY / "e2e" / "node_modules" / "axe-core" / "axe.min.js"
+VIOLATIONS = """async () => (await axe.run({preload: false})).violations.map(
+    (violation) => `${violation.id}: ${violation.nodes[0].html}`)"""
+
+
+class Console:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.faults: list[str] = []
+        """Script errors, and whatever the content security policy had to stop."""
+        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("console", self._note)
+
+    def _note(self, message: ConsoleMessage) -> None:
+        if "Content Security Policy" in message.text:
+            self.faults.append(message.text)
+
+    def sign_in(self, key: str) -> None:
+        self.page.goto("/console")
+        self.fill({"API key": key})
+        self.press("Sign in")
+
+    def fill(self, fields: dict[str, str]) -> None:
+        for label, text in fields.items():
+            self.page.get_by_label(label, exact=True).fill(text)
+
+    def press(self, name: str) -> None:
+        """Activates a button or a link from the keyboard, and waits for the next page."""
+        button = self.page.get_by_role("button", name=name, exact=True)
+        link = self.page.get_by_role("link", name=name, exact=True)
+        with self.page.expect_navigation():
+            button.or_(link).first.press("Enter")
+
+    def shows(self, *texts: str) -> None:
+        """Waits for each text, and then checks the page with axe."""
+        for text in texts:
+            expect(self.page.locator("body")).to_contain_text(text)
+        self.page.evaluate(AXE.read_text(encoding="utf-8"))
+        assert self.page.evaluate(VIOLATIONS) == [], self.page.url

@@ -1,0 +1,38 @@
+//! A receiver that verifies each delivery, stores its event once, and only then answers.
+
+use anyhow::{Context, Result};
+use axum::{Router, http::StatusCode, routing::post};
+use hookstep_protocol::{Delivery, Secret, Verifier};
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use std::{env, sync::Arc};
+use tokio::{net::TcpListener, task::block_in_place};
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let secrets = env::var("WEBHOOK_SECRETS").context("set WEBHOOK_SECRETS to the webhook's secret")?;
+    let secrets: Vec<Secret> = secrets.split(',').map(str::parse).collect::<Result<_, _>>()?;
+    let database = Connection::open(env::var("DATABASE").unwrap_or("events.db".into()))?;
+    database.execute("CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, body BLOB NOT NULL)", [])?;
+    let database = Arc::new(Mutex::new(database));
+
+    let receive = async move |delivery: Delivery| block_in_place(|| store(&database.lock(), &delivery));
+    let app = Router::new().fallback(post(receive)).with_state(Verifier::new(secrets));
+    let listener = TcpListener::bind(format!("127.0.0.1:{}", env::var("PORT").unwrap_or("3000".into()))).await?;
+    println!("listening on http://{}", listener.local_addr()?);
+    Ok(axum::serve(listener, app).await?)
+}
+
+/// A duplicate is acknowledged too, or the sender would go on repeating it.
+fn store(database: &Connection, Delivery { event, body, .. }: &Delivery) -> StatusCode {
+    match database.execute("INSERT OR IGNORE INTO events VALUES (?1, ?2)", (&event.id, &body[..])) {
+        Ok(added) => {
+            println!("{} {}", if added == 1 { "stored" } else { "duplicate" }, event.id);
+            StatusCode::NO_CONTENT
+        }
+        Err(error) => {
+            eprintln!("cannot store {}: {error}", event.id);
+            StatusCode::SERVICE_UNAVAILABLE
+        }
+    }
+}
