@@ -1,6 +1,7 @@
 //! The HTTP client for addresses that the user chose: their application, and their sender.
 
-use reqwest::{Certificate, Client, ClientBuilder, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, StatusCode, redirect};
+use serde::Deserialize;
 use std::error::Error;
 
 /// Says what went wrong without the URL, which may hold a token.
@@ -21,7 +22,7 @@ impl From<reqwest::Error> for ClientError {
 }
 
 /// Trusts the system's authorities and Mozilla's, so that it also works in an image that has none.
-pub(crate) fn builder() -> ClientBuilder {
+pub fn client_builder() -> ClientBuilder {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|root| Certificate::from_der(root).ok());
@@ -29,4 +30,13 @@ pub(crate) fn builder() -> ClientBuilder {
         .user_agent(concat!("Hookstep/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .tls_certs_merge(roots)
+}
+
+/// A status, with the `detail` of the body if that is a problem.
+pub fn explain_refusal(status: StatusCode, body: &[u8]) -> String {
+    #[derive(Deserialize)]
+    struct Problem {
+        detail: String,
+    }
+    serde_json::from_slice(body).map_or_else(|_| status.to_string(), |Problem { detail }| format!("{status}: {detail}"))
 }

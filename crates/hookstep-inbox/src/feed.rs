@@ -1,6 +1,6 @@
 //! Reading a sender's feed over HTTP.
 
-use crate::{ClientError, client};
+use crate::{ClientError, client_builder, explain_refusal};
 use hookstep_core::{id::OrgRef, pattern::Patterns, time::Timestamp};
 use reqwest::{Client, StatusCode, Url};
 use serde::Deserialize;
@@ -50,7 +50,7 @@ impl Feed {
         if let Some(types) = types {
             url.query_pairs_mut().append_pair("type", &types.to_string());
         }
-        Ok(Self { client: client::builder().build()?, url, key, org })
+        Ok(Self { client: client_builder().build()?, url, key, org })
     }
 
     /// Tells this feed from others.
@@ -82,18 +82,10 @@ impl Feed {
                 .map_err(|_| FeedError::Refused("its answer is not a page of events; check the URL".into())),
             StatusCode::GONE => Err(FeedError::CursorExpired),
             StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => {
-                Err(FeedError::Unreachable(explain(status, &body)))
+                Err(FeedError::Unreachable(explain_refusal(status, &body)))
             }
-            _ if status.is_server_error() => Err(FeedError::Unreachable(explain(status, &body))),
-            _ => Err(FeedError::Refused(explain(status, &body))),
+            _ if status.is_server_error() => Err(FeedError::Unreachable(explain_refusal(status, &body))),
+            _ => Err(FeedError::Refused(explain_refusal(status, &body))),
         }
     }
-}
-
-fn explain(status: StatusCode, body: &[u8]) -> String {
-    #[derive(Deserialize)]
-    struct Problem {
-        detail: String,
-    }
-    serde_json::from_slice(body).map_or_else(|_| status.to_string(), |Problem { detail }| format!("{status}: {detail}"))
 }

@@ -1,6 +1,6 @@
 //! Sending an event to a local application, as a freshly signed delivery.
 
-use crate::{ClientError, client};
+use crate::{ClientError, client_builder};
 use bytes::Bytes;
 use hookstep_protocol::{Secret, header, sign};
 use reqwest::{Client, StatusCode, Url, header::CONTENT_TYPE};
@@ -28,7 +28,7 @@ pub struct Forwarder {
 
 impl Forwarder {
     pub fn new(url: Url, secret: Secret) -> Result<Self, ClientError> {
-        Ok(Self { client: client::builder().no_proxy().pool_idle_timeout(IDLE_TIMEOUT).build()?, url, secret })
+        Ok(Self { client: client_builder().no_proxy().pool_idle_timeout(IDLE_TIMEOUT).build()?, url, secret })
     }
 
     pub async fn send(&self, event: Outgoing<'_>, limit: Duration) -> Result<StatusCode, ClientError> {

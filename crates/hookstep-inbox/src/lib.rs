@@ -14,7 +14,7 @@ mod handler;
 mod intake;
 mod reconcile;
 
-pub use client::ClientError;
+pub use client::{ClientError, client_builder, explain_refusal};
 pub use db::{Admin, DbError, Entry, Status};
 pub use feed::{Feed, FeedError, FeedPage};
 pub use forward::{Forwarder, Outgoing};

@@ -5,6 +5,7 @@ mod flags;
 mod http;
 mod input;
 mod output;
+mod remote;
 mod signals;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -22,6 +23,8 @@ enum Command {
     Serve(Box<commands::serve::Args>),
     /// Move a stopped SQLite store to an empty PostgreSQL database
     Migrate(commands::migrate::Args),
+    /// Publish the rows that an application commits to its outbox table
+    Outbox(commands::outbox::Args),
     /// Take deliveries, store each event once, and hand it to an application
     Receive(Box<commands::receive::Args>),
     /// Show and unblock the inbox of `receive`
@@ -59,6 +62,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve(args) => commands::serve::run(*args).await,
         Command::Migrate(args) => commands::migrate::run(args).await,
+        Command::Outbox(args) => commands::outbox::run(args).await,
         Command::Receive(args) => commands::receive::run(*args).await,
         Command::Inbox(args) => commands::inbox::run(args),
         Command::Listen(args) => commands::listen::run(args).await,

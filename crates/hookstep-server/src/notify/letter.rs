@@ -3,7 +3,8 @@
 use hookstep_core::{destination::Destination, line::Notice};
 use hookstep_store::Mail;
 use lettre::Message;
-use lettre::message::{Mailbox, header::ContentType};
+use lettre::message::Mailbox;
+use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use std::error::Error;
 
 pub(super) fn write(
@@ -43,10 +44,12 @@ pub(super) fn write(
         org.id.0,
     );
     let message = Message::builder().from(from).to(to.parse()?).subject(format!("Webhook {happened}: {place:.120}"));
-    Ok(message.message_id(None).header(ContentType::TEXT_PLAIN).body(body)?)
+    // Keeps out-of-office replies away.
+    let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
+    Ok(message.message_id(None).raw_header(automatic).header(ContentType::TEXT_PLAIN).body(body)?)
 }
 
 /// So that others' text cannot pass for a line of Hookstep's.
 fn on_one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    Vec::from_iter(text.replace(char::is_control, " ").split_whitespace()).join(" ")
 }

@@ -7,7 +7,7 @@ use hookstep_store::{Mail, Result, now};
 use lettre::message::Mailbox;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use std::{sync::Arc, time::Duration};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout};
 
 /// One try, for all of a mail's addresses.
 const TRY_FOR: Duration = Duration::from_secs(20);
@@ -32,41 +32,54 @@ pub(crate) async fn run(app: Arc<App>, smtp: Smtp) {
     }
 }
 
+enum Unsent {
+    /// The mail server will not take this message from this sender for this address.
+    Refused(String),
+    Later(String),
+}
+
 /// Returns whether any mail was due.
 async fn send_next(app: &App, smtp: &Smtp) -> Result<bool> {
     let Some(mut mail) = app.store.take_mail(LEASE).await? else { return Ok(false) };
-    let deadline = Instant::now() + TRY_FOR;
-    let mut is_finished = true;
+    let (deadline, mut unsent) = (Instant::now() + TRY_FOR, Vec::new());
     // One message for each address, since a server that refuses one address refuses the whole message.
     for address in mail.org.admin_emails.clone() {
         if mail.done.contains(&address) {
             continue;
         }
-        let sent = timeout_at(deadline, send(smtp, &mail, &address, &app.config.public_url)).await;
-        match sent.unwrap_or_else(|_| Err("the mail server did not answer in time".into())) {
+        let sent = tokio::select! {
+            sent = send(smtp, &mail, &address, &app.config.public_url) => sent,
+            () = sleep_until(deadline) => Err(Unsent::Later("the mail server did not answer in time".into())),
+            () = app.stopping.cancelled() => Err(Unsent::Later("the server is stopping".into())),
+        };
+        match sent {
             Ok(()) => mail.done.push(address),
-            Err(cause) => {
+            Err(why) => unsent.push(why),
+        }
+    }
+
+    let mut retry_at = None;
+    for why in unsent {
+        match why {
+            // Unless another address was taken, the fault may be the sender's, which the operator can mend.
+            Unsent::Refused(cause) if !mail.done.is_empty() => {
+                tracing::warn!(webhook = %mail.webhook, "an admin's address takes no mail: {cause}");
+            }
+            Unsent::Refused(cause) | Unsent::Later(cause) => {
                 tracing::warn!(webhook = %mail.webhook, "cannot send mail, and will try again: {cause}");
-                is_finished = false;
+                retry_at = Some(now() + LONGEST_RETRY.min(LOOK_EVERY * 2u32.pow(mail.tries.min(16))));
             }
         }
     }
-    let retry_at = (!is_finished).then(|| now() + LONGEST_RETRY.min(LOOK_EVERY * 2u32.pow(mail.tries.min(16))));
     app.store.finish_mail(mail, retry_at).await?;
     Ok(true)
 }
 
-/// An error means that it is worth another try.
-async fn send(smtp: &Smtp, mail: &Mail, address: &str, public_url: &str) -> Result<(), String> {
-    let cause = match letter::write(mail, smtp.from.clone(), address, public_url) {
-        Err(cause) => cause,
-        Ok(message) => match smtp.transport.send(message).await {
-            Ok(_) => return Ok(()),
-            // 550 to 553 are about the address. Other refusals, of a password for one, are the operator's to mend.
-            Err(error) if error.status().is_some_and(|code| (550..=553).contains(&u16::from(code))) => error.into(),
-            Err(error) => return Err(error.to_string()),
-        },
-    };
-    tracing::warn!(webhook = %mail.webhook, "an admin's address takes no mail: {cause}");
-    Ok(())
+async fn send(smtp: &Smtp, mail: &Mail, address: &str, public_url: &str) -> Result<(), Unsent> {
+    let message = letter::write(mail, smtp.from.clone(), address, public_url);
+    let sent = smtp.transport.send(message.map_err(|cause| Unsent::Refused(cause.to_string()))?).await;
+    sent.map(drop).map_err(|error| match error.status().map(u16::from) {
+        Some(550..=553) => Unsent::Refused(error.to_string()),
+        _ => Unsent::Later(error.to_string()),
+    })
 }

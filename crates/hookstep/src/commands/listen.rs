@@ -1,9 +1,9 @@
 //! `hookstep listen`: real, signed deliveries on a machine with no public address, made from the feed.
 
-use crate::flags::{Hidden, http_url, key, patterns, trimmed};
-use crate::{output, signals};
+use crate::flags::{Hidden, http_url, patterns, trimmed};
+use crate::{output, remote, signals};
 use anyhow::{Context, Result};
-use hookstep_core::{id::OrgRef, pattern::Pattern, time::Timestamp};
+use hookstep_core::{pattern::Pattern, time::Timestamp};
 use hookstep_inbox::{Feed, FeedError, Forwarder, Outgoing, one_line};
 use hookstep_protocol::Secret;
 use serde::{Deserialize, Serialize};
@@ -20,17 +20,8 @@ const FAR_FUTURE: &str = "9000-01-01";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The server's base URL
-    #[arg(long, env = "HOOKSTEP_URL", value_name = "BASE", value_parser = Hidden(http_url))]
-    url: Url,
-
-    /// An API key that may read the feed
-    #[arg(long, env = "HOOKSTEP_KEY", hide_env_values = true, value_parser = Hidden(key))]
-    key: String,
-
-    /// The organisation's id or slug, for a key that serves all of them
-    #[arg(long, env = "HOOKSTEP_ORG", value_parser = trimmed::<OrgRef>)]
-    org: Option<OrgRef>,
+    #[command(flatten)]
+    remote: remote::Args,
 
     /// Only these types, such as card.*; may be repeated [default: all]
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
@@ -57,7 +48,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 }
 
 async fn follow(args: Args) -> Result<()> {
-    let feed = Feed::new(args.url, args.key, args.org, patterns(args.events)?.as_ref())?;
+    let key = args.remote.key();
+    let feed = Feed::new(args.remote.url, key, args.remote.org, patterns(args.events)?.as_ref())?;
     let end = feed.page(Some(FAR_FUTURE.parse()?), None, Duration::ZERO).await?.next_cursor;
     let mut cursor = end.filter(|_| args.since.is_none());
     let forwarder = args.forward_to.map(|url| forwarder(url, args.secret)).transpose()?;

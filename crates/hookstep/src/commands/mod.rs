@@ -3,6 +3,7 @@
 pub(crate) mod inbox;
 pub(crate) mod listen;
 pub(crate) mod migrate;
+pub(crate) mod outbox;
 pub(crate) mod receive;
 pub(crate) mod serve;
 pub(crate) mod sign;

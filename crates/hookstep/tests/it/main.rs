@@ -4,6 +4,7 @@
 #![allow(unreachable_pub, reason = "a test binary exports nothing")]
 
 mod api;
+mod cluster;
 mod delivery;
 mod harness;
 mod notices;

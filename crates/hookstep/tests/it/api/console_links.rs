@@ -37,7 +37,7 @@ async fn a_link_signs_in_to_the_organisation_that_the_operator_named() {
 
     let cookie = signed_in.header("set-cookie").unwrap().split(';').next().unwrap();
     let browser = server.api().without_header("authorization").with_header("cookie", cookie);
-    for (page, status) in [("acme/events", 200), ("1/events", 403), ("acme/keys", 403), ("acme/settings", 403)] {
+    for (page, status) in [("acme/events", 200), ("1/events", 403), ("acme/keys", 403), ("acme/edit", 403)] {
         assert_eq!(browser.get(&format!("/console/orgs/{page}")).await.status, status, "{page}");
     }
 }

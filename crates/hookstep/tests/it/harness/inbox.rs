@@ -38,10 +38,6 @@ impl Inbox {
         *self.address.borrow()
     }
 
-    pub fn url(&self) -> String {
-        format!("http://{}/hook", self.address())
-    }
-
     pub fn client(&self) -> Api {
         Api::new(self.address.subscribe())
     }

@@ -180,6 +180,11 @@ impl Server {
             database.query("UPDATE leases SET expires_at = now(); DELETE FROM servers; DELETE FROM holds");
         }
         self.setup = change(self.setup());
+        self.start_again().await;
+    }
+
+    /// Starts a server that has ended, and leaves the leases of a cluster alone.
+    pub async fn start_again(&mut self) {
         self.process = self.setup.spawn();
         self.address.send_replace(self.process.address().await);
     }

@@ -1,0 +1,93 @@
+//! A client of a Hookstep server's API, for the commands that work over it.
+
+use crate::flags::{Hidden, http_url, key, trimmed};
+use hookstep_core::id::OrgRef;
+use hookstep_inbox::{ClientError, client_builder, explain_refusal};
+use reqwest::{Client, Method, StatusCode};
+use serde::de::DeserializeOwned;
+use std::time::Duration;
+use url::Url;
+
+/// Longer than a test event can take.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+#[group(id = "remote")]
+pub(crate) struct Args {
+    /// The server's base URL
+    #[arg(long, env = "HOOKSTEP_URL", value_name = "BASE", default_value = "http://127.0.0.1:8080", global = true)]
+    #[arg(value_parser = Hidden(http_url))]
+    pub url: Url,
+
+    /// An API key
+    #[arg(long, env = "HOOKSTEP_KEY", hide_env_values = true, global = true, value_parser = Hidden(key))]
+    key: Option<String>,
+
+    /// The organisation's id or slug, for a key that serves all of them
+    #[arg(long, env = "HOOKSTEP_ORG", global = true, value_parser = trimmed::<OrgRef>)]
+    pub org: Option<OrgRef>,
+}
+
+impl Args {
+    /// Required, but clap cannot require a flag that may stand on either side of a subcommand.
+    pub(crate) fn key(&self) -> String {
+        let missing = "give an API key with --key or HOOKSTEP_KEY\n";
+        self.key
+            .clone()
+            .unwrap_or_else(|| clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, missing).exit())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    /// Asking again will not help.
+    #[error("{1}")]
+    Refused(StatusCode, String),
+    #[error("the server is out of reach: {0}")]
+    Unreachable(String),
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Unreachable(ClientError::from(error).to_string())
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Remote {
+    client: Client,
+    base: String,
+    key: String,
+    pub org: Option<OrgRef>,
+}
+
+impl Remote {
+    pub(crate) fn new(args: Args) -> Result<Self, ClientError> {
+        let (key, base) = (args.key(), args.url.as_str().trim_end_matches('/').to_owned());
+        Ok(Self { client: client_builder().timeout(TIMEOUT).build()?, base, key, org: args.org })
+    }
+
+    pub(crate) async fn post<T: DeserializeOwned>(&self, path: &str, body: impl ToString) -> Result<T, Failure> {
+        self.call(Method::POST, path, body.to_string()).await
+    }
+
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: String,
+    ) -> Result<T, Failure> {
+        let mut request = self.client.request(method, format!("{}/v1/{path}", self.base)).bearer_auth(&self.key);
+        if let Some(org) = &self.org {
+            request = request.header("x-org-id", org.to_string());
+        }
+        let response = request.header("content-type", "application/json").body(body).send().await?;
+        let (status, body) = (response.status(), response.bytes().await?);
+        match status.as_u16() {
+            200..=299 => serde_json::from_slice(&body)
+                .map_err(|_| Failure::Refused(status, "the answer is not Hookstep's; check --url".into())),
+            408 | 429 | 500.. => Err(Failure::Unreachable(explain_refusal(status, &body))),
+            _ => Err(Failure::Refused(status, explain_refusal(status, &body))),
+        }
+    }
+}

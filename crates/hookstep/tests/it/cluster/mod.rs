@@ -1,0 +1,8 @@
+//! Several servers on one PostgreSQL, and the commands that work with PostgreSQL. Each test starts its own.
+
+mod connections;
+mod failures;
+mod migrating;
+mod outbox;
+mod scene;
+mod sharing;
