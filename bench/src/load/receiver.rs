@@ -1,0 +1,97 @@
+//! The receivers: one listener, on which the path of a webhook's URL says who is meant and how to answer.
+
+use super::{Ledger, marks};
+use crate::http::Connection;
+use anyhow::Result;
+use std::{cell::RefCell, net::Ipv4Addr, rc::Rc, time::Instant};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
+
+/// Thousands of webhooks may connect at once, and one that finds no room tries again only after a second.
+const BACKLOG: u32 = 8192;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Manner {
+    /// Answers 204 at once.
+    Healthy,
+    /// Answers 500 at once. The ledger counts that as the arrival, so the run must end before the retry.
+    Failing,
+    /// Never answers.
+    Hanging,
+}
+
+pub(crate) struct Receiver {
+    origin: String,
+    desk: Rc<Desk>,
+    /// Dropping it closes the listener and every connection.
+    _listening: JoinSet<()>,
+}
+
+/// What all connections share.
+struct Desk {
+    /// Starts every path. A server that outlives a run may send late to a port that another run has by then.
+    prefix: String,
+    ledger: Rc<RefCell<Ledger>>,
+    tls: Option<TlsAcceptor>,
+}
+
+impl Receiver {
+    pub(crate) fn start(ledger: Rc<RefCell<Ledger>>, tls: Option<TlsAcceptor>) -> Result<Self> {
+        let socket = TcpSocket::new_v4()?;
+        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let origin = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, socket.local_addr()?);
+        let desk = Rc::new(Desk { prefix: format!("/{:08x}/", rand::random::<u32>()), ledger, tls });
+        let mut listening = JoinSet::new();
+        listening.spawn_local(desk.clone().listen(socket.listen(BACKLOG)?));
+        Ok(Self { origin, desk, _listening: listening })
+    }
+
+    pub(crate) fn url(&self, manner: Manner, reader: Option<usize>) -> String {
+        let manner = match manner {
+            Manner::Healthy => "healthy",
+            Manner::Failing => "failing",
+            Manner::Hanging => "hanging",
+        };
+        format!("{}{}{manner}/{}", self.origin, self.desk.prefix, reader.unwrap_or_default())
+    }
+}
+
+impl Desk {
+    async fn listen(self: Rc<Self>, listener: TcpListener) {
+        let mut connections = JoinSet::new();
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => connections.spawn_local(self.clone().serve(stream)),
+                Err(error) => return eprintln!("the receivers have stopped: {error}"),
+            };
+            // A target may close a connection whenever it likes. If that loses anything, the ledger shows it.
+            while connections.try_join_next().is_some() {}
+        }
+    }
+
+    async fn serve(self: Rc<Self>, stream: TcpStream) -> Result<()> {
+        stream.set_nodelay(true)?;
+        match &self.tls {
+            Some(tls) => self.answer(tls.accept(stream).await?).await,
+            None => self.answer(stream).await,
+        }
+    }
+
+    async fn answer(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<()> {
+        let mut connection = Connection::new(stream);
+        loop {
+            let request = connection.read().await?;
+            let (answer, reader) = match request.path().strip_prefix(&self.prefix).and_then(|path| path.split_once('/'))
+            {
+                Some(("healthy", reader)) => ("HTTP/1.1 204 No Content\r\n\r\n", reader),
+                Some(("failing", reader)) => ("HTTP/1.1 500 Failing\r\nContent-Length: 0\r\n\r\n", reader),
+                Some(("hanging", _)) => continue,
+                _ => return Ok(()),
+            };
+            self.ledger.borrow_mut().arrive(reader.parse()?, marks(request.body).next(), Instant::now());
+            connection.write(answer.as_bytes()).await?;
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The scenarios: what each is called, where it runs, and what it is compared with.
+
+mod backlog;
+mod data;
+mod disk;
+mod idle;
+mod inbox;
+mod latency;
+mod pages;
+mod rates;
+mod readers;
+
+use crate::load::Rig;
+use crate::target::{Server, Target};
+use crate::{options::Options, report::Figure};
+use anyhow::Result;
+use clap::ValueEnum;
+use std::{fmt, time::Duration};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub(crate) enum Scenario {
+    /// 100 organisations with a webhook each, and events of 1 KiB from 64 connections
+    Many,
+    /// `many`, with receivers that speak HTTPS
+    Https,
+    /// `many`, with an Idempotency-Key on every request
+    Idempotent,
+    /// `many`, while the feed is followed and the console is used
+    Readers,
+    /// `many`, in batches of 100 events
+    Batch,
+    /// `many`, through two servers on one PostgreSQL database
+    TwoServers,
+    /// 10 organisations with 10 webhooks each
+    Fanout,
+    /// One webhook
+    Single,
+    /// `many`, with events of 100 KiB
+    Large,
+    /// `many`, paced at 200 events a second
+    Latency,
+    /// `latency`, while a fifth of the receivers never answer
+    Hang,
+    /// `latency`, while 2,000 receivers of other organisations never answer
+    #[value(name = "hang-2000")]
+    Hang2000,
+    /// `latency`, while another organisation publishes to 10 webhooks as fast as it can
+    Flood,
+    /// The rate of `many` and the time of pages, with 500,000 and with 5 million events stored
+    Data,
+    /// 100,000 webhooks, half idle and half waiting to retry: the start, and the cost of resting
+    Idle,
+    /// Memory while a million deliveries pile up on a paused webhook, and while they drain
+    Backlog,
+    /// Bytes stored for an event of 1 KiB with its delivery
+    Disk,
+    /// `hookstep receive`, taking deliveries from 64 connections
+    Inbox,
+}
+
+impl Scenario {
+    pub(crate) const BASIC: [Self; 5] = [Self::Many, Self::Fanout, Self::Single, Self::Latency, Self::Hang];
+
+    /// The scenario that this one adds a difficulty to.
+    pub(crate) fn plain_form(self) -> Option<Self> {
+        match self {
+            Self::Https | Self::Idempotent | Self::Readers | Self::Batch | Self::TwoServers => Some(Self::Many),
+            Self::Hang | Self::Hang2000 | Self::Flood => Some(Self::Latency),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn runs_on(self, target: Target) -> bool {
+        match target {
+            Target::Relay => Self::BASIC.contains(&self) || matches!(self, Self::Batch | Self::Large),
+            Target::Sqlite => self != Self::TwoServers,
+            Target::Postgres => self != Self::Inbox,
+            Target::Svix => Self::BASIC.contains(&self) || matches!(self, Self::Idempotent | Self::Large),
+        }
+    }
+
+    pub(crate) async fn run(self, run: Run<'_>) -> Result<Vec<Figure>> {
+        match self {
+            Self::Many => rates::many(run).await,
+            Self::Https => rates::https(run).await,
+            Self::Idempotent => rates::idempotent(run).await,
+            Self::Readers => readers::measure(run).await,
+            Self::Batch => rates::batch(run).await,
+            Self::TwoServers => rates::two_servers(run).await,
+            Self::Fanout => rates::fanout(run).await,
+            Self::Single => rates::single(run).await,
+            Self::Large => rates::large(run).await,
+            Self::Latency => latency::plain(run).await,
+            Self::Hang => latency::hang(run).await,
+            Self::Hang2000 => latency::hang_2000(run).await,
+            Self::Flood => latency::flood(run).await,
+            Self::Data => data::measure(run).await,
+            Self::Idle => idle::measure(run).await,
+            Self::Backlog => backlog::measure(run).await,
+            Self::Disk => disk::measure(run).await,
+            Self::Inbox => inbox::measure(run).await,
+        }
+    }
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
+
+/// One run of a scenario on one target.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub options: &'a Options,
+    pub target: Target,
+}
+
+impl Run<'_> {
+    async fn server(self, flags: &[&str]) -> Result<Server> {
+        Server::start(self.options, self.target, flags).await
+    }
+
+    async fn rig(self) -> Result<Rig> {
+        Rig::around(self.server(&[]).await?, None)
+    }
+
+    /// A size at this run's scale. Svix gets a tenth, so that its runs take about as long as the others'.
+    fn size(self, full: usize) -> usize {
+        let share = if self.target == Target::Svix { 0.1 } else { 1.0 };
+        (full as f64 * self.options.scale * share).ceil() as usize
+    }
+
+    /// A duration at this run's scale, though never too short to measure anything in.
+    fn seconds(self, full: u64) -> Duration {
+        Duration::from_secs(full).mul_f64(self.options.scale).max(Duration::from_millis(250))
+    }
+}
+
+/// Ends a run, and adds the server's peak memory to its figures.
+async fn finish(rig: Rig, mut figures: Vec<Figure>) -> Result<Vec<Figure>> {
+    figures.extend(rig.server.peak_memory_bytes()?.map(|bytes| Figure::memory("peak memory", bytes)));
+    rig.finish().await?;
+    Ok(figures)
+}
