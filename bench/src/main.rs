@@ -16,7 +16,7 @@ use clap::Parser;
 use options::Options;
 use report::Report;
 use scenarios::Run;
-use std::net::SocketAddr;
+use std::{net::SocketAddr, process::ExitCode};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::LocalSet;
@@ -44,8 +44,17 @@ enum Command {
     },
 }
 
-fn main() -> Result<()> {
-    let args = Args::parse();
+fn main() -> ExitCode {
+    match run(Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: Args) -> Result<()> {
     rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the open-file limit")?;
     if let Some(Command::Relay { listen }) = args.command {
         return Runtime::new()?.block_on(relay::serve(listen));

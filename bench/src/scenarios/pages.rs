@@ -56,6 +56,6 @@ pub(super) fn searches(org: &Org, rare_kind: &str) -> [Page; 6] {
         Page { name: "feed", path: "/v1/webhook-events".into() },
         Page { name: "feed, rare type", path: format!("/v1/webhook-events?type={rare_kind}") },
         Page { name: "console: log, rare status", path: format!("{base}/{log}?status=exhausted") },
-        Page { name: "console: events, rare type", path: format!("{base}/events?type={rare_kind}") },
+        Page { name: "console: events, rare type", path: format!("{base}/events?types={rare_kind}") },
     ]
 }
