@@ -37,7 +37,7 @@ pub(super) async fn measure(run: Run<'_>) -> Result<Vec<Figure>> {
     finish(rig, figures).await
 }
 
-/// Delivers events until `total` are stored. A fifth go to the first organisation, so that its pages have much to search.
+/// Delivers events until `total` are stored. A fifth go to the first organisation, to give its pages much to search.
 async fn fill(rig: &Rig, orgs: &[Org], total: usize) -> Result<()> {
     let turns: Vec<_> = repeat_n(&orgs[0], orgs.len() / 4).chain(orgs).cloned().collect();
     let missing = total.saturating_sub(rig.ledger.borrow().event_count());

@@ -1,6 +1,6 @@
 //! What was published and what arrived: the source of every timing, and the check of every run.
 //!
-//! A reader is whatever should see each event of an organisation once and in order: a webhook, or a follower of the feed.
+//! A reader is whatever should see each event of an organisation once and in order: a webhook, or a feed follower.
 
 #[cfg(test)]
 mod tests;
