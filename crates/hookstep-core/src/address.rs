@@ -47,6 +47,12 @@ fn is_public(address: IpAddr) -> bool {
     }
 }
 
+/// Reads a range. An address alone is a range of one.
+pub fn network(text: &str) -> Result<IpNet, Invalid> {
+    let range = text.trim().parse().ok().or_else(|| text.trim().parse::<IpAddr>().ok().map(IpNet::from));
+    range.ok_or_else(|| Invalid(format!("{text:?} is not a range; write it like 10.0.0.0/8 or fd00::/8")))
+}
+
 /// HTTPS to public addresses, and whatever the operator allows beyond that.
 #[derive(Clone, Debug, Default)]
 pub struct AddressPolicy {
@@ -62,9 +68,16 @@ impl AddressPolicy {
         Err(Invalid::new("only https is allowed (the server's --allow-http permits http)"))
     }
 
-    /// Judges all of a host's addresses, since any of them may be the one connected to.
-    pub fn check_addresses(&self, host: &str, addresses: impl IntoIterator<Item = IpAddr>) -> Result<(), Invalid> {
-        if addresses.into_iter().all(|address| self.allows(address)) {
+    /// Judges all of a host's addresses, since any of them may be the one connected to. `opened` are the ranges that
+    /// are open to one organisation alone.
+    pub fn check_addresses(
+        &self,
+        host: &str,
+        addresses: impl IntoIterator<Item = IpAddr>,
+        opened: &[IpNet],
+    ) -> Result<(), Invalid> {
+        if addresses.into_iter().all(|address| self.allows(address) || opened.iter().any(|net| net.contains(&address)))
+        {
             return Ok(());
         }
         // The address stays unsaid: it would map the operator's network for whoever registers a webhook.
@@ -83,7 +96,7 @@ mod tests {
     fn allowed(networks: &[&str], addresses: &str) -> bool {
         let allowed_networks = networks.iter().map(|net| net.parse().unwrap()).collect();
         let addresses = addresses.split(' ').map(|address| address.parse().unwrap());
-        AddressPolicy { allow_http: false, allowed_networks }.check_addresses("host", addresses).is_ok()
+        AddressPolicy { allow_http: false, allowed_networks }.check_addresses("host", addresses, &[]).is_ok()
     }
 
     #[test]

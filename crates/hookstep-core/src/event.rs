@@ -30,6 +30,14 @@ impl EventType {
         self.0.starts_with(Self::OWN_PREFIX)
     }
 
+    pub fn publishable(self) -> Result<Self, Invalid> {
+        if self.is_own() {
+            Err(Invalid::new("the prefix `webhook.` is kept for Hookstep's own events"))
+        } else {
+            Ok(self)
+        }
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

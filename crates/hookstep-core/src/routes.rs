@@ -1,5 +1,6 @@
 //! Finds the webhooks that want an event, in a time that does not grow with the number of patterns.
 
+use crate::filter::{Filter, Subject};
 use crate::pattern::{Pattern, Patterns};
 use crate::{event::EventType, id::WebhookKey};
 use std::collections::HashMap;
@@ -10,11 +11,13 @@ pub struct Routes {
     any: Vec<WebhookKey>,
     prefixes: HashMap<String, Vec<WebhookKey>>,
     exact: HashMap<String, Vec<WebhookKey>>,
+    filters: HashMap<WebhookKey, Filter>,
     patterns: usize,
 }
 
 impl Routes {
-    pub fn add(&mut self, webhook: WebhookKey, patterns: &Patterns) {
+    pub fn add(&mut self, webhook: WebhookKey, patterns: &Patterns, filter: Option<Filter>) {
+        self.filters.extend(filter.map(|filter| (webhook, filter)));
         for pattern in patterns.iter() {
             self.patterns += 1;
             match pattern {
@@ -30,8 +33,14 @@ impl Routes {
         self.patterns
     }
 
-    /// Each webhook that matches, once.
-    pub fn matching(&self, event_type: &EventType) -> Vec<WebhookKey> {
+    /// Each webhook that wants the event, once.
+    pub fn wanting(&self, mut event: Subject<'_>) -> Vec<WebhookKey> {
+        let mut webhooks = self.matching(event.r#type);
+        webhooks.retain(|webhook| self.filters.get(webhook).is_none_or(|filter| filter.passes(&mut event)));
+        webhooks
+    }
+
+    fn matching(&self, event_type: &EventType) -> Vec<WebhookKey> {
         let name = event_type.as_str();
         let any = (!event_type.is_own()).then_some(&self.any);
         let prefixes = name.match_indices('.').filter_map(|(dot, _)| self.prefixes.get(&name[..=dot]));
@@ -51,7 +60,7 @@ mod tests {
         let webhooks = ["*", "a.*", "a.b.*,a.*,*", "a.b", "a,b.*", "webhook.*", "webhook.paused,a.b.c", "a."];
         let webhooks = || (0..).map(WebhookKey).zip(webhooks.map(|patterns| patterns.parse::<Patterns>().unwrap()));
         let mut routes = Routes::default();
-        webhooks().for_each(|(key, patterns)| routes.add(key, &patterns));
+        webhooks().for_each(|(key, patterns)| routes.add(key, &patterns, None));
         for name in ["a", "a.", "a.b", "a.b.c", "ab.c", "b.a", "webhook.paused", "webhook.failing"] {
             let name = name.parse().unwrap();
             let expected: Vec<_> = webhooks().filter(|(_, patterns)| patterns.matches(&name)).map(|w| w.0).collect();

@@ -99,6 +99,7 @@ impl Member {
         self.dispatcher.lapse();
         self.cursor = Some(self.cluster.news(None, Default::default()).await?.1);
         self.app.directory.forget();
+        self.app.schemas.forget();
         self.app.arrivals.announce_all();
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 pub struct Config {
     pub operator_keys: Vec<KeyHash>,
     pub addresses: AddressPolicy,
+    pub proxy: Option<crate::Proxy>,
     /// Trusted beside the built-in roots.
     pub extra_roots: Vec<CertificateDer<'static>>,
     pub delivery_timeout: Duration,

@@ -60,7 +60,7 @@ async fn sweep<Step: Future<Output = Result<Option<Timestamp>>>>(
 }
 
 /// Rests after a step for as long as it took, which leaves publishing at least half of the writer's time.
-async fn gently<T>(step: impl Future<Output = T>) -> T {
+pub(crate) async fn gently<T>(step: impl Future<Output = T>) -> T {
     let started = Instant::now();
     let result = step.await;
     sleep(started.elapsed()).await;

@@ -14,10 +14,12 @@ mod egress;
 mod janitor;
 mod notify;
 mod ops;
+mod replayer;
 mod tallies;
 mod wire;
 
 pub use config::Config;
+pub use egress::Proxy;
 pub use notify::Smtp;
 pub use ops::{console_link, generate_key};
 
@@ -63,6 +65,7 @@ impl Service {
             None => store.busy_lines().await?.into_iter().for_each(|state| dispatcher.update(state, Vec::new())),
         }
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(janitor::run(app.clone())));
+        chores.spawn(app.stopping.clone().run_until_cancelled_owned(replayer::run(app.clone())));
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(tallies.keep_saving()));
         if let Some(smtp) = app.config.smtp.clone() {
             chores.spawn(notify::run(app.clone(), smtp));
@@ -100,6 +103,7 @@ fn announce(changes: Vec<Change>, app: &App, dispatcher: &Arc<Dispatcher>) {
             }
             Change::Reported(notice, webhook) => tracing::warn!(%webhook, "{}", notice.event_type()),
             Change::Access => app.directory.forget(),
+            Change::Catalog => app.schemas.forget(),
         }
     }
 }

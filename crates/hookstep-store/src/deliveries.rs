@@ -11,6 +11,8 @@ use std::{ops::RangeInclusive, sync::LazyLock};
 use utoipa::ToSchema;
 
 const COLUMNS: &str = "id, webhook, event_at, created_at, sequence, status, attempts, failures";
+pub(crate) const INSERT: &str =
+    "INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
 
 /// One event on its way to one webhook.
 #[derive(Serialize, ToSchema)]
@@ -185,6 +187,11 @@ impl Tx<'_> {
     pub(crate) fn deliveries_by_id(&mut self, ids: impl IntoIterator<Item = DeliveryId>) -> Result<Vec<Kept>> {
         static SELECT: LazyLock<String> = LazyLock::new(|| format!("SELECT {COLUMNS} FROM deliveries WHERE id = ?1"));
         self.sql.query_each(&SELECT, ids.into_iter().map(|id| params![id]), Kept::read)
+    }
+
+    pub(crate) fn deliveries_of(&mut self, events: &[(OrgKey, Timestamp)]) -> Result<Vec<Kept>> {
+        let select = format!("SELECT {COLUMNS} FROM deliveries WHERE org = ?1 AND event_at = ?2");
+        self.sql.query_each(&select, events.iter().map(|&(org, at)| params![org, at]), Kept::read)
     }
 
     pub(crate) fn save_progress(&mut self, deliveries: impl IntoIterator<Item = (DeliveryId, Progress)>) -> Result<()> {

@@ -4,7 +4,7 @@ use crate::sql::{Row, params};
 use crate::{Error, Result, tx::Tx};
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::{EventId, OrgId, OrgKey};
-use hookstep_core::time::Timestamp;
+use hookstep_core::{filter::Subject, time::Timestamp};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -15,6 +15,12 @@ pub struct Draft {
     pub api_version: String,
     pub data: Data,
     pub idempotency_key: Option<String>,
+}
+
+impl Draft {
+    pub(crate) fn subject(&self) -> Subject<'_> {
+        Subject::new(&self.r#type, self.object.as_ref(), &self.api_version, &self.data)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +57,10 @@ impl Event {
         let Heading { id, r#type, api_version, object } = Heading::read(row)?;
         let data = Data::stored(row.get()?).ok_or_else(|| Error::damaged("event"))?;
         Ok(Self { id, r#type, api_version, object, data })
+    }
+
+    pub(crate) fn subject(&self) -> Subject<'_> {
+        Subject::new(&self.r#type, self.object.as_ref(), &self.api_version, &self.data)
     }
 
     pub(crate) fn heading(&self) -> Heading {

@@ -6,8 +6,10 @@
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod api_keys;
+mod catalog;
 mod cipher;
 mod deliveries;
+mod erasure;
 mod error;
 mod events;
 mod feed;
@@ -18,7 +20,9 @@ mod migrate;
 mod orgs;
 mod page;
 mod postgres;
+mod registration;
 mod repair;
+mod replay;
 mod replies;
 mod retention;
 mod search;
@@ -37,8 +41,10 @@ mod workers;
 mod write;
 
 pub use api_keys::{ApiKey, KeyHash, KeyOwner, NewApiKey};
+pub use catalog::{CatalogEntry, MAX_EVENT_TYPES};
 pub use cipher::EncryptionKey;
 pub use deliveries::{Attempt, Delivery, DeliveryQuery, ErrorCode};
+pub use erasure::{Erased, Erasure};
 pub use error::{Error, OpenError, Result};
 pub use events::{Draft, Event, Published, Receipt};
 pub use feed::FeedQuery;
@@ -48,12 +54,15 @@ pub use migrate::migrate;
 pub use orgs::{NewOrg, Org, OrgPatch};
 pub use page::{Cursor, Page, Paging};
 pub use postgres::{DatabaseUrl, Flight, NewsCursor, Renewal, SHARDS, Standing, shard_of};
+pub use registration::{NewWebhook, Settings, WebhookPatch};
+pub use repair::Skipped;
+pub use replay::Replay;
 pub use replies::{Claim, Reply};
 pub use secrets::Secrets;
 pub use setup::{Location, Options};
 pub use sign_ins::{ConsoleLink, Sponsor};
 pub use tx::Change;
-pub use webhooks::{NewWebhook, StatusReason, Webhook, WebhookFilter, WebhookPatch, WebhookStatus, WebhookWithSecret};
+pub use webhooks::{StatusReason, Webhook, WebhookFilter, WebhookStatus, WebhookWithSecret};
 pub use work::{Parcel, Record, Target, Work};
 
 use hookstep_core::time::Timestamp;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 pub(crate) const COLUMNS: &str = "l.webhook, l.org, l.version, l.status, l.failures, l.failing, l.next_sequence, \
-    l.head, l.pending, l.retry_at, l.redeliveries, l.revision, l.url_revision";
+    l.head, l.pending, l.retry_at, l.failed_through, l.redeliveries, l.revision, l.url_revision";
 
 static SELECT: LazyLock<String> = LazyLock::new(|| format!("SELECT {COLUMNS} FROM lines l WHERE l.webhook = ?1"));
 
@@ -37,6 +37,7 @@ impl LineState {
                 head: row.get()?,
                 pending: row.get()?,
                 retry_at: row.get_optional()?,
+                failed_through: row.get()?,
                 redeliveries: row.get()?,
                 revision: row.get()?,
                 url_revision: row.get()?,
@@ -73,6 +74,10 @@ impl Lines {
         self.0.get_mut(&webhook)
     }
 
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Line> {
+        self.0.values_mut().map(|open| &mut open.line)
+    }
+
     /// Call after the lines' deliveries are saved.
     pub(crate) fn save(self, tx: &mut Tx<'_>) -> Result<()> {
         let mut changed = Vec::with_capacity(self.0.len());
@@ -85,7 +90,8 @@ impl Lines {
         }
         tx.sql.execute_each(
             "UPDATE lines SET version = ?2, status = ?3, failures = ?4, failing = ?5, next_sequence = ?6, head = ?7,
-             pending = ?8, retry_at = ?9, redeliveries = ?10, revision = ?11, url_revision = ?12 WHERE webhook = ?1",
+             pending = ?8, retry_at = ?9, redeliveries = ?10, revision = ?11, url_revision = ?12,
+             failed_through = ?13 WHERE webhook = ?1",
             changed.iter().map(|(LineState { webhook, version, line, .. }, _)| {
                 params![
                     *webhook,
@@ -100,6 +106,7 @@ impl Lines {
                     line.redeliveries,
                     line.revision,
                     line.url_revision,
+                    line.failed_through,
                 ]
             }),
         )?;

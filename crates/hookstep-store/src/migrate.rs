@@ -5,7 +5,7 @@ use crate::{DatabaseUrl, Error, OpenError, Result, folder::Folder, postgres::Pos
 use std::path::Path;
 
 /// Every table that both engines have, with the same columns.
-const TABLES: [&str; 16] = [
+const TABLES: [&str; 18] = [
     "settings",
     "org_ids",
     "orgs",
@@ -18,6 +18,8 @@ const TABLES: [&str; 16] = [
     "deliveries",
     "attempts",
     "redeliveries",
+    "replays",
+    "event_types",
     "replies",
     "tallies",
     "sign_ins",

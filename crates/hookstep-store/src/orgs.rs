@@ -3,13 +3,14 @@
 use crate::page::List;
 use crate::sql::{Row, params};
 use crate::tx::{Change, NO_ORG, Tx, to_json};
-use crate::{Claim, Error, Page, Paging, Result, Store};
+use crate::{Claim, Error, Page, Paging, Result, Store, lines::Lines};
 use hookstep_core::id::{MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookKey};
-use hookstep_core::time::Timestamp;
+use hookstep_core::{line::Line, time::Timestamp};
+use ipnet::IpNet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-const SELECT: &str = "SELECT key, id, name, slug, admin_emails, created_at FROM orgs";
+const SELECT: &str = "SELECT key, id, name, slug, admin_emails, allowed_networks, created_at FROM orgs";
 
 /// A tenant: one of the application's customers.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -20,19 +21,25 @@ pub struct Org {
     pub name: String,
     pub slug: Option<Slug>,
     pub admin_emails: Vec<String>,
+    /// Ranges that its webhooks may deliver to although they are not public.
+    #[schema(value_type = Vec<String>)]
+    pub allowed_networks: Vec<IpNet>,
     pub created_at: Timestamp,
 }
 
+#[derive(Default)]
 pub struct NewOrg {
     pub id: Option<OrgId>,
     pub name: String,
     pub slug: Option<Slug>,
     pub admin_emails: Vec<String>,
+    pub allowed_networks: Vec<IpNet>,
 }
 
 pub struct OrgPatch {
     pub name: Option<String>,
     pub admin_emails: Option<Vec<String>>,
+    pub allowed_networks: Option<Vec<IpNet>>,
 }
 
 impl Org {
@@ -43,6 +50,7 @@ impl Org {
             name: row.get()?,
             slug: row.parse_optional()?,
             admin_emails: row.json()?,
+            allowed_networks: row.json()?,
             created_at: row.get()?,
         })
     }
@@ -78,6 +86,13 @@ impl Store {
                 "UPDATE orgs SET name = coalesce(?2, name), admin_emails = coalesce(?3, admin_emails) WHERE key = ?1",
                 &params![org, patch.name.as_deref(), emails.as_deref()],
             )?;
+            if let Some(networks) = patch.allowed_networks {
+                tx.sql.execute(
+                    "UPDATE orgs SET allowed_networks = ?2 WHERE key = ?1",
+                    &params![org, &to_json(&networks)?],
+                )?;
+                tx.revise_lines(org)?;
+            }
             tx.changes.push(Change::Access);
             tx.org(org)
         })
@@ -87,8 +102,7 @@ impl Store {
     /// Puts all that the organisation holds out of reach at once. [`Store::erase_deleted`] removes its events.
     pub async fn delete_org(&self, org: OrgKey) -> Result<()> {
         self.change(org, None, move |tx| {
-            let select = "SELECT key FROM webhooks WHERE org = ?1";
-            let webhooks: Vec<WebhookKey> = tx.sql.all(select, &params![org], |row| row.get())?;
+            let webhooks = tx.webhook_keys(org)?;
             tx.delete_webhooks(&webhooks)?;
             for statement in [
                 "DELETE FROM api_keys WHERE org = ?1",
@@ -109,6 +123,18 @@ impl Tx<'_> {
     pub(crate) fn org(&mut self, key: OrgKey) -> Result<Org> {
         let org = self.sql.one(&format!("{SELECT} WHERE key = ?1"), &params![key], Org::read)?;
         org.ok_or(Error::NotFound("organisation"))
+    }
+
+    fn webhook_keys(&mut self, org: OrgKey) -> Result<Vec<WebhookKey>> {
+        self.sql.all("SELECT key FROM webhooks WHERE org = ?1", &params![org], |row| row.get())
+    }
+
+    /// Makes each of the organisation's lines read again how it sends.
+    fn revise_lines(&mut self, org: OrgKey) -> Result<()> {
+        let (webhooks, mut lines) = (self.webhook_keys(org)?, Lines::default());
+        lines.load(self, webhooks)?;
+        lines.iter_mut().for_each(Line::revise);
+        lines.save(self)
     }
 
     fn find_org(&mut self, name: &OrgRef) -> Result<Option<Org>> {
@@ -134,8 +160,16 @@ impl Tx<'_> {
             self.sql.execute("UPDATE org_ids SET next = ?1 WHERE next < ?1", &params![id.0 + 1])?;
         }
         let key = self.sql.one(
-            "INSERT INTO orgs (id, slug, name, admin_emails, created_at) VALUES (?1, ?2, ?3, ?4, ?5) RETURNING key",
-            &params![id, new.slug.as_ref().map(Slug::as_str), &new.name, &to_json(&new.admin_emails)?, self.now],
+            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING key",
+            &params![
+                id,
+                new.slug.as_ref().map(Slug::as_str),
+                &new.name,
+                &to_json(&new.admin_emails)?,
+                &to_json(&new.allowed_networks)?,
+                self.now
+            ],
             |row| row.get::<OrgKey>(),
         )?;
         let key = key.ok_or_else(|| Error::damaged("organisation"))?;

@@ -18,6 +18,7 @@ pub(crate) enum List {
     Deliveries = 4,
     Feed = 5,
     RecentEvents = 6,
+    EventTypes = 7,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

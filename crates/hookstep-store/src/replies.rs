@@ -122,9 +122,10 @@ impl Tx<'_> {
 }
 
 impl Store {
-    /// Fails as the operation itself would if the claim is a repeat. For an operation that first asks the network,
-    /// whose answer may have changed since.
-    pub async fn check_claim(&self, org: OrgKey, claim: Claim) -> Result<()> {
+    /// Fails as the operation itself would if the claim is a repeat. For an operation that does something before the
+    /// commit that takes its claim.
+    pub async fn check_claim(&self, org: OrgKey, claim: Option<&Claim>) -> Result<()> {
+        let Some(claim) = claim.cloned() else { return Ok(()) };
         self.read(move |tx| tx.check_claim(org, &claim)).await
     }
 

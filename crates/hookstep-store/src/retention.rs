@@ -3,7 +3,7 @@
 //! A step looks for work on a reader, and troubles the writer only if there is some.
 
 use crate::sql::{Durability, params};
-use crate::{Result, Store, lines::Lines, search::Search, tx::Tx};
+use crate::{Result, Store, deliveries::Kept, lines::Lines, search::Search, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgKey};
 use hookstep_core::time::Timestamp;
 use std::collections::BTreeMap;
@@ -130,18 +130,21 @@ impl Tx<'_> {
             fits
         });
 
-        let keys = events.iter().map(|&(org, at, _)| params![org, at]);
-        let select = "SELECT id FROM deliveries WHERE org = ?1 AND event_at = ?2";
-        let deliveries: Vec<DeliveryId> = self.sql.query_each(select, keys.clone(), |row| row.get())?;
-        for delete in ["DELETE FROM attempts WHERE delivery = ?1", "DELETE FROM deliveries WHERE id = ?1"] {
-            self.sql.execute_each(delete, deliveries.iter().map(|&id| params![id]))?;
-        }
-        self.sql.execute_each("DELETE FROM events WHERE org = ?1 AND created_at = ?2", keys)?;
-        let latest: BTreeMap<_, _> = events.iter().map(|&(org, at, _)| (org, at)).collect();
+        let events = Vec::from_iter(events.into_iter().map(|(org, at, _)| (org, at)));
+        let deliveries = self.deliveries_of(&events)?;
+        self.delete_events(&events, &deliveries)?;
         self.sql.execute_each(
             "UPDATE feeds SET purged_through = ?2 WHERE org = ?1 AND purged_through < ?2",
-            latest.into_iter().map(|(org, at)| params![org, at]),
+            BTreeMap::from_iter(events.iter().copied()).into_iter().map(|(org, at)| params![org, at]),
         )?;
-        Ok(events.last().map(|&(_, at, _)| at))
+        Ok(events.last().map(|&(_, at)| at))
+    }
+
+    pub(crate) fn delete_events(&mut self, events: &[(OrgKey, Timestamp)], deliveries: &[Kept]) -> Result<()> {
+        for delete in ["DELETE FROM attempts WHERE delivery = ?1", "DELETE FROM deliveries WHERE id = ?1"] {
+            self.sql.execute_each(delete, deliveries.iter().map(|kept| params![kept.id]))?;
+        }
+        let delete = "DELETE FROM events WHERE org = ?1 AND created_at = ?2";
+        self.sql.execute_each(delete, events.iter().map(|&(org, at)| params![org, at]))
     }
 }

@@ -109,11 +109,13 @@ impl Tx<'_> {
             Some(_) if !self.cipher.has_older_keys() => return Ok(Ok(())),
             // Whatever the check says, since another server may have gone on sealing with an older key.
             Some(_) => {
-                let moved = self.reseal("webhooks", "secrets")? + self.reseal("replies", "body")?;
+                let moved = self.reseal("webhooks", "secrets")?
+                    + self.reseal("webhooks", "headers")?
+                    + self.reseal("replies", "body")?;
                 tracing::info!("moved {moved} stored secrets to the first encryption key");
             }
             None => {
-                self.insert_org(NewOrg { id: None, name: "Default".into(), slug: None, admin_emails: Vec::new() })?;
+                self.insert_org(NewOrg { name: "Default".into(), ..NewOrg::default() })?;
             }
         }
         self.set(KEY_CHECK, &self.cipher.seal(b"")?).map(Ok)
@@ -127,7 +129,7 @@ impl Tx<'_> {
             let rows: Vec<(i64, Vec<u8>)> =
                 self.sql.all(&select, &params![after], |row| Ok((row.get()?, row.get()?)))?;
             let Some(&(last, _)) = rows.last() else { return Ok(moved) };
-            let outdated = rows.iter().filter(|(_, sealed)| !cipher.is_current(sealed));
+            let outdated = rows.iter().filter(|(_, sealed)| !sealed.is_empty() && !cipher.is_current(sealed));
             let resealed = outdated.map(|(key, old)| Ok((*key, old, cipher.seal(&cipher.open(old)?)?)));
             let resealed = resealed.collect::<Result<Vec<_>>>()?;
             self.sql.execute_each(&update, resealed.iter().map(|(key, old, new)| params![*key, &old[..], &new[..]]))?;

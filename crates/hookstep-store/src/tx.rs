@@ -21,6 +21,7 @@ pub enum Change {
     Reported(Notice, WebhookId),
     /// An API key or an organisation was made, changed or removed.
     Access,
+    Catalog,
 }
 
 pub(crate) struct Tx<'a> {

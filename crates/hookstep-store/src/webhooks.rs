@@ -1,17 +1,14 @@
-//! Webhooks: registering, reading, changing and deleting them.
+//! Webhooks, as callers see them.
 
 use crate::page::List;
 use crate::sql::{Row, Value, params};
-use crate::tx::{Change, Tx};
-use crate::{Claim, Error, LineState, Page, Paging, Result, Secrets, Store, lines};
+use crate::{Error, LineState, Page, Paging, Replay, Result, Store, lines, tx::Tx};
 use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::Status;
-use hookstep_core::{destination::Destination, event::Payload, pattern::Patterns, time::Timestamp};
-use hookstep_protocol::Secret;
+use hookstep_core::pace::{MaxInFlight, RateLimit};
+use hookstep_core::{event::Payload, filter::Filter, pattern::Patterns, time::Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
-const MAX_PER_ORG: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +44,11 @@ pub struct Webhook {
     pub description: Option<String>,
     pub events: Patterns,
     pub payload: Payload,
+    pub filter: Option<Filter>,
+    pub max_in_flight: MaxInFlight,
+    pub rate_limit: Option<RateLimit>,
+    /// Of its fixed headers, whose values are never shown.
+    pub header_names: Vec<String>,
     pub status: WebhookStatus,
     pub status_reason: Option<StatusReason>,
     pub consecutive_failures: u32,
@@ -57,6 +59,7 @@ pub struct Webhook {
     pub previous_secret_expires_at: Option<Timestamp>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    pub replay: Option<Replay>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -65,22 +68,6 @@ pub struct WebhookWithSecret {
     pub webhook: Webhook,
     /// The signing secret, shown only here.
     pub secret: String,
-}
-
-pub struct NewWebhook {
-    pub url: Destination,
-    pub events: Patterns,
-    pub description: Option<String>,
-    pub payload: Payload,
-    pub secret: Secret,
-}
-
-pub struct WebhookPatch {
-    pub url: Option<Destination>,
-    pub events: Option<Patterns>,
-    /// `Some(None)` removes it.
-    pub description: Option<Option<String>>,
-    pub payload: Option<Payload>,
 }
 
 impl Webhook {
@@ -100,6 +87,10 @@ impl Webhook {
             description: row.get_optional()?,
             events: row.parse()?,
             payload: if row.get()? { Payload::Thin } else { Payload::Full },
+            filter: row.json()?,
+            max_in_flight: row.get()?,
+            rate_limit: row.parse_optional()?,
+            header_names: row.json()?,
             status,
             status_reason,
             consecutive_failures: state.line.failures,
@@ -108,47 +99,12 @@ impl Webhook {
             previous_secret_expires_at: row.get_optional()?.filter(|&at| at > now),
             created_at: row.get()?,
             updated_at: row.get()?,
+            replay: Replay::read(row)?,
         })
     }
 }
 
 impl Store {
-    pub async fn create_webhook(
-        &self,
-        org: OrgKey,
-        new: NewWebhook,
-        claim: Option<Claim>,
-    ) -> Result<WebhookWithSecret> {
-        self.change(org, claim, move |tx| {
-            let count = tx.sql.one("SELECT count(*) FROM webhooks WHERE org = ?1", &params![org], |row| row.get())?;
-            if count >= Some(MAX_PER_ORG) {
-                return Err(Error::Conflict(format!(
-                    "the organisation has its {MAX_PER_ORG} webhooks; delete one first"
-                )));
-            }
-            let (id, secret) = (WebhookId(rand::random()), new.secret.expose().to_owned());
-            tx.sql.execute(
-                "INSERT INTO webhooks (org, id, url, description, patterns, thin, secrets, created_at, updated_at)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)",
-                &params![
-                    org,
-                    &id.to_string(),
-                    new.url.as_str(),
-                    new.description.as_deref(),
-                    &new.events.to_string(),
-                    new.payload == Payload::Thin,
-                    Secrets::only(new.secret).seal(tx.cipher)?.as_slice(),
-                    tx.now,
-                ],
-            )?;
-            let key = tx.webhook_key(org, id)?;
-            tx.sql.execute("INSERT INTO lines (webhook, org) VALUES (?1, ?2)", &params![key, org])?;
-            tx.reroute(org)?;
-            Ok(WebhookWithSecret { webhook: tx.webhook(key)?, secret })
-        })
-        .await
-    }
-
     pub async fn webhook(&self, org: OrgKey, id: WebhookId) -> Result<Webhook> {
         self.read(move |tx| tx.webhook_key(org, id).and_then(|key| tx.webhook(key))).await
     }
@@ -168,45 +124,6 @@ impl Store {
         let clause = format!("w.key > ?1 {of_org} {filter} ORDER BY w.key LIMIT ?2");
         let webhooks = self.read(move |tx| tx.webhooks(&clause, &params)).await?;
         Ok(paging.page(List::Webhooks, webhooks, |webhook| webhook.state.webhook.0))
-    }
-
-    pub async fn update_webhook(&self, org: OrgKey, id: WebhookId, patch: WebhookPatch) -> Result<Webhook> {
-        self.change(org, None, move |tx| {
-            let key = tx.webhook_key(org, id)?;
-            let old = tx.webhook(key)?;
-            let url = patch.url.as_ref().map_or(old.url.as_str(), Destination::as_str);
-            tx.sql.execute(
-                "UPDATE webhooks SET url = ?2, description = ?3, patterns = ?4, thin = ?5 WHERE key = ?1",
-                &params![
-                    key,
-                    url,
-                    patch.description.unwrap_or(old.description).as_deref(),
-                    &patch.events.unwrap_or(old.events).to_string(),
-                    patch.payload.unwrap_or(old.payload) == Payload::Thin,
-                ],
-            )?;
-            tx.change_line(key, |_, line| {
-                if url == old.url {
-                    line.revise()
-                } else {
-                    line.change_url()
-                }
-                Ok(())
-            })?;
-            tx.reroute(org)?;
-            tx.updated_webhook(key)
-        })
-        .await
-    }
-
-    /// Its deliveries, which nothing can reach any more, go when their events do.
-    pub async fn delete_webhook(&self, org: OrgKey, id: WebhookId) -> Result<()> {
-        self.change(org, None, move |tx| {
-            let key = tx.webhook_key(org, id)?;
-            tx.delete_webhooks(&[key])?;
-            tx.reroute(org)
-        })
-        .await
     }
 }
 
@@ -228,8 +145,10 @@ impl Tx<'_> {
 
     fn webhooks(&mut self, clause: &str, params: &[Value<'_>]) -> Result<Vec<Webhook>> {
         let select = format!(
-            "SELECT {}, w.id, o.id, w.url, w.description, w.patterns, w.thin, w.previous_secret_expires_at, w.created_at,
-             w.updated_at FROM webhooks w JOIN lines l ON l.webhook = w.key JOIN orgs o ON o.key = w.org WHERE {clause}",
+            "SELECT {}, w.id, o.id, w.url, w.description, w.patterns, w.thin, w.filter, w.max_in_flight, w.rate_limit,
+             w.header_names, w.previous_secret_expires_at, w.created_at, w.updated_at, r.since, r.through, r.reached, r.queued
+             FROM webhooks w JOIN lines l ON l.webhook = w.key JOIN orgs o ON o.key = w.org
+             LEFT JOIN replays r ON r.webhook = w.key WHERE {clause}",
             lines::COLUMNS
         );
         let now = self.now;
@@ -239,24 +158,5 @@ impl Tx<'_> {
             webhook.oldest_pending_at = head.map(|head| head.created_at);
         }
         Ok(webhooks)
-    }
-
-    pub(crate) fn delete_webhooks(&mut self, keys: &[WebhookKey]) -> Result<()> {
-        for delete in [
-            "DELETE FROM redeliveries WHERE webhook = ?1",
-            "DELETE FROM tallies WHERE webhook = ?1",
-            "DELETE FROM mail WHERE webhook = ?1",
-            "DELETE FROM lines WHERE webhook = ?1",
-            "DELETE FROM webhooks WHERE key = ?1",
-        ] {
-            self.sql.execute_each(delete, keys.iter().map(|&key| params![key]))?;
-        }
-        self.changes.extend(keys.iter().copied().map(Change::LineDeleted));
-        Ok(())
-    }
-
-    /// Makes publishing read the organisation's patterns again.
-    fn reroute(&mut self, org: OrgKey) -> Result<()> {
-        self.sql.execute("UPDATE feeds SET routes_version = routes_version + 1 WHERE org = ?1", &params![org]).map(drop)
     }
 }

@@ -3,7 +3,9 @@
 use crate::{Attempt, Error, Event, LineState, Result, Secrets, Store, sql::params, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgId, OrgKey, Slug, WebhookId, WebhookKey};
 use hookstep_core::line::{Attempted, Outcome};
-use hookstep_core::{destination::Destination, event::Payload};
+use hookstep_core::pace::{MaxInFlight, RateLimit};
+use hookstep_core::{destination::Destination, event::Payload, headers::Headers};
+use ipnet::IpNet;
 use std::sync::Arc;
 
 /// Deliveries read ahead in one go.
@@ -27,6 +29,11 @@ pub struct Target {
     pub url: Destination,
     pub payload: Payload,
     pub secrets: Secrets,
+    pub headers: Headers,
+    pub max_in_flight: MaxInFlight,
+    pub rate_limit: Option<RateLimit>,
+    /// Ranges that are open to its organisation alone.
+    pub allowed_networks: Vec<IpNet>,
 }
 
 /// One snapshot of a line.
@@ -40,7 +47,6 @@ pub struct Work {
 }
 
 /// An attempt that has ended.
-#[derive(Clone)]
 pub struct Record {
     pub org: OrgKey,
     pub webhook: WebhookKey,
@@ -49,21 +55,21 @@ pub struct Record {
     pub parcel: Parcel,
     pub attempted: Attempted,
     pub attempt: Attempt,
-    /// Whether the line was `failing` when the attempt began. Nothing but its own attempts changes that.
-    pub was_failing: bool,
+    /// Whether the line had no failure to recover from when the attempt began, so that a success raises no event.
+    pub was_healthy: bool,
     /// For any event that reports what the attempt did to the webhook.
     pub own_api_version: Arc<str>,
 }
 
 impl Record {
     pub(crate) fn is_plain_success(&self) -> bool {
-        self.attempted.outcome == Outcome::Succeeded && !self.was_failing
+        self.attempted.outcome == Outcome::Succeeded && self.was_healthy
     }
 }
 
 impl Store {
-    /// Reads at least one delivery, and more up to `max_bytes`. `None` if the webhook was deleted.
-    pub async fn work(&self, webhook: WebhookKey, max_bytes: usize) -> Result<Option<Work>> {
+    /// Reads the first pending delivery after a sequence, and more up to `max_bytes`. `None` if the webhook was deleted.
+    pub async fn work(&self, webhook: WebhookKey, after: i64, max_bytes: usize) -> Result<Option<Work>> {
         self.read(move |tx| {
             let Some(state) = tx.line(webhook)? else { return Ok(None) };
             let kept = match state.line {
@@ -72,7 +78,10 @@ impl Store {
                     let id = tx.sql.one(select, &params![webhook], |row| row.get())?;
                     tx.deliveries_by_id(id)?
                 }
-                line => tx.pending(webhook, line.head, MAX_PARCELS.min(line.pending.try_into().unwrap_or(0)))?,
+                line => {
+                    let from = line.head.max(after + 1);
+                    tx.pending(webhook, from, MAX_PARCELS.min((line.next_sequence - from).try_into().unwrap_or(0)))?
+                }
             };
             let times: Vec<_> = kept.iter().map(|kept| kept.event_at).collect();
             let events = tx.events(state.org, &times, max_bytes)?;
@@ -82,7 +91,9 @@ impl Store {
                 attempts: kept.progress.attempts,
                 event: Arc::new(event),
             }));
-            if parcels.is_empty() && (state.line.pending > 0 || state.line.redeliveries > 0) {
+            if parcels.is_empty()
+                && ((state.line.pending > 0 && after < state.line.head) || state.line.redeliveries > 0)
+            {
                 return Err(Error::damaged("line"));
             }
             let redelivery = parcels.pop_if(|_| state.line.redeliveries > 0);
@@ -98,8 +109,8 @@ impl Store {
 
 impl Tx<'_> {
     pub(crate) fn target(&mut self, webhook: WebhookKey) -> Result<Target> {
-        let select = "SELECT w.id, o.id, o.slug, w.url, w.thin, w.secrets FROM webhooks w JOIN orgs o ON o.key = w.org
-            WHERE w.key = ?1";
+        let select = "SELECT w.id, o.id, o.slug, w.url, w.thin, w.secrets, w.headers, w.max_in_flight, w.rate_limit,
+            o.allowed_networks FROM webhooks w JOIN orgs o ON o.key = w.org WHERE w.key = ?1";
         let cipher = self.cipher;
         let target = self.sql.one(select, &params![webhook], |row| {
             Ok(Target {
@@ -109,6 +120,10 @@ impl Tx<'_> {
                 url: row.parse()?,
                 payload: if row.get()? { Payload::Thin } else { Payload::Full },
                 secrets: Secrets::open(&row.get::<Vec<u8>>()?, cipher)?,
+                headers: crate::registration::open_headers(&row.get::<Vec<u8>>()?, cipher)?,
+                max_in_flight: row.get()?,
+                rate_limit: row.parse_optional()?,
+                allowed_networks: row.json()?,
             })
         })?;
         target.ok_or(Error::NotFound("webhook"))

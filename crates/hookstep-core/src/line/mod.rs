@@ -1,13 +1,16 @@
 //! One webhook's line of deliveries, as a state machine.
 //!
 //! [`Line`] is small and has a fixed size, however many deliveries wait: it counts them and knows the first. The store
-//! applies every transition inside a transaction, and the dispatcher only asks the committed state what is [`Next`].
+//! applies every transition inside a transaction, and the dispatcher only asks its [`Window`] what the committed state
+//! wants sent.
 
 mod outcome;
 #[cfg(test)]
 mod tests;
+mod window;
 
-pub use outcome::{Attempted, Notice, Outcome};
+pub use outcome::{Attempted, Kind, Notice, Outcome};
+pub use window::{Wanted, Window};
 
 use crate::time::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -81,9 +84,11 @@ pub struct Line {
     pub pending: i64,
     /// When the head may be tried again.
     pub retry_at: Option<Timestamp>,
+    /// The highest sequence that has failed. Until the head is past it, deliveries go one at a time.
+    pub failed_through: i64,
     /// Redeliveries that were accepted and not yet made.
     pub redeliveries: u32,
-    /// Rises with every change to how the webhook's requests are made.
+    /// Rises whenever what was read ahead for sending may be out of date.
     pub revision: i64,
     /// The revision that brought the present URL.
     pub url_revision: i64,
@@ -100,6 +105,7 @@ impl Line {
         head: 1,
         pending: 0,
         retry_at: None,
+        failed_through: 0,
         redeliveries: 0,
         revision: 0,
         url_revision: 0,
@@ -112,7 +118,7 @@ impl Line {
         if self.pending == 0 || self.status != Status::Active {
             return Next::Rest;
         }
-        match self.retry_at {
+        match self.next_attempt_at(self.head) {
             Some(at) if at > now => Next::WaitUntil(at),
             _ => Next::Send(self.head),
         }
@@ -120,7 +126,12 @@ impl Line {
 
     /// When the delivery with this sequence is to be tried again, if a retry is scheduled.
     pub fn next_attempt_at(&self, sequence: i64) -> Option<Timestamp> {
-        self.retry_at.filter(|_| self.status == Status::Active && sequence == self.head)
+        self.retry_at.filter(|_| self.status == Status::Active && sequence == self.head && self.is_recovering())
+    }
+
+    /// Whether a delivery that has failed may still be in the line.
+    pub fn is_recovering(&self) -> bool {
+        self.head <= self.failed_through
     }
 
     /// Whether some deliveries behind the head have left the line already. A head that moved may then have landed on
@@ -160,6 +171,7 @@ impl Line {
         if delivery.status == DeliveryStatus::Exhausted {
             *delivery = Progress { status: DeliveryStatus::Pending, failures: 0, ..*delivery };
             self.pending += 1;
+            self.revise();
             if delivery.sequence < self.head {
                 self.head = delivery.sequence;
                 self.retry_at = None;
@@ -167,7 +179,6 @@ impl Line {
         }
     }
 
-    /// The webhook's secrets or payload changed.
     pub fn revise(&mut self) {
         self.revision += 1;
     }
@@ -192,18 +203,26 @@ impl Line {
         Ok(())
     }
 
+    /// Takes back redeliveries of a delivery that no longer exists.
+    pub fn cancel_redeliveries(&mut self, count: u64) {
+        self.redeliveries = self.redeliveries.saturating_sub(count.try_into().unwrap_or(u32::MAX));
+        self.revise();
+    }
+
     pub fn skip(&mut self, delivery: &mut Progress) -> Result<(), Refusal> {
         if delivery.status != DeliveryStatus::Pending {
             return Err(Refusal::NotPending);
         }
         self.finish(delivery, DeliveryStatus::Skipped);
+        self.revise();
         Ok(())
     }
 
-    /// Gives up on a delivery that has waited too long, if it still waits.
+    /// Gives up on a delivery that has waited too long or is being erased, if it still waits.
     pub fn expire(&mut self, delivery: &mut Progress) {
         if delivery.status == DeliveryStatus::Pending {
             self.finish(delivery, DeliveryStatus::Expired);
+            self.revise();
         }
     }
 
@@ -212,7 +231,8 @@ impl Line {
             self.pending -= 1;
             if delivery.sequence == self.head {
                 self.head += 1;
-                self.retry_at = None;
+                // A head that never failed leaves in place the wait of a later delivery that did.
+                self.retry_at.take_if(|_| delivery.failures > 0);
             }
             if self.pending == 0 {
                 self.head = self.next_sequence;

@@ -29,11 +29,21 @@ impl Outcome {
     }
 }
 
+/// How an attempt was started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The head, with nothing else in flight until it has landed.
+    Alone,
+    /// With leave for others to be in flight beside it.
+    Overlapping,
+    Redelivery,
+}
+
 /// An attempt that has ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Attempted {
     pub outcome: Outcome,
-    pub redelivery: bool,
+    pub kind: Kind,
     /// The line's revision when the request was made.
     pub revision: i64,
 }
@@ -72,7 +82,7 @@ impl Line {
         chance: f64,
     ) -> Vec<Notice> {
         delivery.attempts += 1;
-        if attempt.redelivery {
+        if attempt.kind == Kind::Redelivery {
             self.redeliveries = self.redeliveries.saturating_sub(1);
         }
         let mut notices = Vec::new();
@@ -91,25 +101,35 @@ impl Line {
                     notices.push(Notice::Disabled);
                 }
             }
-            Outcome::Failed(_) if attempt.redelivery => {}
+            Outcome::Failed(_) if attempt.kind == Kind::Redelivery => {}
             Outcome::Failed(least_wait) => {
+                // Requests that were in flight together met the same outage, so only the first to fail counts.
+                let is_news = attempt.kind == Kind::Alone || !self.is_recovering();
                 if delivery.status == DeliveryStatus::Pending {
                     delivery.failures += 1;
                     match policy.wait(delivery.failures, chance) {
-                        Some(wait) if delivery.sequence == self.head => {
-                            self.retry_at = Some(now + wait.max(least_wait))
-                        }
-                        Some(_) => {}
+                        Some(wait) => self.put_off(delivery.sequence, attempt.kind, now + wait.max(least_wait)),
                         None => {
                             self.finish(delivery, DeliveryStatus::Exhausted);
                             notices.push(Notice::DeliveryExhausted);
                         }
                     }
                 }
-                self.count_failure(policy, &mut notices);
+                if is_news {
+                    self.count_failure(policy, &mut notices);
+                }
             }
         }
         notices
+    }
+
+    fn put_off(&mut self, sequence: i64, kind: Kind, until: Timestamp) {
+        let earlier = self.retry_at.filter(|_| kind == Kind::Overlapping && self.is_recovering());
+        self.failed_through = self.failed_through.max(sequence);
+        // A head that an admin's revival overtook in flight has no say in when the new head goes.
+        if sequence == self.head || kind == Kind::Overlapping {
+            self.retry_at = earlier.max(Some(until));
+        }
     }
 
     fn count_failure(&mut self, policy: &RetryPolicy, notices: &mut Vec<Notice>) {

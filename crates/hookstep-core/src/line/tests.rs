@@ -90,7 +90,8 @@ impl World {
         if redelivery {
             self.redeliveries.pop_front();
         }
-        let (attempt, policy, now) = (Attempted { outcome, redelivery, revision }, self.policy.clone(), self.now);
+        let kind = if redelivery { Kind::Redelivery } else { Kind::Alone };
+        let (attempt, policy, now) = (Attempted { outcome, kind, revision }, self.policy.clone(), self.now);
         let notices = self.apply(sequence, |line, delivery| line.record(delivery, attempt, &policy, now, chance));
         self.notices.extend(notices);
     }
@@ -217,7 +218,7 @@ fn end_and_check(world: &mut World, outcome: Outcome, chance: f64) {
     let (after, delivery) = (world.line, world.deliveries[sequence as usize - 1]);
     match outcome {
         Outcome::Succeeded => assert_eq!((delivery.status, after.failures), (Succeeded, 0)),
-        Outcome::Failed(least_wait) if !redelivery && revision == before.revision => {
+        Outcome::Failed(least_wait) if !redelivery && revision >= before.url_revision => {
             assert_eq!(after.failures, before.failures + 1);
             if delivery.status == Pending && sequence == after.head {
                 let scheduled = world.policy.schedule[delivery.failures as usize - 1];
@@ -226,7 +227,7 @@ fn end_and_check(world: &mut World, outcome: Outcome, chance: f64) {
                 assert!(wait <= least_wait.max(scheduled.mul_f64(1.2)) + Duration::from_micros(1));
             }
         }
-        Outcome::Gone if revision == before.revision => assert_eq!(after.status, Status::Disabled),
+        Outcome::Gone if revision >= before.url_revision => assert_eq!(after.status, Status::Disabled),
         _ => assert_eq!(after, Line { redeliveries: after.redeliveries, ..before }),
     }
 }

@@ -5,6 +5,7 @@ mod auth;
 mod body;
 mod console_links;
 mod deliveries;
+mod event_types;
 mod events;
 mod feed;
 mod health;
@@ -13,6 +14,7 @@ mod openapi;
 mod orgs;
 mod params;
 mod problem;
+mod repair;
 mod webhooks;
 
 use crate::ops::App;
@@ -33,6 +35,8 @@ fn routes() -> Routes {
         feed::routes,
         webhooks::routes,
         deliveries::routes,
+        repair::routes,
+        event_types::routes,
         orgs::routes,
         api_keys::routes,
         console_links::routes,

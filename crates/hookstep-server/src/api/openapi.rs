@@ -25,6 +25,9 @@ pub(crate) fn document() -> &'static Document {
 
 fn describe() -> Document {
     let mut document = super::routes().into_openapi();
+    // The router's mark for the rest of a path is not OpenAPI's.
+    let paths = std::mem::take(&mut document.paths.paths);
+    document.paths.paths = paths.into_iter().map(|(path, item)| (path.replace("{*", "{"), item)).collect();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("api_key", bearer);
     for (path, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/")) {
@@ -32,8 +35,10 @@ fn describe() -> Document {
             let key = header("Idempotency-Key", "Within 24 hours, a repeat gets the first reply and does nothing.");
             post.parameters.get_or_insert_default().push(key.into());
         }
-        for operation in [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete].into_iter().flatten() {
-            add_conventions(operation, !path.starts_with("/v1/orgs"));
+        for operation in
+            [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete].into_iter().flatten()
+        {
+            add_conventions(operation, !path.starts_with("/v1/orgs") && !path.starts_with("/v1/event-types"));
         }
     }
     document

@@ -2,7 +2,7 @@
 
 use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
-use crate::ops::{Caller, CreateWebhook, Resume, RotateSecret, TestResult, UpdateWebhook, Webhooks};
+use crate::ops::{Caller, CreateWebhook, Resume, RotateSecret, Test, TestResult, UpdateWebhook, Webhooks};
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::WebhookId;
 use hookstep_store::{Cursor, Page, Webhook, WebhookStatus, WebhookWithSecret};
@@ -76,10 +76,9 @@ async fn delete_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<
 ///
 /// It goes out at once, whatever the webhook's status, and changes nothing.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/test", tag = "Webhooks", params(("id" = WebhookId, Path)),
-    responses((status = 200, description = "What the receiver did.", body = TestResult)))]
+    request_body = Option<Test>, responses((status = 200, description = "What the receiver did.", body = TestResult)))]
 async fn test_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<TestResult>> {
-    body.expect_empty()?;
-    Ok(Json(webhooks.test(id, body.claim(StatusCode::OK)).await?))
+    Ok(Json(webhooks.test(id, body.json()?, body.claim(StatusCode::OK)).await?))
 }
 
 /// Pause a webhook

@@ -1,11 +1,11 @@
 //! The latest committed state of every line that is running or waiting, and who attends to it.
 //!
-//! The state alone says what to send. The deliveries held beside it are a cache, which spares a line that keeps up any
+//! The state alone says what to send. The deliveries held beside it, the first that have yet to start, are a cache, which spares a line that keeps up any
 //! read from the store, and which can be dropped at any time.
 
 use super::tenure::Tenure;
 use hookstep_core::id::{OrgKey, WebhookKey};
-use hookstep_core::line::{Line, Next};
+use hookstep_core::line::{Line, Next, Wanted};
 use hookstep_core::time::Timestamp;
 use hookstep_store::{Flight, LineState, Parcel};
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -41,16 +41,19 @@ enum Attendant {
 struct Slot {
     state: LineState,
     attendant: Attendant,
-    /// The epoch of the attempt that is in flight or being recorded.
+    /// The epoch of the attempts that are in flight or being recorded.
     flight: Option<i64>,
     cache: VecDeque<Parcel>,
     cache_bytes: usize,
+    /// The last sequence that was put in the cache, though it may have started since.
+    cached_through: i64,
 }
 
 impl Slot {
     fn cache(&mut self, parcel: Parcel, total_bytes: &mut usize) {
         self.cache_bytes += parcel.event.size();
         *total_bytes += parcel.event.size();
+        self.cached_through = parcel.sequence;
         self.cache.push_back(parcel);
     }
 
@@ -59,6 +62,11 @@ impl Slot {
             self.cache_bytes -= parcel.event.size();
             *total_bytes -= parcel.event.size();
         }
+    }
+
+    fn clear(&mut self, total_bytes: &mut usize) {
+        self.evict_below(i64::MAX, total_bytes);
+        self.cached_through = 0;
     }
 
     /// States arrive from the writer and from reads, so an older one can come after a newer.
@@ -83,11 +91,18 @@ impl Board {
     }
 
     pub(super) fn update(&mut self, state: LineState, joined: Vec<Parcel>, now: Timestamp) -> Wake {
-        let new = || Slot { state, attendant: Attendant::Nobody, flight: None, cache: VecDeque::new(), cache_bytes: 0 };
+        let new = || Slot {
+            state,
+            attendant: Attendant::Nobody,
+            flight: None,
+            cache: VecDeque::new(),
+            cache_bytes: 0,
+            cached_through: 0,
+        };
         let slot = self.slots.entry(state.webhook).or_insert_with(new);
         slot.adopt(state, &mut self.cache_bytes);
         for parcel in joined {
-            let wanted = slot.cache.back().map_or(slot.state.line.head, |last| last.sequence + 1);
+            let wanted = slot.state.line.head.max(slot.cached_through + 1);
             if parcel.sequence == wanted && slot.cache_bytes < LINE_CACHE_BYTES && self.cache_bytes < TOTAL_CACHE_BYTES
             {
                 slot.cache(parcel, &mut self.cache_bytes);
@@ -138,18 +153,30 @@ impl Board {
         (wakes, self.timers.first().map(|(at, _)| *at))
     }
 
-    /// A line that this server may send for, with its head if that is in the cache.
-    pub(super) fn line(&self, webhook: WebhookKey) -> Option<(Line, Option<Parcel>)> {
+    /// A line that this server may send for.
+    pub(super) fn line(&self, webhook: WebhookKey) -> Option<Line> {
         self.tenure.epoch(webhook)?;
-        let Slot { state, cache, .. } = self.slots.get(&webhook)?;
-        Some((state.line, cache.front().filter(|parcel| parcel.sequence == state.line.head).cloned()))
+        self.slots.get(&webhook).map(|slot| slot.state.line)
+    }
+
+    pub(super) fn cached(&self, webhook: WebhookKey, wanted: Wanted) -> Option<&Parcel> {
+        self.slots.get(&webhook)?.cache.front().filter(|first| match wanted {
+            Wanted::Head(head) => first.sequence == head,
+            Wanted::After(started) => first.sequence > started,
+            Wanted::Redelivery => false,
+        })
     }
 
     /// Gives leave to start an attempt, and its epoch. No shard can be handed over between the check and the note.
-    pub(super) fn depart(&mut self, webhook: WebhookKey) -> Option<i64> {
+    pub(super) fn depart(&mut self, webhook: WebhookKey, wanted: Wanted) -> Option<i64> {
         let slot = self.slots.get_mut(&webhook)?;
-        slot.flight = self.tenure.epoch(webhook);
-        slot.flight
+        let epoch = self.tenure.epoch(webhook).filter(|&epoch| slot.flight.is_none_or(|others| others == epoch))?;
+        slot.flight = Some(epoch);
+        match slot.cache.front().filter(|_| wanted != Wanted::Redelivery) {
+            Some(first) => slot.evict_below(first.sequence + 1, &mut self.cache_bytes),
+            None => slot.clear(&mut self.cache_bytes),
+        }
+        Some(epoch)
     }
 
     pub(super) fn land(&mut self, webhook: WebhookKey) {
@@ -166,7 +193,7 @@ impl Board {
     pub(super) fn distrust(&mut self, is_suspect: impl Fn(WebhookKey) -> bool) {
         for (_, slot) in self.slots.iter_mut().filter(|(webhook, _)| is_suspect(**webhook)) {
             slot.state.version = -1;
-            slot.evict_below(i64::MAX, &mut self.cache_bytes);
+            slot.clear(&mut self.cache_bytes);
         }
     }
 
@@ -180,7 +207,7 @@ impl Board {
         self.forget(state.webhook);
         let Some(slot) = self.slots.get_mut(&state.webhook) else { return };
         for parcel in parcels {
-            // Other lines may have taken the room meanwhile. The head is needed in any case.
+            // Other lines may have taken the room meanwhile. The first is needed in any case.
             if slot.cache.is_empty() || self.cache_bytes < TOTAL_CACHE_BYTES {
                 slot.cache(parcel, &mut self.cache_bytes);
             }
@@ -191,7 +218,7 @@ impl Board {
     /// Drops a line's cache.
     pub(super) fn forget(&mut self, webhook: WebhookKey) {
         if let Some(slot) = self.slots.get_mut(&webhook) {
-            slot.evict_below(i64::MAX, &mut self.cache_bytes);
+            slot.clear(&mut self.cache_bytes);
             slot.cache.shrink_to_fit();
         }
     }

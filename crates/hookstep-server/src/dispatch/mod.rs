@@ -4,6 +4,7 @@
 //! nothing here at all.
 
 mod board;
+mod flight;
 mod runner;
 mod tenure;
 mod turns;
@@ -13,7 +14,7 @@ use board::{Board, Wake};
 use hookstep_core::id::WebhookKey;
 use hookstep_store::{Flight, LineState, Parcel, Standing, Store, now};
 use parking_lot::Mutex;
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, fmt::Display, sync::Arc, time::Duration};
 use tenure::{Gained, Tenure};
 use tokio::{runtime::Handle, sync::Notify, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -21,6 +22,7 @@ use turns::Turns;
 
 /// Retries are due by the wall clock, which may step while a timer runs.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
+const AFTER_A_FAULT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Dispatcher {
     store: Store,
@@ -28,7 +30,7 @@ pub(crate) struct Dispatcher {
     tallies: Arc<Tallies>,
     api_version: Arc<str>,
     board: Mutex<Board>,
-    turns: Turns,
+    turns: Arc<Turns>,
     timers_changed: Notify,
     runners: TaskTracker,
     runtime: Handle,
@@ -44,7 +46,7 @@ impl Dispatcher {
             tallies,
             api_version: config.api_version.as_str().into(),
             board: Mutex::new(Board::new(tenure)),
-            turns: Turns::new(config.max_connections),
+            turns: Arc::new(Turns::new(config.max_connections)),
             timers_changed: Notify::new(),
             runners: TaskTracker::new(),
             runtime: Handle::current(),
@@ -107,6 +109,16 @@ impl Dispatcher {
             Wake::Runner(bell) => bell.notify_one(),
             Wake::NewRunner(post) => _ = self.runners.spawn_on(runner::run(self.clone(), post), &self.runtime),
         }
+    }
+
+    /// Cut short by a stop.
+    async fn sleep(&self, duration: Duration) {
+        self.stopping.run_until_cancelled(tokio::time::sleep(duration)).await;
+    }
+
+    async fn wait_out(&self, fault: &(impl Display + Sync)) {
+        tracing::warn!(%fault, "a line is held up");
+        self.sleep(AFTER_A_FAULT).await;
     }
 
     async fn keep_time(self: Arc<Self>) {

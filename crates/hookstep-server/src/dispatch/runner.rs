@@ -1,150 +1,218 @@
-//! The task of one busy line: send, commit the outcome, and only then send again.
+//! The task of one busy line. It starts what its [`Window`] wants, and a request leaves the window only once its
+//! outcome is committed.
+//!
+//! Everything slow is a [`Step`], and all steps are polled together, so that none holds up a request in flight.
 
-use super::{Dispatcher, board::Post};
-use crate::egress::{Connection, LocalFault};
-use hookstep_core::line::{Attempted, Line, Next, Outcome};
-use hookstep_core::tally::Bin;
-use hookstep_store::{Parcel, Record, Target, now};
+use super::flight::{self, Answered, Flight};
+use super::{Dispatcher, board::Post, turns::Turn};
+use crate::egress::Connection;
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use hookstep_core::line::{Line, Next, Outcome, Wanted, Window};
+use hookstep_store::{Parcel, Target, Work, now};
 use std::{sync::Arc, time::Duration};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
-/// How long a line at rest keeps its connection, in case another event comes.
+/// How long a line at rest keeps its connections, in case another event comes.
 const LINGER: Duration = Duration::from_secs(15);
-const AFTER_A_FAULT: Duration = Duration::from_secs(1);
 
-#[derive(Debug, thiserror::Error)]
-enum Fault {
-    #[error(transparent)]
-    Store(#[from] hookstep_store::Error),
-    #[error(transparent)]
-    Local(#[from] LocalFault),
+enum Step {
+    GotTurn(Turn),
+    /// With the sequence that the read began after. `None` if the webhook was deleted.
+    Read(i64, Option<Work>),
+    Waited,
+    Answered(Answered),
+    Landed {
+        sequence: i64,
+        is_cache_right: bool,
+    },
 }
 
-struct Runner {
-    dispatcher: Arc<Dispatcher>,
-    post: Post,
+struct Runner<'a> {
+    dispatcher: &'a Arc<Dispatcher>,
+    post: &'a Post,
+    window: Window,
+    steps: FuturesUnordered<BoxFuture<'a, Step>>,
+    /// Whether the next request waits for a step: a turn, a read or the rate limit.
+    is_preparing: bool,
+    turn: Option<Turn>,
+    redelivery: Option<Parcel>,
     /// With the line's revision when it was read.
-    target: Option<(i64, Target)>,
-    connection: Option<Connection>,
+    target: Option<(i64, Arc<Target>)>,
+    idle: Vec<Connection>,
 }
 
 pub(super) async fn run(dispatcher: Arc<Dispatcher>, post: Post) {
-    let mut runner = Runner { dispatcher, post, target: None, connection: None };
-    while runner.has_work().await {
-        let attempted = runner.attempt().await;
-        if let Ok(Some(record)) = &attempted {
-            runner.commit(record).await;
+    let mut runner = Runner {
+        dispatcher: &dispatcher,
+        post: &post,
+        window: Window::default(),
+        steps: FuturesUnordered::new(),
+        is_preparing: false,
+        turn: None,
+        redelivery: None,
+        target: None,
+        idle: Vec::new(),
+    };
+    loop {
+        runner.start_what_is_due();
+        if runner.steps.is_empty() {
+            if runner.linger().await { continue } else { return }
         }
-        runner.dispatcher.board.lock().land(runner.post.webhook);
-        if let Err(fault) = attempted {
-            runner.wait_out(fault).await;
+        tokio::select! {
+            biased;
+            Some(step) = runner.steps.next() => runner.advance(step),
+            () = post.bell.notified(), if runner.window.is_open() && !runner.is_preparing => {}
         }
     }
 }
 
-impl Runner {
-    /// Waits until something is due. Returns false when the runner is to end.
-    async fn has_work(&mut self) -> bool {
-        let Self { dispatcher, post, .. } = self;
-        while !dispatcher.stopping.is_cancelled() {
-            let next = dispatcher.board.lock().line(post.webhook).map(|(line, _)| line.next(now()));
-            match (next, &mut self.connection) {
-                (Some(Next::Send(_) | Next::Redeliver), _) => return true,
-                (Some(Next::Rest), Some(connection)) => tokio::select! {
-                    biased;
-                    () = post.bell.notified() => {}
-                    _ = timeout(LINGER, connection.closed()) => self.connection = None,
-                    () = dispatcher.stopping.cancelled() => {}
-                },
-                _ => {
-                    let wake = dispatcher.board.lock().assign(post.webhook, now());
-                    dispatcher.wake(wake);
-                    break;
+impl<'a> Runner<'a> {
+    fn start_what_is_due(&mut self) {
+        while !self.is_preparing && self.window.is_open() && self.start_next().is_some() {}
+        if !self.is_preparing {
+            (self.turn, self.redelivery) = (None, None);
+        }
+    }
+
+    /// Starts a request, or the step that it needs first. `None` if there is nothing to start.
+    fn start_next(&mut self) -> Option<()> {
+        let (dispatcher, post) = (self.dispatcher, self.post);
+        let mut board = dispatcher.board.lock();
+        let line = board.line(post.webhook).filter(|_| !dispatcher.stopping.is_cancelled())?;
+        let limit = self.target.as_ref().map(|(_, target)| target.max_in_flight).unwrap_or_default();
+        let wanted = self.window.wanted(&line, limit, now())?;
+
+        // The turn comes before the read, so that a crowd of due lines does not read all at once.
+        if self.turn.is_none() {
+            self.turn = dispatcher.turns.try_take();
+        }
+        if self.turn.is_none() {
+            return self.prepare(async move { Step::GotTurn(dispatcher.turns.take(post.org).await) });
+        }
+        let parcel =
+            if wanted == Wanted::Redelivery { self.redelivery.as_ref() } else { board.cached(post.webhook, wanted) };
+        let Some((parcel, target)) = parcel.zip(self.current_target(&line)) else {
+            let after = if let Wanted::After(sequence) = wanted { sequence } else { 0 };
+            return self.prepare(read(dispatcher, post, after, board.room()));
+        };
+        if self.window.is_busy_with(parcel.event.object.as_ref()) {
+            return None;
+        }
+
+        let (parcel, turn) = (parcel.clone(), self.turn.take()?);
+        let epoch = board.depart(post.webhook, wanted)?;
+        drop(board);
+        let kind = self.window.depart(&line, limit, parcel.sequence, parcel.event.object.as_ref());
+        if let Some(interval) = target.rate_limit.as_ref().map(|rate| rate.interval()) {
+            self.prepare(dispatcher.sleep(interval).map(|()| Step::Waited));
+        }
+        self.redelivery = None;
+        let flight = Flight { target, parcel, kind, line, epoch, connection: self.idle.pop(), turn };
+        self.steps.push(Box::pin(async move { Step::Answered(flight.send(dispatcher, post).await) }));
+        Some(())
+    }
+
+    fn current_target(&self, line: &Line) -> Option<Arc<Target>> {
+        self.target.as_ref().filter(|(revision, _)| *revision == line.revision).map(|(_, target)| target.clone())
+    }
+
+    fn prepare(&mut self, step: impl Future<Output = Step> + Send + 'a) -> Option<()> {
+        self.is_preparing = true;
+        self.steps.push(Box::pin(step));
+        Some(())
+    }
+
+    fn advance(&mut self, step: Step) {
+        self.is_preparing &= matches!(step, Step::Answered(_) | Step::Landed { .. });
+        match step {
+            Step::GotTurn(turn) => self.turn = Some(turn),
+            Step::Read(_, None) => self.dispatcher.remove(self.post.webhook),
+            Step::Read(after, Some(work)) => self.take_in(after, work),
+            Step::Waited => {}
+            Step::Answered(answered) => self.commit(answered),
+            Step::Landed { sequence, is_cache_right } => {
+                self.window.land(sequence);
+                let mut board = self.dispatcher.board.lock();
+                if !is_cache_right {
+                    board.forget(self.post.webhook);
+                }
+                if self.window.is_empty() {
+                    board.land(self.post.webhook);
                 }
             }
         }
-        false
     }
 
-    /// Makes the attempt that is due, if one still is when the line gets its turn.
-    async fn attempt(&mut self) -> Result<Option<Record>, Fault> {
-        let dispatcher = self.dispatcher.clone();
-        let _turn = dispatcher.turns.take(self.post.org).await;
-        let Some((line, parcel, redelivery)) = self.pick().await? else { return Ok(None) };
-        let Some((revision, target)) = self.target.as_ref().filter(|_| !dispatcher.stopping.is_cancelled()) else {
-            return Ok(None);
-        };
-        let Some(epoch) = dispatcher.board.lock().depart(self.post.webhook) else { return Ok(None) };
-        let (attempt, outcome) = dispatcher.egress.attempt(&mut self.connection, target, &parcel).await?;
-        let bin = Bin::of(attempt.started_at, outcome == Outcome::Succeeded, attempt.duration_ms);
-        dispatcher.tallies.count(self.post.webhook, bin);
-        Ok(Some(Record {
-            org: self.post.org,
-            webhook: self.post.webhook,
-            epoch,
-            parcel,
-            attempted: Attempted { outcome, redelivery, revision: *revision },
-            attempt,
-            was_failing: line.failing,
-            own_api_version: dispatcher.api_version.clone(),
-        }))
+    fn take_in(&mut self, after: i64, work: Work) {
+        if !self.may_reuse_connections_of(&work.target) {
+            self.idle.clear();
+        }
+        if after > 0 && work.parcels.is_empty() && work.redelivery.is_none() {
+            self.window.pass_over(work.state.line.next_sequence - 1);
+        }
+        (self.target, self.redelivery) = (Some((work.state.line.revision, Arc::new(work.target))), work.redelivery);
+        self.dispatcher.board.lock().refill(work.state, work.parcels);
     }
 
-    /// The line, what it wants sent, and whether that is a redelivery. Reads what is missing or out of date.
-    async fn pick(&mut self) -> Result<Option<(Line, Parcel, bool)>, Fault> {
-        let Self { dispatcher, post, .. } = self;
-        let mut redelivery = None;
-        while !dispatcher.stopping.is_cancelled() {
-            let Some((line, head)) = dispatcher.board.lock().line(post.webhook) else { break };
-            let next = line.next(now());
-            let parcel = match next {
-                Next::Send(_) => head,
-                Next::Redeliver => redelivery,
-                Next::WaitUntil(_) | Next::Rest => break,
+    /// A connection passed the guard for one URL under one organisation's rules, and serves only while both stand.
+    fn may_reuse_connections_of(&self, other: &Target) -> bool {
+        self.target
+            .as_ref()
+            .is_some_and(|(_, own)| own.url == other.url && own.allowed_networks == other.allowed_networks)
+    }
+
+    fn commit(&mut self, Answered { sequence, record, connection }: Answered) {
+        let connection = connection.filter(|(_, target)| self.may_reuse_connections_of(target));
+        self.idle.extend(connection.map(|(connection, _)| connection));
+        // After anything but a success the delivery is still in the line, and must be read again.
+        let succeeded = record.as_ref().is_ok_and(|record| record.attempted.outcome == Outcome::Succeeded);
+        if !succeeded {
+            self.window.close();
+        }
+        let dispatcher = self.dispatcher;
+        self.steps.push(Box::pin(async move {
+            let is_cache_right = match record {
+                Ok(record) => flight::commit(dispatcher, record).await && succeeded,
+                Err(fault) => {
+                    dispatcher.wait_out(&fault).await;
+                    false
+                }
             };
-            let revision = self.target.as_ref().map(|(revision, _)| *revision);
-            if let Some(parcel) = parcel.filter(|_| revision == Some(line.revision)) {
-                return Ok(Some((line, parcel, next == Next::Redeliver)));
-            }
-
-            let room = dispatcher.board.lock().room();
-            let Some(work) = dispatcher.store.work(post.webhook, room).await? else {
-                dispatcher.remove(post.webhook);
-                break;
-            };
-            if revision < Some(work.state.line.url_revision) {
-                self.connection = None;
-            }
-            (self.target, redelivery) = (Some((work.state.line.revision, work.target)), work.redelivery);
-            dispatcher.board.lock().refill(work.state, work.parcels);
-        }
-        Ok(None)
+            Step::Landed { sequence, is_cache_right }
+        }));
     }
 
-    /// Insists while the store is failing: to go on without the outcome would repeat the delivery.
-    async fn commit(&mut self, record: &Record) {
-        let mut is_cache_right = record.attempted.outcome == Outcome::Succeeded;
-        while let Err(error) = self.dispatcher.store.record(record.clone()).await {
-            is_cache_right = false;
-            if matches!(error, hookstep_store::Error::Fenced) {
-                self.dispatcher.lapse();
-                return tracing::warn!(%error, "an attempt is not recorded");
-            }
-            if self.dispatcher.stopping.is_cancelled() {
-                return tracing::warn!(%error, "an attempt is not recorded, and will be repeated after the restart");
-            }
-            self.wait_out(error.into()).await;
+    /// With nothing under way, waits for more while a connection is open. Returns false when the runner is to end.
+    async fn linger(&mut self) -> bool {
+        let (dispatcher, post) = (self.dispatcher, self.post);
+        if dispatcher.stopping.is_cancelled() {
+            return false;
         }
-        // A delivery that is still in the line has one attempt more than its cached copy says. And a commit that
-        // seemed to fail may have succeeded, in which case the board never heard of it.
-        if !is_cache_right {
-            self.dispatcher.board.lock().forget(self.post.webhook);
+        let next = dispatcher.board.lock().line(post.webhook).map(|line| line.next(now()));
+        match (next, self.idle.last_mut()) {
+            (Some(Next::Send(_) | Next::Redeliver), _) => {}
+            (Some(Next::Rest), Some(connection)) => tokio::select! {
+                biased;
+                () = post.bell.notified() => {}
+                _ = timeout(LINGER, connection.closed()) => self.idle.clear(),
+                () = dispatcher.stopping.cancelled() => {}
+            },
+            _ => {
+                let wake = dispatcher.board.lock().assign(post.webhook, now());
+                dispatcher.wake(wake);
+                return false;
+            }
         }
+        true
     }
+}
 
-    async fn wait_out(&mut self, fault: Fault) {
-        tracing::warn!(%fault, "a line is held up");
-        self.connection = None;
-        self.dispatcher.stopping.run_until_cancelled(sleep(AFTER_A_FAULT)).await;
+async fn read(dispatcher: &Dispatcher, post: &Post, after: i64, max_bytes: usize) -> Step {
+    match dispatcher.store.work(post.webhook, after, max_bytes).await {
+        Ok(work) => Step::Read(after, work),
+        Err(error) => {
+            dispatcher.wait_out(&error).await;
+            Step::Waited
+        }
     }
 }

@@ -3,6 +3,7 @@
 use hookstep_core::id::OrgKey;
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use tokio::sync::oneshot;
 
 pub(super) struct Turns(Mutex<Queue>);
@@ -15,20 +16,27 @@ struct Queue {
 }
 
 /// Leave to have one request in flight.
-pub(super) struct Turn<'a>(&'a Turns);
+pub(super) struct Turn(Arc<Turns>);
 
 impl Turns {
     pub(super) fn new(limit: usize) -> Self {
         Self(Mutex::new(Queue { free: limit, round: VecDeque::new(), waiting: HashMap::new() }))
     }
 
+    /// `None` unless one is free, which none is while any line waits.
+    pub(super) fn try_take(self: &Arc<Self>) -> Option<Turn> {
+        let mut queue = self.0.lock();
+        queue.free = queue.free.checked_sub(1)?;
+        Some(Turn(self.clone()))
+    }
+
     /// Must be awaited to its end: a turn that is handed to a dropped future is lost.
-    pub(super) async fn take(&self, org: OrgKey) -> Turn<'_> {
+    pub(super) async fn take(self: &Arc<Self>, org: OrgKey) -> Turn {
         let wait = self.0.lock().join(org);
         if let Some(wait) = wait {
             let _ = wait.await;
         }
-        Turn(self)
+        Turn(self.clone())
     }
 }
 
@@ -60,7 +68,7 @@ impl Queue {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for Turn {
     fn drop(&mut self) {
         let mut queue = self.0.0.lock();
         match queue.next() {

@@ -1,11 +1,14 @@
 //! The address guard, and the only place that opens a connection to a receiver.
 
-use super::{Connection, Deadline, Failure};
+use super::{Connection, Deadline, Failure, Proxy};
+use crate::Config;
 use hookstep_core::{Invalid, address::AddressPolicy, destination::Destination};
 use hookstep_store::ErrorCode;
-use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, RootCertStore};
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use ipnet::IpNet;
+use rustls::{ClientConfig, RootCertStore, pki_types::ServerName};
+use std::net::{IpAddr, SocketAddr};
+use std::{sync::Arc, time::Duration};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, lookup_host};
 use tokio_rustls::TlsConnector;
 
@@ -14,37 +17,75 @@ const NEXT_ADDRESS_AFTER: Duration = Duration::from_secs(2);
 
 pub(super) struct Connector {
     policy: AddressPolicy,
+    proxy: Option<Proxy>,
     tls: TlsConnector,
 }
 
 impl Connector {
-    pub(super) fn new(policy: AddressPolicy, extra_roots: &[CertificateDer<'static>]) -> Result<Self, rustls::Error> {
+    pub(super) fn new(config: &Config) -> Result<Self, rustls::Error> {
         let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
-        extra_roots.iter().try_for_each(|root| roots.add(root.clone()))?;
+        config.extra_roots.iter().try_for_each(|root| roots.add(root.clone()))?;
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = ClientConfig::builder_with_provider(provider)
+        let tls = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots)
             .with_no_client_auth();
-        Ok(Self { policy, tls: Arc::new(config).into() })
+        Ok(Self { policy: config.addresses.clone(), proxy: config.proxy.clone(), tls: Arc::new(tls).into() })
     }
 
-    /// The URL's addresses, if the rules allow every one of them.
-    pub(super) async fn resolve(&self, url: &Destination, deadline: Deadline) -> Result<Vec<SocketAddr>, Failure> {
+    /// The URL's addresses, if the rules allow every one of them. `None` for a name that is left to the proxy.
+    ///
+    /// `opened` are the ranges that are open to the webhook's organisation alone.
+    pub(super) async fn resolve(
+        &self,
+        url: &Destination,
+        opened: &[IpNet],
+        deadline: Deadline,
+    ) -> Result<Option<Vec<SocketAddr>>, Failure> {
         let refused = |Invalid(cause)| Failure::Receiver(ErrorCode::AddressRefused, cause);
         self.policy.check_scheme(url).map_err(refused)?;
+        if self.proxy.as_ref().is_some_and(|proxy| proxy.resolves) && url.host().parse::<IpAddr>().is_err() {
+            return Ok(None);
+        }
         let lookup = async { lookup_host((url.host(), url.port())).await.map_err(|error| Failure::dns(url, error)) };
         let addresses: Vec<_> = deadline.bound("result of the name lookup", lookup).await?.collect();
-        self.policy.check_addresses(url.host(), addresses.iter().map(SocketAddr::ip)).map_err(refused)?;
-        Ok(addresses)
+        self.policy.check_addresses(url.host(), addresses.iter().map(SocketAddr::ip), opened).map_err(refused)?;
+        Ok(Some(addresses))
     }
 
     /// Connects to the very addresses that were judged, so a second lookup cannot slip in another.
-    pub(super) async fn connect(&self, url: &Destination, deadline: Deadline) -> Result<Connection, Failure> {
-        let addresses = self.resolve(url, deadline).await?;
-        let connect = async { connect_any(&addresses).await.map_err(|error| Failure::connect(url, error)) };
-        let stream = deadline.bound("connection", connect).await?;
+    pub(super) async fn connect(
+        &self,
+        url: &Destination,
+        opened: &[IpNet],
+        deadline: Deadline,
+    ) -> Result<Connection, Failure> {
+        let addresses = self.resolve(url, opened, deadline).await?;
+        let Some(proxy) = &self.proxy else {
+            let connect = |address| async move {
+                let stream =
+                    TcpStream::connect(address).await.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
+                stream.map_err(|error| Failure::connect(url.authority(), error))
+            };
+            let stream =
+                deadline.bound("connection", first_that_connects(addresses.unwrap_or_default(), connect)).await?;
+            return self.secure(stream, url, deadline).await;
+        };
+        let places = match addresses {
+            Some(addresses) => addresses.iter().map(SocketAddr::to_string).collect(),
+            None => vec![format!("{}:{}", url.host(), url.port())],
+        };
+        let tunnel = first_that_connects(places, |place| async move { proxy.tunnel(&place).await });
+        self.secure(deadline.bound("tunnel", tunnel).await?, url, deadline).await
+    }
+
+    async fn secure(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        url: &Destination,
+        deadline: Deadline,
+    ) -> Result<Connection, Failure> {
         if !url.is_https() {
             return Connection::over(stream).await;
         }
@@ -55,16 +96,15 @@ impl Connector {
     }
 }
 
-async fn connect_any(addresses: &[SocketAddr]) -> io::Result<TcpStream> {
-    let (last, others) = addresses.split_last().ok_or(io::ErrorKind::AddrNotAvailable)?;
-    let stream = 'connected: {
-        for address in others {
-            if let Ok(Ok(stream)) = tokio::time::timeout(NEXT_ADDRESS_AFTER, TcpStream::connect(address)).await {
-                break 'connected stream;
-            }
+async fn first_that_connects<Place, Stream, Connecting: Future<Output = Result<Stream, Failure>>>(
+    mut places: Vec<Place>,
+    connect: impl Fn(Place) -> Connecting,
+) -> Result<Stream, Failure> {
+    let last = places.pop().ok_or_else(|| Failure::Receiver(ErrorCode::Dns, "the host has no address".into()))?;
+    for place in places {
+        if let Ok(Ok(stream)) = tokio::time::timeout(NEXT_ADDRESS_AFTER, connect(place)).await {
+            return Ok(stream);
         }
-        TcpStream::connect(last).await?
-    };
-    stream.set_nodelay(true)?;
-    Ok(stream)
+    }
+    connect(last).await
 }

@@ -33,8 +33,8 @@ impl Failure {
         Self::of_io(ErrorCode::Dns, format_args!("the host {} does not resolve", url.host()), &error)
     }
 
-    pub(super) fn connect(url: &Destination, error: io::Error) -> Self {
-        Self::of_io(ErrorCode::Connect, format_args!("cannot connect to {}", url.authority()), &error)
+    pub(super) fn connect(place: &str, error: io::Error) -> Self {
+        Self::of_io(ErrorCode::Connect, format_args!("cannot connect to {place}"), &error)
     }
 
     pub(super) fn handshake(error: io::Error) -> Self {

@@ -3,10 +3,12 @@
 mod connect;
 mod connection;
 mod failure;
+mod proxy;
 mod request;
 
 pub(crate) use connection::Connection;
 pub(crate) use failure::LocalFault;
+pub use proxy::Proxy;
 
 use crate::Config;
 use connect::Connector;
@@ -14,6 +16,7 @@ use failure::Failure;
 use hookstep_core::{Invalid, destination::Destination, line::Outcome};
 use hookstep_store::{Attempt, Parcel, Target, now};
 use hyper::{Response, body::Incoming, header::RETRY_AFTER};
+use ipnet::IpNet;
 use request::Request;
 use std::{sync::Arc, time::Duration};
 use tokio::{sync::Semaphore, time::Instant};
@@ -47,7 +50,7 @@ pub(crate) struct Egress {
 impl Egress {
     pub(crate) fn new(config: &Config) -> Result<Self, rustls::Error> {
         Ok(Self {
-            connector: Connector::new(config.addresses.clone(), &config.extra_roots)?,
+            connector: Connector::new(config)?,
             timeout: config.delivery_timeout,
             keepable: Arc::new(Semaphore::new(config.max_connections)),
         })
@@ -58,8 +61,8 @@ impl Egress {
     }
 
     /// Applies the address rules without connecting.
-    pub(crate) async fn vet(&self, url: &Destination) -> Result<Result<(), Invalid>, LocalFault> {
-        match self.connector.resolve(url, self.deadline()).await {
+    pub(crate) async fn vet(&self, url: &Destination, opened: &[IpNet]) -> Result<Result<(), Invalid>, LocalFault> {
+        match self.connector.resolve(url, opened, self.deadline()).await {
             Ok(_) => Ok(Ok(())),
             Err(Failure::Receiver(_, cause)) => Ok(Err(Invalid(cause))),
             Err(Failure::Local(fault)) => Err(fault),
@@ -75,7 +78,7 @@ impl Egress {
     ) -> Result<(Attempt, Outcome), LocalFault> {
         let (started_at, started) = (now(), Instant::now());
         let request = request::build(target, parcel, started_at)?;
-        let answer = self.exchange(kept.take(), &target.url, request).await;
+        let answer = self.exchange(kept.take(), target, request).await;
         let mut attempt = Attempt {
             number: parcel.attempts + 1,
             started_at,
@@ -105,7 +108,7 @@ impl Egress {
     async fn exchange(
         &self,
         kept: Option<Connection>,
-        url: &Destination,
+        target: &Target,
         request: Request,
     ) -> Result<(Connection, Response<Incoming>), Failure> {
         let deadline = self.deadline();
@@ -120,7 +123,7 @@ impl Egress {
             }
         }
         // Boxed, since connecting needs kilobytes of state that a line with a connection can do without.
-        let mut connection = Box::pin(self.connector.connect(url, deadline)).await?;
+        let mut connection = Box::pin(self.connector.connect(&target.url, &target.allowed_networks, deadline)).await?;
         let response = deadline.bound("answer", connection.send(request)).await?;
         Ok((connection, response))
     }

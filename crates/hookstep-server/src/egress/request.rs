@@ -15,7 +15,7 @@ pub(super) fn build(target: &Target, parcel: &Parcel, now: Timestamp) -> Result<
     let body = wire::delivery_body(target, &parcel.event, parcel.sequence).map_err(LocalFault::new)?;
     let id = parcel.event.id.to_string();
     let signatures = sign(target.secrets.valid_at(now), &id, now.seconds(), &body);
-    hyper::Request::post(target.url.target())
+    let mut request = hyper::Request::post(target.url.target())
         .header(HOST, target.url.authority())
         .header(USER_AGENT, const { HeaderValue::from_static(concat!("Hookstep/", env!("CARGO_PKG_VERSION"))) })
         .header(CONTENT_TYPE, const { HeaderValue::from_static("application/json") })
@@ -29,5 +29,10 @@ pub(super) fn build(target: &Target, parcel: &Parcel, now: Timestamp) -> Result<
         .header(const { HeaderName::from_static(header::KB_ATTEMPT) }, parcel.attempts + 1)
         .header(const { HeaderName::from_static(header::KB_SEQUENCE) }, parcel.sequence)
         .body(Full::from(body))
-        .map_err(LocalFault::new)
+        .map_err(LocalFault::new)?;
+    for (name, value) in target.headers.iter() {
+        let name = HeaderName::try_from(name).map_err(LocalFault::new)?;
+        request.headers_mut().insert(name, value.try_into().map_err(LocalFault::new)?);
+    }
+    Ok(request)
 }

@@ -5,6 +5,7 @@
 
 mod api_keys;
 mod caller;
+mod catalog;
 mod directory;
 mod error;
 mod feed;
@@ -12,6 +13,8 @@ mod insight;
 mod optional;
 mod orgs;
 mod publish;
+mod repair;
+mod schemas;
 mod sign_in;
 mod trial;
 mod webhooks;
@@ -19,14 +22,16 @@ mod webhooks;
 pub use api_keys::generate_key;
 pub(crate) use api_keys::{ApiKeys, CreateApiKey};
 pub(crate) use caller::{Caller, OrgChoice};
+pub(crate) use catalog::{CatalogEditor, PutEventType};
 pub(crate) use error::{Error, Result};
 pub(crate) use feed::Feed;
-pub(crate) use orgs::{CreateOrg, Emails, Orgs, UpdateOrg};
-pub(crate) use publish::{PublishEvent, Publisher};
+pub(crate) use orgs::{CreateOrg, Emails, Networks, Orgs, UpdateOrg};
+pub(crate) use publish::{Erase, PublishEvent, Publisher};
+pub(crate) use repair::{ReplayRange, Resume, SkipThrough};
 pub(crate) use sign_in::SIGN_IN_LASTS;
 pub use sign_in::console_link;
-pub(crate) use trial::TestResult;
-pub(crate) use webhooks::{CreateWebhook, Resume, RotateSecret, UpdateWebhook, Webhooks};
+pub(crate) use trial::{Test, TestResult};
+pub(crate) use webhooks::{CreateWebhook, RotateSecret, UpdateWebhook, Webhooks};
 
 use crate::{Config, egress::Egress, tallies::Tallies};
 use hookstep_store::Store;
@@ -42,9 +47,11 @@ pub(crate) struct App {
     pub config: Config,
     pub store: Store,
     pub directory: directory::Directory,
+    pub schemas: schemas::Schemas,
     pub arrivals: feed::Arrivals,
     pub body_bytes: Arc<Semaphore>,
     pub org_deleted: Notify,
+    pub replay_started: Notify,
     pub draining: CancellationToken,
     pub stopping: CancellationToken,
     pub tallies: Arc<Tallies>,
@@ -57,6 +64,8 @@ impl App {
         let stopping = CancellationToken::new();
         Self {
             directory: directory::Directory::new(store.clone(), config.operator_keys.clone()),
+            schemas: schemas::Schemas::default(),
+            replay_started: Notify::new(),
             arrivals: feed::Arrivals::default(),
             body_bytes: Arc::new(Semaphore::new(MAX_BODY_BYTES_IN_ALL)),
             org_deleted: Notify::new(),

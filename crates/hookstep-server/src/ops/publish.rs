@@ -1,9 +1,9 @@
-//! Publishing events.
+//! Publishing events, and erasing them.
 
-use super::{App, Caller, Result, optional::present};
+use super::{App, Caller, Error, Result, optional::present};
 use hookstep_core::event::{Data, EventType, Object};
-use hookstep_core::{access::Permission, text::Name};
-use hookstep_store::{Claim, Draft, Org, Published};
+use hookstep_core::{access::Permission, id::EventId, text::Name};
+use hookstep_store::{Claim, Draft, Erased, Erasure, Org, Published};
 use serde::{Deserialize, Deserializer, de};
 use std::sync::Arc;
 use utoipa::ToSchema;
@@ -27,10 +27,15 @@ pub(crate) struct PublishEvent {
 }
 
 fn publishable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<EventType, D::Error> {
-    match EventType::deserialize(deserializer)? {
-        own if own.is_own() => Err(de::Error::custom("the prefix `webhook.` is kept for Hookstep's own events")),
-        event_type => Ok(event_type),
-    }
+    EventType::deserialize(deserializer)?.publishable().map_err(de::Error::custom)
+}
+
+/// Give one of the two.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Erase {
+    pub event_id: Option<EventId>,
+    pub object: Option<Object>,
 }
 
 pub(crate) struct Publisher {
@@ -46,12 +51,39 @@ impl Caller {
 
 impl Publisher {
     pub(crate) async fn publish(&self, event: PublishEvent, claim: Option<Claim>) -> Result<Published> {
-        Ok(self.app.store.publish(&self.org, self.draft(event), claim).await?)
+        let draft = self.draft(event);
+        self.check(std::slice::from_ref(&draft), &claim, |_| "data".into()).await?;
+        Ok(self.app.store.publish(&self.org, draft, claim).await?)
     }
 
     pub(crate) async fn publish_batch(&self, events: Vec<PublishEvent>, claim: Option<Claim>) -> Result<Published> {
-        let drafts = events.into_iter().map(|event| self.draft(event)).collect();
+        let drafts = Vec::from_iter(events.into_iter().map(|event| self.draft(event)));
+        self.check(&drafts, &claim, |index| format!("events[{index}].data")).await?;
         Ok(self.app.store.publish_batch(&self.org, drafts, claim).await?)
+    }
+
+    pub(crate) async fn erase(&self, input: Erase, claim: Option<Claim>) -> Result<Erased> {
+        let what = match (input.event_id, input.object) {
+            (Some(id), None) => Erasure::Event(id),
+            (None, Some(object)) => Erasure::About(object),
+            _ => return Err(Error::invalid("the body", "must have either `event_id` or `object`")),
+        };
+        Ok(self.app.store.erase(self.org.key, what, claim).await?)
+    }
+
+    /// Checks each event against its type's schema, if the catalog has one.
+    async fn check(&self, drafts: &[Draft], claim: &Option<Claim>, field: fn(usize) -> String) -> Result<()> {
+        let (store, org) = (&self.app.store, self.org.key);
+        let schemas = self.app.schemas.get(store).await?;
+        for (index, draft) in drafts.iter().enumerate() {
+            let Some(Err(cause)) = schemas.get(&draft.r#type).map(|schema| schema.check(&draft.data)) else { continue };
+            // A repeat gets its first answer, even if the schema has changed since.
+            store.check_claim(org, claim.as_ref()).await?;
+            if !store.has_event_key(org, draft.idempotency_key.clone()).await? {
+                return Err(Error::invalid(field(index), cause));
+            }
+        }
+        Ok(())
     }
 
     fn draft(&self, event: PublishEvent) -> Draft {

@@ -1,11 +1,13 @@
-//! Managing an organisation's webhooks and their deliveries.
+//! Managing an organisation's webhooks, and reading their deliveries.
 
 use super::{App, Caller, Error, OrgChoice, Result, optional::present};
 use hookstep_core::destination::{BadUrl, Destination};
 use hookstep_core::id::{DeliveryId, WebhookId};
+use hookstep_core::pace::{MaxInFlight, RateLimit};
 use hookstep_core::{access::Permission, event::Payload, pattern::Patterns, text::Description};
+use hookstep_core::{filter::Filter, headers::Headers};
 use hookstep_protocol::Secret;
-use hookstep_store::{Claim, Delivery, DeliveryQuery, KeyHash, NewWebhook, Org, Page, Paging};
+use hookstep_store::{Claim, Delivery, DeliveryQuery, KeyHash, NewWebhook, Org, Page, Paging, Settings};
 use hookstep_store::{Webhook, WebhookFilter, WebhookPatch, WebhookStatus, WebhookWithSecret};
 use serde::Deserialize;
 use std::{sync::Arc, time::Duration};
@@ -25,8 +27,13 @@ pub(crate) struct CreateWebhook {
     pub payload: Option<Payload>,
     /// `whsec_` and 24 to 64 bytes in base64. By default one is generated.
     pub secret: Option<String>,
+    pub filter: Option<Filter>,
+    pub max_in_flight: Option<MaxInFlight>,
+    pub rate_limit: Option<RateLimit>,
+    pub headers: Option<Headers>,
 }
 
+/// A member that is left out stays as it is. `null` removes one that has a default.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct UpdateWebhook {
@@ -36,20 +43,21 @@ pub(crate) struct UpdateWebhook {
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false)]
     pub events: Option<Patterns>,
-    /// `null` removes it.
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<String>, max_length = 1000)]
     pub description: Option<Option<Description>>,
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false)]
     pub payload: Option<Payload>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Resume {
-    /// Makes exhausted deliveries pending again, so that they go first.
-    pub redeliver_exhausted: Option<bool>,
+    #[serde(default, deserialize_with = "present")]
+    pub filter: Option<Option<Filter>>,
+    #[serde(default, deserialize_with = "present")]
+    pub max_in_flight: Option<Option<MaxInFlight>>,
+    #[serde(default, deserialize_with = "present")]
+    pub rate_limit: Option<Option<RateLimit>>,
+    /// Replaces all of them.
+    #[serde(default, deserialize_with = "present")]
+    pub headers: Option<Option<Headers>>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -90,14 +98,20 @@ impl Caller {
 
 impl Webhooks {
     pub(crate) async fn create(&self, input: CreateWebhook, claim: Option<Claim>) -> Result<WebhookWithSecret> {
-        self.check_claim(&claim).await?;
-        let new = NewWebhook {
-            secret: given_or_generated(input.secret)?,
-            url: self.vet(&input.url).await?,
-            events: input.events,
-            description: input.description.map(Into::into),
-            payload: input.payload.unwrap_or_default(),
+        // A repeat gets the first reply before the network is asked anything.
+        self.app.store.check_claim(self.org.key, claim.as_ref()).await?;
+        let CreateWebhook { url, events, description, payload, secret, filter, max_in_flight, rate_limit, headers } =
+            input;
+        let description = Some(description.map(Into::into));
+        let settings = Settings {
+            description,
+            payload,
+            filter: Some(filter),
+            max_in_flight,
+            rate_limit: Some(rate_limit),
+            headers,
         };
+        let new = NewWebhook { secret: given_or_generated(secret)?, url: self.vet(&url).await?, events, settings };
         Ok(self.app.store.create_webhook(self.org.key, new, claim).await?)
     }
 
@@ -110,21 +124,23 @@ impl Webhooks {
             Some(url) if url.trim() != self.get(id).await?.url => Some(self.vet(&url).await?),
             _ => None,
         };
-        let description = input.description.map(|description| description.map(Into::into));
-        let patch = WebhookPatch { url, events: input.events, description, payload: input.payload };
-        Ok(self.app.store.update_webhook(self.org.key, id, patch).await?)
+        let settings = Settings {
+            description: input.description.map(|description| description.map(Into::into)),
+            payload: input.payload,
+            filter: input.filter,
+            max_in_flight: input.max_in_flight.map(Option::unwrap_or_default),
+            rate_limit: input.rate_limit,
+            headers: input.headers.map(Option::unwrap_or_default),
+        };
+        Ok(self
+            .app
+            .store
+            .update_webhook(self.org.key, id, WebhookPatch { url, events: input.events, settings })
+            .await?)
     }
 
     pub(crate) async fn delete(&self, id: WebhookId) -> Result<()> {
         Ok(self.app.store.delete_webhook(self.org.key, id).await?)
-    }
-
-    pub(crate) async fn pause(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
-        Ok(self.app.store.pause(self.org.key, id, claim).await?)
-    }
-
-    pub(crate) async fn resume(&self, id: WebhookId, input: Resume, claim: Option<Claim>) -> Result<Webhook> {
-        Ok(self.app.store.resume(self.org.key, id, input.redeliver_exhausted.unwrap_or_default(), claim).await?)
     }
 
     pub(crate) async fn rotate_secret(
@@ -153,33 +169,17 @@ impl Webhooks {
         Ok(self.app.store.delivery(self.org.key, id, delivery).await?)
     }
 
-    pub(crate) async fn redeliver(
-        &self,
-        id: WebhookId,
-        delivery: DeliveryId,
-        claim: Option<Claim>,
-    ) -> Result<Delivery> {
-        Ok(self.app.store.redeliver(self.org.key, id, delivery, claim).await?)
-    }
-
-    pub(crate) async fn skip(&self, id: WebhookId, delivery: DeliveryId, claim: Option<Claim>) -> Result<Delivery> {
-        Ok(self.app.store.skip(self.org.key, id, delivery, claim).await?)
-    }
-
-    /// A repeat gets the first reply before the network is asked anything.
-    pub(super) async fn check_claim(&self, claim: &Option<Claim>) -> Result<()> {
-        match claim {
-            Some(claim) => Ok(self.app.store.check_claim(self.org.key, claim.clone()).await?),
-            None => Ok(()),
-        }
-    }
-
     pub(crate) async fn vet(&self, url: &str) -> Result<Destination> {
         let url = url.parse().map_err(|bad| match bad {
             BadUrl::Malformed(cause) => Error::invalid("url", cause),
             BadUrl::Refused(cause) => Error::UrlRefused(cause.into()),
         })?;
-        self.app.egress.vet(&url).await.map_err(Error::local)?.map_err(|cause| Error::UrlRefused(cause.0))?;
+        self.app
+            .egress
+            .vet(&url, &self.org.allowed_networks)
+            .await
+            .map_err(Error::local)?
+            .map_err(|cause| Error::UrlRefused(cause.0))?;
         Ok(url)
     }
 }

@@ -16,6 +16,7 @@ pub(super) struct Item {
     lines: BTreeSet<i64>,
     feeds: BTreeSet<i64>,
     access: bool,
+    catalog: bool,
 }
 
 impl Item {
@@ -28,6 +29,7 @@ impl Item {
                 Change::LineDeleted(webhook) => _ = item.lines.insert(webhook.0),
                 Change::Published(org) => _ = item.feeds.insert(org.0),
                 Change::Access => item.access = true,
+                Change::Catalog => item.catalog = true,
                 Change::Reported(..) => {}
             }
         }
@@ -54,11 +56,13 @@ impl Cluster {
                     all.lines.extend(item.lines);
                     all.feeds.extend(item.feeds);
                     all.access |= item.access;
+                    all.catalog |= item.catalog;
                 }
             }
             let lines = all.lines.into_iter().map(WebhookKey).filter(|&line| shards.contains(&super::shard_of(line)));
             let mut deleted: BTreeSet<_> = lines.collect();
             let mut changes = Vec::from_iter(all.access.then_some(Change::Access));
+            changes.extend(all.catalog.then_some(Change::Catalog));
             for state in tx.lines(deleted.clone())? {
                 deleted.remove(&state.webhook);
                 changes.push(Change::Line(state, Vec::new()));

@@ -20,6 +20,8 @@ pub(crate) enum Durability {
     Synced,
     /// Survives the process, but perhaps not a power cut.
     Written,
+    /// Synced, and what it deletes is overwritten, if the engine can do that.
+    Shredded,
 }
 
 /// The last event and delivery that `events_by_org`, `events_by_type` and `deliveries_by_line` hold.

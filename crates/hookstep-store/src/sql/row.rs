@@ -69,8 +69,8 @@ impl<'a> Row<'a> {
         self.parse_optional()?.ok_or_else(damaged::<T>)
     }
 
+    /// NULL reads as `null`.
     pub(crate) fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let text = self.columns.text(self.advance())?;
-        text.and_then(|text| serde_json::from_str(text).ok()).ok_or_else(damaged::<T>)
+        serde_json::from_str(self.columns.text(self.advance())?.unwrap_or("null")).map_err(|_| damaged::<T>())
     }
 }

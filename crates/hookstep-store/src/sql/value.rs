@@ -2,7 +2,7 @@
 
 use hookstep_core::id::{DeliveryId, OrgId, OrgKey, WebhookKey};
 use hookstep_core::line::{DeliveryStatus, Notice, Status};
-use hookstep_core::time::Timestamp;
+use hookstep_core::{pace::MaxInFlight, time::Timestamp};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Value<'a> {
@@ -45,6 +45,7 @@ integer! {
     usize: |count| count.try_into().unwrap_or(i64::MAX), |int| int.try_into().ok();
     bool: i64::from, |int| Some(int != 0);
     Timestamp: Timestamp::micros, |int| Some(Timestamp::from_micros(int));
+    MaxInFlight: |limit| limit.get() as i64, MaxInFlight::new;
     OrgKey: |key| key.0, |int| Some(OrgKey(int));
     OrgId: |id| id.0, |int| Some(OrgId(int));
     WebhookKey: |key| key.0, |int| Some(WebhookKey(int));

@@ -78,7 +78,11 @@ impl Sql for Sqlite {
             self.connection.execute_batch(match durability {
                 Durability::Synced => "PRAGMA synchronous = FULL",
                 Durability::Written => "PRAGMA synchronous = NORMAL",
+                Durability::Shredded => "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
             })?;
+            if self.durability == Durability::Shredded {
+                self.connection.execute_batch("PRAGMA secure_delete = FAST")?;
+            }
             self.durability = durability;
         }
         self.run("BEGIN IMMEDIATE")

@@ -11,6 +11,7 @@ CREATE TABLE orgs (
     slug TEXT UNIQUE,
     name TEXT NOT NULL,
     admin_emails TEXT NOT NULL,
+    allowed_networks TEXT NOT NULL,
     created_at INTEGER NOT NULL
 ) STRICT;
 
@@ -36,6 +37,11 @@ CREATE TABLE webhooks (
     description TEXT,
     patterns TEXT NOT NULL,
     thin INTEGER NOT NULL,
+    filter TEXT,
+    max_in_flight INTEGER NOT NULL,
+    rate_limit TEXT,
+    header_names TEXT NOT NULL,
+    headers BLOB NOT NULL, -- sealed, or empty if there are none
     secrets BLOB NOT NULL,
     previous_secret_expires_at INTEGER,
     created_at INTEGER NOT NULL,
@@ -63,6 +69,7 @@ CREATE TABLE lines (
     head INTEGER NOT NULL DEFAULT 1,
     pending INTEGER NOT NULL DEFAULT 0,
     retry_at INTEGER,
+    failed_through INTEGER NOT NULL DEFAULT 0,
     redeliveries INTEGER NOT NULL DEFAULT 0,
     revision INTEGER NOT NULL DEFAULT 0,
     url_revision INTEGER NOT NULL DEFAULT 0
@@ -110,6 +117,23 @@ CREATE TABLE attempts (
 
 CREATE TABLE redeliveries (key INTEGER PRIMARY KEY, webhook INTEGER NOT NULL, delivery INTEGER NOT NULL) STRICT;
 CREATE INDEX redeliveries_by_webhook ON redeliveries (webhook);
+
+CREATE TABLE replays (
+    webhook INTEGER PRIMARY KEY,
+    since INTEGER NOT NULL,
+    through INTEGER NOT NULL,
+    reached INTEGER NOT NULL,
+    queued INTEGER NOT NULL,
+    stepped_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE event_types (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    type TEXT NOT NULL UNIQUE,
+    description TEXT,
+    schema TEXT,
+    example TEXT
+) STRICT;
 
 CREATE TABLE replies (
     key INTEGER PRIMARY KEY,

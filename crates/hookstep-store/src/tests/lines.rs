@@ -1,6 +1,6 @@
 use super::*;
 use hookstep_core::line::DeliveryStatus::{self, *};
-use hookstep_core::line::{Attempted, Outcome};
+use hookstep_core::line::{Attempted, Kind, Outcome};
 use proptest::prelude::*;
 use proptest::{collection::vec, sample::Index};
 
@@ -23,13 +23,13 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn record(webhook: &Webhook, parcel: Parcel, succeeds: bool) -> Record {
+fn record(webhook: &Webhook, parcel: Parcel, succeeds: bool) -> std::sync::Arc<Record> {
     let outcome = if succeeds { Outcome::Succeeded } else { Outcome::NO_ANSWER };
-    Record {
+    std::sync::Arc::new(Record {
         org: webhook.state.org,
         webhook: webhook.state.webhook,
         epoch: 1,
-        attempted: Attempted { outcome, redelivery: false, revision: 0 },
+        attempted: Attempted { outcome, kind: Kind::Alone, revision: 0 },
         attempt: Attempt {
             number: parcel.attempts + 1,
             started_at: now(),
@@ -40,9 +40,9 @@ fn record(webhook: &Webhook, parcel: Parcel, succeeds: bool) -> Record {
             error: None,
         },
         parcel,
-        was_failing: true,
+        was_healthy: false,
         own_api_version: "1".into(),
-    }
+    })
 }
 
 /// The whole log, oldest first, read in small pages.
@@ -78,7 +78,7 @@ proptest! {
             };
 
             for step in steps {
-                let work = store.work(key, usize::MAX).await.unwrap().unwrap();
+                let work = store.work(key, 0, usize::MAX).await.unwrap().unwrap();
                 assert_eq!(Vec::from_iter(work.parcels.iter().map(|parcel| parcel.sequence)), sequences(&model, Pending));
                 assert_eq!(work.state.line.head, work.parcels.first().map_or(model.len() as i64 + 1, |p| p.sequence));
                 match step {
@@ -122,7 +122,7 @@ fn deleting_an_organisation_leaves_no_row_of_it_and_every_row_of_its_neighbour()
         for org in [0, 1] {
             let webhook = fixture.register(org).await;
             fixture.publish(org, &["a"; 300]).await;
-            let head = fixture.store.work(webhook.state.webhook, 0).await.unwrap().unwrap().parcels.remove(0);
+            let head = fixture.store.work(webhook.state.webhook, 0, 0).await.unwrap().unwrap().parcels.remove(0);
             fixture.store.record(record(&webhook, head, true)).await.unwrap();
         }
         fixture.store.delete_org(fixture.orgs[0].key).await.unwrap();

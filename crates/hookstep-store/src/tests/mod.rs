@@ -5,7 +5,7 @@ mod feed;
 mod lines;
 
 use crate::*;
-use hookstep_core::event::{Data, Payload};
+use hookstep_core::event::Data;
 use hookstep_core::retry::RetryPolicy;
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
@@ -47,8 +47,7 @@ impl Fixture {
             let lasts = std::time::Duration::from_secs(3600);
             cluster.renew(Renewal { lasts, keep: Vec::new(), flights: Vec::new(), is_leaving: false }).await.unwrap();
         }
-        let org =
-            || store.create_org(NewOrg { id: None, name: "o".into(), slug: None, admin_emails: Vec::new() }, None);
+        let org = || store.create_org(NewOrg { name: "o".into(), ..NewOrg::default() }, None);
         Self { orgs: [org().await.unwrap(), org().await.unwrap()], store, _folder: folder }
     }
 
@@ -56,8 +55,7 @@ impl Fixture {
         let new = NewWebhook {
             url: "http://127.0.0.1/never-sent-to".parse().unwrap(),
             events: "*".parse().unwrap(),
-            description: None,
-            payload: Payload::Full,
+            settings: Settings::default(),
             secret: hookstep_protocol::Secret::generate().unwrap(),
         };
         self.store.create_webhook(self.orgs[org].key, new, None).await.unwrap().webhook

@@ -3,7 +3,7 @@
 use crate::tx::{Change, Tx};
 use crate::{Draft, Error, Event, Parcel, Result, lines::Lines, sql::params};
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookKey};
-use hookstep_core::{event::EventType, routes::Routes, time::Timestamp};
+use hookstep_core::{routes::Routes, time::Timestamp};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -23,8 +23,8 @@ impl RouteCache {
             return Ok(routes.clone());
         }
         let mut routes = Routes::default();
-        tx.sql.query("SELECT key, patterns FROM webhooks WHERE org = ?1", &params![org], &mut |row| {
-            routes.add(row.get()?, &row.parse()?);
+        tx.sql.query("SELECT key, patterns, filter FROM webhooks WHERE org = ?1", &params![org], &mut |row| {
+            routes.add(row.get()?, &row.parse()?, row.json()?);
             Ok(())
         })?;
         if self.size > MAX_CACHED {
@@ -74,8 +74,8 @@ impl<'a> Appender<'a> {
         self.feeds.contains_key(&org)
     }
 
-    pub(super) fn matching(&self, org: OrgKey, event_type: &EventType) -> Vec<WebhookKey> {
-        self.feeds.get(&org).map(|feed| feed.routes.matching(event_type)).unwrap_or_default()
+    pub(super) fn matching(&self, org: OrgKey, draft: &Draft) -> Vec<WebhookKey> {
+        self.feeds.get(&org).map(|feed| feed.routes.wanting(draft.subject())).unwrap_or_default()
     }
 
     /// The organisation's feed must be open, and the webhooks' lines loaded.
@@ -123,8 +123,8 @@ impl<'a> Appender<'a> {
             }),
         )?;
         tx.sql.execute_each(
-            "INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at) VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
-            self.deliveries.iter().map(|&(id, org, webhook, sequence, at)| params![id, org, webhook, sequence, at]),
+            crate::deliveries::INSERT,
+            self.deliveries.iter().map(|&(id, org, webhook, sequence, at)| params![id, org, webhook, sequence, at, at]),
         )?;
         let grown = self.feeds.iter().filter(|(_, feed)| feed.grew);
         tx.changes.extend(grown.clone().map(|(&org, _)| Change::Published(org)));

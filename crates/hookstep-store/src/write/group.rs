@@ -3,6 +3,7 @@
 use super::append::Appender;
 use super::{Done, Session, publish, record};
 use crate::{Error, Flight, Published, Record, Result, lines::Lines, sql::Durability, tx::Tx};
+use std::sync::Arc;
 
 const MAX_JOBS: usize = 1024;
 const MAX_EVENTS: usize = 1000;
@@ -12,7 +13,7 @@ const MAX_BYTES: usize = 4 << 20;
 pub(super) struct Group {
     publishes: Vec<publish::Request>,
     publishers: Vec<Done<Published>>,
-    records: Vec<Record>,
+    records: Vec<Arc<Record>>,
     recorders: Vec<Done<()>>,
     events: usize,
     bytes: usize,
@@ -26,7 +27,7 @@ impl Group {
         self.publishers.push(done);
     }
 
-    pub(super) fn add_record(&mut self, record: Record, done: Done<()>) {
+    pub(super) fn add_record(&mut self, record: Arc<Record>, done: Done<()>) {
         self.records.push(record);
         self.recorders.push(done);
     }
@@ -40,7 +41,7 @@ impl Group {
             return;
         }
         // Losing a plain success to a power cut only repeats a delivery. Anything else may write an event.
-        let is_plain = self.publishes.is_empty() && self.records.iter().all(Record::is_plain_success);
+        let is_plain = self.publishes.is_empty() && self.records.iter().all(|record| record.is_plain_success());
         let durability = if is_plain { Durability::Written } else { Durability::Synced };
 
         let result = session.sql.begin_write(durability).and_then(|()| {
@@ -49,7 +50,8 @@ impl Group {
                 tx.sql.lock(&orgs.collect::<Vec<_>>())?;
                 let flights = self.records.iter().map(|record| Flight { webhook: record.webhook, epoch: record.epoch });
                 let fenced = tx.sql.fence(&flights.collect::<Vec<_>>())?;
-                let records: Vec<_> = self.records.iter().filter(|record| !fenced.contains(&record.webhook)).collect();
+                let records: Vec<_> =
+                    self.records.iter().map(Arc::as_ref).filter(|record| !fenced.contains(&record.webhook)).collect();
                 tx.is_private = is_plain;
 
                 let (mut lines, mut appender) = (Lines::default(), Appender::new(&mut session.routes));

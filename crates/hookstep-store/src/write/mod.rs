@@ -12,7 +12,7 @@ use async_channel::{Receiver, Sender, TrySendError};
 use group::Group;
 use hookstep_core::{id::OrgKey, retry::RetryPolicy};
 use serde::Serialize;
-use std::thread;
+use std::{sync::Arc, thread};
 use tokio::sync::{oneshot, watch};
 
 const QUEUE: usize = 8192;
@@ -21,7 +21,7 @@ type Done<T> = oneshot::Sender<Result<T>>;
 
 enum Job {
     Publish(publish::Request, Done<crate::Published>),
-    Record(crate::Record, Done<()>),
+    Record(Arc<crate::Record>, Done<()>),
     Alone(Box<dyn FnOnce(&mut Session) + Send>),
 }
 

@@ -24,6 +24,15 @@ impl Store {
         self.0.writer.try_ask(|done| Job::Publish(request, done)).await
     }
 
+    /// Whether an event with this idempotency key of its own is kept.
+    pub async fn has_event_key(&self, org: OrgKey, key: Option<String>) -> Result<bool> {
+        let Some(key) = key else { return Ok(false) };
+        self.read(move |tx| {
+            tx.exists("SELECT org FROM events WHERE org = ?1 AND idempotency_key = ?2", &params![org, &key])
+        })
+        .await
+    }
+
     /// Stores all of the events, in order, or none.
     pub async fn publish_batch(&self, org: &Org, drafts: Vec<Draft>, claim: Option<Claim>) -> Result<Published> {
         let request = Request { org: org.key, org_id: org.id, drafts, is_batch: true, claim };
@@ -44,7 +53,7 @@ pub(super) fn apply(
     let mut remembered =
         tx.recall(requests.iter().filter_map(|request| Some((request.org, request.claim.as_ref()?))))?;
     let mut firsts = load_firsts(tx, &requests)?;
-    let route = |request: &Request| request.drafts.iter().map(|d| appender.matching(request.org, &d.r#type)).collect();
+    let route = |request: &Request| request.drafts.iter().map(|d| appender.matching(request.org, d)).collect();
     let routed: Vec<Vec<Vec<WebhookKey>>> = requests.iter().map(route).collect();
     lines.load(tx, routed.iter().flatten().flatten().copied())?;
 

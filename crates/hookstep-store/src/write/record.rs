@@ -4,8 +4,9 @@ use super::{Job, append::Appender};
 use crate::deliveries::{self, Kept};
 use crate::{Change, Draft, Error, Record, Result, Store, lines::Lines, sql::params, tx::Tx};
 use hookstep_core::event::{Data, Object};
-use hookstep_core::{id::WebhookId, line::Notice, retry::RetryPolicy};
-use std::collections::BTreeMap;
+use hookstep_core::line::{Kind, Notice};
+use hookstep_core::{id::WebhookId, retry::RetryPolicy};
+use std::{collections::BTreeMap, sync::Arc};
 
 /// Attempts kept in one delivery's log.
 const MAX_LOGGED: u32 = 100;
@@ -14,7 +15,7 @@ impl Store {
     /// Commits an attempt. Recording the same one again does nothing, so a call that failed can be repeated.
     ///
     /// Fails with [`Error::Fenced`], for good, if the webhook has passed to another server since the attempt began.
-    pub async fn record(&self, record: Record) -> Result<()> {
+    pub async fn record(&self, record: Arc<Record>) -> Result<()> {
         self.0.writer.ask(|done| Job::Record(record, done)).await
     }
 }
@@ -56,7 +57,7 @@ pub(super) fn apply(
     )?;
     tx.sql.execute_each(
         "DELETE FROM redeliveries WHERE key = (SELECT min(key) FROM redeliveries WHERE webhook = ?1 AND delivery = ?2)",
-        logged.iter().filter(|r| r.attempted.redelivery).map(|r| params![r.webhook, r.parcel.id]),
+        logged.iter().filter(|r| r.attempted.kind == Kind::Redelivery).map(|r| params![r.webhook, r.parcel.id]),
     )
 }
 
@@ -97,7 +98,7 @@ fn report(
     }
     tx.changes.push(Change::Reported(notice, id));
     appender.open(tx, [org])?;
-    let mut webhooks = appender.matching(org, &draft.r#type);
+    let mut webhooks = appender.matching(org, &draft);
     webhooks.retain(|&webhook| webhook != record.webhook);
     lines.load(tx, webhooks.iter().copied())?;
     appender.append(tx, lines, org, draft, &webhooks).map(drop)

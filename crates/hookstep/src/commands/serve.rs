@@ -5,14 +5,15 @@ use crate::flags::{
 };
 use crate::{http, signals};
 use anyhow::{Context, Result, ensure};
-use hookstep_core::{address::AddressPolicy, destination::Destination, retry::RetryPolicy, text::Name};
-use hookstep_server::{Config, Service, Smtp, console_link, generate_key};
+use hookstep_core::address::{AddressPolicy, network};
+use hookstep_core::{destination::Destination, retry::RetryPolicy, text::Name};
+use hookstep_server::{Config, Proxy, Service, Smtp, console_link, generate_key};
 use hookstep_store::{DatabaseUrl, EncryptionKey, KeyHash, Location, Options, Sponsor, Store};
 use ipnet::IpNet;
 use lettre::{AsyncSmtpTransport, Tokio1Executor, message::Mailbox};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::io::{Write, stdout};
-use std::{net::IpAddr, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 use tokio_util::sync::CancellationToken;
 
 const MIN_OPERATOR_KEY_CHARS: usize = 24;
@@ -62,6 +63,15 @@ pub(crate) struct Args {
     /// Deliver to this range although it is not public; may be repeated
     #[arg(long, env = "HOOKSTEP_ALLOW_NETWORK", value_name = "CIDR", value_delimiter = ',', value_parser = network)]
     allow_network: Vec<IpNet>,
+
+    /// Send every attempt through a CONNECT tunnel of this proxy, such as http://user:password@proxy:3128
+    #[arg(long, env = "HOOKSTEP_PROXY_URL", value_name = "URL", hide_env_values = true)]
+    #[arg(value_parser = Hidden(trimmed::<Proxy>))]
+    proxy_url: Option<Proxy>,
+
+    /// Give the proxy host names, and trust it to enforce the address rules on them
+    #[arg(long, env = "HOOKSTEP_PROXY_RESOLVES", requires = "proxy_url", value_parser = switch)]
+    proxy_resolves: bool,
 
     /// Trust the certificates in this file too
     #[arg(long, env = "HOOKSTEP_CA_FILE", value_name = "PEM", value_parser = path)]
@@ -138,12 +148,6 @@ fn smtp_transport(url: &str) -> Result<AsyncSmtpTransport<Tokio1Executor>, Strin
         .map_err(|_| "write it like smtps://user:password@host, or smtp://host:587?tls=required".into())
 }
 
-/// An address alone is a range of one.
-fn network(text: &str) -> Result<IpNet, String> {
-    let range = trimmed(text).or_else(|_| trimmed::<IpAddr>(text).map(IpNet::from));
-    range.map_err(|_| "write it like 10.0.0.0/8 or fd00::/8".into())
-}
-
 pub(crate) async fn run(args: Args) -> Result<()> {
     let stop_requested = signals::stop_requested()?;
     let extra_roots = args.ca_file.as_ref().map(read_certificates).transpose()?.unwrap_or_default();
@@ -162,6 +166,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let config = Config {
         operator_keys: operator_keys(&args.operator_key, &store, &public_url).await?,
         addresses: AddressPolicy { allow_http: args.allow_http, allowed_networks: args.allow_network },
+        proxy: args.proxy_url.map(|proxy| proxy.resolving(args.proxy_resolves)),
         extra_roots,
         delivery_timeout: args.delivery_timeout,
         retention: args.retention,

@@ -52,7 +52,13 @@ impl Fields {
         let slug = faults.check("slug", filled(&self.slug).map(str::parse).transpose());
         let emails = Emails::try_from(Vec::from_iter(items(&self.admin_emails).map(str::to_owned)));
         let admin_emails = faults.check("admin_emails", emails);
-        Some(CreateOrg { name: name?, id: None, slug: slug?, admin_emails: Some(admin_emails?) })
+        Some(CreateOrg {
+            name: name?,
+            id: None,
+            slug: slug?,
+            admin_emails: Some(admin_emails?),
+            allowed_networks: None,
+        })
     }
 }
 
@@ -95,7 +101,7 @@ async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(fields, _): Form<F
     let Some(CreateOrg { name, admin_emails, .. }) = fields.check(&mut faults) else {
         return send_back(Settings { frame, is_new: false, fields, faults });
     };
-    orgs.update(org, UpdateOrg { name: Some(name), admin_emails }).await?;
+    orgs.update(org, UpdateOrg { name: Some(name), admin_emails, allowed_networks: None }).await?;
     Ok(Done::Saved.at("/console/orgs"))
 }
 

@@ -55,6 +55,10 @@ impl Fields {
             description: description?,
             payload: Some(self.payload),
             secret: secret.map(Into::into),
+            filter: None,
+            max_in_flight: None,
+            rate_limit: None,
+            headers: None,
         })
     }
 
@@ -107,7 +111,16 @@ async fn edit(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fields
     let mut faults = Faults::default();
     match fields.check(&mut faults) {
         Some(CreateWebhook { url, events, description, payload, .. }) => {
-            let input = UpdateWebhook { url: Some(url), events: Some(events), description: Some(description), payload };
+            let input = UpdateWebhook {
+                url: Some(url),
+                events: Some(events),
+                description: Some(description),
+                payload,
+                filter: None,
+                max_in_flight: None,
+                rate_limit: None,
+                headers: None,
+            };
             match webhooks.update(webhook.id, input).await {
                 Ok(_) => return Ok(Done::Saved.at(&webhook.path())),
                 Err(error) => faults.note(error)?,

@@ -2,7 +2,7 @@
 
 use crate::console::words::{AboutNumber, AboutTally, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, chart::Chart, frame::Frame, on_webhook::OnWebhook, show};
-use crate::ops::TestResult;
+use crate::ops::{Test, TestResult};
 use askama::Template;
 use axum::routing::{get, post};
 use hookstep_core::{event::Payload, line::Status};
@@ -32,6 +32,6 @@ async fn overview(OnWebhook { caller, webhooks, webhook, frame }: OnWebhook, tes
 }
 
 async fn test(on: OnWebhook) -> Result {
-    let result = on.webhooks.test(on.webhook.id, None).await?;
+    let result = on.webhooks.test(on.webhook.id, Test { r#type: None }, None).await?;
     overview(on, Some(result)).await
 }

@@ -12,6 +12,8 @@ pub enum Need {
     Publishing,
     Keys,
     Orgs,
+    /// Any key will do.
+    Nothing,
 }
 
 pub struct Call {
@@ -41,7 +43,7 @@ pub struct Tour {
 impl Tour {
     /// Makes the things that the calls name. The `operator` has to name an organisation.
     pub async fn prepare(operator: &Api) -> Self {
-        use Need::{Feed, Keys, Orgs, Publishing, Webhooks};
+        use Need::{Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
 
         let receiver = Receiver::start().await;
         let webhook = operator.register(&receiver.url()).await;
@@ -52,12 +54,15 @@ impl Tour {
         let key = operator.post("/v1/api-keys", new_key.clone()).await.expect(201);
         let org = operator.post("/v1/orgs", json!({"name": "Spare"})).await.expect(201);
 
+        operator.send("PUT", "/v1/event-types/card.toured", "{}".to_owned()).await.expect(200);
+
         let call = |need, request: &'static str, body: Value, success| {
             let (method, route) = request.split_once(' ').unwrap();
             let path = route
                 .replace("{webhook}", &webhook.id)
                 .replace("{delivery}", &delivery["id"].to_string())
                 .replace("{event}", event["id"].text())
+                .replace("{type}", "card.toured")
                 .replace("{key}", key["id"].to_string().trim_matches('"'))
                 .replace("{org}", &org["id"].to_string());
             let body = if body.is_null() { String::new() } else { body.to_string() };
@@ -76,6 +81,8 @@ impl Tour {
             call(Webhooks, "GET /v1/webhooks/{webhook}/deliveries/{delivery}", Value::Null, 200),
             call(Webhooks, "POST /v1/webhooks/{webhook}/deliveries/{delivery}/skip", json!({}), 200),
             call(Webhooks, "POST /v1/webhooks/{webhook}/deliveries/{delivery}/redeliver", json!({}), 202),
+            call(Webhooks, "POST /v1/webhooks/{webhook}/replay", json!({"created_since": "2020-01-01T00:00:00Z"}), 202),
+            call(Webhooks, "POST /v1/webhooks/{webhook}/skip", json!({"through_sequence": 2}), 200),
             call(Webhooks, "POST /v1/webhooks/{webhook}/resume", json!({}), 200),
             call(Webhooks, "DELETE /v1/webhooks/{webhook}", Value::Null, 204),
             call(Webhooks, "POST /v1/console-links", json!({}), 201),
@@ -83,6 +90,11 @@ impl Tour {
             call(Publishing, "POST /v1/events/batch", json!({"events": [{"type": "card.issued"}]}), 202),
             call(Feed, "GET /v1/webhook-events", Value::Null, 200),
             call(Feed, "GET /v1/webhook-events/{event}", Value::Null, 200),
+            call(Publishing, "POST /v1/events/erase", json!({"event_id": event["id"]}), 200),
+            call(Nothing, "GET /v1/event-types", Value::Null, 200),
+            call(Nothing, "GET /v1/event-types/{type}", Value::Null, 200),
+            call(Orgs, "PUT /v1/event-types/{type}", json!({"description": "changed"}), 200),
+            call(Orgs, "DELETE /v1/event-types/{type}", Value::Null, 204),
             call(Keys, "POST /v1/api-keys", new_key, 201),
             call(Keys, "GET /v1/api-keys", Value::Null, 200),
             call(Keys, "DELETE /v1/api-keys/{key}", Value::Null, 204),

@@ -1,0 +1,84 @@
+//! The requests that one line has in flight, and what may join them.
+//!
+//! Deliveries start in sequence order. They overlap only while all goes well, and never for the same object. With a
+//! limit of one nothing overlaps, which is strict order. A window lives in memory: a crash leaves nothing in flight.
+
+use super::{Kind, Line, Next};
+use crate::{event::Object, pace::MaxInFlight, time::Timestamp};
+
+/// What to start next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    /// The oldest redelivery that was asked for.
+    Redelivery,
+    /// The line's head, which has this sequence.
+    Head(i64),
+    /// The first pending delivery after this sequence.
+    After(i64),
+}
+
+#[derive(Debug, Default)]
+pub struct Window {
+    /// In sequence order, each from its start until its outcome is committed.
+    flights: Vec<(i64, Option<Object>)>,
+    started_through: i64,
+    /// Nothing more starts until every flight has landed.
+    is_closed: bool,
+}
+
+impl Window {
+    pub fn is_empty(&self) -> bool {
+        self.flights.is_empty()
+    }
+
+    /// Whether a change of the line could let another request start before one of these has landed.
+    pub fn is_open(&self) -> bool {
+        !self.is_closed
+    }
+
+    pub fn wanted(&self, line: &Line, limit: MaxInFlight, now: Timestamp) -> Option<Wanted> {
+        match (line.next(now), self.flights.first()) {
+            (Next::Redeliver, None) => Some(Wanted::Redelivery),
+            (Next::Send(head), None) => Some(Wanted::Head(head)),
+            // A head before the first flight was put back by an admin, and goes before anything new.
+            (Next::Send(head), Some(&(first, _))) if head >= first => {
+                let has_room = !self.is_closed && self.flights.len() < limit.get();
+                let has_more = self.started_through + 1 < line.next_sequence;
+                (has_room && has_more).then_some(Wanted::After(self.started_through))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a delivery about this object must wait for one in flight, and everything behind it too.
+    pub fn is_busy_with(&self, object: Option<&Object>) -> bool {
+        object.is_some() && self.flights.iter().any(|(_, busy)| busy.as_ref() == object)
+    }
+
+    /// Starts the delivery that was wanted.
+    pub fn depart(&mut self, line: &Line, limit: MaxInFlight, sequence: i64, object: Option<&Object>) -> Kind {
+        let kind = match line.redeliveries {
+            1.. => Kind::Redelivery,
+            0 if limit.get() == 1 || line.is_recovering() => Kind::Alone,
+            0 => Kind::Overlapping,
+        };
+        self.flights.push((sequence, object.filter(|_| kind == Kind::Overlapping).cloned()));
+        (self.started_through, self.is_closed) = (sequence, kind != Kind::Overlapping);
+        kind
+    }
+
+    /// Notes that nothing was pending after the flights, up to this sequence.
+    pub fn pass_over(&mut self, sequence: i64) {
+        self.started_through = self.started_through.max(sequence);
+    }
+
+    /// To be called as soon as a request is known not to have succeeded, which is before the line knows.
+    pub fn close(&mut self) {
+        self.is_closed = true;
+    }
+
+    pub fn land(&mut self, sequence: i64) {
+        self.flights.retain(|&(in_flight, _)| in_flight != sequence);
+        self.is_closed &= !self.flights.is_empty();
+    }
+}

@@ -1,0 +1,77 @@
+//! Mending a webhook's line: pausing and resuming it, and sending again or skipping what is in it.
+
+use super::{Error, Result, Webhooks};
+use hookstep_core::id::{DeliveryId, WebhookId};
+use hookstep_core::time::Timestamp;
+use hookstep_store::{Claim, Delivery, Skipped, Webhook};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Resume {
+    /// Makes exhausted deliveries pending again, so that they go first.
+    pub redeliver_exhausted: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ReplayRange {
+    /// Includes its instant.
+    pub created_since: Timestamp,
+    /// Excludes its instant. By default, now.
+    pub created_before: Option<Timestamp>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SkipThrough {
+    /// The last sequence to skip.
+    #[schema(minimum = 1)]
+    pub through_sequence: i64,
+}
+
+impl Webhooks {
+    pub(crate) async fn pause(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
+        Ok(self.app.store.pause(self.org.key, id, claim).await?)
+    }
+
+    pub(crate) async fn resume(&self, id: WebhookId, input: Resume, claim: Option<Claim>) -> Result<Webhook> {
+        Ok(self.app.store.resume(self.org.key, id, input.redeliver_exhausted.unwrap_or_default(), claim).await?)
+    }
+
+    pub(crate) async fn redeliver(
+        &self,
+        id: WebhookId,
+        delivery: DeliveryId,
+        claim: Option<Claim>,
+    ) -> Result<Delivery> {
+        Ok(self.app.store.redeliver(self.org.key, id, delivery, claim).await?)
+    }
+
+    pub(crate) async fn skip(&self, id: WebhookId, delivery: DeliveryId, claim: Option<Claim>) -> Result<Delivery> {
+        Ok(self.app.store.skip(self.org.key, id, delivery, claim).await?)
+    }
+
+    pub(crate) async fn skip_through(
+        &self,
+        id: WebhookId,
+        input: SkipThrough,
+        claim: Option<Claim>,
+    ) -> Result<Skipped> {
+        if input.through_sequence < 1 {
+            return Err(Error::invalid("through_sequence", "must be 1 or more"));
+        }
+        Ok(self.app.store.skip_through(self.org.key, id, input.through_sequence, claim).await?)
+    }
+
+    pub(crate) async fn replay(&self, id: WebhookId, range: ReplayRange, claim: Option<Claim>) -> Result<Webhook> {
+        if range.created_before.is_some_and(|before| before < range.created_since) {
+            return Err(Error::invalid("created_before", "is earlier than the start of the range"));
+        }
+        let since = range.created_since.max(self.app.config.horizon());
+        let webhook = self.app.store.replay(self.org.key, id, since, range.created_before, claim).await?;
+        self.app.replay_started.notify_one();
+        Ok(webhook)
+    }
+}

@@ -1,0 +1,75 @@
+//! The catalog of event types, one for the whole server.
+
+use crate::page::List;
+use crate::sql::{Row, params};
+use crate::tx::{Change, NO_ORG};
+use crate::{Error, Page, Paging, Result, Store};
+use hookstep_core::event::{Data, EventType};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub const MAX_EVENT_TYPES: usize = 1000;
+const SELECT: &str = "SELECT key, type, description, schema, example FROM event_types";
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct CatalogEntry {
+    pub r#type: EventType,
+    pub description: Option<String>,
+    /// A JSON Schema that `data` must satisfy.
+    #[schema(value_type = Value)]
+    pub schema: Option<Data>,
+    /// An example of `data`.
+    #[schema(value_type = Value)]
+    pub example: Option<Data>,
+}
+
+fn read(row: &mut Row<'_>) -> Result<(i64, CatalogEntry)> {
+    let (key, r#type, description) = (row.get()?, row.parse()?, row.get_optional()?);
+    let mut json = || Ok::<_, Error>(row.get_optional::<String>()?.and_then(|text| Data::stored(text.into())));
+    Ok((key, CatalogEntry { r#type, description, schema: json()?, example: json()? }))
+}
+
+impl Store {
+    pub async fn put_event_type(&self, entry: CatalogEntry) -> Result<CatalogEntry> {
+        self.change(NO_ORG, None, move |tx| {
+            let others = "SELECT count(*) FROM event_types WHERE type != ?1";
+            if tx.sql.one(others, &params![entry.r#type.as_str()], |row| row.get())? >= Some(MAX_EVENT_TYPES) {
+                return Err(Error::Conflict(format!("the catalog has its {MAX_EVENT_TYPES} types; delete one first")));
+            }
+            let [schema, example] = [&entry.schema, &entry.example].map(|json| json.as_ref().map(Data::as_str));
+            tx.sql.execute(
+                "INSERT INTO event_types (type, description, schema, example) VALUES (?1, ?2, ?3, ?4)
+                 ON CONFLICT (type) DO UPDATE SET description = ?2, schema = ?3, example = ?4",
+                &params![entry.r#type.as_str(), entry.description.as_deref(), schema, example],
+            )?;
+            tx.changes.push(Change::Catalog);
+            Ok(entry)
+        })
+        .await
+    }
+
+    pub async fn event_type(&self, name: EventType) -> Result<CatalogEntry> {
+        let select = format!("{SELECT} WHERE type = ?1");
+        let found = self.read(move |tx| tx.sql.one(&select, &params![name.as_str()], read)).await?;
+        found.map(|(_, entry)| entry).ok_or(Error::NotFound("event type"))
+    }
+
+    /// In the order in which they were first added.
+    pub async fn event_types(&self, paging: Paging) -> Result<Page<CatalogEntry>> {
+        let params = params![paging.after(List::EventTypes)?.unwrap_or(0), paging.fetch()];
+        let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
+        let entries = self.read(move |tx| tx.sql.all(&select, &params, read)).await?;
+        Ok(paging.page(List::EventTypes, entries, |&(key, _)| key).map(|(_, entry)| entry))
+    }
+
+    pub async fn delete_event_type(&self, name: EventType) -> Result<()> {
+        self.change(NO_ORG, None, move |tx| {
+            tx.changes.push(Change::Catalog);
+            match tx.sql.execute("DELETE FROM event_types WHERE type = ?1", &params![name.as_str()])? {
+                0 => Err(Error::NotFound("event type")),
+                _ => Ok(()),
+            }
+        })
+        .await
+    }
+}

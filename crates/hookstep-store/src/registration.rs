@@ -1,0 +1,146 @@
+//! Registering, changing and deleting webhooks.
+
+use crate::tx::{Change, Tx, to_json};
+use crate::{Claim, Error, Result, Secrets, Store, Webhook, WebhookWithSecret, cipher::Cipher, sql::params};
+use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
+use hookstep_core::pace::{MaxInFlight, RateLimit};
+use hookstep_core::{destination::Destination, event::Payload, filter::Filter, headers::Headers, pattern::Patterns};
+use hookstep_protocol::Secret;
+
+const MAX_PER_ORG: usize = 1000;
+
+/// What has a default. `None` leaves one as it is, and `Some(None)` removes it.
+#[derive(Default)]
+pub struct Settings {
+    pub description: Option<Option<String>>,
+    pub payload: Option<Payload>,
+    pub filter: Option<Option<Filter>>,
+    pub max_in_flight: Option<MaxInFlight>,
+    pub rate_limit: Option<Option<RateLimit>>,
+    pub headers: Option<Headers>,
+}
+
+pub struct NewWebhook {
+    pub url: Destination,
+    pub events: Patterns,
+    pub secret: Secret,
+    pub settings: Settings,
+}
+
+pub struct WebhookPatch {
+    pub url: Option<Destination>,
+    pub events: Option<Patterns>,
+    pub settings: Settings,
+}
+
+impl Store {
+    pub async fn create_webhook(
+        &self,
+        org: OrgKey,
+        new: NewWebhook,
+        claim: Option<Claim>,
+    ) -> Result<WebhookWithSecret> {
+        self.change(org, claim, move |tx| {
+            let count = tx.sql.one("SELECT count(*) FROM webhooks WHERE org = ?1", &params![org], |row| row.get())?;
+            if count >= Some(MAX_PER_ORG) {
+                return Err(Error::Conflict(format!("the organisation has its {MAX_PER_ORG} webhooks; delete one first")));
+            }
+            let (id, secret) = (WebhookId(rand::random()), new.secret.expose().to_owned());
+            let sealed = Secrets::only(new.secret).seal(tx.cipher)?;
+            tx.sql.execute(
+                "INSERT INTO webhooks (org, id, url, patterns, secrets, created_at, updated_at, headers, header_names, thin,
+                 max_in_flight) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, '[]', 0, 1)",
+                &params![org, &id.to_string(), new.url.as_str(), &new.events.to_string(), &sealed[..], tx.now, &[][..]],
+            )?;
+            let key = tx.webhook_key(org, id)?;
+            tx.sql.execute("INSERT INTO lines (webhook, org) VALUES (?1, ?2)", &params![key, org])?;
+            let defaults = tx.webhook(key)?;
+            tx.configure(defaults, new.settings)?;
+            Ok(WebhookWithSecret { webhook: tx.webhook(key)?, secret })
+        })
+        .await
+    }
+
+    pub async fn update_webhook(&self, org: OrgKey, id: WebhookId, patch: WebhookPatch) -> Result<Webhook> {
+        self.change(org, None, move |tx| {
+            let key = tx.webhook_key(org, id)?;
+            let old = tx.webhook(key)?;
+            let url = patch.url.as_ref().map_or(old.url.as_str(), Destination::as_str);
+            let patterns = patch.events.as_ref().unwrap_or(&old.events).to_string();
+            tx.sql
+                .execute("UPDATE webhooks SET url = ?2, patterns = ?3 WHERE key = ?1", &params![key, url, &patterns])?;
+            tx.change_line(key, |_, line| {
+                if url == old.url {
+                    line.revise()
+                } else {
+                    line.change_url()
+                }
+                Ok(())
+            })?;
+            tx.configure(old, patch.settings)?;
+            tx.updated_webhook(key)
+        })
+        .await
+    }
+
+    /// Its deliveries, which nothing can reach any more, go when their events do.
+    pub async fn delete_webhook(&self, org: OrgKey, id: WebhookId) -> Result<()> {
+        self.change(org, None, move |tx| {
+            let key = tx.webhook_key(org, id)?;
+            tx.delete_webhooks(&[key])?;
+            tx.reroute(org)
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    fn configure(&mut self, old: Webhook, new: Settings) -> Result<()> {
+        let filter = new.filter.unwrap_or(old.filter).filter(|filter| !filter.is_empty());
+        self.sql.execute(
+            "UPDATE webhooks SET description = ?2, thin = ?3, filter = ?4, max_in_flight = ?5, rate_limit = ?6 WHERE key = ?1",
+            &params![
+                old.state.webhook,
+                new.description.unwrap_or(old.description).as_deref(),
+                new.payload.unwrap_or(old.payload) == Payload::Thin,
+                filter.as_ref().map(to_json).transpose()?.as_deref(),
+                new.max_in_flight.unwrap_or(old.max_in_flight),
+                new.rate_limit.unwrap_or(old.rate_limit).map(|rate| rate.to_string()).as_deref(),
+            ],
+        )?;
+        if let Some(headers) = new.headers {
+            let sealed =
+                if headers.is_empty() { Vec::new() } else { self.cipher.seal(to_json(&headers)?.as_bytes())? };
+            let update = "UPDATE webhooks SET header_names = ?2, headers = ?3 WHERE key = ?1";
+            self.sql.execute(update, &params![old.state.webhook, &to_json(&headers.names())?, &sealed[..]])?;
+        }
+        self.reroute(old.state.org)
+    }
+
+    pub(crate) fn delete_webhooks(&mut self, keys: &[WebhookKey]) -> Result<()> {
+        for delete in [
+            "DELETE FROM redeliveries WHERE webhook = ?1",
+            "DELETE FROM replays WHERE webhook = ?1",
+            "DELETE FROM tallies WHERE webhook = ?1",
+            "DELETE FROM mail WHERE webhook = ?1",
+            "DELETE FROM lines WHERE webhook = ?1",
+            "DELETE FROM webhooks WHERE key = ?1",
+        ] {
+            self.sql.execute_each(delete, keys.iter().map(|&key| params![key]))?;
+        }
+        self.changes.extend(keys.iter().copied().map(Change::LineDeleted));
+        Ok(())
+    }
+
+    /// Makes publishing read the organisation's patterns and filters again.
+    fn reroute(&mut self, org: OrgKey) -> Result<()> {
+        self.sql.execute("UPDATE feeds SET routes_version = routes_version + 1 WHERE org = ?1", &params![org]).map(drop)
+    }
+}
+
+pub(crate) fn open_headers(sealed: &[u8], cipher: &Cipher) -> Result<Headers> {
+    if sealed.is_empty() {
+        return Ok(Headers::default());
+    }
+    serde_json::from_slice(&cipher.open(sealed)?).map_err(|_| Error::damaged("header"))
+}
