@@ -23,6 +23,10 @@ enum Command {
     Serve(Box<commands::serve::Args>),
     /// Move a stopped SQLite store to an empty PostgreSQL database
     Migrate(commands::migrate::Args),
+    /// Publish one event, or JSON Lines from a file or standard input
+    Publish(commands::publish::Args),
+    /// List, add, test, pause and resume webhooks, and show their deliveries
+    Webhooks(Box<commands::webhooks::Args>),
     /// Publish the rows that an application commits to its outbox table
     Outbox(commands::outbox::Args),
     /// Take deliveries, store each event once, and hand it to an application
@@ -35,6 +39,8 @@ enum Command {
     Verify(commands::verify::Args),
     /// Print the headers that sign a body
     Sign(commands::sign::Args),
+    /// Print a shell's completion script
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -62,11 +68,14 @@ async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve(args) => commands::serve::run(*args).await,
         Command::Migrate(args) => commands::migrate::run(args).await,
+        Command::Publish(args) => commands::publish::run(args).await,
+        Command::Webhooks(args) => commands::webhooks::run(*args).await,
         Command::Outbox(args) => commands::outbox::run(args).await,
         Command::Receive(args) => commands::receive::run(*args).await,
         Command::Inbox(args) => commands::inbox::run(args),
         Command::Listen(args) => commands::listen::run(args).await,
         Command::Verify(args) => commands::verify::run(args),
         Command::Sign(args) => commands::sign::run(args),
+        Command::Completions(args) => commands::completions::run(args, Command::command()),
     }
 }

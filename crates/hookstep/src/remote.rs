@@ -3,7 +3,7 @@
 use crate::flags::{Hidden, http_url, key, trimmed};
 use hookstep_core::id::OrgRef;
 use hookstep_inbox::{ClientError, client_builder, explain_refusal};
-use reqwest::{Client, Method, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use std::time::Duration;
 use url::Url;
@@ -77,17 +77,27 @@ impl Remote {
         path: &str,
         body: String,
     ) -> Result<T, Failure> {
+        read(self.request(method, path, body).send().await?).await
+    }
+
+    /// For a caller that adds headers or looks at those of the answer, and then hands the answer to [`read`].
+    pub(crate) fn request(&self, method: Method, path: &str, body: String) -> RequestBuilder {
         let mut request = self.client.request(method, format!("{}/v1/{path}", self.base)).bearer_auth(&self.key);
         if let Some(org) = &self.org {
             request = request.header("x-org-id", org.to_string());
         }
-        let response = request.header("content-type", "application/json").body(body).send().await?;
-        let (status, body) = (response.status(), response.bytes().await?);
-        match status.as_u16() {
-            200..=299 => serde_json::from_slice(&body)
-                .map_err(|_| Failure::Refused(status, "the answer is not Hookstep's; check --url".into())),
-            408 | 429 | 500.. => Err(Failure::Unreachable(explain_refusal(status, &body))),
-            _ => Err(Failure::Refused(status, explain_refusal(status, &body))),
-        }
+        request.header("content-type", "application/json").body(body)
+    }
+}
+
+pub(crate) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, Failure> {
+    let (status, body) = (response.status(), response.bytes().await?);
+    // A refusal may quote what was sent, and a terminal would obey its control characters.
+    let refusal = || explain_refusal(status, &body).replace(char::is_control, " ");
+    match status.as_u16() {
+        200..=299 => serde_json::from_slice(&body)
+            .map_err(|_| Failure::Refused(status, "the answer is not Hookstep's; check --url".into())),
+        408 | 429 | 500.. => Err(Failure::Unreachable(refusal())),
+        _ => Err(Failure::Refused(status, refusal())),
     }
 }

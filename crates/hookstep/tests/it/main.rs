@@ -5,6 +5,7 @@
 
 mod api;
 mod cluster;
+mod commands;
 mod delivery;
 mod harness;
 mod notices;

@@ -1,0 +1,85 @@
+//! Sending a request until the server settles it, under one `Idempotency-Key` so that it takes effect at most once.
+
+use crate::remote::{self, Failure, Remote};
+use indicatif::ProgressBar;
+use reqwest::{Method, Response, StatusCode, header::RETRY_AFTER};
+use serde::de::DeserializeOwned;
+use std::time::Duration;
+
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Why a request brought no receipt, by what that says about its events.
+pub(super) enum Unconfirmed {
+    /// Nothing was stored, because of what the request held.
+    Invalid(String),
+    /// Nothing was stored, for another reason.
+    NotStored(String),
+    /// The request may have been carried out, and its answer lost.
+    InDoubt(String),
+}
+
+pub(super) struct Sender {
+    remote: Remote,
+    tries: u32,
+}
+
+impl Sender {
+    pub(super) fn new(remote: Remote, tries: u32) -> Self {
+        Self { remote, tries }
+    }
+
+    /// Warnings are printed above `bar`.
+    pub(super) async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &str,
+        bar: &ProgressBar,
+    ) -> Result<T, Unconfirmed> {
+        let key = format!("publish:{:032x}", rand::random::<u128>());
+        let (mut tries_left, mut backoff, mut in_doubt) = (self.tries, FIRST_WAIT, false);
+        loop {
+            let request = self.remote.request(Method::POST, path, body.to_owned()).header("idempotency-key", &key);
+            let answer = request.send().await;
+            in_doubt |= may_have_stored(&answer);
+            let wait = answer.as_ref().ok().and_then(retry_after).unwrap_or(backoff).min(LONGEST_WAIT);
+            let failure = match async { remote::read(answer?).await }.await {
+                Ok(receipt) => return Ok(receipt),
+                Err(failure) => failure,
+            };
+
+            tries_left = tries_left.saturating_sub(1);
+            // A conflict means that an earlier try is still being carried out.
+            let may_pass = matches!(failure, Failure::Unreachable(_) | Failure::Refused(StatusCode::CONFLICT, _));
+            if !may_pass || tries_left == 0 {
+                return Err(unconfirmed(failure, in_doubt));
+            }
+            bar.suspend(|| tracing::warn!("{failure}; trying again in {} s", wait.as_secs_f32()));
+            tokio::time::sleep(wait).await;
+            backoff = (backoff * 2).min(LONGEST_WAIT);
+        }
+    }
+}
+
+/// A 5xx counts, since it may come from a proxy that gave up waiting, or from a store that failed while committing.
+fn may_have_stored(answer: &reqwest::Result<Response>) -> bool {
+    match answer {
+        Ok(response) => response.status().is_success() || response.status().is_server_error(),
+        Err(error) => !error.is_connect(),
+    }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
+}
+
+fn unconfirmed(failure: Failure, in_doubt: bool) -> Unconfirmed {
+    match failure {
+        // This settles any doubt: had an earlier try been stored, its receipt would have been replayed.
+        Failure::Refused(StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNPROCESSABLE_ENTITY, cause) => {
+            Unconfirmed::Invalid(cause)
+        }
+        _ if in_doubt => Unconfirmed::InDoubt(failure.to_string()),
+        _ => Unconfirmed::NotStored(failure.to_string()),
+    }
+}

@@ -1,0 +1,95 @@
+//! `hookstep webhooks add`.
+
+use super::reply::{print_json, text};
+use crate::flags::{Hidden, count, trimmed};
+use crate::{output, remote::Remote};
+use anyhow::Result;
+use hookstep_core::pattern::Pattern;
+use hookstep_protocol::Secret;
+use reqwest::header::HeaderName;
+use serde::{Serialize, Serializer, ser::Error};
+use serde_json::{Number, Value, value::RawValue};
+use std::collections::BTreeMap;
+
+/// The flags, and also the request's body. What was not given is left out, so the server's defaults apply.
+#[derive(clap::Args, Serialize)]
+pub(super) struct NewWebhook {
+    /// Where to deliver
+    #[arg(value_name = "URL", value_parser = trimmed::<String>)]
+    #[serde(rename = "url")]
+    destination: String,
+
+    /// The types to deliver, such as invoice.paid or 'invoice.*'; may be repeated
+    #[arg(long, value_name = "PATTERN", default_value = "*", value_delimiter = ',', value_parser = trimmed::<Pattern>)]
+    events: Vec<Pattern>,
+
+    /// What the webhook is for
+    #[arg(long, value_name = "TEXT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+
+    /// A thin payload leaves out the event's data [default: full]
+    #[arg(long, value_parser = ["full", "thin"])]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payload: Option<String>,
+
+    /// Sign with this secret [default: made by the server]
+    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "exposed")]
+    secret: Option<Secret>,
+
+    /// Requests at once, in order for each object [default: 1, strict order]
+    #[arg(long, value_name = "N", value_parser = count::<64>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_in_flight: Option<u32>,
+
+    /// The most attempts a second
+    #[arg(long, value_name = "N", value_parser = trimmed::<Number>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rate_limit: Option<Number>,
+
+    /// JSON Pointers into the event, each with the values that pass: '{"/data/space":["hr","it"]}'
+    #[arg(long, value_name = "JSON", value_parser = filter)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filter: Option<Box<RawValue>>,
+
+    /// A header to send with every delivery; may be repeated
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = Hidden(header))]
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "by_name")]
+    headers: Vec<(String, String)>,
+}
+
+fn filter(text: &str) -> Result<Box<RawValue>, String> {
+    serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))
+}
+
+/// The name is checked here because errors quote it, and without its colon it could be part of a secret.
+fn header(text: &str) -> Result<(String, String), String> {
+    match text.split_once(':').map(|(name, value)| (name.trim(), value.trim())) {
+        Some((name, value)) if HeaderName::try_from(name).is_ok() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("write it like 'Name: value'".into()),
+    }
+}
+
+fn exposed<S: Serializer>(secret: &Option<Secret>, serializer: S) -> Result<S::Ok, S::Error> {
+    secret.as_ref().map(Secret::expose).serialize(serializer)
+}
+
+fn by_name<S: Serializer>(headers: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    let mut by_name = BTreeMap::new();
+    for (name, value) in headers {
+        if by_name.insert(name, value).is_some() {
+            return Err(S::Error::custom(format_args!("--header {name} is given twice; join its values with a comma")));
+        }
+    }
+    by_name.serialize(serializer)
+}
+
+pub(super) async fn run(remote: &Remote, webhook: NewWebhook, as_json: bool) -> Result<()> {
+    let added: Value = remote.post("webhooks", serde_json::to_string(&webhook)?).await?;
+    if as_json {
+        return print_json(&added);
+    }
+    let [id, events, secret] = ["id", "events", "secret"].map(|member| text(&added[member]));
+    output::line(format_args!("Added {id} for {events}\nSigning secret: {secret}\nKeep it now: it is not shown again."))
+}

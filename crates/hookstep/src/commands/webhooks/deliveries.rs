@@ -1,0 +1,53 @@
+//! `hookstep webhooks deliveries`.
+
+use super::pages;
+use super::reply::{print_json, text, time};
+use crate::{flags::count, output, remote::Remote};
+use anyhow::Result;
+use hookstep_core::id::WebhookId;
+use serde_json::Value;
+
+#[derive(clap::Args)]
+pub(super) struct Selection {
+    /// Only deliveries with this status
+    #[arg(long, value_parser = ["pending", "succeeded", "exhausted", "skipped", "expired"])]
+    status: Option<String>,
+
+    /// The most deliveries to show
+    #[arg(long, value_name = "N", default_value = "50", value_parser = count::<100_000>)]
+    limit: u32,
+}
+
+pub(super) async fn run(remote: &Remote, id: WebhookId, selection: Selection, as_json: bool) -> Result<()> {
+    let path = format!("webhooks/{id}/deliveries");
+    let listing = pages::read(remote, &path, selection.status.as_deref(), selection.limit as usize).await?;
+    if as_json {
+        return print_json(&listing.items);
+    }
+    let headings = ["ID", "SEQUENCE", "EVENT", "TYPE", "STATUS", "CREATED", "ATTEMPTS", "NEXT ATTEMPT", "LAST ANSWER"];
+    output::table(headings, listing.items.iter().map(row))?;
+    if listing.has_more {
+        output::line("\nThere are older ones; raise --limit to see them.")?;
+    }
+    Ok(())
+}
+
+fn row(delivery: &Value) -> [String; 9] {
+    let last = delivery["attempts"].as_array().and_then(|attempts| attempts.last());
+    [
+        text(&delivery["id"]),
+        text(&delivery["sequence"]),
+        text(&delivery["event_id"]),
+        text(&delivery["event_type"]),
+        text(&delivery["status"]),
+        time(&delivery["created_at"]),
+        // The log keeps only the latest attempts, so its length would be too few.
+        last.map_or_else(|| "0".into(), |attempt| text(&attempt["number"])),
+        time(&delivery["next_attempt_at"]),
+        last.map(answer).unwrap_or_default(),
+    ]
+}
+
+fn answer(attempt: &Value) -> String {
+    text(if attempt["status_code"].is_null() { &attempt["error"] } else { &attempt["status_code"] })
+}

@@ -1,0 +1,85 @@
+//! `hookstep webhooks`: everyday work on an organisation's webhooks.
+
+mod add;
+mod deliveries;
+mod list;
+mod pages;
+mod pausing;
+mod reply;
+mod trial;
+
+use crate::flags::trimmed;
+use crate::remote::{self, Remote};
+use anyhow::Result;
+use hookstep_core::{event::EventType, id::WebhookId};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+
+    #[command(flatten)]
+    remote: remote::Args,
+
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show every webhook
+    List,
+    /// Register a webhook, and print its signing secret
+    Add(Box<add::NewWebhook>),
+    /// Send a test event, and exit with 1 if the receiver fails it
+    Test {
+        #[command(flatten)]
+        webhook: Named,
+
+        /// Send the catalog's example of this type
+        #[arg(long, value_parser = trimmed::<EventType>)]
+        r#type: Option<EventType>,
+    },
+    /// Stop delivering; events wait in the line
+    Pause(Named),
+    /// Deliver again, starting with the events that waited
+    Resume {
+        #[command(flatten)]
+        webhook: Named,
+
+        /// Also send again the deliveries that ran out of attempts
+        #[arg(long)]
+        redeliver_exhausted: bool,
+    },
+    /// Show a webhook's deliveries, newest first
+    Deliveries {
+        #[command(flatten)]
+        webhook: Named,
+
+        #[command(flatten)]
+        selection: deliveries::Selection,
+    },
+}
+
+/// The id is held as a number, so nothing typed here can change a request's path.
+#[derive(clap::Args)]
+struct Named {
+    /// The webhook's id, as `list` shows it
+    #[arg(value_parser = trimmed::<WebhookId>)]
+    id: WebhookId,
+}
+
+pub(crate) async fn run(Args { action, remote, json }: Args) -> Result<()> {
+    let remote = &Remote::new(remote)?;
+    match action {
+        Action::List => list::run(remote, json).await,
+        Action::Add(webhook) => add::run(remote, *webhook, json).await,
+        Action::Test { webhook, r#type } => trial::run(remote, webhook.id, r#type, json).await,
+        Action::Pause(webhook) => pausing::pause(remote, webhook.id, json).await,
+        Action::Resume { webhook, redeliver_exhausted } => {
+            pausing::resume(remote, webhook.id, redeliver_exhausted, json).await
+        }
+        Action::Deliveries { webhook, selection } => deliveries::run(remote, webhook.id, selection, json).await,
+    }
+}

@@ -1,0 +1,24 @@
+//! `hookstep webhooks pause` and `resume`.
+
+use super::reply::{print_json, status, text};
+use crate::{output, remote::Remote};
+use anyhow::Result;
+use hookstep_core::id::WebhookId;
+use serde_json::{Value, json};
+
+pub(super) async fn pause(remote: &Remote, id: WebhookId, as_json: bool) -> Result<()> {
+    print(&remote.post(&format!("webhooks/{id}/pause"), json!({})).await?, as_json)
+}
+
+pub(super) async fn resume(remote: &Remote, id: WebhookId, redeliver_exhausted: bool, as_json: bool) -> Result<()> {
+    let body = json!({"redeliver_exhausted": redeliver_exhausted});
+    print(&remote.post(&format!("webhooks/{id}/resume"), body).await?, as_json)
+}
+
+fn print(webhook: &Value, as_json: bool) -> Result<()> {
+    if as_json {
+        return print_json(webhook);
+    }
+    let (id, pending) = (text(&webhook["id"]), text(&webhook["pending"]));
+    output::line(format_args!("{id} is {}, with {pending} pending.", status(webhook)))
+}

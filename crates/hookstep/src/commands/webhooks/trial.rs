@@ -1,0 +1,26 @@
+//! `hookstep webhooks test`.
+
+use super::reply::{print_json, text};
+use crate::{output, remote::Remote};
+use anyhow::{Result, ensure};
+use hookstep_core::{event::EventType, id::WebhookId};
+use serde_json::{Value, json};
+
+pub(super) async fn run(remote: &Remote, id: WebhookId, r#type: Option<EventType>, as_json: bool) -> Result<()> {
+    let body = r#type.map_or_else(|| json!({}), |r#type| json!({"type": r#type}));
+    let result: Value = remote.post(&format!("webhooks/{id}/test"), body).await?;
+    let printed = if as_json { print_json(&result) } else { output::line(summary(&result).trim_end()) };
+    // The verdict comes first, since a closed pipe alone counts as success.
+    ensure!(result["success"] == true, "the receiver failed the test");
+    printed
+}
+
+fn summary(result: &Value) -> String {
+    let [status, duration_ms, body, error] =
+        ["status_code", "duration_ms", "response_body", "error"].map(|member| text(&result[member]));
+    if status.is_empty() {
+        format!("No answer after {duration_ms} ms: {error}")
+    } else {
+        format!("The receiver answered {status} in {duration_ms} ms.\n{body}")
+    }
+}
