@@ -13,7 +13,10 @@ async fn an_organisation_needs_only_a_name() {
     let created_at = org["created_at"].time();
     assert_eq!(
         org,
-        json!({"id": 2, "name": "Acme", "slug": null, "admin_emails": [], "created_at": format!("{created_at:.6}")})
+        json!({
+            "id": 2, "name": "Acme", "slug": null, "admin_emails": [], "allowed_networks": [],
+            "created_at": format!("{created_at:.6}"),
+        })
     );
     assert_eq!(server.api().list("/v1/orgs").await.iter().filter(|listed| **listed == org).count(), 1);
 }

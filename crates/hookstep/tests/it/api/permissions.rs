@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::tour::Need::{self, Feed, Keys, Orgs, Publishing, Webhooks};
+use super::tour::Need::{self, Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
 use super::tour::Tour;
 use crate::harness::{Json, Server};
 
@@ -23,7 +23,7 @@ async fn assert_opens_only(role: &str, scopes: &[&str], reach: Reach, open: &[Ne
 
     for call in &tour.calls {
         let reply = call.by(&holder).await;
-        if open.contains(&call.need) {
+        if call.need == Nothing || open.contains(&call.need) {
             reply.expect(call.success);
         } else {
             reply.problem(403, "forbidden");
