@@ -5,6 +5,7 @@ use crate::event::{Data, EventType, Object};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 use utoipa::ToSchema;
 
 const MAX_POINTERS: usize = 20;
@@ -29,6 +30,13 @@ impl Filter {
             let found = event.find(pointer).and_then(Scalar::read);
             found.is_some() && values.iter().any(|value| Scalar::read(value.get()) == found)
         })
+    }
+}
+
+/// As JSON.
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -57,6 +57,17 @@ impl Faults {
         value.map_err(|cause| self.add(field, cause)).ok()
     }
 
+    /// As [`check`](Self::check), for a field that may be left empty.
+    pub(super) fn optional<T, E: Display>(
+        &mut self,
+        field: &str,
+        text: &str,
+        read: impl FnOnce(String) -> Result<T, E>,
+    ) -> Option<Option<T>> {
+        // Browsers send each line break as CR LF.
+        self.check(field, filled(text).map(|text| read(text.replace("\r\n", "\n"))).transpose())
+    }
+
     /// Notes an operation's refusal if the form can be put right, and passes any other on.
     pub(super) fn note(&mut self, error: Error) -> Result<()> {
         match error {
@@ -90,6 +101,11 @@ pub(super) fn filled(text: &str) -> Option<&str> {
 /// The items of a list that was typed with commas, spaces or line breaks between them.
 pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
+pub(super) fn json<T: DeserializeOwned>(text: String) -> Result<T, String> {
+    serde_json::from_str(&text)
+        .map_err(|cause| if cause.is_data() { cause.to_string() } else { format!("is not JSON: {cause}") })
 }
 
 pub(super) fn patterns(text: &str) -> Result<Patterns, Invalid> {

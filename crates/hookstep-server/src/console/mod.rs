@@ -12,6 +12,7 @@ mod on_webhook;
 mod pages;
 mod params;
 mod visitor;
+mod webhook_fields;
 mod words;
 
 use crate::ops::App;

@@ -5,7 +5,7 @@ use crate::console::frame::{Confirm, Done, Frame, Section};
 use crate::console::params::{Pager, Path, Place};
 use crate::console::words::AboutTime;
 use crate::console::{Result, Routes, show, visitor::Visitor};
-use crate::ops::{CreateOrg, Emails, UpdateOrg};
+use crate::ops::{CreateOrg, Emails, Networks, UpdateOrg};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::{id::OrgRef, text::Name};
@@ -40,24 +40,26 @@ struct Fields {
     name: String,
     slug: String,
     admin_emails: String,
+    allowed_networks: String,
 }
 
 impl Fields {
     fn of(org: &Org) -> Self {
-        Self { name: org.name.clone(), slug: String::new(), admin_emails: org.admin_emails.join("\n") }
+        Self { name: org.name.clone(), slug: String::new(), admin_emails: org.admin_emails.join("\n"), allowed_networks: Vec::from_iter(org.allowed_networks.iter().map(ToString::to_string)).join("\n") }
     }
 
     fn check(&self, faults: &mut Faults) -> Option<CreateOrg> {
         let name = faults.check("name", Name::try_from(self.name.trim().to_owned()));
         let slug = faults.check("slug", filled(&self.slug).map(str::parse).transpose());
-        let emails = Emails::try_from(Vec::from_iter(items(&self.admin_emails).map(str::to_owned)));
-        let admin_emails = faults.check("admin_emails", emails);
+        let list = |text| Vec::from_iter(items(text).map(str::to_owned));
+        let admin_emails = faults.check("admin_emails", Emails::try_from(list(&self.admin_emails)));
+        let allowed_networks = faults.check("allowed_networks", Networks::try_from(list(&self.allowed_networks)));
         Some(CreateOrg {
             name: name?,
             id: None,
             slug: slug?,
             admin_emails: Some(admin_emails?),
-            allowed_networks: None,
+            allowed_networks: Some(allowed_networks?),
         })
     }
 }
@@ -98,10 +100,10 @@ async fn ask_to_edit(visitor: Visitor, Path(org): Path<OrgRef>) -> Result {
 async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(fields, _): Form<Fields>) -> Result {
     let (frame, mut faults) = (visitor.frame(Section::Orgs).await?, Faults::default());
     let orgs = visitor.caller.orgs().await?;
-    let Some(CreateOrg { name, admin_emails, .. }) = fields.check(&mut faults) else {
+    let Some(CreateOrg { name, admin_emails, allowed_networks, .. }) = fields.check(&mut faults) else {
         return send_back(Settings { frame, is_new: false, fields, faults });
     };
-    orgs.update(org, UpdateOrg { name: Some(name), admin_emails, allowed_networks: None }).await?;
+    orgs.update(org, UpdateOrg { name: Some(name), admin_emails, allowed_networks }).await?;
     Ok(Done::Saved.at("/console/orgs"))
 }
 

@@ -1,0 +1,105 @@
+//! The form that registers or edits a webhook.
+
+use super::form::{Faults, filled, items, json, patterns};
+use crate::ops::{CreateWebhook, UpdateWebhook};
+use hookstep_core::{Invalid, event::Payload, headers::Headers, pace::MaxInFlight, text::Description};
+use hookstep_protocol::Secret;
+use hookstep_store::{CatalogEntry, Webhook};
+use serde::Deserialize;
+
+/// As they were typed, so that a form that is sent back loses nothing.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Fields {
+    pub url: String,
+    /// The catalog's types that are ticked.
+    types: Vec<String>,
+    /// Every other pattern.
+    pub events: String,
+    pub description: String,
+    pub payload: Payload,
+    pub secret: String,
+    pub max_in_flight: String,
+    pub rate_limit: String,
+    pub filter: String,
+    /// Never filled from the store. Left empty, it keeps what is stored.
+    pub headers: String,
+    pub remove_headers: bool,
+}
+
+impl Fields {
+    pub(super) fn blank(catalog: &[CatalogEntry]) -> Self {
+        Self { events: if catalog.is_empty() { "*" } else { "" }.into(), ..Self::default() }
+    }
+
+    pub(super) fn of(webhook: &Webhook, catalog: &[CatalogEntry]) -> Self {
+        let is_offered = |pattern: &String| catalog.iter().any(|entry| entry.r#type.as_str() == pattern);
+        let (types, others): (_, Vec<_>) = webhook.events.iter().map(ToString::to_string).partition(is_offered);
+        let is_strict = webhook.max_in_flight == MaxInFlight::default();
+        Self {
+            url: webhook.url.clone(),
+            types,
+            events: others.join(", "),
+            description: webhook.description.clone().unwrap_or_default(),
+            payload: webhook.payload,
+            max_in_flight: if is_strict { String::new() } else { webhook.max_in_flight.get().to_string() },
+            rate_limit: webhook.rate_limit.as_ref().map(ToString::to_string).unwrap_or_default(),
+            filter: webhook.filter.as_ref().map(ToString::to_string).unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn ticks(&self, entry: &CatalogEntry) -> bool {
+        self.types.iter().any(|name| name == entry.r#type.as_str())
+    }
+
+    pub(super) fn has_advanced(&self) -> bool {
+        let texts = [&self.secret, &self.max_in_flight, &self.rate_limit, &self.filter, &self.headers];
+        texts.iter().any(|text| filled(text).is_some())
+    }
+
+    pub(super) fn to_create(&self, faults: &mut Faults) -> Option<CreateWebhook> {
+        let typed = items(&self.events).filter(|item| !self.types.iter().any(|ticked| ticked == item));
+        let events = Vec::from_iter(self.types.iter().map(String::as_str).chain(typed)).join(",");
+        let events = faults.check("events", patterns(&events));
+        let description = faults.optional("description", &self.description, Description::try_from);
+        let secret = faults.optional("secret", &self.secret, |text| text.parse::<Secret>().map(|_| text));
+        let max_in_flight = faults.optional("max_in_flight", &self.max_in_flight, |text| text.parse());
+        let rate_limit = faults.optional("rate_limit", &self.rate_limit, |text| text.parse());
+        let filter = faults.optional("filter", &self.filter, json);
+        let headers = faults.optional("headers", &self.headers, headers);
+        Some(CreateWebhook {
+            url: self.url.trim().into(),
+            events: events?,
+            description: description?,
+            payload: Some(self.payload),
+            secret: secret?,
+            filter: filter?,
+            max_in_flight: max_in_flight?,
+            rate_limit: rate_limit?,
+            headers: headers?,
+        })
+    }
+
+    pub(super) fn to_update(&self, faults: &mut Faults) -> Option<UpdateWebhook> {
+        let new = self.to_create(faults)?;
+        Some(UpdateWebhook {
+            url: Some(new.url),
+            events: Some(new.events),
+            description: Some(new.description),
+            payload: new.payload,
+            filter: Some(new.filter),
+            max_in_flight: Some(new.max_in_flight),
+            rate_limit: Some(new.rate_limit),
+            headers: (new.headers.is_some() || self.remove_headers).then_some(new.headers),
+        })
+    }
+}
+
+fn headers(text: String) -> Result<Headers, Invalid> {
+    let lines = text.lines().zip(1..).filter(|(line, _)| filled(line).is_some());
+    let pairs = lines.map(|(line, number)| {
+        line.split_once(':').ok_or_else(|| Invalid(format!("line {number} has no colon; write it like Name: value")))
+    });
+    Headers::new(pairs.collect::<Result<Vec<_>, _>>()?)
+}
