@@ -19,6 +19,7 @@ pub(super) enum Section {
     Keys,
     Orgs,
     Attention,
+    Catalog,
     Reference,
 }
 
@@ -38,6 +39,11 @@ impl Section {
             Self::Keys => ("API keys", format!("{org_path}/keys"), "M7 9a3 3 0 1 0-4 4 3 3 0 0 0 4-4l6-6m-2 2 2 2"),
             Self::Orgs => ("Organisations", "/console/orgs".into(), "M3 14V2h7v12m0-7h3v7M2 14h12M6 5h1M6 8h1"),
             Self::Attention => ("Needs attention", "/console/attention".into(), "M8 2 1 14h14zm0 5v2m0 2v.5"),
+            Self::Catalog => (
+                "Event catalog",
+                "/console/catalog".into(),
+                "M8 4C7 3 5 2.5 2 2.5v10c3 0 5 .5 6 1.5 1-1 3-1.5 6-1.5v-10c-3 0-5 .5-6 1.5v10",
+            ),
             Self::Reference => ("API reference", "/console/api".into(), "M5 4 1 8l4 4m6-8 4 4-4 4M9 3 7 13"),
         };
         Link { label, href, icon, is_current: self == current }
@@ -55,6 +61,12 @@ pub(super) enum Done {
     Deleted,
     Redelivering,
     Skipped,
+    SkippedMany,
+    Replaying,
+    Replayed,
+    Erased,
+    ErasedMany,
+    TypeDeleted,
     OrgAdded,
     OrgDeleted,
     KeyRevoked,
@@ -70,6 +82,12 @@ impl Done {
             Self::Deleted => "The webhook was deleted.",
             Self::Redelivering => "One more attempt was requested.",
             Self::Skipped => "The delivery was skipped.",
+            Self::SkippedMany => "The deliveries were skipped.",
+            Self::Replaying => "The replay was started.",
+            Self::Replayed => "The events have joined the line.",
+            Self::Erased => "The event was erased.",
+            Self::ErasedMany => "Every event about the object was erased.",
+            Self::TypeDeleted => "The event type was deleted.",
             Self::OrgAdded => "The organisation was added.",
             Self::OrgDeleted => "The organisation was deleted.",
             Self::KeyRevoked => "The key was revoked.",
@@ -103,6 +121,7 @@ pub(super) struct Frame {
     pub org_path: String,
     pub org_links: Vec<Link>,
     pub server_links: Vec<Link>,
+    pub has_catalog: bool,
     pub troubled: Vec<Trouble>,
     pub more_are_troubled: bool,
     pub done: Option<Done>,
@@ -116,19 +135,21 @@ impl Frame {
         done: Option<Done>,
     ) -> Result<Self> {
         let org_path = org.as_ref().map(|org| format!("/console/orgs/{}", org.id.0)).unwrap_or_default();
-        let links = |sections: [(Section, bool); 3]| {
-            let offered = sections.into_iter().filter(|&(_, is_offered)| is_offered);
+        let links = |sections: &[(Section, bool)]| {
+            let offered = sections.iter().filter(|(_, is_offered)| *is_offered);
             offered.map(|(section, _)| section.link(&org_path, current)).collect()
         };
         let in_org = |permission| org.is_some() && caller.may(permission);
-        let org_links = links([
+        let org_links = links(&[
             (Section::Webhooks, in_org(Permission::ManageWebhooks)),
             (Section::Feed, in_org(Permission::ReadFeed)),
             (Section::Keys, in_org(Permission::ManageKeys)),
         ]);
-        let server_links = links([
+        let has_catalog = !caller.event_types(Paging { limit: 1, cursor: None }).await?.data.is_empty();
+        let server_links = links(&[
             (Section::Orgs, caller.may(Permission::ManageOrgs)),
             (Section::Attention, caller.serves_all_orgs()),
+            (Section::Catalog, has_catalog || caller.may(Permission::ManageOrgs)),
             (Section::Reference, true),
         ]);
         let (mut troubled, mut more_are_troubled) = (Vec::new(), false);
@@ -136,7 +157,7 @@ impl Frame {
             let page = caller.troubled_webhooks(Paging { limit: MAX_IN_BANNER, cursor: None }).await?;
             (troubled, more_are_troubled) = (page.data.iter().map(Trouble::of).collect(), page.has_more);
         }
-        Ok(Self { org, org_path, org_links, server_links, troubled, more_are_troubled, done })
+        Ok(Self { org, org_path, org_links, server_links, has_catalog, troubled, more_are_troubled, done })
     }
 
     /// For a page that says itself how this webhook is doing.

@@ -8,6 +8,7 @@ mod failure;
 mod form;
 mod frame;
 mod guard;
+mod indent;
 mod on_webhook;
 mod pages;
 mod params;

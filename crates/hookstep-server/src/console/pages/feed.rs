@@ -1,5 +1,6 @@
 //! The feed, newest first, and one event with where it went.
 
+use super::erasure;
 use crate::console::form::{Faults, filled, patterns, send_back};
 use crate::console::frame::{Frame, Section};
 use crate::console::params::{Pager, Path, Place, Query};
@@ -10,7 +11,7 @@ use askama::Template;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::IntoResponse;
 use axum::{Json, routing::get};
-use hookstep_core::{Invalid, id::EventId, time::Timestamp};
+use hookstep_core::{Invalid, access::Permission, id::EventId, time::Timestamp};
 use hookstep_store::{Delivery, FeedQuery, Paging, Webhook};
 use serde::Deserialize;
 
@@ -80,14 +81,15 @@ struct Details {
     frame: Frame,
     event: FeedEvent,
     data: Excerpt,
+    may_erase: bool,
     deliveries: Vec<(Webhook, Delivery)>,
 }
 
 async fn details(visitor: Visitor, Path(path): Path<InPath>) -> Result {
-    let frame = visitor.frame(Section::Feed).await?;
+    let (frame, may_erase) = (visitor.frame(Section::Feed).await?, visitor.caller.may(Permission::Publish));
     let event = visitor.caller.clone().feed().await?.event(path.event).await?;
     let deliveries = visitor.caller.webhooks().await?.deliveries_of(event.id, MAX_DELIVERIES_SHOWN).await?;
-    show(Details { frame, data: Excerpt::of(event.data.as_str()), event, deliveries })
+    show(Details { frame, data: Excerpt::of(event.data.as_str()), event, may_erase, deliveries })
 }
 
 async fn download(visitor: Visitor, Path(path): Path<InPath>) -> Result {

@@ -45,7 +45,12 @@ struct Fields {
 
 impl Fields {
     fn of(org: &Org) -> Self {
-        Self { name: org.name.clone(), slug: String::new(), admin_emails: org.admin_emails.join("\n"), allowed_networks: Vec::from_iter(org.allowed_networks.iter().map(ToString::to_string)).join("\n") }
+        Self {
+            name: org.name.clone(),
+            slug: String::new(),
+            admin_emails: org.admin_emails.join("\n"),
+            allowed_networks: Vec::from_iter(org.allowed_networks.iter().map(ToString::to_string)).join("\n"),
+        }
     }
 
     fn check(&self, faults: &mut Faults) -> Option<CreateOrg> {

@@ -1,17 +1,17 @@
-//! One webhook: what holds its line up, its last day, and a test event's answer.
+//! One webhook: what holds its line up, its last day, and testing it.
 
 use crate::console::words::{AboutNumber, AboutTally, AboutTime, AboutWebhook};
-use crate::console::{Result, Routes, chart::Chart, frame::Frame, on_webhook::OnWebhook, show};
+use crate::console::{Result, Routes, chart::Chart, form::Form, frame::Frame, on_webhook::OnWebhook, show};
 use crate::ops::{Test, TestResult};
 use askama::Template;
-use axum::routing::{get, post};
+use axum::routing::get;
 use hookstep_core::{event::Payload, line::Status};
-use hookstep_store::{Delivery, Webhook};
+use hookstep_store::{CatalogEntry, Delivery, Webhook};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/console/orgs/{org}/webhooks/{webhook}", get(async |on| overview(on, None).await))
-        .route("/console/orgs/{org}/webhooks/{webhook}/test", post(test))
+        .route("/console/orgs/{org}/webhooks/{webhook}/test", get(choose_example).post(test))
 }
 
 #[derive(Template)]
@@ -31,7 +31,21 @@ async fn overview(OnWebhook { caller, webhooks, webhook, frame }: OnWebhook, tes
     show(Overview { frame, webhook, stuck, chart, test })
 }
 
-async fn test(on: OnWebhook) -> Result {
-    let result = on.webhooks.test(on.webhook.id, Test { r#type: None }, None).await?;
+#[derive(Template)]
+#[template(path = "example.html")]
+struct ChooseExample {
+    frame: Frame,
+    webhook: Webhook,
+    examples: Vec<CatalogEntry>,
+}
+
+async fn choose_example(OnWebhook { caller, frame, webhook, .. }: OnWebhook) -> Result {
+    let mut examples = caller.catalog().await?;
+    examples.retain(|entry| entry.example.is_some() && webhook.events.matches(&entry.r#type));
+    show(ChooseExample { frame, webhook, examples })
+}
+
+async fn test(on: OnWebhook, Form(input, _): Form<Test>) -> Result {
+    let result = on.webhooks.test(on.webhook.id, input, None).await?;
     overview(on, Some(result)).await
 }

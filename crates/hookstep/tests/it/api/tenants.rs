@@ -17,7 +17,11 @@ async fn another_organisations_things_are_not_found_on_any_route() {
     let (webhook, deliveries) = (tour.webhook.get().await, tour.webhook.deliveries().await);
 
     for stranger in [admin_of(&globex).await, globex] {
-        for call in tour.calls.iter().filter(|call| !matches!(call.need, Need::Orgs | Need::Nothing) && call.route.contains('{')) {
+        for call in tour
+            .calls
+            .iter()
+            .filter(|call| !matches!(call.need, Need::Orgs | Need::Nothing) && call.route.contains('{'))
+        {
             call.by(&stranger).await.problem(404, "not_found");
         }
     }
@@ -106,7 +110,9 @@ async fn with_several_organisations_only_routes_about_none_go_without_the_header
 
     for call in &tour.calls {
         match (call.need, call.method) {
-            (Need::Orgs | Need::Nothing, _) | (Need::Keys, "GET") => drop(call.by(&server.api()).await.expect(call.success)),
+            (Need::Orgs | Need::Nothing, _) | (Need::Keys, "GET") => {
+                drop(call.by(&server.api()).await.expect(call.success))
+            }
             // Without the header these are the keys for all organisations, and this key is not among them.
             (Need::Keys, "DELETE") => drop(call.by(&server.api()).await.problem(404, "not_found")),
             _ => drop(call.by(&server.api()).await.invalid("X-Org-Id")),
