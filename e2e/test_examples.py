@@ -2,6 +2,8 @@
 
 import base64
 import json
+import shutil
+import sqlite3
 import subprocess
 import sys
 import time
@@ -168,6 +170,28 @@ def test_a_body_over_17_mib_is_refused(example):
         with suppress(ConnectionError):
             connection.request("POST", "/", bytes((17 << 20) + 1))
         assert connection.getresponse().status == 413
+
+
+def test_the_largest_event_is_stored(example):
+    body = json.dumps(json.loads(BODY) | {"data": "x" * (16 << 20)})
+    with example(SECRET) as (_, address):
+        assert post(address, signed_with_x_kb(SECRET, "evt_1", now(), body)) == 204
+
+
+def test_an_event_that_cannot_be_stored_gets_503_with_retry_after(example, tmp_path):
+    delivery, store = signed_by_pypi(SECRET, "evt_1", now(), BODY), tmp_path / "events"
+    with (
+        example(SECRET) as (_, address),
+        closing(HTTPConnection(address, timeout=PATIENCE_SECONDS)) as connection,
+    ):
+        if store.is_dir():
+            shutil.rmtree(store)
+        else:
+            with closing(sqlite3.connect(store)) as database:
+                database.execute("DROP TABLE events")
+        connection.request("POST", "/", delivery.body, delivery.headers)
+        response = connection.getresponse()
+        assert (response.status, response.getheader("Retry-After")) == (503, "30")
 
 
 def test_it_does_not_start_with_an_empty_secret(command, tmp_path):
