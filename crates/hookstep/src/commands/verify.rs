@@ -20,7 +20,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", value_parser = path)]
     body: PathBuf,
 
-    /// The request's headers, one on each line
+    /// The request's headers, one on each line or as a JSON object
     #[arg(long, value_name = "FILE", group = "given", value_parser = path)]
     headers: Option<PathBuf>,
 
@@ -42,6 +42,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let body = input::whole(&args.body)?;
     let saved = args.headers.as_deref().map(input::whole).transpose()?.unwrap_or_default();
     let (saved, ..) = encoding_rs::UTF_8.decode(&saved);
+    // A log's JSON may be on one line, or escape a signature's `/` and `+`. Printed afresh, it does neither.
+    let saved = saved.parse::<serde_json::Value>().map_or(saved, |json| format!("{json:#}").into());
     let headers = signed_headers(saved.split(['\r', '\n']).chain(args.header.iter().map(String::as_str)))?;
     let now = args.now.unwrap_or(hookstep_store::now().seconds());
     let verify = |body: &[u8]| verifier.verify_at(|name| headers.get(name), body, now);

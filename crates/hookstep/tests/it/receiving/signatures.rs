@@ -44,7 +44,9 @@ async fn headers_are_read_as_people_save_them() {
     let each_line = |change: fn(&str, &str) -> String| {
         String::from_iter(headers.lines().map(|line| line.split_once(": ").map(|(n, v)| change(n, v)).unwrap()))
     };
+    let members = each_line(|name, value| format!(r#""{name}":"{}","#, value.replace('=', r"\u003d")));
     let files = [
+        format!(r#"{{"headers":{{{members}"host":"localhost"}}}}"#).into_bytes(),
         format!("POST http://localhost:3000/ HTTP/1.1\r\n{}\r\n{BODY}", headers.replace('\n', "\r\n")).into_bytes(),
         each_line(|name, value| format!("* note\n> {}:{value} \n", name.to_uppercase())).into_bytes(),
         each_line(|name, value| format!("< {name}: {value}\r")).into_bytes(),
