@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from shutil import which
 from typing import Any
 
 from harness.process import PATIENCE_SECONDS, running
@@ -32,10 +33,12 @@ class Server:
 
 
 @contextmanager
-def serving(arguments: Sequence[str], folder: Path) -> Iterator[Server]:
+def serving(
+    arguments: Sequence[str], folder: Path, command: Sequence[str] = (str(BINARY),)
+) -> Iterator[Server]:
     """Runs `hookstep` with `arguments` in an empty `folder`, on a free port."""
-    assert BINARY.exists(), f"{BINARY} is missing: run `cargo build` first"
-    with running([str(BINARY), *arguments], folder, HOOKSTEP_LISTEN="127.0.0.1:0") as process:
+    assert which(command[0]), f"{command[0]} is missing: run `cargo build` first"
+    with running([*command, *arguments], folder, HOOKSTEP_LISTEN="127.0.0.1:0") as process:
         yield Server(
             address=process.expect(r"listening on http://(127\.0\.0\.1:\d+)\D")[1],
             operator_key=process.expect(r"Operator key: (hsk_\S+)\s")[1],
