@@ -16,6 +16,8 @@ pub(super) fn open_as_owner(folder: &Path) -> Result<(Connection, File)> {
         TryLockError::Error(cause) => DbError::Folder { path: folder.to_owned(), cause: cause.to_string() },
     })?;
     let (mut connection, format) = connect(folder)?;
+    // Setting `auto_vacuum` is a synced commit even where it changes nothing. That puts on disk whatever a killed
+    // process left unsynced, before anything is acknowledged or sent on the strength of it.
     connection.execute_batch(
         "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;
          PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 33554432",

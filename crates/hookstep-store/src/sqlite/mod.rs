@@ -46,6 +46,8 @@ impl Sqlite {
     }
 
     fn prepare_to_write(&mut self, is_new: bool) -> Result<()> {
+        // Setting `auto_vacuum` is a synced commit even where it changes nothing. That puts on disk whatever a killed
+        // process left unsynced, before anything is acknowledged or sent on the strength of it.
         self.connection.execute_batch(
             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
              PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -8192;

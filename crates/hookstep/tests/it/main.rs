@@ -9,4 +9,5 @@ mod commands;
 mod delivery;
 mod harness;
 mod notices;
+mod proof;
 mod receiving;

@@ -7,7 +7,7 @@ use std::process::Command;
 use tempfile::{NamedTempFile, TempDir};
 
 use super::scene::Cluster;
-use crate::harness::{Database, Load, Postgres, Process, Receiver, Relay, Setup, eventually};
+use crate::harness::{Database, Load, Postgres, Process, Receiver, Relay, Repeats, Setup, eventually};
 
 /// A setup whose `--database-url` has one part replaced.
 fn reaching(database: Database, old: &str, new: &str) -> Setup {
@@ -66,7 +66,7 @@ async fn a_cluster_works_behind_pgbouncer_in_transaction_mode() {
     for _ in 0..5 {
         load.flows().await;
     }
-    load.check(&cluster.servers[0].api(), 0).await;
+    load.check(&cluster.servers[0].api(), Repeats::None).await;
     assert!(cluster.servers.iter().all(|server| !server.stderr().contains("ERROR")));
 }
 

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::scene::Cluster;
-use crate::harness::{Answer, Load, Receiver, eventually};
+use crate::harness::{Answer, Load, Receiver, Repeats, eventually};
 
 async fn under_load() -> (Cluster, Load) {
     let cluster = Cluster::start().await;
@@ -18,7 +18,7 @@ async fn a_killed_servers_webhooks_go_on_and_repeat_one_delivery_at_most() {
     cluster.servers[0].kill().await;
     cluster.until_shared_by(2).await;
     load.flows().await;
-    load.check(&cluster.servers[1].api(), 1).await;
+    load.check(&cluster.servers[1].api(), Repeats::InFlight(1)).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -30,7 +30,7 @@ async fn a_server_that_was_frozen_past_its_lease_joins_again_and_harms_nothing()
     cluster.servers[0].signal(Signal::SIGCONT);
     cluster.until_shared_by(3).await;
     load.flows().await;
-    load.check(&cluster.servers[0].api(), 1).await;
+    load.check(&cluster.servers[0].api(), Repeats::Late(1)).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -43,7 +43,7 @@ async fn a_rolling_restart_repeats_nothing() {
         load.flows().await;
     }
     cluster.until_shared_by(3).await;
-    load.check(&cluster.servers[0].api(), 0).await;
+    load.check(&cluster.servers[0].api(), Repeats::None).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -53,7 +53,7 @@ async fn a_crash_of_postgresql_loses_nothing() {
         cluster.postgres.crash(cluster.database()).await;
         load.flows().await;
     }
-    load.check(&cluster.servers[0].api(), 2).await;
+    load.check(&cluster.servers[0].api(), Repeats::Late(2)).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -76,8 +76,12 @@ async fn an_outcome_from_past_the_lease_is_not_recorded() {
     cluster.database().query("UPDATE leases SET owner = 1, epoch = epoch + 1, expires_at = now() + '1 hour'");
     gate.open();
     cluster.servers[0].signal(Signal::SIGCONT);
-    cluster.servers[0].process.logged("an attempt is not recorded").await;
-    assert_eq!(webhook.deliveries().await[0]["attempts"], serde_json::json!([]));
+    eventually("the outcome to be refused", async || {
+        let is_refused = cluster.servers[0].stderr().contains("an attempt is not recorded");
+        assert_eq!(webhook.deliveries().await[0]["attempts"], serde_json::json!([]), "a late outcome was recorded");
+        is_refused.then_some(())
+    })
+    .await;
     assert_eq!(receiver.requests().len(), 1);
 
     hold.open();

@@ -6,3 +6,4 @@ mod migrating;
 mod outbox;
 mod scene;
 mod sharing;
+mod takeover;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::scene::Cluster;
-use crate::harness::{Json, Load, Receiver, SECRET, eventually};
+use crate::harness::{Json, Load, Receiver, Repeats, SECRET, eventually};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_revoked_key_stops_working_on_every_server() {
@@ -51,7 +51,7 @@ async fn a_feed_reader_that_moves_between_servers_misses_nothing() {
         read.extend_from_slice(page["data"].items());
         cursor = format!("&cursor={}", page["next_cursor"].text());
     }
-    load.check(&apis[0], 0).await;
+    load.check(&apis[0], Repeats::None).await;
     assert_eq!(read, apis[0].feed().await[..read.len()]);
 }
 

@@ -15,22 +15,34 @@ pub struct Inbox {
     pub process: Process,
     pub folder: TempDir,
     flags: Vec<String>,
+    variables: Vec<(String, String)>,
     address: watch::Sender<SocketAddr>,
 }
 
 impl Inbox {
     /// With [`SECRET`], a free port, and these flags. Commands run in its folder.
     pub async fn start(flags: &[&str]) -> Self {
+        Self::start_with(flags, &[]).await
+    }
+
+    pub async fn start_with(flags: &[&str], variables: &[(&str, String)]) -> Self {
+        let variables = Vec::from_iter(variables.iter().map(|(name, value)| (name.to_string(), value.clone())));
         let (folder, flags) = (TempDir::new().unwrap(), Vec::from_iter(flags.iter().map(ToString::to_string)));
-        let mut process = spawn(&folder, &flags);
-        Self { address: watch::Sender::new(process.address().await), process, folder, flags }
+        let mut process = spawn(&folder, &flags, &variables);
+        Self { address: watch::Sender::new(process.address().await), process, folder, flags, variables }
+    }
+
+    /// `kill -9`, unless the process has ended already. Its clients let go of the port, which another test may get.
+    pub async fn kill(&mut self) {
+        self.address.send_modify(|address| address.set_port(0));
+        self.process.kill().await;
     }
 
     /// Kills it if it still runs, and starts it again on the same folder, with these flags added, at another port.
     pub async fn restart(&mut self, more_flags: &[&str]) {
-        self.process.kill().await;
+        self.kill().await;
         self.flags.extend(more_flags.iter().map(ToString::to_string));
-        self.process = spawn(&self.folder, &self.flags);
+        self.process = spawn(&self.folder, &self.flags, &self.variables);
         self.address.send_replace(self.process.address().await);
     }
 
@@ -44,11 +56,7 @@ impl Inbox {
 
     /// A client whose headers sign this body with [`SECRET`], `age` seconds ago.
     pub fn signing(&self, id: &str, body: &[u8], age: i64) -> Api {
-        let timestamp = jiff::Timestamp::now().as_second() - age;
-        let signatures = sign([&SECRET.parse().unwrap()], id, timestamp, body);
-        (self.client().with_header("webhook-id", id).with_header("webhook-timestamp", timestamp))
-            .with_header("webhook-signature", signatures.standard)
-            .with_header("x-kb-signature", signatures.kb)
+        signed(&self.client(), id, body, age)
     }
 
     pub async fn deliver(&self, id: &str, body: impl ToString) -> Reply {
@@ -82,8 +90,15 @@ impl Inbox {
     }
 }
 
-fn spawn(folder: &TempDir, flags: &[String]) -> Process {
-    Process::spawn(
-        hookstep(&["receive", "--listen", "127.0.0.1:0", "--secret", SECRET]).args(flags).current_dir(folder),
-    )
+pub(super) fn signed(client: &Api, id: &str, body: &[u8], age: i64) -> Api {
+    let timestamp = jiff::Timestamp::now().as_second() - age;
+    let signatures = sign([&SECRET.parse().unwrap()], id, timestamp, body);
+    (client.with_header("webhook-id", id).with_header("webhook-timestamp", timestamp))
+        .with_header("webhook-signature", signatures.standard)
+        .with_header("x-kb-signature", signatures.kb)
+}
+
+fn spawn(folder: &TempDir, flags: &[String], variables: &[(String, String)]) -> Process {
+    let mut receive = hookstep(&["receive", "--listen", "127.0.0.1:0", "--secret", SECRET]);
+    Process::spawn(receive.args(flags).envs(variables.iter().cloned()).current_dir(folder))
 }

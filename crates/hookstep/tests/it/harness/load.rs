@@ -1,126 +1,167 @@
-//! Publishers that keep going through any failure, and the one check of what then happened.
+//! Publishers that keep going through any failure, and whose [`History`] is checked at the end.
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::{Api, Json, Received, Receiver, eventually, in_time};
+use super::inbox::signed;
+use super::{Api, Counts, History, Inbox, Json, Receiver, Repeats, eventually, in_time};
 
 const PUBLISHERS: usize = 3;
 const MAX_EVENTS_EACH: usize = 100_000;
 const WEBHOOKS: usize = 6;
-/// Leaves the lines time to keep up, in a debug build on a busy machine.
 const BETWEEN_EVENTS: Duration = Duration::from_millis(50);
+/// For each so many events that they are ahead of the lines, publishers rest once more, so a busy machine keeps up.
+const LEAD: usize = 20;
+const MAX_RESTS: usize = 10;
 
 pub struct Load {
-    pub receiver: Receiver,
-    acknowledged: Arc<Mutex<Vec<String>>>,
-    is_over: Arc<AtomicBool>,
-    publishers: JoinSet<()>,
+    pub receiver: Arc<Receiver>,
+    lines: usize,
+    progress: Arc<Progress>,
+    /// Each returns the ids that it had acknowledged.
+    publishers: JoinSet<Vec<String>>,
+}
+
+#[derive(Default)]
+struct Progress {
+    acknowledged: Mutex<Vec<String>>,
+    refusals: AtomicUsize,
+    is_over: AtomicBool,
+}
+
+/// Where events go in.
+#[derive(Clone)]
+enum Door {
+    Sender(Api),
+    Inbox(Api),
 }
 
 impl Load {
     /// Registers webhooks, and publishes to these servers in turn. An event is repeated until it is acknowledged.
     pub async fn start(servers: Vec<Api>) -> Self {
+        Self::on_senders(servers, 1).await
+    }
+
+    /// [`Self::start`], as fast as the lines can follow.
+    pub async fn heavy(servers: Vec<Api>) -> Self {
+        Self::on_senders(servers, 0).await
+    }
+
+    /// A heavy load of deliveries to an inbox that forwards to `application`.
+    pub fn on_inbox(inbox: &Inbox, application: Receiver) -> Self {
+        Self::through(&[Door::Inbox(inbox.client())], application, 1, 0)
+    }
+
+    async fn on_senders(servers: Vec<Api>, min_rests: usize) -> Self {
         let receiver = Receiver::start().await;
         for number in 0..WEBHOOKS {
             servers[0].register(&format!("{}/{number}", receiver.url())).await;
         }
-        let mut load =
-            Self { receiver, acknowledged: Arc::default(), is_over: Arc::default(), publishers: JoinSet::new() };
+        Self::through(&Vec::from_iter(servers.into_iter().map(Door::Sender)), receiver, WEBHOOKS, min_rests)
+    }
+
+    fn through(doors: &[Door], receiver: Receiver, lines: usize, min_rests: usize) -> Self {
+        let mut load = Self { receiver: receiver.into(), lines, progress: Arc::default(), publishers: JoinSet::new() };
         for publisher in 0..PUBLISHERS {
-            let (servers, acknowledged, is_over) = (servers.clone(), load.acknowledged.clone(), load.is_over.clone());
+            let (doors, receiver, progress) = (doors.to_vec(), load.receiver.clone(), load.progress.clone());
             load.publishers.spawn(async move {
-                let mut servers = servers.iter().cycle().skip(publisher);
-                for number in (0..MAX_EVENTS_EACH).take_while(|_| !is_over.load(Relaxed)) {
-                    let id = publish(&mut servers, format!("{publisher}-{number}")).await;
-                    acknowledged.lock().unwrap().push(id);
-                    sleep(BETWEEN_EVENTS).await;
+                let (mut doors, mut own) = (doors.iter().cycle().skip(publisher), Vec::new());
+                for number in (0..MAX_EVENTS_EACH).take_while(|_| !progress.is_over.load(Relaxed)) {
+                    let id = publish(&mut doors, &format!("{publisher}-{number}"), &progress).await;
+                    progress.acknowledged.lock().unwrap().push(id.clone());
+                    own.push(id);
+                    let ahead = progress.count().saturating_sub(receiver.count() / lines);
+                    sleep(BETWEEN_EVENTS * (ahead / LEAD).clamp(min_rests, MAX_RESTS) as u32).await;
                 }
+                own
             });
         }
         load
     }
 
-    pub fn acknowledged(&self) -> Vec<String> {
-        self.acknowledged.lock().unwrap().clone()
-    }
-
     /// Waits until an event that is published from now on has reached every webhook.
     pub async fn flows(&self) {
-        let place = self.acknowledged().len() + PUBLISHERS;
-        let id = eventually("another event", async || self.acknowledged.lock().unwrap().get(place).cloned()).await;
-        let reached = |requests: Vec<Received>| {
-            HashSet::<_>::from_iter(requests.into_iter().filter(|r| r.header("webhook-id") == id).map(|r| r.target))
-                .len()
-        };
-        eventually("every webhook to get it", async || (reached(self.receiver.requests()) == WEBHOOKS).then_some(()))
-            .await;
+        let (earlier, place) = (self.receiver.count(), self.progress.count() + PUBLISHERS);
+        let acknowledged = &self.progress.acknowledged;
+        let id = eventually("another event", async || acknowledged.lock().unwrap().get(place).cloned()).await;
+        eventually("every webhook to get it", async || {
+            let requests = self.receiver.requests_after(earlier).into_iter().filter(|r| r.header("webhook-id") == id);
+            (HashSet::<_>::from_iter(requests.map(|request| request.target)).len() == self.lines).then_some(())
+        })
+        .await;
+    }
+
+    /// Waits until publishers have been answered 503 a few more times.
+    pub async fn is_refused(&self) {
+        let enough = self.progress.refusals.load(Relaxed) + PUBLISHERS;
+        eventually("refusals", async || (self.progress.refusals.load(Relaxed) >= enough).then_some(())).await;
     }
 
     /// Stops publishing, lets the lines drain, and checks the whole history.
-    pub async fn check(mut self, api: &Api, repeats_each: usize) {
-        self.is_over.store(true, Relaxed);
-        in_time("the publishers to finish", std::mem::take(&mut self.publishers).join_all()).await;
-        let is_drained = async || api.list("/v1/webhooks").await.iter().all(|hook| hook["pending"] == 0).then_some(());
-        eventually("the lines to drain", is_drained).await;
+    pub async fn check(self, api: &Api, allowed: Repeats) -> Counts {
+        self.finish(allowed, async {
+            let is_drained = async || api.list("/v1/webhooks").await.iter().all(|w| w["pending"] == 0).then_some(());
+            eventually("the lines to drain", is_drained).await;
+            let feed = ids(&api.list("/v1/webhook-events?type=*&limit=1000").await);
+            assert!(feed.is_sorted(), "ids do not rise along the feed");
+            feed
+        })
+        .await
+    }
 
-        let feed = Vec::from_iter(
-            api.list("/v1/webhook-events?type=*&limit=1000").await.iter().map(|e| e["id"].text().to_owned()),
-        );
-        let mut acknowledged = self.acknowledged();
-        acknowledged.sort();
-        assert!(
-            feed == acknowledged,
-            "the feed has {} events, and {} were acknowledged",
-            feed.len(),
-            acknowledged.len()
-        );
+    /// [`Self::check`] for a load [on an inbox](Self::on_inbox).
+    pub async fn check_inbox(self, inbox: &Inbox, allowed: Repeats) -> Counts {
+        let is_drained = async || Some(inbox.list().await).filter(|all| all.iter().all(|e| e["status"] == "handled"));
+        self.finish(allowed, async { ids(eventually("the inbox to drain", is_drained).await.iter().rev()) }).await
+    }
 
-        let mut lines: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        self.receiver
-            .requests()
-            .into_iter()
-            .for_each(|request| lines.entry(request.target.clone()).or_default().push(request));
-        assert_eq!(lines.len(), WEBHOOKS);
-        lines.values().for_each(|requests| check_line(requests, &feed, repeats_each));
+    async fn finish(self, allowed: Repeats, drained_feed: impl Future<Output = Vec<String>>) -> Counts {
+        self.progress.is_over.store(true, Relaxed);
+        let acknowledged = in_time("the publishers to finish", self.publishers.join_all()).await;
+        let feed = drained_feed.await;
+        let history = History { acknowledged, feed, lines: History::lines_of(&self.receiver.requests()) };
+        assert_eq!(history.lines.len(), self.lines);
+        history.check(allowed).unwrap_or_else(|breach| panic!("{breach}"))
     }
 }
 
-async fn publish(servers: &mut impl Iterator<Item = &Api>, key: String) -> String {
+impl Progress {
+    fn count(&self) -> usize {
+        self.acknowledged.lock().unwrap().len()
+    }
+}
+
+/// Returns the event's id.
+async fn publish(doors: &mut impl Iterator<Item = &Door>, key: &str, progress: &Progress) -> String {
     let event = json!({"type": "card.updated", "idempotency_key": key}).to_string();
     in_time("an acknowledgement", async {
-        for server in servers {
-            match timeout(Duration::from_secs(1), server.try_send("POST", "/v1/events", event.clone())).await {
-                Ok(Ok(reply)) if reply.status != 503 => return reply.expect(202)["id"].text().to_owned(),
-                _ => sleep(Duration::from_millis(10)).await,
+        for door in doors {
+            let client = match door {
+                Door::Sender(api) => api,
+                Door::Inbox(client) => &signed(client, key, event.as_bytes(), 0),
+            };
+            match (door, timeout(Duration::from_secs(1), client.try_send("POST", "/v1/events", event.clone())).await) {
+                (_, Ok(Ok(reply))) if reply.status == 503 => _ = progress.refusals.fetch_add(1, Relaxed),
+                (Door::Sender(_), Ok(Ok(reply))) => return reply.expect(202)["id"].text().to_owned(),
+                (Door::Inbox(_), Ok(Ok(reply))) => {
+                    reply.expect(204);
+                    return key.to_owned();
+                }
+                _ => {}
             }
+            sleep(Duration::from_millis(10)).await;
         }
         unreachable!("the servers come round for ever")
     })
     .await
 }
 
-/// A webhook must get the feed's events, each under its own sequence and first in that order. A repeat is an attempt
-/// that was made and never recorded, so it comes again under the same number.
-pub fn check_line(requests: &[Received], feed: &[String], allowed_repeats: usize) {
-    let (mut reached, mut attempts, mut repeats) = (0, HashSet::new(), 0);
-    for request in requests {
-        let sequence = request.sequence() as usize;
-        assert_eq!(
-            feed.get(sequence - 1).map(String::as_str),
-            Some(request.header("webhook-id")),
-            "sequence {sequence} was reused"
-        );
-        assert!(sequence <= reached + 1, "{sequence} came before {}", reached + 1);
-        reached = reached.max(sequence);
-        repeats += usize::from(!attempts.insert((sequence, request.attempt())));
-    }
-    assert_eq!(reached, feed.len(), "deliveries were lost");
-    assert!(repeats <= allowed_repeats, "{repeats} attempts were repeated, and {allowed_repeats} may be");
+fn ids<'a>(events: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
+    events.into_iter().map(|event| event["id"].text().to_owned()).collect()
 }

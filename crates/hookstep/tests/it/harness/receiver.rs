@@ -90,7 +90,16 @@ impl Receiver {
 
     /// What has arrived so far, in order.
     pub fn requests(&self) -> Vec<Received> {
-        self.state().requests.clone()
+        self.requests_after(0)
+    }
+
+    pub fn requests_after(&self, count: usize) -> Vec<Received> {
+        self.state().requests[count..].to_vec()
+    }
+
+    /// How many requests have arrived.
+    pub fn count(&self) -> usize {
+        self.state().requests.len()
     }
 
     /// How many connections were made, with or without a request.

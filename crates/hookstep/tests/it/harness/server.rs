@@ -162,8 +162,9 @@ impl Server {
         self.exit().await
     }
 
-    /// `kill -9`, unless the process has ended already.
+    /// `kill -9`, unless the process has ended already. Its clients let go of the port, which another test may get.
     pub async fn kill(&mut self) {
+        self.address.send_modify(|address| address.set_port(0));
         self.process.kill().await;
     }
 

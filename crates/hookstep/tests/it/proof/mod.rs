@@ -1,0 +1,13 @@
+//! That nothing is lost to kills, power cuts or a failing disk. `scripts/prove` runs these at length, and
+//! `scripts/mutate` shows that they can fail. A test that needs PostgreSQL starts its own.
+
+mod checker;
+mod dice;
+#[cfg(target_os = "linux")]
+mod disk;
+#[cfg(target_os = "linux")]
+mod failing_disk;
+mod kills;
+#[cfg(target_os = "linux")]
+mod power_cuts;
+mod scene;
