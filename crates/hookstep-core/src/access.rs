@@ -61,6 +61,7 @@ pub enum Permission {
     ManageWebhooks,
     ManageKeys,
     ManageOrgs,
+    ReadMetrics,
 }
 
 impl Permission {
@@ -72,6 +73,7 @@ impl Permission {
             Self::ManageWebhooks => "the role `admin` and the scope `webhooks:manage`",
             Self::ManageKeys => "the role `admin` and the scope `keys:manage`",
             Self::ManageOrgs => "`all_orgs` and the scope `orgs:manage`",
+            Self::ReadMetrics => "`all_orgs` and the scope `metrics:read`",
         }
     }
 }
@@ -89,6 +91,7 @@ impl Grant {
             Permission::ManageWebhooks => self.role == Role::Admin && holds(Scope::WebhooksManage),
             Permission::ManageKeys => self.role == Role::Admin && holds(Scope::KeysManage),
             Permission::ManageOrgs => self.all_orgs && holds(Scope::OrgsManage),
+            Permission::ReadMetrics => self.all_orgs && holds(Scope::MetricsRead),
         }
     }
 

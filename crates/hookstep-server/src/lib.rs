@@ -12,6 +12,7 @@ mod console;
 mod dispatch;
 mod egress;
 mod janitor;
+mod metrics;
 mod notify;
 mod ops;
 mod replayer;
@@ -27,6 +28,7 @@ use dispatch::Dispatcher;
 use egress::Egress;
 use hookstep_core::line::Notice;
 use hookstep_store::{Change, Store};
+use metrics::Metrics;
 use ops::App;
 use std::sync::Arc;
 use tallies::Tallies;
@@ -52,8 +54,9 @@ impl Service {
     pub async fn start(config: Config, store: Store) -> Result<Self, StartError> {
         let egress = Arc::new(Egress::new(&config)?);
         let tallies = Arc::new(Tallies::new(store.clone()));
-        let dispatcher = Dispatcher::start(&config, store.clone(), egress.clone(), tallies.clone());
-        let app = Arc::new(App::new(config, store.clone(), egress, tallies.clone()));
+        let metrics = Arc::new(Metrics::new(store.clone(), config.max_connections));
+        let dispatcher = Dispatcher::start(&config, store.clone(), egress.clone(), tallies.clone(), metrics.clone());
+        let app = Arc::new(App::new(config, store.clone(), egress, tallies.clone(), metrics));
 
         let (listening_app, listening_dispatcher) = (app.clone(), dispatcher.clone());
         store.listen(move |changes| announce(changes, &listening_app, &listening_dispatcher)).await?;
@@ -75,7 +78,8 @@ impl Service {
     }
 
     pub fn router(&self) -> axum::Router {
-        api::router(self.app.clone()).merge(console::router(self.app.clone()))
+        let measure = axum::middleware::from_fn_with_state(self.app.clone(), api::measure);
+        api::router(self.app.clone()).merge(console::router(self.app.clone())).layer(measure)
     }
 
     /// Fails `/readyz`, and serves on.
@@ -98,10 +102,13 @@ fn announce(changes: Vec<Change>, app: &App, dispatcher: &Arc<Dispatcher>) {
             Change::Line(state, joined) => dispatcher.update(state, joined),
             Change::LineDeleted(webhook) => dispatcher.remove(webhook),
             Change::Published(org) => app.arrivals.announce(org),
-            Change::Reported(notice @ Notice::Recovered, webhook) => {
-                tracing::info!(%webhook, "{}", notice.event_type())
+            Change::Reported(notice, webhook) => {
+                app.metrics.notices_of(notice).inc();
+                match notice {
+                    Notice::Recovered => tracing::info!(%webhook, "{}", notice.event_type()),
+                    _ => tracing::warn!(%webhook, "{}", notice.event_type()),
+                }
             }
-            Change::Reported(notice, webhook) => tracing::warn!(%webhook, "{}", notice.event_type()),
             Change::Access => app.directory.forget(),
             Change::Catalog => app.schemas.forget(),
         }

@@ -67,6 +67,16 @@ pub enum OpenError {
     WrongKey,
     #[error("there is no Hookstep store in {}", .0.display())]
     NoStore(PathBuf),
+    #[error("there is no Hookstep store in the PostgreSQL database")]
+    NoStoreInDatabase,
+    #[error("{} is no Hookstep store or backup, or is damaged: {cause}", path.display())]
+    NotAStore { path: PathBuf, cause: String },
+    #[error("{} exists already; choose another name, or remove it", .0.display())]
+    Exists(PathBuf),
+    #[error("a Hookstep server is using the database; stop them all, and allow a minute after one that was killed")]
+    DatabaseInUse,
+    #[error("this machine's clock is behind an earlier restore, so numbers would be used again; set the clock")]
+    ClockBehind,
     #[error("with PostgreSQL, give an --encryption-key, the same on every server")]
     NoKeyGiven,
     #[error("Hookstep needs PostgreSQL 15 or later and a UTF8 database, and this is version {version} with {encoding}")]

@@ -6,7 +6,9 @@
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod api_keys;
+mod backup;
 mod catalog;
+mod census;
 mod cipher;
 mod deliveries;
 mod erasure;
@@ -21,6 +23,7 @@ mod orgs;
 mod page;
 mod postgres;
 mod registration;
+mod renumber;
 mod repair;
 mod replay;
 mod replies;
@@ -41,7 +44,9 @@ mod workers;
 mod write;
 
 pub use api_keys::{ApiKey, KeyHash, KeyOwner, NewApiKey};
+pub use backup::{Restored, backup, restore};
 pub use catalog::{CatalogEntry, MAX_EVENT_TYPES};
+pub use census::Cohort;
 pub use cipher::EncryptionKey;
 pub use deliveries::{Attempt, Delivery, DeliveryQuery, ErrorCode};
 pub use erasure::{Erased, Erasure};
@@ -55,11 +60,12 @@ pub use orgs::{NewOrg, Org, OrgPatch};
 pub use page::{Cursor, Page, Paging};
 pub use postgres::{DatabaseUrl, Flight, NewsCursor, Renewal, SHARDS, Standing, shard_of};
 pub use registration::{NewWebhook, Settings, WebhookPatch};
+pub use renumber::renumber;
 pub use repair::Skipped;
 pub use replay::Replay;
 pub use replies::{Claim, Reply};
 pub use secrets::Secrets;
-pub use setup::{Location, Options};
+pub use setup::{Location, Options, replace_operator_key};
 pub use sign_ins::{ConsoleLink, Sponsor};
 pub use tx::Change;
 pub use webhooks::{StatusReason, Webhook, WebhookFilter, WebhookStatus, WebhookWithSecret};

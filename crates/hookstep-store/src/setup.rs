@@ -48,12 +48,33 @@ impl Store {
             if let Some(stored) = setting(tx.sql, OPERATOR_KEY)? {
                 return KeyHash::stored(&stored);
             }
-            tx.set(OPERATOR_KEY, candidate.as_bytes())?;
-            show().map_err(|error| Error::Conflict(format!("cannot show the operator key: {error}")))?;
-            Ok(candidate)
+            set_operator_key(tx.sql, candidate, show).map(|()| candidate)
         })
         .await
     }
+}
+
+/// Puts a key in place of the generated one, if `show` succeeds. Blocks, and needs no encryption key.
+pub fn replace_operator_key(
+    location: Location,
+    key: KeyHash,
+    show: impl FnOnce() -> io::Result<()>,
+) -> Result<(), OpenError> {
+    let replace = |sql: &mut dyn Sql| Ok(set_operator_key(sql, key, show).and_then(|()| sql.commit())?);
+    match location {
+        Location::Postgres(url) => replace(&mut Postgres::begin_on_existing(url)?),
+        Location::Folder(path) => {
+            let folder = Folder::claim_existing(&path)?;
+            let mut sqlite = Sqlite::writer(&folder.database()?)?;
+            sqlite.begin_write(Durability::Synced)?;
+            replace(&mut sqlite)
+        }
+    }
+}
+
+fn set_operator_key(sql: &mut dyn Sql, key: KeyHash, show: impl FnOnce() -> io::Result<()>) -> Result<()> {
+    set(sql, OPERATOR_KEY, key.as_bytes())?;
+    show().map_err(|error| Error::Conflict(format!("cannot show the operator key: {error}")))
 }
 
 impl Inner {
@@ -95,12 +116,16 @@ fn setting(sql: &mut dyn Sql, name: &str) -> Result<Option<Vec<u8>>> {
     sql.one("SELECT value FROM settings WHERE name = ?1", &params![name], |row| row.get())
 }
 
-impl Tx<'_> {
-    fn set(&mut self, name: &str, value: &[u8]) -> Result<()> {
-        let upsert = "INSERT INTO settings (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
-        self.sql.execute(upsert, &params![name, value]).map(drop)
-    }
+fn set(sql: &mut dyn Sql, name: &str, value: &[u8]) -> Result<()> {
+    let upsert = "INSERT INTO settings (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
+    sql.execute(upsert, &params![name, value]).map(drop)
+}
 
+pub(crate) fn key_check(sql: &mut dyn Sql) -> Result<Vec<u8>> {
+    setting(sql, KEY_CHECK)?.ok_or_else(|| Error::damaged("setting"))
+}
+
+impl Tx<'_> {
     /// Makes the first organisation of a new store, or moves an older store's secrets to the first key.
     fn prepare(&mut self) -> Result<Result<(), OpenError>> {
         self.enter(NO_ORG)?;
@@ -118,7 +143,7 @@ impl Tx<'_> {
                 self.insert_org(NewOrg { name: "Default".into(), ..NewOrg::default() })?;
             }
         }
-        self.set(KEY_CHECK, &self.cipher.seal(b"")?).map(Ok)
+        set(self.sql, KEY_CHECK, &self.cipher.seal(b"")?).map(Ok)
     }
 
     fn reseal(&mut self, table: &str, column: &str) -> Result<u64> {

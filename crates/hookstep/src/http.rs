@@ -27,6 +27,7 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, stop: Cancellat
     if let Ok(address) = listener.local_addr() {
         tracing::info!("listening on http://{address}");
     }
+    let router = router.layer(axum::middleware::from_fn(crate::request_id::identify));
     let connections = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match accepted {

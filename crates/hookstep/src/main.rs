@@ -4,13 +4,16 @@ mod commands;
 mod flags;
 mod http;
 mod input;
+mod logging;
 mod output;
 mod remote;
+mod request_id;
 mod signals;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use std::io::{self, IsTerminal, stderr};
-use std::process::ExitCode;
+use logging::Logging;
+use std::{io, process::ExitCode};
+use tokio::task::spawn_blocking;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -21,6 +24,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Take events over HTTP, store them, and deliver them to webhooks
     Serve(Box<commands::serve::Args>),
+    /// Copy a SQLite store to a file, while its server runs or not
+    Backup(commands::backup::Args),
+    /// Put a backup back, and move its numbers past all that receivers have seen
+    Restore(commands::restore::Args),
+    /// Replace the generated operator key
+    OperatorKey(commands::operator_key::Args),
     /// Move a stopped SQLite store to an empty PostgreSQL database
     Migrate(commands::migrate::Args),
     /// Publish one event, or JSON Lines from a file or standard input
@@ -46,7 +55,13 @@ enum Command {
 fn main() -> ExitCode {
     let matches = flags::ignore_empty_variables(Command::command()).get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    tracing_subscriber::fmt().with_writer(stderr).with_ansi(stderr().is_terminal()).with_target(false).init();
+    let logging = match &command {
+        Command::Serve(args) => args.logging,
+        Command::Receive(args) => args.logging,
+        Command::Outbox(args) => args.logging,
+        _ => Logging::default(),
+    };
+    logging.start();
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(command));
         // A name lookup or a write to a full pipe cannot be interrupted, and must not hold up the exit.
@@ -58,7 +73,7 @@ fn main() -> ExitCode {
         // Whoever read the output, `head` for one, has all that it wanted.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            logging.last_words(&error);
             ExitCode::FAILURE
         }
     }
@@ -67,6 +82,9 @@ fn main() -> ExitCode {
 async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve(args) => commands::serve::run(*args).await,
+        Command::Backup(args) => commands::backup::run(args),
+        Command::Restore(args) => spawn_blocking(|| commands::restore::run(args)).await?,
+        Command::OperatorKey(args) => spawn_blocking(|| commands::operator_key::run(args)).await?,
         Command::Migrate(args) => commands::migrate::run(args).await,
         Command::Publish(args) => commands::publish::run(args).await,
         Command::Webhooks(args) => commands::webhooks::run(*args).await,

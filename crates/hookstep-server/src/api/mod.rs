@@ -10,6 +10,7 @@ mod events;
 mod feed;
 mod health;
 mod json;
+mod metrics;
 mod openapi;
 mod orgs;
 mod params;
@@ -27,6 +28,7 @@ use utoipa_axum::router::OpenApiRouter;
 type Routes = OpenApiRouter<Arc<App>>;
 type Result<T, E = Problem> = std::result::Result<T, E>;
 
+pub(crate) use metrics::measure;
 pub(crate) use openapi::document;
 
 fn routes() -> Routes {
@@ -41,6 +43,7 @@ fn routes() -> Routes {
         api_keys::routes,
         console_links::routes,
         health::routes,
+        metrics::routes,
     ];
     resources.into_iter().fold(openapi::base(), |all, routes| all.merge(routes()))
 }

@@ -29,8 +29,10 @@ pub(super) struct Answered {
 impl Flight {
     pub(super) async fn send(self, dispatcher: &Dispatcher, post: &Post) -> Answered {
         let Self { target, parcel, kind, line, epoch, mut connection, turn } = self;
+        dispatcher.metrics.in_flight.inc();
         let (sequence, attempted) =
             (parcel.sequence, dispatcher.egress.attempt(&mut connection, &target, &parcel).await);
+        dispatcher.metrics.in_flight.dec();
         drop(turn);
         let record = attempted.map(|(attempt, outcome)| {
             let bin = Bin::of(attempt.started_at, outcome == Outcome::Succeeded, attempt.duration_ms);
@@ -46,6 +48,7 @@ impl Flight {
                 own_api_version: dispatcher.api_version.clone(),
             }
         });
+        let record = record.inspect(|record| dispatcher.metrics.attempted(record));
         Answered { sequence, record, connection: connection.map(|connection| (connection, target)) }
     }
 }

@@ -9,7 +9,7 @@ mod runner;
 mod tenure;
 mod turns;
 
-use crate::{Config, egress::Egress, tallies::Tallies};
+use crate::{Config, egress::Egress, metrics::Metrics, tallies::Tallies};
 use board::{Board, Wake};
 use hookstep_core::id::WebhookKey;
 use hookstep_store::{Flight, LineState, Parcel, Standing, Store, now};
@@ -28,6 +28,7 @@ pub(crate) struct Dispatcher {
     store: Store,
     egress: Arc<Egress>,
     tallies: Arc<Tallies>,
+    metrics: Arc<Metrics>,
     api_version: Arc<str>,
     board: Mutex<Board>,
     turns: Arc<Turns>,
@@ -38,12 +39,19 @@ pub(crate) struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub(crate) fn start(config: &Config, store: Store, egress: Arc<Egress>, tallies: Arc<Tallies>) -> Arc<Self> {
+    pub(crate) fn start(
+        config: &Config,
+        store: Store,
+        egress: Arc<Egress>,
+        tallies: Arc<Tallies>,
+        metrics: Arc<Metrics>,
+    ) -> Arc<Self> {
         let tenure = if store.cluster().is_some() { Tenure::none() } else { Tenure::Sole };
         let dispatcher = Arc::new(Self {
             store,
             egress,
             tallies,
+            metrics,
             api_version: config.api_version.as_str().into(),
             board: Mutex::new(Board::new(tenure)),
             turns: Arc::new(Turns::new(config.max_connections)),
@@ -117,6 +125,7 @@ impl Dispatcher {
     }
 
     async fn wait_out(&self, fault: &(impl Display + Sync)) {
+        self.metrics.holdups.inc();
         tracing::warn!(%fault, "a line is held up");
         self.sleep(AFTER_A_FAULT).await;
     }

@@ -1,6 +1,7 @@
 //! Who is asking, and about which organisation.
 
 use super::{App, Error, Result, directory::Key};
+use crate::metrics::Metrics;
 use hookstep_core::{access::Permission, id::OrgRef};
 use hookstep_store::{KeyHash, Org};
 use std::sync::Arc;
@@ -44,6 +45,10 @@ impl Caller {
 
     pub(crate) fn serves_all_orgs(&self) -> bool {
         self.key.org.is_none()
+    }
+
+    pub(crate) fn metrics(&self) -> Result<&Metrics> {
+        self.require(Permission::ReadMetrics).map(|()| &*self.app.metrics)
     }
 
     pub(super) fn require(&self, permission: Permission) -> Result<()> {

@@ -33,7 +33,7 @@ pub use sign_in::console_link;
 pub(crate) use trial::{Test, TestResult};
 pub(crate) use webhooks::{CreateWebhook, RotateSecret, UpdateWebhook, Webhooks};
 
-use crate::{Config, egress::Egress, tallies::Tallies};
+use crate::{Config, egress::Egress, metrics::Metrics, tallies::Tallies};
 use hookstep_store::Store;
 use std::sync::Arc;
 use tokio::sync::{Notify, Semaphore};
@@ -55,12 +55,19 @@ pub(crate) struct App {
     pub draining: CancellationToken,
     pub stopping: CancellationToken,
     pub tallies: Arc<Tallies>,
+    pub metrics: Arc<Metrics>,
     egress: Arc<Egress>,
     tests: Semaphore,
 }
 
 impl App {
-    pub(crate) fn new(config: Config, store: Store, egress: Arc<Egress>, tallies: Arc<Tallies>) -> Self {
+    pub(crate) fn new(
+        config: Config,
+        store: Store,
+        egress: Arc<Egress>,
+        tallies: Arc<Tallies>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
         let stopping = CancellationToken::new();
         Self {
             directory: directory::Directory::new(store.clone(), config.operator_keys.clone()),
@@ -76,6 +83,7 @@ impl App {
             store,
             egress,
             tallies,
+            metrics,
         }
     }
 }

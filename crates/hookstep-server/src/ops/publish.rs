@@ -53,13 +53,18 @@ impl Publisher {
     pub(crate) async fn publish(&self, event: PublishEvent, claim: Option<Claim>) -> Result<Published> {
         let draft = self.draft(event);
         self.check(std::slice::from_ref(&draft), &claim, |_| "data".into()).await?;
-        Ok(self.app.store.publish(&self.org, draft, claim).await?)
+        let published = self.app.store.publish(&self.org, draft, claim).await?;
+        self.app.metrics.events.inc();
+        Ok(published)
     }
 
     pub(crate) async fn publish_batch(&self, events: Vec<PublishEvent>, claim: Option<Claim>) -> Result<Published> {
         let drafts = Vec::from_iter(events.into_iter().map(|event| self.draft(event)));
         self.check(&drafts, &claim, |index| format!("events[{index}].data")).await?;
-        Ok(self.app.store.publish_batch(&self.org, drafts, claim).await?)
+        let count = drafts.len() as u64;
+        let published = self.app.store.publish_batch(&self.org, drafts, claim).await?;
+        self.app.metrics.events.inc_by(count);
+        Ok(published)
     }
 
     pub(crate) async fn erase(&self, input: Erase, claim: Option<Claim>) -> Result<Erased> {

@@ -101,6 +101,18 @@ impl Postgres {
         }
     }
 
+    /// Begins a transaction, for a command that works on a store and must not make one.
+    pub(crate) fn begin_on_existing(url: DatabaseUrl) -> Result<Self, OpenError> {
+        let mut postgres = Self::new(url, 0);
+        postgres.begin_read()?;
+        let select = "SELECT tablename FROM pg_tables WHERE schemaname = 'hookstep' AND tablename = 'format'";
+        <dyn Sql>::one(&mut postgres, select, &[], |_| Ok(()))?.ok_or(OpenError::NoStoreInDatabase)?;
+        postgres.commit()?;
+        postgres.set_up()?;
+        postgres.begin_write(Durability::Synced)?;
+        Ok(postgres)
+    }
+
     fn connect(&mut self) -> Result<()> {
         if self.link.as_ref().is_some_and(Link::is_open) {
             return Ok(());

@@ -1,6 +1,7 @@
 //! The embedded engine: one file in WAL mode, with one connection that writes.
 
 mod index;
+mod snapshot;
 
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark};
 use crate::{Change, Error, Flight, OpenError, Result};

@@ -1,6 +1,7 @@
 //! The store's suite: seeded random histories, checked against plain lists. It runs on PostgreSQL if
 //! `TEST_POSTGRES_URL` is set, and otherwise on SQLite.
 
+mod census;
 mod feed;
 mod lines;
 

@@ -1,6 +1,7 @@
 //! `hookstep receive`: the receiving end.
 
 use crate::flags::{Hidden, count, http_url, key, listen_address, path, patterns, positive_duration, switch, trimmed};
+use crate::logging::Logging;
 use crate::{http, signals};
 use anyhow::{Context, Result};
 use hookstep_core::{pattern::Pattern, time::Timestamp};
@@ -73,6 +74,9 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_MAX_BACKLOG", value_name = "N", default_value = "1000000")]
     #[arg(value_parser = count::<1_000_000_000>)]
     max_backlog: u32,
+
+    #[command(flatten)]
+    pub logging: Logging,
 }
 
 #[derive(clap::Args)]

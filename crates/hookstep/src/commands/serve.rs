@@ -3,6 +3,7 @@
 use crate::flags::{
     Hidden, comma_in_variable, count, duration, listen_address, path, positive_duration, switch, trimmed,
 };
+use crate::logging::Logging;
 use crate::{http, signals};
 use anyhow::{Context, Result, ensure};
 use hookstep_core::address::{AddressPolicy, network};
@@ -130,6 +131,9 @@ pub(crate) struct Args {
     /// How long to serve on, with /readyz failing, after SIGTERM
     #[arg(long, env = "HOOKSTEP_DRAIN_DELAY", value_name = "DURATION", default_value = "0s", value_parser = duration)]
     drain_delay: Duration,
+
+    #[command(flatten)]
+    pub logging: Logging,
 }
 
 fn operator_key(key: &str) -> Result<String, String> {

@@ -9,5 +9,6 @@ mod commands;
 mod delivery;
 mod harness;
 mod notices;
+mod operation;
 mod proof;
 mod receiving;

@@ -6,6 +6,7 @@
 mod table;
 
 use crate::flags::{Hidden, trimmed};
+use crate::logging::Logging;
 use crate::remote::{self, Failure, Remote};
 use crate::{output, signals};
 use anyhow::{Result, bail};
@@ -35,6 +36,9 @@ pub(crate) struct Args {
     /// Print the definition of the table hookstep_outbox, and exit
     #[arg(long)]
     print_sql: bool,
+
+    #[command(flatten)]
+    pub logging: Logging,
 }
 
 #[derive(Debug, thiserror::Error)]
