@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from harness.console import Console
 from harness.process import PATIENCE_SECONDS
-from harness.server import serving
+from harness.server import LOOPBACK, serving
 
 # The third failure in a row makes a webhook failing. The fourth exhausts a delivery and pauses it.
 HASTY = ["--retry-schedule", "1ms,1ms,1ms", "--pause-after", "4"]
@@ -23,7 +23,7 @@ def browser():
 
 @pytest.fixture
 def server(request, tmp_path):
-    flags = ["--allow-http", "--allow-network", "127.0.0.0/8", *getattr(request, "param", HASTY)]
+    flags = getattr(request, "param", [*LOOPBACK, *HASTY])
     with serving(["serve", *flags], tmp_path) as server:
         yield server
 

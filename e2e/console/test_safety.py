@@ -10,6 +10,7 @@ SAME_ORIGIN = {"Sec-Fetch-Site": "same-origin"}
 def test_a_customers_link_works_once_and_reaches_nothing_else(visit, server, receiver):
     theirs = server.post("/v1/webhooks", url=receiver.url, events=["*"], description="Private")
     event = server.post("/v1/events", type="invoice.paid")
+    server.put("/v1/event-types/invoice.paid")
     server.post("/v1/orgs", name="Acme")
     console = visit()
     as_acme = {"Authorization": f"Bearer {server.operator_key}", "X-Org-Id": "2"}
@@ -22,13 +23,19 @@ def test_a_customers_link_works_once_and_reaches_nothing_else(visit, server, rec
         f"orgs/1/webhooks/{theirs['id']}": 403,
         f"orgs/2/webhooks/{theirs['id']}": 404,
         f"orgs/2/events/{event['id']}": 404,
+        f"orgs/2/events/{event['id']}/erase": 403,
+        "catalog/new": 403,
+        "catalog/edit?type=invoice.paid": 403,
+        "catalog/delete?type=invoice.paid": 403,
         "orgs/2/keys": 403,
         "orgs/2/edit": 403,
         "orgs": 403,
         "attention": 403,
     }
     assert {path: console.page.goto(f"/console/{path}").status for path in refusals} == refusals
-    for path in [f"orgs/2/webhooks/{theirs['id']}/delete", "orgs/2/delete", "orgs/1/delete"]:
+    forms = [f"orgs/2/webhooks/{theirs['id']}/{form}" for form in ["delete", "repair", "skip"]]
+    forms += [path for path in refusals if "erase" in path or "catalog" in path]
+    for path in [*forms, "orgs/2/delete", "orgs/1/delete"]:
         refusal = console.page.request.post(f"/console/{path}", headers=SAME_ORIGIN)
         assert refusal.status in (403, 404)
 

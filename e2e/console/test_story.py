@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from harness.server import LOOPBACK
 from harness.verifiers import standardwebhooks_from_pypi as is_signed
 
 
@@ -74,7 +75,7 @@ def test_register_test_fail_get_paused_resume_redeliver_rotate_and_delete(
     console.shows("The webhook was deleted", "No webhooks yet")
 
 
-@pytest.mark.parametrize("server", [["--retry-schedule", "5h"]], indirect=True)
+@pytest.mark.parametrize("server", [[*LOOPBACK, "--retry-schedule", "5h"]], indirect=True)
 def test_a_stuck_line_is_explained_and_can_be_retried_or_skipped(console, server, receiver):
     register(console, receiver)
     console.press("Continue to the webhook")
@@ -100,11 +101,8 @@ def test_faults_stand_beside_their_fields_and_nothing_typed_is_lost(console, rec
     console.press("Register webhook")
     console.fill(typed)
     console.press("Register webhook")
-    console.shows("Correct what is marked")
-    for label, text in typed.items():
-        expect(console.page.get_by_label(label, exact=True)).to_have_value(text)
-    expect(console.page.locator("#url-notes")).to_contain_text("Must start with https://")
-    expect(console.page.locator("#events-notes")).to_contain_text("may only stand alone")
+    causes = {"URL": "Must start with https://", "Event types": "may only stand alone"}
+    console.shows_faults(typed, causes)
 
     console.fill({"URL": f" {receiver.url} ", "Event types": "a.*,\nb"})
     console.press("Register webhook")
@@ -185,13 +183,16 @@ def test_pages_fit_a_phone_and_read_well_in_the_dark(visit, server, receiver):
     receiver.answer.status = 500
     webhook = server.post("/v1/webhooks", url=f"{receiver.url}/{'long' * 40}", events=["*"])
     event = server.post("/v1/events", type="invoice.paid", data={"note": "x" * 500})
+    server.put(f"/v1/event-types/{'long' * 30}", description="x" * 500, example="x" * 500)
     console = visit(color_scheme="dark", viewport={"width": 360, "height": 740})
     console.sign_in(server.operator_key)
     console.shows("Paused")
 
-    of_webhook = [f"webhooks/{webhook['id']}{tab}" for tab in ["", "/deliveries", "/edit"]]
+    tabs = ["", "/deliveries", "/repair", "/edit", "/test"]
+    of_webhook = [f"webhooks/{webhook['id']}{tab}" for tab in tabs]
     of_org = ["webhooks", *of_webhook, "events", f"events/{event['id']}", "keys", "keys/new"]
-    for path in [*(f"orgs/1/{page}" for page in of_org), "orgs", "attention", "api"]:
+    of_server = ["orgs", "attention", "catalog", f"catalog/view?type={'long' * 30}", "api"]
+    for path in [*(f"orgs/1/{page}" for page in of_org), *of_server]:
         assert console.page.goto(f"/console/{path}").ok
         console.shows()
         assert console.page.evaluate("document.documentElement.scrollWidth") <= 360, path

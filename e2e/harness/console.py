@@ -1,5 +1,7 @@
 """The console in a browser, used by the names that a person sees."""
 
+import re
+
 from playwright.sync_api import ConsoleMessage, Page, expect
 
 from harness.server import REPOSITORY
@@ -41,5 +43,15 @@ class Console:
         """Waits for each text, and then checks the page with axe."""
         for text in texts:
             expect(self.page.locator("body")).to_contain_text(text)
-        self.page.evaluate(AXE.read_text(encoding="utf-8"))
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text(encoding="utf-8"))
         assert self.page.evaluate(VIOLATIONS) == [], self.page.url
+
+    def shows_faults(self, typed: dict[str, str], causes: dict[str, str]) -> None:
+        """The form came back with all that was typed, and with each cause beside its field."""
+        self.shows("Correct what is marked")
+        for label, text in typed.items():
+            expect(self.page.get_by_label(label, exact=True)).to_have_value(text)
+        for label, cause in causes.items():
+            field = self.page.get_by_label(label, exact=True)
+            expect(field).to_have_accessible_description(re.compile(re.escape(cause)))

@@ -14,6 +14,7 @@ from harness.process import PATIENCE_SECONDS, running
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "hookstep"
+LOOPBACK = ["--allow-http", "--allow-network", "127.0.0.0/8"]
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,20 @@ class Server:
     address: str
     operator_key: str
 
+    def get(self, path: str) -> Any:
+        return self._call("GET", path, None)
+
     def post(self, path: str, **members: object) -> Any:
+        return self._call("POST", path, members)
+
+    def put(self, path: str, **members: object) -> Any:
+        return self._call("PUT", path, members)
+
+    def _call(self, method: str, path: str, members: dict[str, object] | None) -> Any:
         """Sends `members` as UTF-8 JSON, and returns the reply, which must be a success."""
-        body = json.dumps(members, ensure_ascii=False).encode()
+        body = None if members is None else json.dumps(members, ensure_ascii=False).encode()
         with closing(HTTPConnection(self.address, timeout=PATIENCE_SECONDS)) as connection:
-            connection.request("POST", path, body, {"Authorization": f"Bearer {self.operator_key}"})
+            connection.request(method, path, body, {"Authorization": f"Bearer {self.operator_key}"})
             response = connection.getresponse()
             reply = json.load(response)
         assert response.status < 300, reply
