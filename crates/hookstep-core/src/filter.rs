@@ -3,14 +3,14 @@
 use crate::Invalid;
 use crate::event::{Data, EventType, Object};
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
-use std::collections::{BTreeMap, HashMap};
+use serde_json::value::RawValue;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use utoipa::ToSchema;
 
 const MAX_POINTERS: usize = 20;
 const MAX_VALUES: usize = 1000;
-const MEMBERS: [&str; 4] = ["type", "object", "api_version", "data"];
+const FIXED_POINTERS: [&str; 6] = ["/type", "/api_version", "/object", "/object/type", "/object/id", "/data"];
 
 type Rules = BTreeMap<String, Vec<Box<RawValue>>>;
 
@@ -18,7 +18,16 @@ type Rules = BTreeMap<String, Vec<Box<RawValue>>>;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "Rules")]
 #[schema(value_type = HashMap<String, Vec<Value>>, example = json!({"/data/card/space": ["hr", "it"]}))]
-pub struct Filter(Rules);
+pub struct Filter(BTreeMap<String, Values>);
+
+/// Read once and sorted, since the store's one writer compares them with every event.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+struct Values {
+    written: Vec<Box<RawValue>>,
+    #[serde(skip)]
+    passing: BTreeSet<Scalar>,
+}
 
 impl Filter {
     pub fn is_empty(&self) -> bool {
@@ -26,10 +35,7 @@ impl Filter {
     }
 
     pub fn passes(&self, event: &mut Subject<'_>) -> bool {
-        self.0.iter().all(|(pointer, values)| {
-            let found = event.find(pointer).and_then(Scalar::read);
-            found.is_some() && values.iter().any(|value| Scalar::read(value.get()) == found)
-        })
+        self.0.iter().all(|(pointer, values)| event.find(pointer).is_some_and(|found| values.passing.contains(found)))
     }
 }
 
@@ -47,44 +53,45 @@ impl TryFrom<Rules> for Filter {
         if rules.len() > MAX_POINTERS {
             return Err(Invalid(format!("has {} pointers; the limit is {MAX_POINTERS}", rules.len())));
         }
-        for (pointer, values) in &rules {
-            let member = pointer.strip_prefix('/').and_then(|path| path.split('/').next());
-            let cause = if !member.is_some_and(|member| MEMBERS.contains(&member)) {
-                "must be a JSON Pointer that starts with /data, /object, /type or /api_version".into()
+        let read = |(pointer, written): (String, Vec<Box<RawValue>>)| {
+            let cause = if !(FIXED_POINTERS.contains(&&*pointer) || pointer.starts_with("/data/")) {
+                format!("must be a JSON Pointer that starts with /data/, or one of {}", FIXED_POINTERS.join(", "))
             } else if pointer.split('~').skip(1).any(|after| !after.starts_with(['0', '1'])) {
                 "holds a bare `~`; in a JSON Pointer, write `~0` for `~` and `~1` for `/`".into()
-            } else if !(1..=MAX_VALUES).contains(&values.len()) {
+            } else if !(1..=MAX_VALUES).contains(&written.len()) {
                 format!("needs a list of 1 to {MAX_VALUES} values")
-            } else if values.iter().any(|value| Scalar::read(value.get()).is_none()) {
-                "may list only strings, numbers, true, false and null".into()
+            } else if let Some(passing) = written.iter().map(|value| Scalar::read(value.get())).collect() {
+                return Ok((pointer, Values { written, passing }));
             } else {
-                continue;
+                "may list only strings, numbers, true, false and null".into()
             };
-            return Err(Invalid(format!("{pointer:?} {cause}")));
-        }
-        Ok(Self(rules))
+            Err(Invalid(format!("{pointer:?} {cause}")))
+        };
+        rules.into_iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 }
 
 /// A value apart from how it was written: `1.0` is `1`, and `"\u0061"` is `"a"`.
-#[derive(PartialEq)]
-enum Scalar<'a> {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Scalar {
     Text(String),
     /// Exact where a float would not be.
     Integer(i128),
-    Float(f64),
-    Word(&'a str),
+    FloatBits(u64),
+    /// `true`, `false` or `null`, by its first letter.
+    Word(u8),
 }
 
-impl<'a> Scalar<'a> {
-    fn read(json: &'a str) -> Option<Self> {
+impl Scalar {
+    fn read(json: &str) -> Option<Self> {
         match json.bytes().next()? {
             b'{' | b'[' => None,
             b'"' => serde_json::from_str(json).ok().map(Self::Text),
-            b't' | b'f' | b'n' => Some(Self::Word(json)),
+            letter @ (b't' | b'f' | b'n') => Some(Self::Word(letter)),
             _ => json.parse().ok().map(Self::Integer).or_else(|| {
                 let float: f64 = json.parse().ok()?;
-                Some(if float == float as i64 as f64 { Self::Integer(float as i128) } else { Self::Float(float) })
+                let is_whole = float == float as i64 as f64;
+                Some(if is_whole { Self::Integer(float as i128) } else { Self::FloatBits(float.to_bits()) })
             }),
         }
     }
@@ -98,25 +105,32 @@ pub struct Subject<'a> {
     data: &'a Data,
     /// The members of each object or list that was read, under its pointer.
     opened: HashMap<String, HashMap<String, &'a RawValue>>,
-    scratch: Option<Box<RawValue>>,
+    found: HashMap<String, Option<Scalar>>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(r#type: &'a EventType, object: Option<&'a Object>, api_version: &'a str, data: &'a Data) -> Self {
-        Self { r#type, object, api_version, data, opened: HashMap::new(), scratch: None }
+        Self { r#type, object, api_version, data, opened: HashMap::new(), found: HashMap::new() }
     }
 
-    /// The JSON text at a pointer.
-    fn find(&mut self, pointer: &str) -> Option<&str> {
-        let json = match pointer {
-            "/type" => to_raw_value(self.r#type),
-            "/api_version" => to_raw_value(self.api_version),
-            "/object" => to_raw_value(&self.object),
-            "/object/type" => to_raw_value(&self.object?.r#type),
-            "/object/id" => to_raw_value(&self.object?.id),
-            _ => return self.find_in_data(pointer.strip_prefix("/data")?),
+    fn find(&mut self, pointer: &str) -> Option<&Scalar> {
+        if !self.found.contains_key(pointer) {
+            let value = self.read(pointer);
+            self.found.insert(pointer.to_owned(), value);
+        }
+        self.found.get(pointer)?.as_ref()
+    }
+
+    fn read(&mut self, pointer: &str) -> Option<Scalar> {
+        let text = match pointer {
+            "/type" => self.r#type.as_str(),
+            "/api_version" => self.api_version,
+            "/object/type" => &self.object?.r#type,
+            "/object/id" => &self.object?.id,
+            "/object" => return Scalar::read("null").filter(|_| self.object.is_none()),
+            _ => return Scalar::read(self.find_in_data(pointer.strip_prefix("/data")?)?),
         };
-        Some(self.scratch.insert(json.ok()?).get())
+        Some(Scalar::Text(text.to_owned()))
     }
 
     fn find_in_data(&mut self, pointer: &str) -> Option<&'a str> {
@@ -173,7 +187,7 @@ mod tests {
             r#"{"/data/n/deeper": [1]}"#,
             r#"{"/data/card": [null]}"#,
             r#"{"/data/broken": [""]}"#,
-            r#"{"/object/name": ["card"]}"#,
+            r#"{"/object": [null]}"#,
         ] {
             assert!(!passes(filter), "{filter}");
         }

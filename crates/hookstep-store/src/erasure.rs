@@ -5,6 +5,7 @@ use crate::{Claim, Result, Store, lines::Lines, search::Search, tx::Tx};
 use hookstep_core::id::{EventId, OrgKey};
 use hookstep_core::{event::Object, time::Timestamp};
 use serde::Serialize;
+use std::collections::BTreeSet;
 use utoipa::ToSchema;
 
 const SEARCH_EVENTS: usize = 8192;
@@ -34,8 +35,8 @@ impl Store {
             }
             Erasure::About(object) => self.erase_about(org, object).await?,
         };
-        // The write-ahead log would otherwise keep a copy.
-        while erased > 0 && self.reclaim().await? {}
+        // The write-ahead log would otherwise keep a copy, also of what a call that was cut short erased.
+        while self.reclaim().await? {}
         self.change(org, claim, move |_| Ok(Erased { erased })).await
     }
 
@@ -84,6 +85,12 @@ impl Tx<'_> {
                 open.line.cancel_redeliveries(self.sql.execute(delete, &params![kept.webhook, kept.id])?);
             }
         }
+        // A letter to the admins quotes an answer, and does not say to which event.
+        let answered = deliveries.iter().filter(|kept| kept.progress.attempts > 0).map(|kept| kept.webhook);
+        self.sql.execute_each(
+            "UPDATE mail SET last_answer = ?2 WHERE webhook = ?1",
+            BTreeSet::from_iter(answered).into_iter().map(|webhook| params![webhook, &b"(erased)"[..]]),
+        )?;
         self.delete_events(&events, &deliveries)?;
         lines.save(self)?;
         Ok(events.len())

@@ -52,6 +52,9 @@ enum Command {
     Completions(commands::completions::Args),
 }
 
+/// Room to check the deepest data against the most winding schema. Only what is used takes memory.
+const STACK_BYTES: usize = 32 << 20;
+
 fn main() -> ExitCode {
     let matches = flags::ignore_empty_variables(Command::command()).get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -62,7 +65,8 @@ fn main() -> ExitCode {
         _ => Logging::default(),
     };
     logging.start();
-    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+    let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(command));
         // A name lookup or a write to a full pipe cannot be interrupted, and must not hold up the exit.
         runtime.shutdown_background();

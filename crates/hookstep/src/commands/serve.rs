@@ -67,11 +67,11 @@ pub(crate) struct Args {
 
     /// Send every attempt through a CONNECT tunnel of this proxy, such as http://user:password@proxy:3128
     #[arg(long, env = "HOOKSTEP_PROXY_URL", value_name = "URL", hide_env_values = true)]
-    #[arg(value_parser = Hidden(trimmed::<Proxy>))]
+    #[arg(value_parser = Hidden(trimmed::<Proxy>), required_if_eq("proxy_resolves", "true"))]
     proxy_url: Option<Proxy>,
 
     /// Give the proxy host names, and trust it to enforce the address rules on them
-    #[arg(long, env = "HOOKSTEP_PROXY_RESOLVES", requires = "proxy_url", value_parser = switch)]
+    #[arg(long, env = "HOOKSTEP_PROXY_RESOLVES", value_parser = switch)]
     proxy_resolves: bool,
 
     /// Trust the certificates in this file too

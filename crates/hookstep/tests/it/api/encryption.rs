@@ -122,12 +122,14 @@ async fn with_two_keys_stored_secrets_move_to_the_first() {
     let remembered = server.api().with_header("idempotency-key", "once");
     let webhook = remembered.register(&receiver.url()).await;
     let rotated = webhook.post("rotate-secret", json!({})).await.expect(200);
+    webhook.patch(json!({"headers": {"X-Token": "hush"}})).await.expect(200);
 
     server.restart_with(|setup| setup.flag("--encryption-key", &new).also("--encryption-key", &old)).await;
     server.restart_with(|setup| setup.flag("--encryption-key", &new)).await;
 
     server.api().publish("card.verified").await;
     assert_signed_with(&receiver.request(1).await, &[rotated["secret"].text(), &webhook.secret]);
+    assert_eq!(receiver.request(1).await.header("x-token"), "hush");
     assert_eq!(remembered.register(&receiver.url()).await.secret, webhook.secret);
     server.terminate().await;
     assert_refuses_the_key(server.setup().flag("--encryption-key", &old)).await;

@@ -2,6 +2,7 @@
 
 mod batches;
 mod bodies;
+mod catalog;
 mod console_links;
 mod encryption;
 mod feed;
@@ -18,6 +19,7 @@ mod permissions;
 mod problems;
 mod publishing;
 mod retention;
+mod schemas;
 mod shutdown;
 mod tenants;
 mod tour;

@@ -18,6 +18,20 @@ async fn a_revoked_key_stops_working_on_every_server() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_change_of_the_catalog_reaches_every_server() {
+    let cluster = Cluster::start().await;
+    let apis = cluster.apis();
+    let status = async |server: usize| apis[server].post("/v1/events", json!({"type": "counted"})).await.status;
+    assert_eq!([status(1).await, status(2).await], [202, 202]);
+
+    apis[0].put("/v1/event-types/counted", json!({"schema": {"type": "integer"}})).await.expect(200);
+    eventually("both to refuse it", async || ([status(1).await, status(2).await] == [422, 422]).then_some(())).await;
+
+    apis[0].delete("/v1/event-types/counted").await.expect(204);
+    eventually("both to take it", async || ([status(1).await, status(2).await] == [202, 202]).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_new_secret_url_or_pause_reaches_whichever_server_sends() {
     let (cluster, old, new) = (Cluster::start().await, Receiver::start().await, Receiver::start().await);
     let (apis, mut webhooks) = (cluster.apis(), Vec::new());

@@ -78,3 +78,41 @@ async fn wrong_values_are_refused_without_repeating_a_secret() {
         assert!(!ended.failed(2, flag).stderr.contains("hush"));
     }
 }
+
+#[tokio::test]
+async fn add_sets_the_options_and_the_server_names_a_wrong_one() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let add = ["webhooks", "add", &receiver.url()];
+    let options = ["--max-in-flight", "8", "--rate-limit", "2.5", "--filter", r#"{"/data": [2]}"#];
+    let headers = ["--header", "Authorization: Basic a:b", "-H", "X-Team:hr"];
+
+    let added = run_for_json(&server, &[&add[..], &options, &headers].concat()).await;
+    publish(server.address(), &[], numbered(1..=2)).await.ok();
+
+    let shown = ["max_in_flight", "rate_limit", "filter"].map(|member| added[member].clone());
+    assert_eq!(shown, [json!(8), json!(2.5), json!({"/data": [2]})]);
+    let request = receiver.request(1).await;
+    assert_eq!((request.sequence(), &request.json()["data"]), (1, &json!(2)));
+    assert_eq!([request.header("authorization"), request.header("x-team")], ["Basic a:b", "hr"]);
+    for (flag, value, code, words) in [
+        ("--max-in-flight", "65", 2, "64"),
+        ("--rate-limit", "0", 1, "rate_limit"),
+        ("--filter", "{", 2, "not JSON"),
+        ("--filter", r#"{"space": [1]}"#, 1, "space"),
+        ("--header", "Host: elsewhere", 1, "Host"),
+    ] {
+        run(&server, &[&add[..], &[flag, value]].concat()).await.failed(code, words);
+    }
+}
+
+#[tokio::test]
+async fn a_test_of_a_type_sends_its_example() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let id = &server.api().register(&receiver.url()).await.id;
+    server.api().put("/v1/event-types/card.updated", json!({"example": {"id": 7}})).await.expect(200);
+
+    run(&server, &["webhooks", "test", id, "--type", "card.updated"]).await.ok();
+
+    assert_eq!(receiver.request(1).await.json()["data"], json!({"id": 7}));
+    run(&server, &["webhooks", "test", id, "--type", "unknown"]).await.failed(1, "not in the catalog");
+}

@@ -41,6 +41,25 @@ impl Scene {
         self.api.publish_batch(&vec!["card.verified"; count]).await
     }
 
+    /// Adds a delivery about each of these cards, in one commit, and returns their events.
+    pub async fn publish_about(&self, cards: impl IntoIterator<Item = impl ToString>) -> Vec<Value> {
+        let about = |id: String| json!({"type": "card.updated", "object": {"type": "card", "id": id}});
+        self.api.publish_all(cards.into_iter().map(|card| about(card.to_string()))).await
+    }
+
+    /// Changes the webhook, and returns it.
+    pub async fn set(&self, changes: Value) -> Value {
+        self.webhook.patch(changes).await.expect(200)
+    }
+
+    /// Asserts that both registering and changing a webhook refuse this value, in words that hold these.
+    pub async fn assert_refuses(&self, member: &str, value: Value, words: &str) {
+        let new = json!({"url": self.receiver.url(), "events": ["*"], member: value});
+        for reply in [self.api.post("/v1/webhooks", new).await, self.webhook.patch(json!({member: value})).await] {
+            reply.invalid(member).naming(words);
+        }
+    }
+
     /// Has the next delivery answered so, and returns it once that attempt is in the log.
     pub async fn attempt_answered(&self, answer: impl Into<Answer>) -> Value {
         let sequence = self.webhook.deliveries().await.len() as u64 + 1;

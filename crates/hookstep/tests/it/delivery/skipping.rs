@@ -79,3 +79,38 @@ async fn an_attempt_that_was_in_flight_is_logged_and_only_its_success_undoes_the
         assert_eq!(scene.webhook.get().await["pending"], 0);
     }
 }
+
+#[tokio::test]
+async fn skipping_through_a_sequence_frees_the_line_and_leaves_the_finished_alone() {
+    let scene = Scene::start().await;
+    scene.attempt_answered(200).await;
+    scene.attempt_answered(500).await;
+    scene.publish(3).await;
+    scene.skip(3).await.expect(200);
+    let skip_through = async |sequence: i64| scene.webhook.post("skip", json!({"through_sequence": sequence})).await;
+
+    assert_eq!(skip_through(1).await.expect(200), json!({"skipped": 0}));
+    assert_eq!(skip_through(4).await.expect(200), json!({"skipped": 2}));
+
+    scene.webhook.until("pending", 0).await;
+    assert_eq!(scene.sequences(), [1, 2, 5]);
+    let statuses = crate::harness::each(&scene.webhook.deliveries().await, "status");
+    assert_eq!(statuses, ["succeeded", "skipped", "skipped", "skipped", "succeeded"]);
+    skip_through(0).await.invalid("through_sequence");
+    scene.webhook.post("skip", json!({})).await.invalid("through_sequence");
+}
+
+#[tokio::test]
+async fn a_long_line_is_skipped_to_its_end_and_later_deliveries_are_not() {
+    let scene = Scene::start().await;
+    scene.webhook.pause().await;
+    for _ in 0..3 {
+        scene.publish(900).await;
+    }
+
+    let skipped = scene.webhook.post("skip", json!({"through_sequence": i64::MAX})).await.expect(200);
+
+    assert_eq!((&skipped["skipped"], &scene.webhook.resume().await["pending"]), (&json!(2700), &json!(0)));
+    scene.publish(1).await;
+    assert_eq!(scene.receiver.request(1).await.sequence(), 2701);
+}

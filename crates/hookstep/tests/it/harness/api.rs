@@ -53,6 +53,10 @@ impl Api {
         self.with_header("content-type", "application/json").send("POST", target, body.to_string()).await
     }
 
+    pub async fn put(&self, target: &str, body: Value) -> Reply {
+        self.with_header("content-type", "application/json").send("PUT", target, body.to_string()).await
+    }
+
     pub async fn patch(&self, target: &str, body: Value) -> Reply {
         self.with_header("content-type", "application/json").send("PATCH", target, body.to_string()).await
     }
@@ -127,8 +131,12 @@ impl Api {
 
     /// Publishes one batch with an event of each of these types.
     pub async fn publish_batch(&self, types: &[&str]) -> Vec<Value> {
-        let events: Vec<_> = types.iter().map(|event_type| json!({"type": event_type})).collect();
-        self.post("/v1/events/batch", json!({"events": events})).await.expect(202)["data"].items().to_vec()
+        self.publish_all(types.iter().map(|event_type| json!({"type": event_type}))).await
+    }
+
+    pub async fn publish_all(&self, events: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        let batch = json!({"events": Vec::from_iter(events)});
+        self.post("/v1/events/batch", batch).await.expect(202)["data"].items().to_vec()
     }
 
     /// Every item of a list, page after page.

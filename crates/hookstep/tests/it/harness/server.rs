@@ -85,6 +85,20 @@ impl Setup {
         self.folder.path().join("hookstep-data")
     }
 
+    /// Whether this text is anywhere in the data folder's files, or in any row of PostgreSQL's tables.
+    pub fn stores(&self, text: &str) -> bool {
+        let Some(database) = self.database() else {
+            let mut files =
+                self.data_dir().read_dir().unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+            return files.any(|bytes| String::from_utf8_lossy(&bytes).contains(text));
+        };
+        let rows = database.query(
+            "SELECT query_to_xml(format('SELECT whole::text FROM hookstep.%I whole', tablename), false, false, '')
+             FROM pg_tables WHERE schemaname = 'hookstep'",
+        );
+        rows.contains(text) || rows.contains(&String::from_iter(text.bytes().map(|byte| format!("{byte:02x}"))))
+    }
+
     pub async fn start(self) -> Server {
         let mut process = self.spawn();
         let address = watch::Sender::new(process.address().await);
