@@ -76,7 +76,7 @@ def test_a_customer_reads_the_catalog_chooses_types_and_sends_an_example(visit, 
     [webhook] = server.get("/v1/webhooks")["data"]
     assert webhook["events"] == ["invoice.drafted", "invoice.paid", "card.*"]
 
-    console.press("Send an example")
+    console.press("Send example")
     console.shows(MARKUP)
     expect(console.page.get_by_role("radio")).to_have_count(2)
     console.page.get_by_label("invoice.paid").check()

@@ -27,7 +27,7 @@ def test_the_demo_fills_the_console_and_can_be_run_again(visit, server, tmp_path
             expect(console.page.get_by_role("rowheader")).to_have_text(names)
 
             console.press("Team chat")
-            console.press("Send an example")
+            console.press("Send example")
             console.press("Send example")
             console.shows("The receiver answered HTTP")
 
