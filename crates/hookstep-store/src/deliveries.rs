@@ -71,7 +71,7 @@ impl Attempt {
         }
     }
 
-    fn detail(&self) -> &str {
+    pub(crate) fn detail(&self) -> &str {
         self.response_body.as_deref().or(self.error.as_deref()).unwrap_or_default()
     }
 }
@@ -218,7 +218,7 @@ impl Tx<'_> {
         use DeliveryStatus::{Exhausted, Expired, Pending, Skipped, Succeeded};
         let mut sources = match status {
             // These are rare, and have a partial index that is always complete.
-            Some(Exhausted | Skipped | Expired) => vec![("deliveries WHERE status > 1 AND", None)],
+            Some(Exhausted | Skipped | Expired) => vec![("deliveries_given_up WHERE", None)],
             Some(Pending | Succeeded) | None => vec![
                 ("deliveries_by_line WHERE", None),
                 ("deliveries WHERE id > ?7 AND", Some(self.sql.watermark()?.delivery)),

@@ -2,7 +2,7 @@
 
 use crate::{Attempt, Error, Event, LineState, Result, Secrets, Store, sql::params, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgId, OrgKey, Slug, WebhookId, WebhookKey};
-use hookstep_core::line::{Attempted, Outcome};
+use hookstep_core::line::{Attempted, Kind, Outcome};
 use hookstep_core::pace::{MaxInFlight, RateLimit};
 use hookstep_core::{destination::Destination, event::Payload, headers::Headers};
 use ipnet::IpNet;
@@ -64,6 +64,11 @@ pub struct Record {
 impl Record {
     pub(crate) fn is_plain_success(&self) -> bool {
         self.attempted.outcome == Outcome::Succeeded && self.was_healthy
+    }
+
+    /// A plain success at the first attempt, and the only outcome that its line has to record.
+    pub(crate) fn is_first_success(&self) -> bool {
+        self.is_plain_success() && self.attempt.number == 1 && self.attempted.kind == Kind::Alone
     }
 }
 

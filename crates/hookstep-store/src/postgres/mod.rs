@@ -1,11 +1,13 @@
 //! The shared engine: PostgreSQL, which any number of servers may use at once.
 //!
-//! Nothing outlives a transaction, neither a setting nor a lock nor a prepared statement, so a pooler in transaction
-//! mode changes nothing. Statements whose results nobody waits for are sent together with the next one.
+//! No lock outlives its transaction, so a pooler in transaction mode changes nothing. Statements whose results nobody
+//! waits for are sent together with the next one.
 
 mod leases;
+mod link;
 mod news;
 mod statement;
+mod successes;
 mod tls;
 mod url;
 
@@ -14,16 +16,14 @@ pub use news::NewsCursor;
 pub use url::DatabaseUrl;
 
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark, params};
-use crate::{Change, Error, OpenError, Result};
-use futures_util::future::{Either, try_join, try_join_all};
+use crate::{Change, Error, LineState, OpenError, Record, Result};
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
 use hookstep_core::time::Timestamp;
+use link::Link;
 use statement::Statement;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
-use tokio::runtime::Runtime;
-use tokio_postgres::Client;
 
 const FORMAT: i64 = 1;
 const OLDEST_SERVER_VERSION: i64 = 150_000;
@@ -33,8 +33,6 @@ const ID_BLOCK: i64 = 1024;
 const LOCK_CLASS: i32 = 0x486f_6f6b;
 /// Organisations share this many locks, which bounds what one transaction can hold.
 const ORG_LOCKS: i64 = 1024;
-/// Longer than a frozen server can keep a lock.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(25);
 /// After a failed connection, calls fail at once for this long, so that a queue of them does not wait one by one.
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
 
@@ -48,28 +46,6 @@ pub(crate) struct Postgres {
     opening: Option<String>,
     unsent: Vec<Statement>,
     delivery_ids: Range<i64>,
-}
-
-/// A connection, which only moves while its runtime is blocked on, and closes when that is dropped.
-struct Link {
-    client: Client,
-    runtime: Runtime,
-}
-
-impl Link {
-    fn open(url: &DatabaseUrl) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::unavailable)?;
-        Ok(Self { client: runtime.block_on(url.connect())?, runtime })
-    }
-
-    /// First lets the connection's task notice if the database closed it while it was idle.
-    fn is_open(&self) -> bool {
-        self.runtime.block_on(async {
-            tokio::task::yield_now().await;
-            tokio::task::yield_now().await;
-        });
-        !self.client.is_closed()
-    }
 }
 
 impl Postgres {
@@ -121,42 +97,22 @@ impl Postgres {
             return Err(error.clone());
         }
         self.link =
-            Some(Link::open(&self.url).inspect_err(|error| self.failed = Some((Instant::now(), error.clone())))?);
+            Some(Link::open(&self.url, self.server).inspect_err(|error| self.failed = Some((Instant::now(), error.clone())))?);
         Ok(())
     }
 
-    /// A server that freezes in a transaction is cut off, by the timeout or else by its name, and so loses its locks.
     fn begin(&mut self, mode: &str) -> Result<()> {
         self.connect()?;
-        self.opening = Some(format!(
-            "BEGIN {mode}; SET LOCAL search_path = hookstep; SET LOCAL jit = off;
-             SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL application_name = 'hookstep {}'",
-            self.server
-        ));
+        self.opening = self.link.as_ref().map(|link| link.begin(mode));
         Ok(())
     }
 
     /// Sends all that is unsent and then `last`, in one round trip.
     fn send(&mut self, last: &Statement, wants_rows: bool) -> Result<(u64, Vec<tokio_postgres::Row>)> {
-        let Link { client, runtime } =
-            self.link.as_ref().ok_or_else(|| Error::unavailable("the connection was lost"))?;
+        let link = self.link.as_mut().ok_or_else(|| Error::unavailable("the connection was lost"))?;
         let (opening, unsent) = (self.opening.take(), std::mem::take(&mut self.unsent));
-        // The driver sends a request when it is first polled, and these are polled in order.
-        let opening = opening.iter().map(|text| Either::Left(client.batch_execute(text)));
-        let unsent =
-            unsent.iter().map(|s| Either::Right(async { client.execute_typed(&s.text, &s.params()).await.map(drop) }));
-        let exchange = try_join(try_join_all(opening.chain(unsent)), async {
-            match wants_rows {
-                true => Ok((0, client.query_typed(&last.text, &last.params()).await?)),
-                false => Ok((client.execute_typed(&last.text, &last.params()).await?, Vec::new())),
-            }
-        });
-        let answer = match runtime.block_on(async { tokio::time::timeout(ANSWER_TIMEOUT, exchange).await }) {
-            Ok(answer) => answer.map(|(_, last)| last).map_err(Error::from),
-            Err(_) => Err(Error::unavailable("it did not answer in time")),
-        };
         // Closing ends the transaction, whatever state it is in.
-        answer.inspect_err(|_| self.link = None)
+        link.exchange(opening.as_deref(), &unsent, last, wants_rows).inspect_err(|_| self.link = None)
     }
 
     fn fetch(&mut self, statement: &Statement, on_row: OnRow<'_>) -> Result<()> {
@@ -179,16 +135,13 @@ impl Sql for Postgres {
         self.begin("ISOLATION LEVEL REPEATABLE READ READ ONLY")
     }
 
-    /// Every commit is synced. One that a crash took back would leave servers believing in a state that never was.
+    /// Every commit is synced.
     fn begin_write(&mut self, _: Durability) -> Result<()> {
-        self.begin(
-            "ISOLATION LEVEL READ COMMITTED; SELECT set_config('synchronous_commit', 'on', true)
-             WHERE current_setting('synchronous_commit') = 'off'",
-        )
+        self.begin("ISOLATION LEVEL READ COMMITTED")
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.send(&Statement::once("COMMIT", &[]), false).map(drop)
+        self.send(&Statement::once("COMMIT", &[]).frequent(), false).map(drop)
     }
 
     fn rollback(&mut self) {
@@ -209,15 +162,13 @@ impl Sql for Postgres {
     }
 
     fn repeat(&mut self, statement: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
-        let repeated = Statement::repeated(statement, width, rows)?;
+        let repeated = Statement::repeated(statement, width, rows)?.frequent();
         if statement.starts_with("SELECT") { self.fetch(&repeated, on_row) } else { self.defer(repeated) }
     }
 
-    /// Taken in one order, so no two transactions can each hold what the other waits for.
     fn lock(&mut self, orgs: &[OrgKey]) -> Result<()> {
-        let locks: BTreeSet<_> = orgs.iter().map(|org| org.0 % ORG_LOCKS).collect();
         let select = format!("SELECT pg_advisory_xact_lock({LOCK_CLASS}, lock) FROM unnest(?1::integer[]) lock");
-        self.defer(Statement::once(&select, &params![&array(locks)]))
+        self.defer(Statement::once(&select, &params![&array(locks(orgs.iter().copied()))]).frequent())
     }
 
     fn fence(&mut self, flights: &[Flight]) -> Result<Vec<WebhookKey>> {
@@ -225,9 +176,13 @@ impl Sql for Postgres {
         leases::fenced(self, server, flights)
     }
 
+    fn record_successes(&mut self, records: &[&Record]) -> Result<Vec<LineState>> {
+        self.call_record_successes(records)
+    }
+
     fn announce(&mut self, changes: &[Change]) -> Result<()> {
         let Some(item) = news::Item::of(changes)? else { return Ok(()) };
-        self.defer(Statement::once("INSERT INTO news (item) VALUES (?1)", &params![item.as_bytes()]))
+        self.defer(Statement::once("INSERT INTO news (item) VALUES (?1)", &params![item.as_bytes()]).frequent())
     }
 
     fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp {
@@ -250,6 +205,11 @@ impl Sql for Postgres {
     fn reclaim(&mut self) -> Result<bool> {
         Ok(false)
     }
+}
+
+/// In one order, so that no two transactions can each hold what the other waits for.
+fn locks(orgs: impl Iterator<Item = OrgKey>) -> BTreeSet<i64> {
+    orgs.map(|org| org.0 % ORG_LOCKS).collect()
 }
 
 /// An array of integers as a text parameter, for a statement to cast.

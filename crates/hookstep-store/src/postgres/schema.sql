@@ -98,6 +98,7 @@ CREATE VIEW events_by_type AS SELECT org, type, created_at FROM events;
 -- Each value is the first of a block of ids.
 CREATE SEQUENCE delivery_ids INCREMENT 1024;
 
+-- A success changes no indexed column and finds room in its page, so it touches no index.
 CREATE TABLE deliveries (
     id BIGINT PRIMARY KEY,
     org BIGINT NOT NULL,
@@ -108,10 +109,14 @@ CREATE TABLE deliveries (
     status BIGINT NOT NULL DEFAULT 0,
     attempts BIGINT NOT NULL DEFAULT 0,
     failures BIGINT NOT NULL DEFAULT 0,
+    given_up BIGINT GENERATED ALWAYS AS (CASE WHEN status > 1 THEN status END) STORED,
     UNIQUE (webhook, sequence)
-);
+) WITH (fillfactor = 70);
 CREATE INDEX ON deliveries (event_at);
-CREATE INDEX ON deliveries (webhook, status, sequence) WHERE status > 1;
+CREATE INDEX ON deliveries (webhook, given_up, sequence) WHERE given_up IS NOT NULL;
+CREATE VIEW deliveries_given_up AS
+    SELECT id, webhook, sequence, event_at, created_at, given_up status, attempts, failures FROM deliveries
+    WHERE given_up IS NOT NULL;
 CREATE VIEW deliveries_by_line AS SELECT * FROM deliveries;
 
 CREATE TABLE attempts (
@@ -217,3 +222,32 @@ CREATE UNLOGGED TABLE news (
     item BYTEA NOT NULL
 );
 CREATE INDEX ON news (at);
+
+-- See successes.rs. Its plans are kept, so they must not be ones that suit only tables that are still small.
+CREATE FUNCTION record_successes(
+    server BIGINT, lock_class INTEGER, locks BIGINT[],
+    webhooks BIGINT[], shards BIGINT[], epochs BIGINT[], sequences BIGINT[], ids BIGINT[],
+    starts BIGINT[], durations BIGINT[], statuses BIGINT[], bodies BYTEA[]
+) RETURNS SETOF lines LANGUAGE plpgsql
+SET search_path = hookstep SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+    PERFORM pg_advisory_xact_lock(lock_class, lock::integer) FROM (SELECT DISTINCT unnest(locks) lock ORDER BY 1) l;
+    RETURN QUERY WITH advanced AS (
+        UPDATE lines l SET version = version + 1, head = head + 1, pending = pending - 1
+        FROM unnest(webhooks, shards, epochs, sequences) WITH ORDINALITY given (webhook, shard, epoch, sequence, place)
+        WHERE l.webhook = given.webhook AND head = given.sequence AND pending = next_sequence - head
+            AND failures = 0 AND failing = 0 AND retry_at IS NULL
+            AND EXISTS (SELECT FROM leases WHERE shard = given.shard AND owner = server AND epoch = given.epoch
+                FOR KEY SHARE)
+        RETURNING l line, place
+    ), succeeded AS (
+        UPDATE deliveries SET status = 1, attempts = 1 FROM advanced WHERE id = ids[place]
+    ), logged AS (
+        INSERT INTO attempts SELECT ids[place], 1, starts[place], durations[place], statuses[place], NULL, bodies[place]
+        FROM advanced
+    )
+    SELECT (line).* FROM advanced;
+END $$;

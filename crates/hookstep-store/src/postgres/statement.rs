@@ -7,6 +7,8 @@ use tokio_postgres::types::{ToSql, Type};
 /// Owns its parameters, so that it can wait to be sent with the statements after it.
 pub(super) struct Statement {
     pub text: String,
+    /// Whether it is worth preparing. It must then be one of a few texts, with one best plan for any values.
+    pub is_frequent: bool,
     params: Vec<(Box<dyn ToSql + Send + Sync>, Type)>,
 }
 
@@ -19,7 +21,7 @@ impl Statement {
                 Value::Bytes(_) => (Box::new(value.bytes()), Type::BYTEA),
             }
         };
-        Self { text: text.replace('?', "$"), params: params.iter().map(param).collect() }
+        Self { text: text.replace('?', "$"), is_frequent: false, params: params.iter().map(param).collect() }
     }
 
     /// One statement that does what `text` does for each of the rows, which travel as one array for each column.
@@ -27,6 +29,12 @@ impl Statement {
         if rows.len() == width {
             return Ok(Self::once(text, rows));
         }
+        let text = over_arrays(text, width).ok_or_else(|| Error::unavailable(format!("cannot repeat {text}")))?;
+        Ok(Self::columns(&text, width, rows))
+    }
+
+    /// Each parameter is an array that holds one column of the rows.
+    pub(super) fn columns(text: &str, width: usize, rows: &[Value<'_>]) -> Self {
         let array = |(at, first): (usize, &Value<'_>)| -> (Box<dyn ToSql + Send + Sync>, _) {
             let column = rows.iter().skip(at).step_by(width);
             match first {
@@ -35,8 +43,20 @@ impl Statement {
                 Value::Bytes(_) => (Box::new(Vec::from_iter(column.map(Value::bytes))), Type::BYTEA_ARRAY),
             }
         };
-        let text = over_arrays(text, width).ok_or_else(|| Error::unavailable(format!("cannot repeat {text}")))?;
-        Ok(Self { text, params: rows.iter().take(width).enumerate().map(array).collect() })
+        let params = rows.iter().take(width).enumerate().map(array).collect();
+Self { text: text.replace('?', "$"), is_frequent: false, params }
+    }
+
+    pub(super) fn frequent(self) -> Self {
+        Self { is_frequent: true, ..self }
+    }
+
+    pub(super) fn types(&self) -> Vec<Type> {
+        self.params.iter().map(|(_, kind)| kind.clone()).collect()
+    }
+
+    pub(super) fn values(&self) -> Vec<&(dyn ToSql + Sync)> {
+        self.params.iter().map(|(value, _)| &**value as _).collect()
     }
 
     pub(super) fn params(&self) -> Vec<(&(dyn ToSql + Sync), Type)> {

@@ -19,6 +19,12 @@ pub struct DatabaseUrl {
 }
 
 impl DatabaseUrl {
+    /// Under this `application_name`.
+    pub(super) fn named(mut self, name: &str) -> Self {
+        self.config.application_name(name);
+        self
+    }
+
     /// A new connection, driven by a task on the present runtime.
     pub async fn connect(&self) -> Result<Client> {
         let connected = tokio::time::timeout(CONNECT_TIMEOUT, self.config.connect(self.tls.clone())).await;

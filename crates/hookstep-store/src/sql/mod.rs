@@ -8,7 +8,7 @@ mod value;
 pub(crate) use row::{Columns, Row};
 pub(crate) use value::{Value, params};
 
-use crate::{Change, Flight, Result};
+use crate::{Change, Flight, LineState, Record, Result};
 use hookstep_core::{
     id::{DeliveryId, OrgKey, WebhookKey},
     time::Timestamp,
@@ -56,6 +56,11 @@ pub(crate) trait Sql: Send {
     fn lock(&mut self, orgs: &[OrgKey]) -> Result<()>;
     /// The webhooks of those flights whose outcomes this server may no longer record.
     fn fence(&mut self, flights: &[Flight]) -> Result<Vec<WebhookKey>>;
+    /// A short cut that an engine may have for [first successes](Record::is_first_success), outside any transaction.
+    /// Returns the lines whose records it has committed.
+    fn record_successes(&mut self, _records: &[&Record]) -> Result<Vec<LineState>> {
+        Ok(Vec::new())
+    }
     /// Lets other servers hear of these changes once they are committed.
     fn announce(&mut self, changes: &[Change]) -> Result<()>;
 

@@ -102,7 +102,8 @@ CREATE TABLE deliveries (
     failures INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX deliveries_by_event ON deliveries (event_at);
-CREATE INDEX deliveries_given_up ON deliveries (webhook, status, sequence) WHERE status > 1;
+CREATE INDEX given_up ON deliveries (webhook, status, sequence) WHERE status > 1;
+CREATE VIEW deliveries_given_up AS SELECT * FROM deliveries WHERE status > 1;
 
 CREATE TABLE attempts (
     delivery INTEGER NOT NULL,

@@ -2,8 +2,8 @@
 
 use super::append::Appender;
 use super::{Done, Session, publish, record};
-use crate::{Error, Flight, Published, Record, Result, lines::Lines, sql::Durability, tx::Tx};
-use std::sync::Arc;
+use crate::{Change, Error, Flight, Published, Record, Result, lines::Lines, sql::Durability, tx::Tx};
+use std::{collections::HashSet, mem::take, sync::Arc};
 
 const MAX_JOBS: usize = 1024;
 const MAX_EVENTS: usize = 1000;
@@ -36,7 +36,30 @@ impl Group {
         self.publishes.len() + self.records.len() >= MAX_JOBS || self.events >= MAX_EVENTS || self.bytes >= MAX_BYTES
     }
 
-    pub(super) fn commit(self, session: &mut Session) {
+    /// Takes out the records that the engine could commit by its short cut.
+    fn take_short_cut(&mut self, session: &mut Session) -> Result<()> {
+        if self.records.is_empty() || !self.publishes.is_empty() || !self.records.iter().all(|r| r.is_first_success()) {
+            return Ok(());
+        }
+        let lines = session.sql.record_successes(&Vec::from_iter(self.records.iter().map(Arc::as_ref)))?;
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let advanced: HashSet<_> = lines.iter().map(|line| line.webhook).collect();
+        (session.listener)(lines.into_iter().map(|line| Change::Line(line, Vec::new())).collect());
+        for (record, done) in take(&mut self.records).into_iter().zip(take(&mut self.recorders)) {
+            match advanced.contains(&record.webhook) {
+                true => _ = done.send(Ok(())),
+                false => self.add_record(record, done),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn commit(mut self, session: &mut Session) {
+        if let Err(error) = self.take_short_cut(session) {
+            return fail(self.recorders, &error);
+        }
         if self.publishes.is_empty() && self.records.is_empty() {
             return;
         }
