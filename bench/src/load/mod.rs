@@ -38,6 +38,7 @@ pub(crate) struct Webhook {
 pub(crate) struct Rig {
     pub server: Server,
     pub ledger: Rc<RefCell<Ledger>>,
+    pub checks_order: bool,
     receiver: Receiver,
     accounts: Vec<Account>,
 }
@@ -47,7 +48,7 @@ impl Rig {
     pub(crate) fn around(server: Server, authority: Option<&Authority>) -> Result<Self> {
         let ledger = Rc::<RefCell<Ledger>>::default();
         let receiver = Receiver::start(ledger.clone(), authority.map(Authority::acceptor))?;
-        Ok(Self { server, ledger, receiver, accounts: Vec::new() })
+        Ok(Self { checks_order: server.api.promises_order(), server, ledger, receiver, accounts: Vec::new() })
     }
 
     pub(crate) async fn client(&self) -> Result<Client> {
@@ -64,14 +65,17 @@ impl Rig {
     async fn add_org(&self, webhook_count: usize, manner: Manner) -> Result<Org> {
         let mut client = self.client().await?;
         let account = self.server.api.create_org(&mut client).await?;
-        let number = self.ledger.borrow_mut().add_org();
-        let mut webhooks = Vec::new();
+        let mut org = Org { account, number: self.ledger.borrow_mut().add_org(), webhooks: Vec::new() };
         for _ in 0..webhook_count {
-            let reader = (manner != Manner::Hanging).then(|| self.ledger.borrow_mut().add_reader(number));
-            let id = self.server.api.create_webhook(&mut client, &account, &self.receiver.url(manner, reader)).await?;
-            webhooks.push(Webhook { id, reader });
+            org.webhooks.push(self.add_webhook(&mut client, &org, manner).await?);
         }
-        Ok(Org { account, number, webhooks })
+        Ok(org)
+    }
+
+    pub(crate) async fn add_webhook(&self, client: &mut Client, org: &Org, manner: Manner) -> Result<Webhook> {
+        let reader = (manner != Manner::Hanging).then(|| self.ledger.borrow_mut().add_reader(org.number));
+        let id = self.server.api.create_webhook(client, &org.account, &self.receiver.url(manner, reader)).await?;
+        Ok(Webhook { id, reader })
     }
 
     /// Publishes to the organisations in turn, and returns when every event is accepted.
@@ -95,7 +99,7 @@ impl Rig {
 
     /// Ends the run. It fails if anything was lost, repeated or out of order.
     pub(crate) async fn finish(self) -> Result<()> {
-        let verdict = settled(&self.ledger, self.server.api.promises_order()).await;
+        let verdict = settled(&self.ledger, self.checks_order).await;
         if let Ok(mut client) = self.client().await {
             for account in &self.accounts {
                 self.server.api.leave(&mut client, account).await?;

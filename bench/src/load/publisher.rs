@@ -118,7 +118,7 @@ impl Publisher<'_> {
         body.clear();
         for (place, event) in events.enumerate() {
             body.push_str(if place == 0 { opening } else { "," });
-            self.server.api.write_event(body, self.load.kind, self.filler.data(event))?;
+            self.server.api.write_event(body, self.load.kind, event, self.filler.data(event))?;
         }
         body.push_str(closing);
         Ok(())

@@ -3,7 +3,8 @@
 use super::{Ledger, marks};
 use crate::http::Connection;
 use anyhow::Result;
-use std::{cell::RefCell, net::Ipv4Addr, rc::Rc, time::Instant};
+use std::time::{Duration, Instant};
+use std::{cell::RefCell, net::Ipv4Addr, rc::Rc};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
@@ -11,11 +12,15 @@ use tokio_rustls::TlsAcceptor;
 
 /// Thousands of webhooks may connect at once, and one that finds no room tries again only after a second.
 const BACKLOG: u32 = 8192;
+const DISTANCE: Duration = Duration::from_millis(300);
+const ACCEPTED: &str = "HTTP/1.1 204 No Content\r\n\r\n";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Manner {
     /// Answers 204 at once.
     Healthy,
+    /// Answers 204 after 300 ms, and the ledger counts that as the arrival.
+    Distant,
     /// Answers 500 at once. The ledger counts that as the arrival, so the run must end before the retry.
     Failing,
     /// Never answers.
@@ -51,6 +56,7 @@ impl Receiver {
     pub(crate) fn url(&self, manner: Manner, reader: Option<usize>) -> String {
         let manner = match manner {
             Manner::Healthy => "healthy",
+            Manner::Distant => "distant",
             Manner::Failing => "failing",
             Manner::Hanging => "hanging",
         };
@@ -85,7 +91,11 @@ impl Desk {
             let request = connection.read().await?;
             let (answer, reader) = match request.path().strip_prefix(&self.prefix).and_then(|path| path.split_once('/'))
             {
-                Some(("healthy", reader)) => ("HTTP/1.1 204 No Content\r\n\r\n", reader),
+                Some(("healthy", reader)) => (ACCEPTED, reader),
+                Some(("distant", reader)) => {
+                    tokio::time::sleep(DISTANCE).await;
+                    (ACCEPTED, reader)
+                }
                 Some(("failing", reader)) => ("HTTP/1.1 500 Failing\r\nContent-Length: 0\r\n\r\n", reader),
                 Some(("hanging", _)) => continue,
                 _ => return Ok(()),

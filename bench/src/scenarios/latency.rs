@@ -43,7 +43,7 @@ pub(super) async fn flood(run: Run<'_>) -> Result<Vec<Figure>> {
     conclude(rig, &healthy).await
 }
 
-fn paced(time: Duration) -> Load {
+pub(super) fn paced(time: Duration) -> Load {
     Load::of(Amount::Paced { requests_per_second: 200, time })
 }
 

@@ -1,6 +1,7 @@
 //! The scenarios: what each is called, where it runs, and what it is compared with.
 
 mod backlog;
+mod chores;
 mod data;
 mod disk;
 mod idle;
@@ -35,6 +36,8 @@ pub(crate) enum Scenario {
     Fanout,
     /// One webhook
     Single,
+    /// One webhook with 64 requests in flight, and a receiver that takes 300 ms
+    Parallel,
     /// `many`, with events of 100 KiB
     Large,
     /// `many`, paced at 200 events a second
@@ -52,6 +55,8 @@ pub(crate) enum Scenario {
     Idle,
     /// Memory while a million deliveries pile up on a paused webhook, and while they drain
     Backlog,
+    /// `latency`, while another organisation's million events are replayed, and then deleted with it
+    Chores,
     /// Bytes stored for an event of 1 KiB with its delivery
     Disk,
     /// `hookstep receive`, taking deliveries from 64 connections
@@ -89,6 +94,7 @@ impl Scenario {
             Self::TwoServers => rates::two_servers(run).await,
             Self::Fanout => rates::fanout(run).await,
             Self::Single => rates::single(run).await,
+            Self::Parallel => rates::parallel(run).await,
             Self::Large => rates::large(run).await,
             Self::Latency => latency::plain(run).await,
             Self::Hang => latency::hang(run).await,
@@ -97,6 +103,7 @@ impl Scenario {
             Self::Data => data::measure(run).await,
             Self::Idle => idle::measure(run).await,
             Self::Backlog => backlog::measure(run).await,
+            Self::Chores => chores::measure(run).await,
             Self::Disk => disk::measure(run).await,
             Self::Inbox => inbox::measure(run).await,
         }

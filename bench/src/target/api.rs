@@ -4,7 +4,7 @@ use super::OPERATOR_KEY;
 use crate::http::{Client, Request};
 use anyhow::Result;
 use serde_json::json;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 pub(crate) enum Api {
     Hookstep,
@@ -61,9 +61,11 @@ impl Api {
     }
 
     /// Appends the JSON that publishes one event.
-    pub(crate) fn write_event(&self, body: &mut String, kind: &str, data: impl std::fmt::Display) -> Result<()> {
+    pub(crate) fn write_event(&self, body: &mut String, kind: &str, object: usize, data: impl Display) -> Result<()> {
         Ok(match self {
-            Self::Hookstep => write!(body, r#"{{"type":"{kind}","object":{{"type":"card","id":"c1"}},"data":{data}}}"#),
+            Self::Hookstep => {
+                write!(body, r#"{{"type":"{kind}","object":{{"type":"card","id":"c{object}"}},"data":{data}}}"#)
+            }
             Self::Svix { .. } => write!(body, r#"{{"eventType":"{kind}","payload":{data}}}"#),
         }?)
     }

@@ -143,7 +143,8 @@ pub(super) fn fenced(sql: &mut dyn Sql, server: i64, flights: &[Flight]) -> Resu
     }
     let shards = array(flights.iter().map(|flight| shard_of(flight.webhook)));
     let select = "SELECT shard, epoch FROM leases WHERE owner = ?1 AND shard = ANY (?2::bigint[]) FOR KEY SHARE";
-    let leased: Vec<(i64, i64)> = sql.query_each(select, [params![server, &shards]], |row| Ok((row.get()?, row.get()?)))?;
+    let leased: Vec<(i64, i64)> =
+        sql.query_each(select, [params![server, &shards]], |row| Ok((row.get()?, row.get()?)))?;
     let unleased = flights.iter().filter(|flight| !leased.contains(&(shard_of(flight.webhook), flight.epoch)));
     let held: Vec<WebhookKey> = sql.query_each(
         "SELECT webhook FROM holds WHERE webhook = ?1 AND owner = ?2 AND epoch = ?3 AND expires_at > clock_timestamp()",

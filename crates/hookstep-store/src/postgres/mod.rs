@@ -96,8 +96,10 @@ impl Postgres {
         if let Some((_, error)) = self.failed.as_ref().filter(|(at, _)| at.elapsed() < RECONNECT_AFTER) {
             return Err(error.clone());
         }
-        self.link =
-            Some(Link::open(&self.url, self.server).inspect_err(|error| self.failed = Some((Instant::now(), error.clone())))?);
+        self.link = Some(
+            Link::open(&self.url, self.server)
+                .inspect_err(|error| self.failed = Some((Instant::now(), error.clone())))?,
+        );
         Ok(())
     }
 

@@ -44,7 +44,7 @@ impl Statement {
             }
         };
         let params = rows.iter().take(width).enumerate().map(array).collect();
-Self { text: text.replace('?', "$"), is_frequent: false, params }
+        Self { text: text.replace('?', "$"), is_frequent: false, params }
     }
 
     pub(super) fn frequent(self) -> Self {

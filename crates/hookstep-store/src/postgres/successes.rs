@@ -37,6 +37,6 @@ fn row(Record { org, webhook, epoch, parcel, attempt, .. }: &Record) -> [Value<'
         attempt.duration_ms,
         attempt.status_code,
         attempt.detail().as_bytes(),
- org.0 % ORG_LOCKS,
+        org.0 % ORG_LOCKS,
     ]
 }

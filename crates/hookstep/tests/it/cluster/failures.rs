@@ -58,12 +58,22 @@ async fn a_crash_of_postgresql_loses_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_outcome_from_past_the_lease_is_not_recorded() {
+    assert_fenced(410).await;
+}
+
+/// A first success takes a way of its own into the database.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_success_from_past_the_lease_is_not_recorded() {
+    assert_fenced(200).await;
+}
+
+async fn assert_fenced(status: u16) {
     let (mut cluster, receiver) = (Cluster::start().await, Receiver::start().await);
     for other in &mut cluster.servers[1..] {
         other.terminate().await;
     }
-    let (late_refusal, gate) = Answer::status(410).held();
-    receiver.script([late_refusal, Answer::status(500).header("connection", "close")]);
+    let (late_answer, gate) = Answer::status(status).held();
+    receiver.script([late_answer, Answer::status(500).header("connection", "close")]);
     let (successor, hold) = Answer::status(200).held();
     let api = cluster.servers[0].api();
     let webhook = api.register(&receiver.url()).await;
