@@ -82,8 +82,6 @@ async fn a_link_that_could_be_replayed_is_readable_in_neither_the_store_nor_the_
     let link = create_link(&server.api().with_header("idempotency-key", "once")).await;
 
     let token = link["url"].text().rsplit('/').next().unwrap();
-    for file in server.setup().data_dir().read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains(token), "{}", file.display());
-    }
+    assert!(!server.setup().stores(token));
     assert!(!server.stderr().contains(token));
 }

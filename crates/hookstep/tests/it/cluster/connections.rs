@@ -101,10 +101,12 @@ async fn tls_follows_sslmode() {
         ("127.0.0.1", "sslmode=require".into(), "t"),
         ("127.0.0.1", "sslmode=disable".into(), "f"),
     ];
-    for (number, (host, query, is_encrypted)) in accepted.into_iter().enumerate() {
-        let mut server = with(host, &format!("{query}&application_name=try{number}")).start().await;
+    for (host, query, is_encrypted) in accepted {
+        let mut server = with(host, &query).start().await;
+        let id = database.query("SELECT id FROM servers");
         let select = format!(
-            "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'try{number}'"
+            "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
+             WHERE application_name = 'hookstep {id}'"
         );
         assert_eq!(database.query(&select), is_encrypted, "{query}");
         server.terminate().await;
