@@ -134,6 +134,11 @@ impl Line {
         self.head <= self.failed_through
     }
 
+    /// Whether no failure is left to get over. The count outlasts a failed delivery that was skipped or exhausted.
+    fn is_well(&self) -> bool {
+        self.failures == 0 && !self.is_recovering()
+    }
+
     /// Whether some deliveries behind the head have left the line already. A head that moved may then have landed on
     /// one of those, and whoever keeps the deliveries must move it on to the first that is pending.
     pub fn has_gaps(&self) -> bool {

@@ -104,10 +104,8 @@ impl Line {
             Outcome::Failed(_) if attempt.kind == Kind::Redelivery => {}
             Outcome::Failed(least_wait) => {
                 // Requests that were in flight together met the same outage, so only the first to fail counts.
-                // One that was skipped meanwhile leaves no mark by which to tell that it was the first.
-                let is_pending = delivery.status == DeliveryStatus::Pending;
-                let is_news = attempt.kind == Kind::Alone || (is_pending && !self.is_recovering());
-                if is_pending {
+                let is_news = attempt.kind == Kind::Alone || self.is_well();
+                if delivery.status == DeliveryStatus::Pending {
                     delivery.failures += 1;
                     match policy.wait(delivery.failures, chance) {
                         Some(wait) => self.put_off(delivery.sequence, attempt.kind, now + wait.max(least_wait)),

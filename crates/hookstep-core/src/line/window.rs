@@ -59,7 +59,7 @@ impl Window {
     pub fn depart(&mut self, line: &Line, limit: MaxInFlight, sequence: i64, object: Option<&Object>) -> Kind {
         let kind = match line.redeliveries {
             1.. => Kind::Redelivery,
-            0 if limit.get() == 1 || line.is_recovering() => Kind::Alone,
+            0 if limit.get() == 1 || !line.is_well() => Kind::Alone,
             0 => Kind::Overlapping,
         };
         self.flights.push((sequence, object.filter(|_| kind == Kind::Overlapping).cloned()));
