@@ -150,7 +150,9 @@ impl<'a> Runner<'a> {
         if after > 0 && work.parcels.is_empty() && work.redelivery.is_none() {
             self.window.pass_over(work.state.line.next_sequence - 1);
         }
-        (self.target, self.redelivery) = (Some((work.state.line.revision, Arc::new(work.target))), work.redelivery);
+        self.target = Some((work.state.line.revision, Arc::new(work.target)));
+        // Read beside a request in flight, a redelivery may lack that attempt, and would take its number.
+        self.redelivery = work.redelivery.filter(|_| after == 0);
         self.dispatcher.board.lock().refill(work.state, work.parcels);
     }
 
