@@ -1,11 +1,9 @@
-//! A line on a virtual clock: stories of single rules, then random histories checked against all of them.
+//! A line on a virtual clock: stories of single rules. `tests/simulation` checks random histories against them all.
 
 use super::*;
-use crate::retry::RetryPolicy;
+use crate::{event::Object, pace::MaxInFlight, retry::RetryPolicy};
 use DeliveryStatus::{Exhausted, Pending, Skipped, Succeeded};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 const FAILED: Outcome = Outcome::NO_ANSWER;
@@ -16,7 +14,12 @@ struct World {
     line: Line,
     deliveries: Vec<Progress>,
     redeliveries: VecDeque<i64>,
-    in_flight: Option<(i64, bool, i64)>,
+    /// A letter for the object of each of the first deliveries.
+    objects: &'static str,
+    limit: MaxInFlight,
+    window: Window,
+    /// By sequence, each with the line's revision at its start.
+    in_flight: BTreeMap<i64, (Kind, i64)>,
     policy: RetryPolicy,
     now: Timestamp,
     notices: Vec<Notice>,
@@ -29,7 +32,10 @@ impl World {
             line: Line::NEW,
             deliveries: Vec::new(),
             redeliveries: VecDeque::new(),
-            in_flight: None,
+            objects: "",
+            limit: MaxInFlight::default(),
+            window: Window::default(),
+            in_flight: BTreeMap::new(),
             policy: RetryPolicy { schedule, pause_after: 10 },
             now: Timestamp::default(),
             notices: Vec::new(),
@@ -38,14 +44,14 @@ impl World {
         world
     }
 
+    fn overlapping(deliveries: usize, limit: i64) -> Self {
+        Self { limit: MaxInFlight::new(limit).unwrap(), ..Self::with(deliveries) }
+    }
+
     fn publish(&mut self) {
         if self.line.collects() {
             self.deliveries.push(Progress { sequence: self.line.enqueue(), status: Pending, attempts: 0, failures: 0 });
         }
-    }
-
-    fn first_pending(&self) -> Option<i64> {
-        self.deliveries.iter().find(|delivery| delivery.status == Pending).map(|delivery| delivery.sequence)
     }
 
     fn apply<T>(&mut self, sequence: i64, change: impl FnOnce(&mut Line, &mut Progress) -> T) -> T {
@@ -72,33 +78,42 @@ impl World {
 
     /// Starts the next attempt, letting time pass if the line waits.
     fn start(&mut self) -> Option<i64> {
-        let (sequence, redelivery) = match self.line.next(self.now) {
-            Next::Redeliver => (self.redeliveries[0], true),
-            Next::Send(sequence) => (sequence, false),
-            Next::WaitUntil(at) => {
-                self.now = at;
-                return self.start();
-            }
-            Next::Rest => return None,
+        if let (Next::WaitUntil(at), true) = (self.line.next(self.now), self.window.is_empty()) {
+            self.now = at;
+        }
+        let sequence = match self.window.wanted(&self.line, self.limit, self.now)? {
+            Wanted::Redelivery => self.redeliveries.pop_front().unwrap(),
+            Wanted::Head(head) => head,
+            Wanted::After(last) => self.deliveries[last as usize..].iter().find(|d| d.status == Pending)?.sequence,
         };
-        self.in_flight = Some((sequence, redelivery, self.line.revision));
+        let object = self.objects.chars().nth(sequence as usize - 1);
+        let object = object.map(|id| Object { r#type: "card".into(), id: id.into() });
+        if self.window.is_busy_with(object.as_ref()) {
+            return None;
+        }
+        let kind = self.window.depart(&self.line, self.limit, sequence, object.as_ref());
+        self.in_flight.insert(sequence, (kind, self.line.revision));
         Some(sequence)
     }
 
-    fn end(&mut self, outcome: Outcome, chance: f64) {
-        let (sequence, redelivery, revision) = self.in_flight.take().unwrap();
-        if redelivery {
-            self.redeliveries.pop_front();
+    fn start_all(&mut self) -> Vec<i64> {
+        std::iter::from_fn(|| self.start()).collect()
+    }
+
+    fn end(&mut self, sequence: i64, outcome: Outcome) {
+        let (kind, revision) = self.in_flight.remove(&sequence).unwrap();
+        if outcome != Outcome::Succeeded {
+            self.window.close();
         }
-        let kind = if redelivery { Kind::Redelivery } else { Kind::Alone };
         let (attempt, policy, now) = (Attempted { outcome, kind, revision }, self.policy.clone(), self.now);
-        let notices = self.apply(sequence, |line, delivery| line.record(delivery, attempt, &policy, now, chance));
+        let notices = self.apply(sequence, |line, delivery| line.record(delivery, attempt, &policy, now, 0.5));
         self.notices.extend(notices);
+        self.window.land(sequence);
     }
 
     fn attempt(&mut self, outcome: Outcome) -> i64 {
         let sequence = self.start().unwrap();
-        self.end(outcome, 0.5);
+        self.end(sequence, outcome);
         sequence
     }
 
@@ -150,7 +165,7 @@ fn an_old_urls_answer_neither_disables_nor_delays() {
         let mut world = World::with(1);
         world.start();
         world.line.change_url();
-        world.end(outcome, 0.5);
+        world.end(1, outcome);
         assert_eq!((world.line.next(world.now), world.line.failures), (Next::Send(1), 0));
     }
 }
@@ -161,7 +176,7 @@ fn a_success_wins_over_a_skip_in_flight_and_a_failure_does_not() {
         let mut world = World::with(2);
         world.start();
         world.apply(1, Line::skip).unwrap();
-        world.end(outcome, 0.5);
+        world.end(1, outcome);
         assert_eq!((world.statuses(), world.line.next(world.now)), (vec![status, Pending], Next::Send(2)));
     }
 }
@@ -176,107 +191,74 @@ fn a_redelivery_goes_out_while_paused_and_does_not_resume() {
     assert_eq!((world.statuses(), world.line.failures, world.start()), (vec![Succeeded, Pending], 0, None));
 }
 
-#[derive(Clone, Debug)]
-enum Step {
-    Publish,
-    Start,
-    End(Outcome, f64),
-    Crash,
-    Pause,
-    Resume(bool),
-    ChangeUrl,
-    Skip(prop::sample::Index),
-    Expire(prop::sample::Index),
-    Redeliver(prop::sample::Index),
+#[test]
+fn deliveries_overlap_up_to_the_limit_and_any_landing_makes_room() {
+    let mut world = World::overlapping(5, 3);
+    assert_eq!(world.start_all(), [1, 2, 3]);
+    world.end(2, Outcome::Succeeded);
+    assert_eq!((world.start_all(), world.line.head), (vec![4], 1));
+    world.end(1, Outcome::Succeeded);
+    assert_eq!((world.start_all(), world.line.head), (vec![5], 3));
 }
 
-fn step() -> impl Strategy<Value = Step> {
-    let outcome = prop_oneof![
-        4 => Just(Outcome::Succeeded),
-        8 => Just(FAILED),
-        2 => (0..7200u64).prop_map(|seconds| Outcome::Failed(Duration::from_secs(seconds))),
-        1 => Just(Outcome::Gone),
-    ];
-    prop_oneof![
-        8 => Just(Step::Publish),
-        16 => Just(Step::Start),
-        16 => (outcome, 0.0..1.0).prop_map(|(outcome, chance)| Step::End(outcome, chance)),
-        1 => Just(Step::Crash),
-        1 => Just(Step::Pause),
-        3 => any::<bool>().prop_map(Step::Resume),
-        1 => Just(Step::ChangeUrl),
-        1 => any::<prop::sample::Index>().prop_map(Step::Skip),
-        1 => any::<prop::sample::Index>().prop_map(Step::Expire),
-        2 => any::<prop::sample::Index>().prop_map(Step::Redeliver),
-    ]
+#[test]
+fn a_delivery_waits_for_its_object_and_so_does_all_behind_it() {
+    let mut world = World { objects: "abac", ..World::overlapping(4, 64) };
+    assert_eq!(world.start_all(), [1, 2]);
+    world.end(2, Outcome::Succeeded);
+    assert_eq!(world.start(), None);
+    world.end(1, Outcome::Succeeded);
+    assert_eq!(world.start_all(), [3, 4]);
 }
 
-fn end_and_check(world: &mut World, outcome: Outcome, chance: f64) {
-    let Some((sequence, redelivery, revision)) = world.in_flight else { return };
-    let before = world.line;
-    world.end(outcome, chance);
-    let (after, delivery) = (world.line, world.deliveries[sequence as usize - 1]);
-    match outcome {
-        Outcome::Succeeded => assert_eq!((delivery.status, after.failures), (Succeeded, 0)),
-        Outcome::Failed(least_wait) if !redelivery && revision >= before.url_revision => {
-            assert_eq!(after.failures, before.failures + 1);
-            if delivery.status == Pending && sequence == after.head {
-                let scheduled = world.policy.schedule[delivery.failures as usize - 1];
-                let wait = after.retry_at.unwrap().since(world.now) + Duration::from_micros(1);
-                assert!(wait >= least_wait.max(scheduled.mul_f64(0.8)));
-                assert!(wait <= least_wait.max(scheduled.mul_f64(1.2)) + Duration::from_micros(1));
-            }
-        }
-        Outcome::Gone if revision >= before.url_revision => assert_eq!(after.status, Status::Disabled),
-        _ => assert_eq!(after, Line { redeliveries: after.redeliveries, ..before }),
+#[test]
+fn a_blip_is_one_failure_and_what_it_hit_goes_again_one_at_a_time() {
+    let mut world = World::overlapping(66, 64);
+    world.start_all().into_iter().rev().for_each(|sequence| world.end(sequence, FAILED));
+    assert_eq!((world.line.failures, world.line.status), (1, Status::Active));
+    for sequence in 1..=64 {
+        assert_eq!(world.start_all(), [sequence]);
+        world.end(sequence, Outcome::Succeeded);
     }
+    assert_eq!((world.start_all(), world.notices), (vec![65, 66], vec![]));
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn any_history_keeps_the_order_and_loses_nothing(steps in prop::collection::vec(step(), 1..300)) {
-        let mut world = World::with(1);
-        world.policy.schedule.truncate(2);
-        world.policy.pause_after = 4;
-        for step in steps {
-            let pick = |index: prop::sample::Index| index.get(&world.deliveries).sequence;
-            match step {
-                Step::Publish => world.publish(),
-                Step::Start if world.in_flight.is_some() => {}
-                Step::Start => {
-                    let due = world.first_pending().filter(|_| world.line.status == Status::Active);
-                    let asked = world.redeliveries.front().copied().filter(|_| world.line.collects());
-                    prop_assert_eq!(world.start(), asked.or(due));
-                }
-                Step::End(outcome, chance) => end_and_check(&mut world, outcome, chance),
-                Step::Crash => world.in_flight = None,
-                Step::Pause => _ = world.line.pause(),
-                Step::Resume(revive) => world.resume(revive),
-                Step::ChangeUrl => world.line.change_url(),
-                Step::Skip(index) => _ = world.apply(pick(index), Line::skip),
-                Step::Expire(index) => world.apply(pick(index), Line::expire),
-                Step::Redeliver(index) => _ = world.redeliver(pick(index)),
-            }
-
-            let line = world.line;
-            prop_assert_eq!(line.head, world.first_pending().unwrap_or(line.next_sequence));
-            prop_assert_eq!(line.pending as usize, world.statuses().iter().filter(|&&s| s == Pending).count());
-            prop_assert_eq!(line.redeliveries as usize, world.redeliveries.len());
-            prop_assert!(line.status != Status::Active || line.failures < 4);
-            prop_assert!(world.deliveries.iter().all(|d| d.status != Exhausted || d.failures == 3));
-        }
-
-        let outages = world.notices.iter().filter(|notice| matches!(notice, Notice::Failing | Notice::Recovered));
-        prop_assert!(outages.zip([Notice::Failing, Notice::Recovered].iter().cycle()).all(|(a, b)| a == b));
-
-        // Once the receiver is well, everything that nobody gave up on arrives.
-        world.in_flight = None;
-        world.resume(true);
-        while world.start().is_some() {
-            world.end(Outcome::Succeeded, 0.5);
-        }
-        prop_assert!(world.statuses().iter().all(|status| !matches!(status, Pending | Exhausted)));
+#[test]
+fn a_blip_is_one_failure_even_if_what_it_hit_was_skipped() {
+    let mut world = World::overlapping(66, 64);
+    for sequence in world.start_all() {
+        world.apply(sequence, Line::skip).unwrap();
+        world.end(sequence, FAILED);
     }
+    assert_eq!((world.line.failures, world.line.status), (1, Status::Active));
+    assert_eq!(world.start_all(), [65]);
+}
+
+#[test]
+fn the_longest_wait_that_overlapping_requests_were_told_holds_the_line() {
+    let mut world = World::overlapping(3, 2);
+    world.start_all();
+    world.end(2, Outcome::Failed(Duration::from_secs(600)));
+    assert_eq!(world.start(), None);
+    world.end(1, FAILED);
+    assert_eq!((world.start_all(), world.now.seconds()), (vec![1], 600));
+}
+
+#[test]
+fn a_revived_delivery_and_a_redelivery_wait_for_the_flights_and_go_alone() {
+    let mut world = World::overlapping(6, 2);
+    assert_eq!([(); 9].map(|()| world.attempt(FAILED)), [1; 9]);
+    world.resume(false);
+    assert_eq!(world.start_all(), [2, 3]);
+    world.resume(true);
+    world.end(2, Outcome::Succeeded);
+    assert_eq!(world.start(), None);
+    world.redeliver(2).unwrap();
+    assert_eq!(world.start(), None);
+    world.end(3, Outcome::Succeeded);
+    for alone in [2, 1] {
+        assert_eq!(world.start_all(), [alone]);
+        world.end(alone, Outcome::Succeeded);
+    }
+    assert_eq!(world.start_all(), [4, 5]);
 }

@@ -1,0 +1,272 @@
+//! Judges a history by the rules of delivery: order, loss, repeats, schedule and pause.
+//!
+//! Every request must be allowed by the [`Ledger`], and whatever the ledger allows must be sent promptly.
+
+use crate::history::{Action, Entry, History, Request, Trouble};
+use crate::ledger::{Landing, Ledger};
+use crate::world::{DELIVERY_TIMEOUT, Setup, wall_clock};
+use crate::{lease, server::LONGEST_SLEEP};
+use hookstep_core::line::{Notice, Outcome, Status};
+use hookstep_core::time::Timestamp;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+pub(crate) const FENCE: &str = "an outcome is not recorded once another server has taken the line over";
+pub(crate) const COMMIT_FIRST: &str = "a delivery is not sent again before its outcome is committed";
+pub(crate) const ONE_PER_OBJECT: &str = "requests about one object do not overlap";
+
+/// How long a server that is well may take to start what is due.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Debug)]
+pub(crate) struct Violation {
+    /// Its index in the history.
+    pub entry: usize,
+    pub rule: &'static str,
+}
+
+type Verdict = Result<(), &'static str>;
+
+fn require(holds: bool, rule: &'static str) -> Verdict {
+    holds.then_some(()).ok_or(rule)
+}
+
+/// A request, from its start until its outcome is recorded or lost.
+struct Flight {
+    request: Request,
+    sent_at: Duration,
+    outcome: Option<Outcome>,
+    /// Another request's failure was recorded meanwhile.
+    is_straggler: bool,
+    /// Its server has been frozen or without the store, and so may have lost its lease.
+    is_stalled: bool,
+}
+
+struct Checker<'a> {
+    setup: &'a Setup,
+    now: Duration,
+    ledger: Ledger,
+    /// The ledger without each recent admin's action, and until when a server of a cluster may still go by that.
+    outdated: VecDeque<(Duration, Ledger)>,
+    /// Each delivery's object, and its recorded attempts.
+    deliveries: Vec<(Option<u8>, u32)>,
+    /// By sequence.
+    flights: BTreeMap<i64, Flight>,
+    /// The deliveries that the receiver took, by a request that no crash or stall lost.
+    taken: BTreeSet<i64>,
+    last_sent_about: BTreeMap<u8, i64>,
+    /// Nothing has happened to these flights that would let a server hold back others.
+    must_overlap: bool,
+    /// Since when the next request has been wanted.
+    wanted_since: Option<Duration>,
+    excused_until: Duration,
+    seconds_ahead: Vec<i64>,
+}
+
+pub(crate) fn check(setup: &Setup, history: &History) -> Result<(), Violation> {
+    let mut checker = Checker {
+        setup,
+        now: Duration::ZERO,
+        ledger: Ledger::new(setup.max_in_flight),
+        outdated: VecDeque::new(),
+        deliveries: Vec::new(),
+        flights: BTreeMap::new(),
+        taken: BTreeSet::new(),
+        last_sent_about: BTreeMap::new(),
+        must_overlap: false,
+        wanted_since: None,
+        excused_until: Duration::ZERO,
+        seconds_ahead: vec![0; setup.servers],
+    };
+    let mut entries = history.iter().enumerate();
+    entries.try_for_each(|(entry, (at, what))| checker.step(*at, what).map_err(|rule| Violation { entry, rule }))
+}
+
+impl Checker<'_> {
+    fn step(&mut self, now: Duration, entry: &Entry) -> Verdict {
+        self.now = now;
+        require(!self.is_late(), "what is due is sent promptly")?;
+        self.outdated.retain(|(until, _)| now <= *until);
+        match *entry {
+            Entry::Published { sequence, object } => {
+                self.deliveries.push((object, 0));
+                require(self.ledger.status != Status::Disabled, "a disabled webhook collects nothing")?;
+                require(sequence as usize == self.deliveries.len(), "sequences rise by one")?;
+                self.ledgers().for_each(|ledger| _ = ledger.pending.insert(sequence));
+            }
+            Entry::Admin { action, is_accepted } => self.administer(action, is_accepted)?,
+            Entry::Sent(request) => self.send(request)?,
+            Entry::Answered { request, outcome } => self.answer(request, outcome),
+            Entry::Recorded { request, clock, failures, ref notices } => {
+                self.record(request, clock, failures, notices)?
+            }
+            Entry::Fenced { request } => self.abandon(|flight| flight.request.id == request)?,
+            Entry::Shown { status, pending, head } => {
+                let first = self.ledger.pending.first().map_or(self.deliveries.len() as i64 + 1, |&first| first);
+                require(status == self.ledger.status, "the status follows from the history")?;
+                let is_kept = (pending as usize, head) == (self.ledger.pending.len(), first);
+                require(is_kept, "a delivery leaves the line only by success, exhaustion, a skip or expiry")?;
+            }
+            Entry::Trouble { server, trouble } => self.excuse(server, trouble),
+            Entry::End => {
+                require(self.ledger.pending.is_empty() && self.ledger.redeliveries.is_empty(), "everything arrives")?
+            }
+        }
+        self.wanted_since = self.wants_request().then(|| self.wanted_since.unwrap_or(now));
+        Ok(())
+    }
+
+    fn ledgers(&mut self) -> impl Iterator<Item = &mut Ledger> {
+        self.outdated.iter_mut().map(|(_, ledger)| ledger).chain([&mut self.ledger])
+    }
+
+    fn administer(&mut self, action: Action, is_accepted: bool) -> Verdict {
+        if self.setup.is_cluster() {
+            self.outdated.push_back((self.now + lease::SLACK, self.ledger.clone()));
+        }
+        (self.must_overlap, self.wanted_since) = (false, None);
+        require(self.ledger.administer(action) == is_accepted, "an admin is refused only what is not allowed")
+    }
+
+    fn send(&mut self, request: Request) -> Verdict {
+        let Request { sequence, server, .. } = request;
+        let is_open = |flight: &Flight| flight.outcome.is_none() && self.now < flight.sent_at + DELIVERY_TIMEOUT;
+        let is_foreign = |flight: &Flight| flight.request.server != server;
+        require(!self.flights.values().any(|f| is_foreign(f) && is_open(f)), "two servers never send at once")?;
+        self.abandon(is_foreign)?;
+
+        require(!self.flights.contains_key(&sequence), COMMIT_FIRST)?;
+        for Flight { request: other, outcome, .. } in self.flights.values() {
+            require(request.object.is_none() || request.object != other.object, ONE_PER_OBJECT)?;
+            require(!request.is_redelivery && !other.is_redelivery, "a redelivery goes alone")?;
+            require(outcome.is_none_or(|outcome| outcome == Outcome::Succeeded), "nothing starts after a failure")?;
+        }
+        if !request.is_redelivery {
+            require(!self.taken.contains(&sequence), "only what was in flight at a crash or a stall is repeated")?;
+            if let Some(object) = request.object.filter(|_| !self.ledger.revived.contains(&sequence)) {
+                let last = self.last_sent_about.insert(object, sequence);
+                require(last <= Some(sequence), "deliveries about one object do not swap")?;
+            }
+        }
+        require(request.attempt == self.deliveries[sequence as usize - 1].1 + 1, "attempts are numbered in turn")?;
+        if !self.outdated.iter().any(|(_, ledger)| self.allow(ledger, request).is_ok()) {
+            self.allow(&self.ledger, request)?;
+        }
+
+        if self.flights.is_empty() {
+            let is_well = self.ledger.failures == 0 && sequence > self.ledger.last_failed;
+            self.must_overlap = is_well && !request.is_redelivery && self.outdated.is_empty();
+        }
+        self.ledgers()
+            .for_each(|ledger| ledger.not_before.retain(|_, at| request.is_redelivery || *at > request.clock));
+        let flight = Flight { request, sent_at: self.now, outcome: None, is_straggler: false, is_stalled: false };
+        self.flights.insert(sequence, flight);
+        self.wanted_since = None;
+        Ok(())
+    }
+
+    fn allow(&self, ledger: &Ledger, request: Request) -> Verdict {
+        require(request.url == ledger.url, "a request goes to the present URL")?;
+        require(ledger.status != Status::Disabled, "a disabled webhook is sent nothing")?;
+        let asked = ledger.redeliveries.front();
+        require(asked == request.is_redelivery.then_some(&request.sequence), "redeliveries go first, as asked")?;
+        if request.is_redelivery {
+            return Ok(());
+        }
+        require(ledger.status == Status::Active, "a paused webhook is sent only redeliveries")?;
+        let next = ledger.pending.iter().find(|sequence| !self.flights.contains_key(sequence));
+        require(next == Some(&request.sequence), "pending deliveries start in sequence order")?;
+        require(self.flights.len() < ledger.max_in_flight, "no more than max_in_flight are in flight")?;
+        require(self.flights.is_empty() || ledger.failed.is_empty(), "failed deliveries go one at a time")?;
+        require(ledger.not_before.values().all(|&at| at <= request.clock), "a retry waits for its time")
+    }
+
+    fn answer(&mut self, request: usize, outcome: Outcome) {
+        let Some(flight) = self.flights.values_mut().find(|flight| flight.request.id == request) else { return };
+        flight.outcome = Some(outcome);
+        if outcome == Outcome::Succeeded {
+            self.taken.insert(flight.request.sequence);
+        } else {
+            self.must_overlap = false;
+        }
+    }
+
+    fn record(&mut self, id: usize, clock: Timestamp, failures: u32, notices: &[Notice]) -> Verdict {
+        let (_, flight) = self.flights.extract_if(.., |_, flight| flight.request.id == id).next().ok_or(FENCE)?;
+        let (request, outcome) = (flight.request, flight.outcome.ok_or("an outcome is the receiver's answer")?);
+        self.deliveries[request.sequence as usize - 1].1 += 1;
+
+        let counts = failures > self.ledger.failures;
+        if matches!(outcome, Outcome::Failed(_)) && request.url == self.ledger.url && !request.is_redelivery {
+            if !flight.is_straggler {
+                require(counts || self.ledger.is_overtaken(request.sequence), "a failure counts")?;
+            } else if self.ledger.failures > 0 || !self.ledger.failed.is_empty() {
+                require(!counts, "requests that were in flight together count as one failure")?;
+            }
+            self.flights.values_mut().for_each(|flight| flight.is_straggler = true);
+        }
+        let (landing, policy) = (Landing { request, outcome, clock, counts }, &self.setup.policy);
+        self.outdated.iter_mut().for_each(|(_, ledger)| _ = ledger.record(landing, policy));
+        require(self.ledger.record(landing, policy) == notices, "each notice is raised when it is due")?;
+        require(self.ledger.failures == failures, "the count is of failures in a row")
+    }
+
+    /// Gives up the flights of a server that has lost the line.
+    fn abandon(&mut self, is_lost: impl Fn(&Flight) -> bool) -> Verdict {
+        require(self.flights.values().all(|flight| !is_lost(flight) || flight.is_stalled), "a handover loses nothing")?;
+        self.lose(is_lost);
+        Ok(())
+    }
+
+    fn lose(&mut self, is_lost: impl Fn(&Flight) -> bool) {
+        for (sequence, _) in self.flights.extract_if(.., |_, flight| is_lost(flight)) {
+            self.taken.remove(&sequence);
+        }
+    }
+
+    fn excuse(&mut self, server: usize, trouble: Trouble) {
+        let takeover = if self.setup.is_cluster() { lease::LASTS } else { Duration::ZERO };
+        let is_hit = |flight: &Flight| flight.request.server == server;
+        let excuse = match trouble {
+            Trouble::Crash(lasts) => {
+                self.lose(is_hit);
+                lasts.max(takeover)
+            }
+            Trouble::Freeze(_) | Trouble::CutOff(_) | Trouble::FailedCommit => {
+                self.flights.values_mut().filter(|flight| is_hit(flight)).for_each(|flight| flight.is_stalled = true);
+                if let Trouble::Freeze(lasts) | Trouble::CutOff(lasts) = trouble { lasts + takeover } else { PATIENCE }
+            }
+            Trouble::Handover => takeover,
+            Trouble::ClockStep(seconds_ahead) => {
+                self.seconds_ahead[server] = seconds_ahead;
+                LONGEST_SLEEP
+            }
+        };
+        self.excused_until = self.excused_until.max(self.now + excuse);
+        self.must_overlap = false;
+    }
+
+    /// Whether a request must start, once any wait for a retry is over.
+    fn wants_request(&self) -> bool {
+        let Ledger { status, pending, redeliveries, max_in_flight, .. } = &self.ledger;
+        let Some((last, _)) = self.flights.last_key_value() else {
+            return (*status != Status::Disabled && !redeliveries.is_empty())
+                || (*status == Status::Active && !pending.is_empty());
+        };
+        let is_free = |next: &i64| {
+            let (object, _) = self.deliveries[*next as usize - 1];
+            object.is_none() || self.flights.values().all(|flight| flight.request.object != object)
+        };
+        self.must_overlap
+            && self.flights.len() < *max_in_flight
+            && pending.range(last + 1..).next().is_some_and(is_free)
+    }
+
+    fn is_late(&self) -> bool {
+        let Some(since) = self.wanted_since else { return false };
+        let slowest_clock = wall_clock(Duration::ZERO, self.seconds_ahead.iter().copied().min().unwrap_or(0));
+        let retry = self.ledger.due_by.filter(|_| self.ledger.redeliveries.is_empty());
+        let due = retry.map_or(Duration::ZERO, |(_, due_by)| due_by.since(slowest_clock));
+        self.now > since.max(due).max(self.excused_until) + PATIENCE
+    }
+}

@@ -1,0 +1,169 @@
+//! What the webhook and its deliveries must be, worked out from the history by the rules in `docs/delivery.md`.
+
+use crate::history::{Action, Request};
+use hookstep_core::line::{Notice, Outcome, Status};
+use hookstep_core::{retry::RetryPolicy, time::Timestamp};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+#[derive(Clone)]
+pub(crate) struct Ledger {
+    pub status: Status,
+    pub failures: u32,
+    pub max_in_flight: usize,
+    pub url: u32,
+    pub pending: BTreeSet<i64>,
+    /// The pending deliveries that have failed, and how often.
+    pub failed: BTreeMap<i64, usize>,
+    pub last_failed: i64,
+    pub revived: BTreeSet<i64>,
+    pub redeliveries: VecDeque<i64>,
+    /// For each failure whose wait is not over, the earliest time at which the line may go on.
+    pub not_before: BTreeMap<i64, Timestamp>,
+    /// The last delivery that the line waits for, and the latest time at which it must go on.
+    pub due_by: Option<(i64, Timestamp)>,
+    exhausted: BTreeSet<i64>,
+    is_failing: bool,
+}
+
+/// An outcome as it is committed.
+#[derive(Clone, Copy)]
+pub(crate) struct Landing {
+    pub request: Request,
+    pub outcome: Outcome,
+    pub clock: Timestamp,
+    /// Whether a failure adds to the count.
+    pub counts: bool,
+}
+
+impl Ledger {
+    pub(crate) fn new(max_in_flight: usize) -> Self {
+        Self {
+            status: Status::Active,
+            failures: 0,
+            max_in_flight,
+            url: 0,
+            pending: BTreeSet::new(),
+            failed: BTreeMap::new(),
+            last_failed: 0,
+            revived: BTreeSet::new(),
+            redeliveries: VecDeque::new(),
+            not_before: BTreeMap::new(),
+            due_by: None,
+            exhausted: BTreeSet::new(),
+            is_failing: false,
+        }
+    }
+
+    /// Whether a delivery was revived ahead of this one.
+    pub(crate) fn is_overtaken(&self, sequence: i64) -> bool {
+        self.revived.range(..sequence).any(|revived| self.pending.contains(revived))
+    }
+
+    /// Returns whether the action is allowed.
+    pub(crate) fn administer(&mut self, action: Action) -> bool {
+        match action {
+            Action::Pause | Action::Redeliver(_) if self.status == Status::Disabled => return false,
+            Action::Pause if self.status == Status::Active => self.status = Status::PausedByHand,
+            Action::Pause => {}
+            Action::Resume { revive } => {
+                (self.status, self.failures) = (Status::Active, 0);
+                self.end_wait();
+                if revive {
+                    self.revived.extend(&self.exhausted);
+                    self.pending.append(&mut self.exhausted);
+                }
+            }
+            Action::Skip(sequence) => return self.finish(sequence),
+            Action::SkipThrough(last) | Action::ExpireThrough(last) => {
+                while let Some(&first) = self.pending.first().filter(|&&first| first <= last) {
+                    self.finish(first);
+                }
+            }
+            Action::Redeliver(sequence) if self.pending.iter().skip(1).any(|&behind| behind == sequence) => {
+                return false;
+            }
+            Action::Redeliver(sequence) => self.redeliveries.push_back(sequence),
+            Action::ChangeUrl => {
+                self.url += 1;
+                self.end_wait();
+            }
+            Action::SetMaxInFlight(count) => self.max_in_flight = count,
+        }
+        true
+    }
+
+    /// Returns the notices that are due.
+    pub(crate) fn record(&mut self, landing: Landing, policy: &RetryPolicy) -> Vec<Notice> {
+        let Landing { request, outcome, .. } = landing;
+        if request.is_redelivery {
+            self.redeliveries.pop_front();
+        }
+        let mut notices = Vec::new();
+        match outcome {
+            Outcome::Succeeded => {
+                self.finish(request.sequence);
+                self.exhausted.remove(&request.sequence);
+                notices.extend(self.is_failing.then_some(Notice::Recovered));
+                (self.failures, self.is_failing) = (0, false);
+            }
+            Outcome::Gone if request.url == self.url && self.status != Status::Disabled => {
+                self.status = Status::Disabled;
+                notices.push(Notice::Disabled);
+            }
+            Outcome::Failed(retry_after) if request.url == self.url && !request.is_redelivery => {
+                if self.pending.contains(&request.sequence) {
+                    notices.extend(self.schedule(landing, retry_after, policy));
+                }
+                self.failures += u32::from(landing.counts);
+                if self.failures >= 3 && !self.is_failing {
+                    self.is_failing = true;
+                    notices.push(Notice::Failing);
+                }
+                if self.failures >= policy.pause_after && self.status == Status::Active {
+                    self.status = Status::PausedByFailures;
+                    notices.push(Notice::Paused);
+                }
+            }
+            Outcome::Gone | Outcome::Failed(_) => {}
+        }
+        notices
+    }
+
+    fn schedule(&mut self, landing: Landing, retry_after: Duration, policy: &RetryPolicy) -> Option<Notice> {
+        let sequence = landing.request.sequence;
+        self.last_failed = self.last_failed.max(sequence);
+        let failures = self.failed.entry(sequence).or_default();
+        let Some(wait) = policy.schedule.get(*failures) else {
+            self.finish(sequence);
+            self.exhausted.insert(sequence);
+            return Some(Notice::DeliveryExhausted);
+        };
+        *failures += 1;
+        let [earliest, latest] = [0.8, 1.2].map(|jitter| landing.clock + wait.mul_f64(jitter).max(retry_after));
+        // Resuming sends a revived delivery at once, whatever becomes of a later one.
+        if !self.is_overtaken(sequence) {
+            self.not_before.insert(sequence, earliest.previous());
+        }
+        let (last, due_by) = self.due_by.unwrap_or_default();
+        self.due_by = Some((last.max(sequence), due_by.max(latest)));
+        None
+    }
+
+    /// Returns whether the delivery was pending.
+    fn finish(&mut self, sequence: i64) -> bool {
+        // Getting a failed head out of the way frees the line.
+        if self.failed.remove(&sequence).is_some() && self.pending.first() == Some(&sequence) {
+            self.not_before.clear();
+        }
+        self.not_before.remove(&sequence);
+        let was_pending = self.pending.remove(&sequence);
+        self.due_by.take_if(|(last, _)| self.pending.first().is_none_or(|first| first > last));
+        was_pending
+    }
+
+    fn end_wait(&mut self) {
+        self.not_before.clear();
+        self.due_by = None;
+    }
+}

@@ -1,0 +1,162 @@
+//! The store's part, after `lines.rs`, `work.rs`, `repair.rs` and `write/record.rs` in `hookstep-store`.
+
+use crate::history::{Action, Entry};
+use hookstep_core::line::{Attempted, DeliveryStatus, Kind, Line, Progress, Refusal};
+use hookstep_core::{pace::MaxInFlight, retry::RetryPolicy, time::Timestamp};
+use rand::{Rng, RngExt};
+use std::collections::VecDeque;
+
+#[derive(Clone, Copy)]
+pub(crate) struct State {
+    pub version: i64,
+    pub line: Line,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Parcel {
+    pub sequence: i64,
+    pub attempts: u32,
+    pub object: Option<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub url: u32,
+    pub max_in_flight: MaxInFlight,
+}
+
+pub(crate) struct Work {
+    pub state: State,
+    pub target: Target,
+    pub redelivery: Option<Parcel>,
+    pub parcels: Vec<Parcel>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Record {
+    pub request: usize,
+    pub epoch: i64,
+    pub parcel: Parcel,
+    pub attempted: Attempted,
+    pub was_healthy: bool,
+    pub is_first_try: bool,
+}
+
+pub(crate) struct Store {
+    pub line: Line,
+    /// The last version of which other servers can hear.
+    pub announced: i64,
+    version: i64,
+    target: Target,
+    deliveries: Vec<(Progress, Option<u8>)>,
+    redeliveries: VecDeque<i64>,
+}
+
+impl Store {
+    pub(crate) fn new(max_in_flight: usize) -> Self {
+        let target = Target { url: 0, max_in_flight: limit(max_in_flight) };
+        Self { line: Line::NEW, announced: 0, version: 0, target, deliveries: Vec::new(), redeliveries: [].into() }
+    }
+
+    pub(crate) fn state(&self) -> State {
+        State { version: self.version, line: self.line }
+    }
+
+    /// The head moves past finished deliveries only at the end, so the changes within see it unmoved.
+    pub(crate) fn transact<T>(&mut self, is_private: bool, change: impl FnOnce(&mut Self) -> T) -> T {
+        let loaded = self.line;
+        let value = change(self);
+        if self.line.head != loaded.head && self.line.has_gaps() {
+            let first = self.pending(self.line.head).next().expect("the line is damaged");
+            self.line.head = first.sequence;
+        }
+        if self.line != loaded {
+            self.version += 1;
+            self.announced = if is_private { self.announced } else { self.version };
+        }
+        value
+    }
+
+    pub(crate) fn publish(&mut self, object: Option<u8>) -> Option<Parcel> {
+        let sequence = self.line.collects().then(|| self.line.enqueue())?;
+        self.deliveries
+            .push((Progress { sequence, status: DeliveryStatus::Pending, attempts: 0, failures: 0 }, object));
+        Some(self.parcel(sequence))
+    }
+
+    pub(crate) fn administer(&mut self, action: Action) -> Result<(), Refusal> {
+        let Self { line, deliveries, target, .. } = self;
+        let mut all = deliveries.iter_mut().map(|(progress, _)| progress);
+        match action {
+            Action::Pause => line.pause()?,
+            Action::Resume { revive } => {
+                line.resume();
+                all.filter(|_| revive).for_each(|delivery| line.revive(delivery));
+            }
+            Action::Skip(sequence) => line.skip(all.nth(index(sequence)).unwrap())?,
+            Action::SkipThrough(last) => all
+                .filter(|delivery| delivery.sequence <= last && delivery.status == DeliveryStatus::Pending)
+                .try_for_each(|delivery| line.skip(delivery))?,
+            Action::ExpireThrough(last) => all.take(index(last) + 1).for_each(|delivery| line.expire(delivery)),
+            Action::Redeliver(sequence) => {
+                line.ask_redelivery(all.nth(index(sequence)).unwrap())?;
+                self.redeliveries.push_back(sequence);
+            }
+            Action::ChangeUrl => {
+                target.url += 1;
+                line.change_url();
+            }
+            Action::SetMaxInFlight(count) => {
+                target.max_in_flight = limit(count);
+                line.revise();
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn work(&self, after: i64, most: usize) -> Work {
+        let redelivery = self.redeliveries.front().map(|&sequence| self.parcel(sequence));
+        assert_eq!(self.line.redeliveries as usize, self.redeliveries.len(), "the line is damaged");
+        let most = if redelivery.is_some() { 0 } else { most };
+        let parcels = self.pending(self.line.head.max(after + 1)).take(most).collect();
+        Work { state: self.state(), target: self.target, redelivery, parcels }
+    }
+
+    /// `None` if an attempt with this number is recorded already.
+    pub(crate) fn record(
+        &mut self,
+        record: &Record,
+        policy: &RetryPolicy,
+        clock: Timestamp,
+        rng: &mut impl Rng,
+    ) -> Option<Entry> {
+        let (delivery, _) = &mut self.deliveries[index(record.parcel.sequence)];
+        if delivery.attempts > record.parcel.attempts {
+            return None;
+        }
+        let notices = self.line.record(delivery, record.attempted, policy, clock, rng.random());
+        if record.attempted.kind == Kind::Redelivery {
+            let oldest = self.redeliveries.iter().position(|&asked| asked == record.parcel.sequence);
+            oldest.map(|oldest| self.redeliveries.remove(oldest));
+        }
+        Some(Entry::Recorded { request: record.request, clock, failures: self.line.failures, notices })
+    }
+
+    fn parcel(&self, sequence: i64) -> Parcel {
+        let (progress, object) = self.deliveries[index(sequence)];
+        Parcel { sequence, attempts: progress.attempts, object }
+    }
+
+    fn pending(&self, from: i64) -> impl Iterator<Item = Parcel> {
+        let rest = self.deliveries.iter().skip(index(from)).map(|(progress, _)| progress);
+        rest.filter(|delivery| delivery.status == DeliveryStatus::Pending).map(|pending| self.parcel(pending.sequence))
+    }
+}
+
+fn index(sequence: i64) -> usize {
+    sequence as usize - 1
+}
+
+fn limit(count: usize) -> MaxInFlight {
+    MaxInFlight::new(count as i64).unwrap()
+}
