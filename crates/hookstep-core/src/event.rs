@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::{fmt, str::FromStr};
 use utoipa::ToSchema;
+use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
 
 /// What happened, such as `card.updated`: letters, digits and `_ . - : /`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, ToSchema)]
-#[schema(example = "card.updated")]
+#[schema(min_length = 1, max_length = 128, pattern = "^[A-Za-z0-9_.:/-]+$", example = "card.updated")]
 pub struct EventType(String);
 
 impl EventType {
@@ -68,10 +69,20 @@ pub struct Object {
     #[serde(deserialize_with = "name")]
     #[schema(min_length = 1, max_length = 255, example = "card")]
     pub r#type: String,
-    /// An integer is accepted too, and becomes text.
     #[serde(deserialize_with = "name_or_integer")]
-    #[schema(min_length = 1, max_length = 255, example = "c1")]
+    #[schema(schema_with = text_or_integer)]
     pub id: String,
+}
+
+/// What a described field calls an [`Object`], since utoipa takes that name to mean any JSON object.
+pub type EventObject = Object;
+
+fn text_or_integer() -> ObjectBuilder {
+    ObjectBuilder::new()
+        .schema_type(SchemaType::from_iter([Type::String, Type::Integer]))
+        .min_length(Some(1))
+        .max_length(Some(255))
+        .description(Some("An integer is accepted too, and becomes text."))
 }
 
 fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {

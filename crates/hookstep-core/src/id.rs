@@ -20,6 +20,7 @@ pub struct WebhookKey(pub i64);
 /// An organisation's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "i64")]
+#[schema(minimum = 1, maximum = 9007199254740991.0)]
 pub struct OrgId(pub i64);
 
 impl TryFrom<i64> for OrgId {
@@ -35,6 +36,7 @@ impl TryFrom<i64> for OrgId {
 
 /// An application's own text key for an organisation: letters, digits and `_ . -`, and not all digits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, ToSchema)]
+#[schema(min_length = 1, max_length = 255, pattern = "^[A-Za-z0-9_.-]+$")]
 pub struct Slug(String);
 
 impl Slug {

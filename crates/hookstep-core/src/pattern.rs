@@ -52,7 +52,7 @@ json_as_text!(Pattern);
 /// Patterns of event types: an exact type, `card.*` for every type that starts with `card.`, or `*`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(try_from = "Vec<Pattern>")]
-#[schema(value_type = Vec<String>, example = json!(["card.*"]))]
+#[schema(value_type = Vec<String>, min_items = 1, max_items = 500, example = json!(["card.*"]))]
 pub struct Patterns(Vec<Pattern>);
 
 impl Patterns {

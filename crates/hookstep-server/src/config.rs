@@ -5,6 +5,8 @@ use hookstep_store::KeyHash;
 use rustls::pki_types::CertificateDer;
 use std::time::Duration;
 
+const LONGEST_BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
 pub struct Config {
     pub operator_keys: Vec<KeyHash>,
     pub addresses: AddressPolicy,
@@ -16,6 +18,7 @@ pub struct Config {
     pub max_pending_age: Duration,
     /// Attempts in flight. As many connections again may be kept open between attempts.
     pub max_connections: usize,
+    pub client_timeout: Duration,
     pub api_version: String,
     pub max_event_bytes: usize,
     /// The base of links, with no slash at its end.
@@ -24,6 +27,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub(crate) fn body_timeout(&self) -> Duration {
+        self.client_timeout.min(LONGEST_BODY_TIMEOUT)
+    }
+
     /// Events before this instant have expired.
     pub(crate) fn horizon(&self) -> Timestamp {
         hookstep_store::now() - self.retention

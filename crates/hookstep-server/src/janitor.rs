@@ -8,6 +8,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 const SHORTEST_ROUND: Duration = Duration::from_millis(100);
 const LONGEST_ROUND: Duration = Duration::from_secs(60);
+/// Outlasts the server's own reads. A backup reads for much longer, and publishing must not wait for that.
+const READER_PATIENCE: Duration = Duration::from_millis(50);
 /// A round starts where the last one ended. Only one in so many goes back over what had to be left.
 const ROUNDS_PER_REVISIT: u32 = 30;
 
@@ -41,7 +43,7 @@ async fn round(app: &App, swept: &mut Swept) -> Result<()> {
     while gently(store.erase_deleted()).await? || gently(store.forget_replies()).await? {
         freed = true;
     }
-    while freed && gently(store.reclaim()).await? {}
+    while freed && gently(store.reclaim(READER_PATIENCE)).await? {}
     Ok(())
 }
 

@@ -6,6 +6,7 @@
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod api;
+mod budget;
 mod cluster;
 mod config;
 mod console;

@@ -1,6 +1,6 @@
 //! An event as JSON, for the feed and for deliveries. Receivers may rely on the order of the members.
 
-use hookstep_core::event::{Data, EventType, Object, Payload};
+use hookstep_core::event::{Data, EventObject, EventType, Payload};
 use hookstep_core::id::{EventId, OrgId, Slug};
 use hookstep_core::time::Timestamp;
 use hookstep_store::{Event, Org, Target};
@@ -17,7 +17,7 @@ pub(crate) struct FeedEvent {
     #[serde(skip_serializing_if = "Option::is_none")]
     org_slug: Option<Slug>,
     pub api_version: String,
-    pub object: Option<Object>,
+    pub object: Option<EventObject>,
     /// The publisher's JSON, byte for byte.
     #[schema(value_type = Value)]
     pub data: Data,
@@ -40,7 +40,7 @@ struct Body<'a> {
     org_slug: Option<&'a Slug>,
     api_version: &'a str,
     sequence: i64,
-    object: Option<&'a Object>,
+    object: Option<&'a EventObject>,
     payload: Payload,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<&'a Data>,

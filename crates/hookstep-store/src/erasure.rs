@@ -5,9 +5,11 @@ use crate::{Claim, Result, Store, lines::Lines, search::Search, tx::Tx};
 use hookstep_core::id::{EventId, OrgKey};
 use hookstep_core::{event::Object, time::Timestamp};
 use serde::Serialize;
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 use utoipa::ToSchema;
 
+/// Long, because the log holds what was erased until it is emptied.
+const READER_PATIENCE: Duration = Duration::from_secs(5);
 const SEARCH_EVENTS: usize = 8192;
 /// Each may have a thousand deliveries.
 const STEP_EVENTS: usize = 16;
@@ -36,7 +38,7 @@ impl Store {
             Erasure::About(object) => self.erase_about(org, object).await?,
         };
         // The write-ahead log would otherwise keep a copy, also of what a call that was cut short erased.
-        while self.reclaim().await? {}
+        while self.reclaim(READER_PATIENCE).await? {}
         self.change(org, claim, move |_| Ok(Erased { erased })).await
     }
 

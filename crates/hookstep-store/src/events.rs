@@ -2,7 +2,7 @@
 
 use crate::sql::{Row, params};
 use crate::{Error, Result, tx::Tx};
-use hookstep_core::event::{Data, EventType, Object};
+use hookstep_core::event::{Data, EventObject, EventType, Object};
 use hookstep_core::id::{EventId, OrgId, OrgKey};
 use hookstep_core::{filter::Subject, time::Timestamp};
 use serde::Serialize;
@@ -84,7 +84,7 @@ pub struct Receipt {
     pub created_at: Timestamp,
     pub org_id: OrgId,
     pub api_version: String,
-    pub object: Option<Object>,
+    pub object: Option<EventObject>,
 }
 
 impl Receipt {

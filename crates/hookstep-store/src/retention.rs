@@ -6,7 +6,7 @@ use crate::sql::{Durability, params};
 use crate::{Result, Store, deliveries::Kept, lines::Lines, search::Search, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgKey};
 use hookstep_core::time::Timestamp;
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 const STEP_EVENTS: usize = 256;
 /// The work of one step, where a row and a page of data each count as one.
@@ -103,8 +103,10 @@ impl Store {
     }
 
     /// Gives some freed space back to the disk. Returns whether there is more.
-    pub async fn reclaim(&self) -> Result<bool> {
-        self.0.writer.run(|session| session.sql.reclaim()).await?
+    ///
+    /// The last step empties the log, for which the writer waits up to `patience` for readers to finish.
+    pub async fn reclaim(&self, patience: Duration) -> Result<bool> {
+        self.0.writer.run(move |session| session.sql.reclaim(patience)).await?
     }
 }
 

@@ -1,59 +1,39 @@
 //! A request's body, read within its limits, and its `Idempotency-Key`.
 
 use super::{Problem, Result, json, params};
+use crate::budget::Refusal;
 use crate::ops::{App, Error};
+use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use hookstep_store::Claim;
-use http_body_util::BodyExt;
-use hyper::body::Body as _;
 use serde::{Deserialize, de::DeserializeOwned};
-use std::{sync::Arc, time::Duration};
-use tokio::sync::OwnedSemaphorePermit;
+use std::sync::Arc;
 
 const DEFAULT_LIMIT_BYTES: usize = 256 << 10;
-const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_KEY_CHARS: usize = 255;
 
 pub(super) struct Body {
     uri: Uri,
     idempotency_key: Option<String>,
-    bytes: Vec<u8>,
-    /// This body's share of the memory for all bodies.
-    share: Option<OwnedSemaphorePermit>,
+    bytes: Bytes,
 }
 
 impl Body {
     pub(super) async fn read(app: &App, request: Request, limit_bytes: usize) -> Result<Self> {
         let (parts, stream) = request.into_parts();
         params::refuse_query(&parts.uri)?;
-        if stream.size_hint().lower() > limit_bytes as u64 {
-            return Err(Problem::too_large("the body", limit_bytes));
-        }
-        let idempotency_key = idempotency_key(&parts.headers)?;
-        let mut body = Self { uri: parts.uri, idempotency_key, bytes: Vec::new(), share: None };
-        let read = tokio::time::timeout(READ_TIMEOUT, body.fill(app, stream, limit_bytes)).await;
-        let slow = format_args!("the body did not arrive within {READ_TIMEOUT:?}");
-        read.map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", slow))??;
-        Ok(body)
-    }
-
-    /// Takes memory as the bytes come, so a sender that only announces a large body holds none.
-    async fn fill(&mut self, app: &App, mut stream: axum::body::Body, limit_bytes: usize) -> Result<()> {
-        while let Some(frame) = stream.frame().await {
-            let bytes = frame.map_err(|_| json::malformed("it was cut off"))?.into_data().unwrap_or_default();
-            if self.bytes.len() + bytes.len() > limit_bytes {
-                return Err(Problem::too_large("the body", limit_bytes));
+        let (idempotency_key, timeout) = (idempotency_key(&parts.headers)?, app.config.body_timeout());
+        let bytes = app.requests.read(stream, limit_bytes, timeout).await.map_err(|refusal| match refusal {
+            Refusal::TooLarge => Problem::too_large("the body", limit_bytes),
+            Refusal::TooSlow => {
+                let cause = format_args!("the body did not arrive within {timeout:?}");
+                Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", cause)
             }
-            let more = app.body_bytes.clone().try_acquire_many_owned(bytes.len() as u32);
-            let more = more.map_err(|_| Error::Busy("large requests"))?;
-            match &mut self.share {
-                Some(share) => share.merge(more),
-                none => *none = Some(more),
-            }
-            self.bytes.extend_from_slice(&bytes);
-        }
-        Ok(())
+            Refusal::CutOff => json::malformed("it was cut off"),
+            Refusal::Crowded => Error::Busy("large requests").into(),
+        })?;
+        Ok(Self { uri: parts.uri, idempotency_key, bytes })
     }
 
     pub(super) fn bytes(&self) -> &[u8] {

@@ -48,7 +48,8 @@ async fn list_events(feed: Feed, Query(params): Query<FeedParams>) -> Result<Jso
         before: params.created_before,
         paging: paging(params.limit, params.cursor),
     };
-    let wait = Duration::try_from_secs_f64(params.wait.unwrap_or_default()).ok().filter(|&wait| wait <= MAX_WAIT);
+    let wait = Some(params.wait.unwrap_or_default()).filter(|&seconds| seconds <= MAX_WAIT.as_secs_f64());
+    let wait = wait.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let wait = wait.ok_or_else(|| Problem::invalid("wait", format!("must be 0 to {} seconds", MAX_WAIT.as_secs())))?;
     Ok(Json(feed.page(query, wait).await?))
 }

@@ -1,6 +1,6 @@
 //! `/healthz` and `/readyz`, which need no key.
 
-use super::{Problem, Result, Routes};
+use super::{Problem, Result, Routes, problem::Details};
 use crate::ops::{App, Error};
 use axum::{extract::State, http::StatusCode};
 use std::sync::Arc;
@@ -19,7 +19,8 @@ async fn check_health() -> &'static str {
 /// Check that the server should be sent requests
 #[utoipa::path(get, path = "/readyz", tag = "Health", responses(
     (status = 200, description = "Ready.", body = str),
-    (status = 503, description = "Shutting down, or the store does not answer."),
+    (status = 503, description = "Shutting down, or the store does not answer.",
+        body = Details, content_type = "application/problem+json"),
 ))]
 async fn check_readiness(State(app): State<Arc<App>>) -> Result<&'static str> {
     if app.draining.is_cancelled() {

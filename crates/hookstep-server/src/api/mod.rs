@@ -18,9 +18,9 @@ mod problem;
 mod repair;
 mod webhooks;
 
-use crate::ops::App;
+use crate::ops::{App, Error};
 use axum::http::{Method, StatusCode};
-use axum::{Json, routing::get};
+use axum::{Json, body::to_bytes, extract::State, middleware, response::Response, routing::get};
 use problem::Problem;
 use std::sync::Arc;
 use utoipa_axum::router::OpenApiRouter;
@@ -53,7 +53,19 @@ pub(crate) fn router(app: Arc<App>) -> axum::Router {
         .route("/openapi.json", get(async || Json(document())))
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
+        .layer(middleware::map_response_with_state(app.clone(), count_page))
         .with_state(app)
+}
+
+/// Holds a page to the budget until its client has read it. The reply to a change is never withheld.
+async fn count_page(State(app): State<Arc<App>>, method: Method, response: Response) -> Result<Response> {
+    if method != Method::GET {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    let page = to_bytes(body, usize::MAX).await.map_err(|error| Error::Local(error.to_string()))?;
+    let page = app.pages.hold(page).map_err(|_| Error::Busy("large replies"))?;
+    Ok(Response::from_parts(head, page.into()))
 }
 
 async fn no_route() -> Problem {

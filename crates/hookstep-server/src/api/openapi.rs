@@ -2,10 +2,12 @@
 
 use super::{Routes, params::Limit, problem::Details};
 use std::sync::LazyLock;
+use utoipa::OpenApi;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi as Document, Ref, Required, ResponseBuilder};
-use utoipa::{OpenApi, PartialSchema};
+use utoipa::openapi::{
+    Content, ObjectBuilder, OpenApi as Document, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
+};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -50,10 +52,22 @@ fn add_conventions(operation: &mut Operation, concerns_an_org: bool) {
         let org = header("X-Org-Id", "The organisation's id or slug, for a key that serves all of them.");
         operation.parameters.get_or_insert_default().push(org.into());
     }
+    if let Some(RefOr::T(body)) = &mut operation.request_body {
+        body.content.values_mut().for_each(forbid_null);
+    }
     let problem = ResponseBuilder::new()
         .description("The request was refused.")
         .content("application/problem+json", Content::new(Some(Ref::from_schema_name("Problem"))));
     operation.responses.responses.insert("default".into(), problem.into());
+}
+
+/// A body that may be left out is declared as an `Option`, but may not be `null`.
+fn forbid_null(content: &mut RefOr<Content>) {
+    if let RefOr::T(Content { schema, .. }) = content
+        && let Some(RefOr::T(Schema::OneOf(choice))) = schema
+    {
+        *schema = choice.items.iter().find(|item| matches!(item, RefOr::Ref(_))).cloned();
+    }
 }
 
 fn header(name: &str, description: &str) -> Parameter {
@@ -62,6 +76,6 @@ fn header(name: &str, description: &str) -> Parameter {
         .parameter_in(ParameterIn::Header)
         .required(Required::False)
         .description(Some(description))
-        .schema(Some(String::schema()))
+        .schema(Some(ObjectBuilder::new().schema_type(Type::String).min_length(Some(1)).max_length(Some(255))))
         .build()
 }

@@ -44,7 +44,7 @@ async fn get_org(orgs: Orgs, Path(org): Path<Named>, _: Query<NoParams>) -> Resu
 }
 
 /// Change an organisation
-#[utoipa::path(patch, path = "/v1/orgs/{id}", tag = "Organisations", params(Named), request_body = UpdateOrg,
+#[utoipa::path(patch, path = "/v1/orgs/{id}", tag = "Organisations", params(Named), request_body = Option<UpdateOrg>,
     responses((status = 200, description = "The organisation.", body = Org)))]
 async fn update_org(orgs: Orgs, Path(org): Path<Named>, body: Body) -> Result<Json<Org>> {
     Ok(Json(orgs.update(org.id, body.json()?).await?))

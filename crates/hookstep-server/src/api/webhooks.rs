@@ -59,7 +59,8 @@ async fn get_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoP
 ///
 /// A change of `events` applies to later events, and any other change to every later attempt.
 #[utoipa::path(patch, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
-    request_body = UpdateWebhook, responses((status = 200, description = "The webhook.", body = Webhook)))]
+    request_body = Option<UpdateWebhook>,
+    responses((status = 200, description = "The webhook.", body = Webhook)))]
 async fn update_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
     Ok(Json(webhooks.update(id, body.json()?).await?))
 }

@@ -3,7 +3,7 @@
 use super::words::sentence;
 use crate::ops::Error;
 use askama::Template;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header::RETRY_AFTER};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use hookstep_store::Error as StoreError;
 use std::fmt::Display;
@@ -82,7 +82,12 @@ impl IntoResponse for Failure {
                 let query = serde_html_form::to_string([("next", page)]).unwrap_or_default();
                 Redirect::to(&format!("/console/sign-in?{query}")).into_response()
             }
-            Self::Refused(refusal) => (refusal.status, Html(refusal.render().unwrap_or_default())).into_response(),
+            Self::Refused(refusal) => {
+                let is_passing =
+                    matches!(refusal.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+                let hint = is_passing.then_some([(RETRY_AFTER, "1")]);
+                (refusal.status, hint, Html(refusal.render().unwrap_or_default())).into_response()
+            }
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Forms: reading one within its limits, and saying beside each field what is wrong with it.
 
 use super::{Failure, Result, show, words::sentence};
-use crate::ops::Error;
+use crate::budget::Refusal;
+use crate::ops::{App, Error};
 use askama::Template;
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
@@ -10,10 +11,9 @@ use hookstep_core::Invalid;
 use hookstep_core::pattern::{Pattern, Patterns};
 use hookstep_store::{Claim, Error as StoreError};
 use serde::de::DeserializeOwned;
-use std::{fmt::Display, time::Duration};
+use std::{fmt::Display, sync::Arc};
 
 const MAX_BYTES: usize = 256 << 10;
-const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A form's fields, and its claim to be carried out once.
 ///
@@ -25,17 +25,20 @@ pub(super) fn nonce() -> u128 {
     rand::random()
 }
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for Form<T> {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self> {
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
         let (parts, body) = request.into_parts();
-        let bytes = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, MAX_BYTES))
-            .await
-            .map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "The form took too long to arrive."))?
-            .map_err(|_| {
-                let cause = format_args!("The form was cut off, or is over its limit of {} KiB.", MAX_BYTES >> 10);
-                Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause)
+        let bytes =
+            app.forms.read(body, MAX_BYTES, app.config.body_timeout()).await.map_err(|refusal| match refusal {
+                Refusal::TooLarge => {
+                    let cause = format_args!("The form is over its limit of {} KiB.", MAX_BYTES >> 10);
+                    Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause)
+                }
+                Refusal::TooSlow => Failure::new(StatusCode::REQUEST_TIMEOUT, "The form took too long to arrive."),
+                Refusal::CutOff => Failure::new(StatusCode::BAD_REQUEST, "The form was cut off."),
+                Refusal::Crowded => Error::Busy("large forms").into(),
             })?;
         let fields = serde_html_form::from_bytes(&bytes)
             .map_err(|cause| Failure::new(StatusCode::BAD_REQUEST, format_args!("the form is malformed: {cause}")))?;

@@ -3,7 +3,7 @@
 use hookstep_core::destination::Destination;
 use hookstep_store::ErrorCode;
 use rustls::CertificateError;
-use std::{error::Error, fmt::Display, io, time::Duration};
+use std::{error::Error, fmt::Display, fs::File, io, time::Duration};
 
 /// `ENFILE` and `EMFILE`, which have these numbers on every Unix.
 const OUT_OF_FILES: [i32; 2] = [23, 24];
@@ -30,6 +30,8 @@ impl Failure {
     }
 
     pub(super) fn dns(url: &Destination, error: io::Error) -> Self {
+        // A resolver that cannot open its own files says only that the name is unknown.
+        let error = File::open("/dev/null").err().filter(is_out_of_files).unwrap_or(error);
         Self::of_io(ErrorCode::Dns, format_args!("the host {} does not resolve", url.host()), &error)
     }
 
@@ -42,7 +44,7 @@ impl Failure {
     }
 
     fn of_io(code: ErrorCode, what: impl Display, error: &io::Error) -> Self {
-        if error.raw_os_error().is_some_and(|number| OUT_OF_FILES.contains(&number)) {
+        if is_out_of_files(error) {
             return Self::Local(LocalFault::new(error));
         }
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
@@ -66,6 +68,10 @@ impl From<hyper::Error> for Failure {
             _ => Self::Receiver(code, CLOSED.into()),
         }
     }
+}
+
+fn is_out_of_files(error: &io::Error) -> bool {
+    error.raw_os_error().is_some_and(|number| OUT_OF_FILES.contains(&number))
 }
 
 fn explain_tls(error: &rustls::Error) -> String {

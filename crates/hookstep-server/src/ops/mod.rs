@@ -33,14 +33,18 @@ pub use sign_in::console_link;
 pub(crate) use trial::{Test, TestResult};
 pub(crate) use webhooks::{CreateWebhook, RotateSecret, UpdateWebhook, Webhooks};
 
-use crate::{Config, egress::Egress, metrics::Metrics, tallies::Tallies};
+use crate::{Config, budget::Budget, egress::Egress, metrics::Metrics, tallies::Tallies};
 use hookstep_store::Store;
 use std::sync::Arc;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 /// Request bodies in memory at once, from their first byte to their commit.
-const MAX_BODY_BYTES_IN_ALL: usize = 96 << 20;
+const REQUEST_BYTES_IN_ALL: usize = 96 << 20;
+/// Apart from those, because anyone may post the form that signs in.
+const FORM_BYTES_IN_ALL: usize = 8 << 20;
+/// Pages of lists that their clients have yet to read.
+const PAGE_BYTES_IN_ALL: usize = 96 << 20;
 const MAX_TESTS_AT_ONCE: usize = 64;
 
 pub(crate) struct App {
@@ -49,7 +53,9 @@ pub(crate) struct App {
     pub directory: directory::Directory,
     pub schemas: schemas::Schemas,
     pub arrivals: feed::Arrivals,
-    pub body_bytes: Arc<Semaphore>,
+    pub requests: Budget,
+    pub forms: Budget,
+    pub pages: Budget,
     pub org_deleted: Notify,
     pub replay_started: Notify,
     pub draining: CancellationToken,
@@ -74,7 +80,9 @@ impl App {
             schemas: schemas::Schemas::default(),
             replay_started: Notify::new(),
             arrivals: feed::Arrivals::default(),
-            body_bytes: Arc::new(Semaphore::new(MAX_BODY_BYTES_IN_ALL)),
+            requests: Budget::new(REQUEST_BYTES_IN_ALL),
+            forms: Budget::new(FORM_BYTES_IN_ALL),
+            pages: Budget::new(PAGE_BYTES_IN_ALL),
             org_deleted: Notify::new(),
             draining: stopping.child_token(),
             tests: Semaphore::new(MAX_TESTS_AT_ONCE),

@@ -1,7 +1,7 @@
 //! Publishing events, and erasing them.
 
 use super::{App, Caller, Error, Result, optional::present};
-use hookstep_core::event::{Data, EventType, Object};
+use hookstep_core::event::{Data, EventObject, EventType};
 use hookstep_core::{access::Permission, id::EventId, text::Name};
 use hookstep_store::{Claim, Draft, Erased, Erasure, Org, Published};
 use serde::{Deserialize, Deserializer, de};
@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 pub(crate) struct PublishEvent {
     #[serde(deserialize_with = "publishable")]
     pub r#type: EventType,
-    pub object: Option<Object>,
+    pub object: Option<EventObject>,
     /// Any JSON value, delivered byte for byte. By default `{}`.
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Value)]
@@ -35,7 +35,7 @@ fn publishable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<EventType, 
 #[serde(deny_unknown_fields)]
 pub(crate) struct Erase {
     pub event_id: Option<EventId>,
-    pub object: Option<Object>,
+    pub object: Option<EventObject>,
 }
 
 pub(crate) struct Publisher {

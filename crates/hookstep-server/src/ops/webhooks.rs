@@ -19,7 +19,7 @@ const MAX_OVERLAP_HOURS: f64 = 168.0;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CreateWebhook {
-    #[schema(max_length = 2048, example = "https://example.com/hooks")]
+    #[schema(min_length = 1, max_length = 2048, example = "https://example.com/hooks")]
     pub url: String,
     pub events: Patterns,
     #[schema(value_type = Option<String>, max_length = 1000)]
@@ -38,7 +38,7 @@ pub(crate) struct CreateWebhook {
 #[serde(deny_unknown_fields)]
 pub(crate) struct UpdateWebhook {
     #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false, max_length = 2048)]
+    #[schema(nullable = false, min_length = 1, max_length = 2048)]
     pub url: Option<String>,
     #[serde(default, deserialize_with = "present")]
     #[schema(nullable = false)]

@@ -204,7 +204,7 @@ impl Sql for Postgres {
     }
 
     /// Autovacuum makes the space of deleted rows reusable.
-    fn reclaim(&mut self) -> Result<bool> {
+    fn reclaim(&mut self, _: std::time::Duration) -> Result<bool> {
         Ok(false)
     }
 }

@@ -70,7 +70,7 @@ pub(crate) trait Sql: Send {
     /// Rows past the watermark are in no index yet, and a reader must look at them one by one.
     fn watermark(&mut self) -> Result<Watermark>;
     /// Gives a little unused space back to the disk, outside any transaction. Returns whether there is more.
-    fn reclaim(&mut self) -> Result<bool>;
+    fn reclaim(&mut self, patience: std::time::Duration) -> Result<bool>;
 }
 
 fn collect<T>(

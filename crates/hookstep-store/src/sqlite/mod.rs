@@ -10,7 +10,7 @@ use hookstep_core::{
     time::Timestamp,
 };
 use rusqlite::{Connection, config::DbConfig, params_from_iter, types::Assign};
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 const FORMAT: i64 = 1;
 /// Pages given back to the disk in one step.
@@ -142,13 +142,17 @@ impl Sql for Sqlite {
         watermark.ok_or_else(|| Error::damaged("watermark"))
     }
 
-    fn reclaim(&mut self) -> Result<bool> {
+    fn reclaim(&mut self, patience: Duration) -> Result<bool> {
         // New rows reuse free pages, so under a steady load there is nothing to gain from moving them.
         let is_sparse = self.pragma("freelist_count")? > self.pragma("page_count")? / 20;
         if is_sparse {
             self.run(&format!("PRAGMA incremental_vacuum({RECLAIM_PAGES})"))?;
         } else {
-            self.run("PRAGMA wal_checkpoint(TRUNCATE)")?;
+            let usual = Duration::from_millis(self.pragma("busy_timeout")?.unsigned_abs());
+            self.connection.busy_timeout(patience)?;
+            let emptied = self.run("PRAGMA wal_checkpoint(TRUNCATE)");
+            self.connection.busy_timeout(usual)?;
+            emptied?;
         }
         Ok(is_sparse)
     }

@@ -4,6 +4,7 @@
 mod census;
 mod feed;
 mod lines;
+mod queue;
 
 use crate::*;
 use hookstep_core::event::Data;
@@ -25,6 +26,11 @@ async fn new_database(server: &str) -> DatabaseUrl {
     let admin = format!("{server}/postgres").parse::<DatabaseUrl>().unwrap().connect().await.unwrap();
     admin.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
     format!("{server}/{name}").parse().unwrap()
+}
+
+fn draft(name: &str) -> Draft {
+    let r#type = name.parse().unwrap();
+    Draft { r#type, object: None, api_version: "1".into(), data: Data::empty(), idempotency_key: None }
 }
 
 /// A new store with two organisations, in which one failure exhausts a delivery and none pauses a webhook.
@@ -63,14 +69,8 @@ impl Fixture {
     }
 
     async fn publish(&self, org: usize, types: &[&str]) -> Vec<Receipt> {
-        let draft = |name: &&str| Draft {
-            r#type: name.parse().unwrap(),
-            object: None,
-            api_version: "1".into(),
-            data: Data::empty(),
-            idempotency_key: None,
-        };
-        match self.store.publish_batch(&self.orgs[org], types.iter().map(draft).collect(), None).await.unwrap() {
+        match self.store.publish_batch(&self.orgs[org], types.iter().copied().map(draft).collect(), None).await.unwrap()
+        {
             Published::Batch { data } => data,
             Published::One(receipt) => vec![receipt],
         }

@@ -128,21 +128,24 @@ impl Store {
         self.0.writer.run(move |session| session.transact(durability, work)).await?
     }
 
-    /// A caller's change to one organisation: synced, and made at most once for a `claim`.
+    /// A caller's change to one organisation: synced, made at most once for a `claim`, and refused under overload.
     pub(crate) async fn change<T: Serialize + Send + 'static>(
         &self,
         org: OrgKey,
         claim: Option<Claim>,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.write(Durability::Synced, move |tx| {
+        let once = move |tx: &mut Tx<'_>| {
             tx.enter(org)?;
             let Some(claim) = claim else { return work(tx) };
             tx.check_claim(org, &claim)?;
             let value = work(tx)?;
             tx.remember([(org, &claim, &claim.reply(&value)?)])?;
             Ok(value)
-        })
-        .await
+        };
+        let job = |done: Done<T>| {
+            Job::Alone(Box::new(move |session| _ = done.send(session.transact(Durability::Synced, once))))
+        };
+        self.0.writer.try_ask(job).await
     }
 }

@@ -76,6 +76,9 @@ pub(crate) struct Args {
     max_backlog: u32,
 
     #[command(flatten)]
+    patience: http::Patience,
+
+    #[command(flatten)]
     pub logging: Logging,
 }
 
@@ -115,7 +118,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     })?;
 
     let stop = CancellationToken::new();
-    tokio::join!(http::serve(listener, inbox.router(), stop.clone()), async {
+    tokio::join!(http::serve(listener, inbox.router(), args.patience, stop.clone()), async {
         stop_requested.await;
         stop.cancel();
     });

@@ -108,6 +108,9 @@ pub(crate) struct Args {
     #[arg(value_parser = count::<1_000_000>)]
     max_connections: Option<u32>,
 
+    #[command(flatten)]
+    patience: http::Patience,
+
     /// The api_version of events that name none
     #[arg(long, env = "HOOKSTEP_API_VERSION", value_name = "TEXT", default_value = "1.0.0")]
     #[arg(value_parser = |text: &str| Name::try_from(text.trim().to_owned()))]
@@ -176,6 +179,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         retention: args.retention,
         max_pending_age: args.max_pending_age,
         max_connections: max_connections(args.max_connections)?,
+        client_timeout: args.patience.client_timeout,
         api_version: args.api_version.into(),
         max_event_bytes: args.max_event_bytes as usize,
         public_url,
@@ -184,7 +188,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let service = Service::start(config, store.clone()).await?;
 
     let stop = CancellationToken::new();
-    tokio::join!(http::serve(listener, service.router(), stop.clone()), async {
+    tokio::join!(http::serve(listener, service.router(), args.patience, stop.clone()), async {
         stop_requested.await;
         tracing::info!("stopping, once the attempts in flight have ended");
         service.drain();

@@ -154,6 +154,7 @@ async fn a_wrong_filter_is_refused_by_name() {
         ("created_since", "05/10/2026"),
         ("created_before", "2026-02-30"),
         ("wait", "31"),
+        ("wait", "30.000000000000004"),
         ("wait", "-1"),
         ("wait", "soon"),
     ] {

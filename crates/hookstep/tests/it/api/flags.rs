@@ -19,6 +19,7 @@ async fn a_wrong_flag_exits_with_2_and_is_named() {
         ("--retention", "a month"),
         ("--max-pending-age", "never"),
         ("--max-connections", "0"),
+        ("--client-timeout", "0s"),
         ("--max-event-bytes", "16777217"),
         ("--drain-delay", "later"),
     ] {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::tour::Tour;
-use crate::harness::{Json, Server};
+use crate::harness::{Api, Json, Server};
 
 async fn document(server: &Server) -> Value {
     server.api().without_header("authorization").get("/openapi.json").await.expect(200)
@@ -63,6 +63,30 @@ async fn the_document_lists_exactly_the_routes_of_the_api() {
     assert!(document["openapi"].text().starts_with("3."));
     let documented: BTreeSet<_> = operations(&document).into_iter().map(|(name, _)| name).collect();
     assert_eq!(documented, tour.calls.iter().map(|call| name(call.method, call.route)).collect());
+}
+
+/// The tour covers what is under `/v1`. This covers the rest, and that the document asks for a key where one is needed.
+#[tokio::test]
+async fn only_the_health_checks_are_open_and_no_tenant_opens_another_route_outside_v1() {
+    let server = Server::start().await;
+    let (document, org) = (document(&server).await, server.api().create_org("acme").await);
+    let scopes = document["components"]["schemas"]["Scope"]["enum"].items().iter().map(Json::text);
+    let tenant = org.create_key("admin", &Vec::from_iter(scopes)).await;
+    let weak = json!({"role": "member", "scopes": ["events:read"], "all_orgs": true});
+    let weak = server.api().with_key(server.api().post("/v1/api-keys", weak).await.expect(201)["key"].text());
+
+    for (path, item) in document["paths"].as_object().unwrap() {
+        for (method, operation) in item.as_object().unwrap() {
+            let call = async |api: &Api| api.send(&method.to_uppercase(), &path.replace(['{', '}'], ""), "").await;
+            let is_open = ["/healthz", "/readyz"].contains(&path.as_str());
+            assert_eq!(operation["security"].is_null(), is_open, "{method} {path}");
+            assert_eq!(call(&org.without_header("authorization")).await.status, if is_open { 200 } else { 401 });
+            if !is_open && !path.starts_with("/v1/") {
+                call(&weak).await.problem(403, "forbidden");
+                call(&tenant).await.problem(403, "forbidden");
+            }
+        }
+    }
 }
 
 #[tokio::test]

@@ -31,6 +31,23 @@ async fn another_organisations_things_are_not_found_on_any_route() {
     assert_eq!(tour.receiver.connections(), 0);
 }
 
+/// These routes name nothing in their path, but a body may name an event.
+#[tokio::test]
+async fn the_other_routes_show_and_change_nothing_of_another_organisation() {
+    let server = Server::start().await;
+    let (acme, globex) = (server.api().create_org("acme").await, server.api().create_org("globex").await);
+    let (tour, stranger) = (Tour::prepare(&acme).await, admin_of(&globex).await);
+    let holdings = async || [acme.feed().await, acme.list("/v1/webhooks").await, acme.list("/v1/api-keys").await];
+    let before = holdings().await;
+
+    for call in tour.calls.iter().filter(|call| call.need != Need::Orgs && !call.route.contains('{')) {
+        let reply = call.by(&stranger).await.expect(call.success).to_string();
+        assert!(before.concat().iter().filter_map(|held| held["id"].as_str()).all(|id| !reply.contains(id)), "{reply}");
+    }
+
+    assert_eq!(holdings().await, before);
+}
+
 #[tokio::test]
 async fn lists_hold_nothing_of_another_organisation() {
     let server = Server::start().await;

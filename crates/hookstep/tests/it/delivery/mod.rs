@@ -28,3 +28,5 @@ mod secrets;
 mod skipping;
 mod test_delivery;
 mod tls;
+
+pub use scene::{assert_has, assert_signed};

@@ -3,6 +3,7 @@
 mod answer;
 mod api;
 mod authority;
+mod caller;
 mod database;
 mod history;
 mod inbox;
@@ -20,6 +21,7 @@ mod webhook;
 pub use answer::{Answer, Gate};
 pub use api::Api;
 pub use authority::Authority;
+pub use caller::Caller;
 pub use database::{Database, ENCRYPTION_KEY};
 pub use history::{Attempt, Counts, History, Repeats};
 pub use inbox::{Inbox, SECRET};

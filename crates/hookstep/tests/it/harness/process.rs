@@ -13,7 +13,13 @@ use super::eventually;
 
 /// The binary with these arguments, and with none of the caller's settings.
 pub fn hookstep(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hookstep"));
+    hookstep_under(&[], arguments)
+}
+
+pub(super) fn hookstep_under(wrapper: &[String], arguments: &[&str]) -> Command {
+    let mut words = wrapper.iter().map(String::as_str).chain([env!("CARGO_BIN_EXE_hookstep")]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
     for (name, _) in
         std::env::vars().filter(|(name, _)| name.starts_with("HOOKSTEP_") || name.to_lowercase().ends_with("_proxy"))
     {

@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 use tempfile::TempDir;
 use tokio::sync::watch;
 
-use super::{Api, Database, ENCRYPTION_KEY, Process, hookstep};
+use super::{Api, Database, ENCRYPTION_KEY, Process, process::hookstep_under};
 
 pub const OPERATOR_KEY: &str = "the-operator-key-of-the-tests";
 
@@ -20,6 +20,7 @@ pub struct Setup {
     database: Option<Arc<Database>>,
     flags: Vec<(String, Option<String>)>,
     variables: Vec<(String, String)>,
+    wrapper: Vec<String>,
 }
 
 impl Setup {
@@ -40,6 +41,7 @@ impl Setup {
             database: None,
             flags: Vec::new(),
             variables: Vec::new(),
+            wrapper: Vec::new(),
         };
         let data_dir = setup.data_dir();
         setup
@@ -80,6 +82,11 @@ impl Setup {
         self
     }
 
+    /// Starts the server through a command that sets something up and then becomes it, such as `prlimit`.
+    pub fn under(self, wrapper: &[&str]) -> Self {
+        Self { wrapper: wrapper.iter().map(ToString::to_string).collect(), ..self }
+    }
+
     /// Where the store lives, which is also the default for the server's working directory.
     pub fn data_dir(&self) -> PathBuf {
         self.folder.path().join("hookstep-data")
@@ -114,7 +121,10 @@ impl Setup {
     fn spawn(&self) -> Process {
         let flags = self.flags.iter().flat_map(|(name, value)| [name].into_iter().chain(value));
         Process::spawn(
-            hookstep(&["serve"]).args(flags).envs(self.variables.iter().cloned()).current_dir(self.folder.path()),
+            hookstep_under(&self.wrapper, &["serve"])
+                .args(flags)
+                .envs(self.variables.iter().cloned())
+                .current_dir(self.folder.path()),
         )
     }
 }

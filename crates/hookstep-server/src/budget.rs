@@ -1,0 +1,83 @@
+//! The memory that bodies may take in all, whether they are arriving or waiting to be read by their client.
+
+use axum::body::{Body, Bytes, HttpBody};
+use http_body_util::BodyExt;
+use std::{sync::Arc, time::Duration};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// So much of each body is free, so that large ones never crowd out ordinary ones. The limit on connections bounds it.
+const ORDINARY_BYTES: usize = 16 << 10;
+
+#[derive(Debug)]
+pub(crate) enum Refusal {
+    TooLarge,
+    TooSlow,
+    CutOff,
+    Crowded,
+}
+
+pub(crate) struct Budget {
+    left: Arc<Semaphore>,
+    total_bytes: usize,
+}
+
+/// Gives its share back when the last piece of it is dropped.
+struct Held<Buffer> {
+    buffer: Buffer,
+    share: Option<OwnedSemaphorePermit>,
+}
+
+impl<Buffer: AsRef<[u8]>> AsRef<[u8]> for Held<Buffer> {
+    fn as_ref(&self) -> &[u8] {
+        self.buffer.as_ref()
+    }
+}
+
+impl Budget {
+    pub(crate) fn new(total_bytes: usize) -> Self {
+        Self { left: Arc::new(Semaphore::new(total_bytes)), total_bytes }
+    }
+
+    /// Takes memory as the bytes come, so a sender that only announces a large body holds none.
+    pub(crate) async fn read(&self, mut body: Body, limit_bytes: usize, timeout: Duration) -> Result<Bytes, Refusal> {
+        if body.size_hint().lower() > limit_bytes as u64 {
+            return Err(Refusal::TooLarge);
+        }
+        let mut held = Held { buffer: Vec::new(), share: None };
+        let fill = async {
+            while let Some(frame) = body.frame().await {
+                let bytes = frame.map_err(|_| Refusal::CutOff)?.into_data().unwrap_or_default();
+                let length = held.buffer.len() + bytes.len();
+                if length > limit_bytes {
+                    return Err(Refusal::TooLarge);
+                }
+                self.grow(&mut held.share, length)?;
+                held.buffer.extend_from_slice(&bytes);
+            }
+            Ok(())
+        };
+        tokio::time::timeout(timeout, fill).await.map_err(|_| Refusal::TooSlow)??;
+        Ok(Bytes::from_owner(held))
+    }
+
+    /// The same bytes, counted for as long as they live.
+    pub(crate) fn hold(&self, bytes: Bytes) -> Result<Bytes, Refusal> {
+        let mut held = Held { buffer: bytes, share: None };
+        self.grow(&mut held.share, held.buffer.len())?;
+        Ok(Bytes::from_owner(held))
+    }
+
+    /// A body that is larger than the whole budget takes all of it, or it could never pass.
+    fn grow(&self, share: &mut Option<OwnedSemaphorePermit>, length: usize) -> Result<(), Refusal> {
+        let due = length.saturating_sub(ORDINARY_BYTES).min(self.total_bytes);
+        let owed = due - share.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+        if owed > 0 {
+            let more = self.left.clone().try_acquire_many_owned(owed as u32).map_err(|_| Refusal::Crowded)?;
+            match share {
+                Some(share) => share.merge(more),
+                none => *none = Some(more),
+            }
+        }
+        Ok(())
+    }
+}
