@@ -40,6 +40,12 @@ def receiving() -> Iterator[Receiver]:
     answer = Answer()
 
     class Handler(BaseHTTPRequestHandler):
+        def do_CONNECT(self) -> None:
+            """As a server's proxy, it takes the tunnelled delivery itself."""
+            self.send_response(200)
+            self.end_headers()
+            self.close_connection = False
+
         def do_POST(self) -> None:
             headers = {name.lower(): value for name, value in self.headers.items()}
             body = self.rfile.read(int(headers["content-length"]))

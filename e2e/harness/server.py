@@ -10,7 +10,7 @@ from pathlib import Path
 from shutil import which
 from typing import Any
 
-from harness.process import PATIENCE_SECONDS, running
+from harness.process import PATIENCE_SECONDS, Process, running
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "hookstep"
@@ -21,6 +21,7 @@ LOOPBACK = ["--allow-http", "--allow-network", "127.0.0.0/8"]
 class Server:
     address: str
     operator_key: str
+    process: Process
 
     def get(self, path: str) -> Any:
         return self._call("GET", path, None)
@@ -31,13 +32,16 @@ class Server:
     def put(self, path: str, **members: object) -> Any:
         return self._call("PUT", path, members)
 
+    def delete(self, path: str) -> None:
+        self._call("DELETE", path, None)
+
     def _call(self, method: str, path: str, members: dict[str, object] | None) -> Any:
         """Sends `members` as UTF-8 JSON, and returns the reply, which must be a success."""
         body = None if members is None else json.dumps(members, ensure_ascii=False).encode()
         with closing(HTTPConnection(self.address, timeout=PATIENCE_SECONDS)) as connection:
             connection.request(method, path, body, {"Authorization": f"Bearer {self.operator_key}"})
             response = connection.getresponse()
-            reply = json.load(response)
+            reply = json.loads(response.read() or "null")
         assert response.status < 300, reply
         return reply
 
@@ -52,4 +56,5 @@ def serving(
         yield Server(
             address=process.expect(r"listening on http://(127\.0\.0\.1:\d+)\D")[1],
             operator_key=process.expect(r"Operator key: (hsk_\S+)\s")[1],
+            process=process,
         )
