@@ -2,6 +2,7 @@
 
 mod inbox;
 mod server;
+mod snapshots;
 
 use std::path::PathBuf;
 
