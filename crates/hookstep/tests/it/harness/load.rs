@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
@@ -30,7 +30,8 @@ pub struct Load {
 
 #[derive(Default)]
 struct Progress {
-    acknowledged: Mutex<Vec<String>>,
+    /// Each id, with the time of its first try.
+    acknowledged: Mutex<Vec<(String, Instant)>>,
     refusals: AtomicUsize,
     is_over: AtomicBool,
 }
@@ -73,8 +74,9 @@ impl Load {
             load.publishers.spawn(async move {
                 let (mut doors, mut own) = (doors.iter().cycle().skip(publisher), Vec::new());
                 for number in (0..MAX_EVENTS_EACH).take_while(|_| !progress.is_over.load(Relaxed)) {
+                    let begun = Instant::now();
                     let id = publish(&mut doors, &format!("{publisher}-{number}"), &progress).await;
-                    progress.acknowledged.lock().unwrap().push(id.clone());
+                    progress.acknowledged.lock().unwrap().push((id.clone(), begun));
                     own.push(id);
                     let ahead = progress.count().saturating_sub(receiver.count() / lines);
                     sleep(BETWEEN_EVENTS * (ahead / LEAD).clamp(min_rests, MAX_RESTS) as u32).await;
@@ -87,9 +89,9 @@ impl Load {
 
     /// Waits until an event that is published from now on has reached every webhook.
     pub async fn flows(&self) {
-        let (earlier, place) = (self.receiver.count(), self.progress.count() + PUBLISHERS);
-        let acknowledged = &self.progress.acknowledged;
-        let id = eventually("another event", async || acknowledged.lock().unwrap().get(place).cloned()).await;
+        let (earlier, now, acknowledged) = (self.receiver.count(), Instant::now(), &self.progress.acknowledged);
+        let first_new = async || acknowledged.lock().unwrap().iter().find(|(_, begun)| *begun > now).cloned();
+        let (id, _) = eventually("another event", first_new).await;
         eventually("every webhook to get it", async || {
             let requests = self.receiver.requests_after(earlier).into_iter().filter(|r| r.header("webhook-id") == id);
             (HashSet::<_>::from_iter(requests.map(|request| request.target)).len() == self.lines).then_some(())

@@ -10,10 +10,10 @@ pub struct Dice {
 }
 
 impl Dice {
-    /// A short run, unless `PROOF_KILLS` and `PROOF_SEED` ask for another.
-    pub fn new() -> Self {
-        let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-        Self { kills: number("PROOF_KILLS", 8) as usize, random: StdRng::seed_from_u64(number("PROOF_SEED", 0)) }
+    /// A short run, unless this variable and `PROOF_SEED` ask for another.
+    pub fn new(variable: &str, kills: u64) -> Self {
+        let number = |name: &str, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+        Self { kills: number(variable, kills) as usize, random: StdRng::seed_from_u64(number("PROOF_SEED", 0)) }
     }
 
     /// Long enough to span several commits, or a start.

@@ -8,7 +8,7 @@ use super::scene::{Scene, retrying_at_once};
 use crate::harness::{Database, Load, Postgres, Repeats, Server, Setup, eventually};
 
 async fn survives_kills(name: &str, mut scene: Scene) {
-    let mut dice = Dice::new();
+    let mut dice = Dice::new("PROOF_KILLS", 8);
     scene.kill_at_random(&mut dice, |_| {}).await;
     println!("proved {name}: {} kills, {}", dice.kills, scene.check(Repeats::InFlight(dice.kills)).await);
 }
@@ -25,8 +25,8 @@ async fn an_inbox_loses_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn three_senders_on_postgresql_lose_nothing() {
-    let (postgres, mut dice) = (Postgres::start(), Dice::new());
-    let (setup, kills) = (retrying_at_once(Setup::on_postgres(postgres.database())), dice.kills / 2);
+    let (postgres, mut dice) = (Postgres::start(), Dice::new("PROOF_CLUSTER_KILLS", 4));
+    let (setup, kills) = (retrying_at_once(Setup::on_postgres(postgres.database())), dice.kills);
     let (database, mut servers, mut ids) = (setup.database().unwrap(), Vec::new(), Vec::new());
     // One at a time, so that each can be told from the others in the database.
     for _ in 0..3 {

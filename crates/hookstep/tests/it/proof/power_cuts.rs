@@ -12,7 +12,7 @@ use crate::harness::{Inbox, Repeats, each};
 const SURVIVING_SHARES: [Option<f64>; 5] = [None, Some(0.0), Some(0.0), Some(0.5), Some(0.99)];
 
 async fn survives_power_cuts(name: &str, mut disk: Disk, mut scene: Scene) {
-    let (mut dice, mut cuts, mut discarded) = (Dice::new(), 0, 0);
+    let (mut dice, mut cuts, mut discarded) = (Dice::new("PROOF_POWER_CUTS", 8), 0, 0);
     let while_down = |random: &mut StdRng| match SURVIVING_SHARES.choose(random).unwrap() {
         None => disk.keep_power(),
         Some(share) => {
