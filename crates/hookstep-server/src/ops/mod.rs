@@ -14,6 +14,7 @@ mod optional;
 mod orgs;
 mod publish;
 mod repair;
+mod schema_cost;
 mod schemas;
 mod sign_in;
 mod trial;

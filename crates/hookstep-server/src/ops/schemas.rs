@@ -3,21 +3,23 @@
 //! Compiling and checking take as long as their input is large, so the thread's other tasks move elsewhere meanwhile.
 
 use super::Result;
+use super::schema_cost::{is_cheap_to_locate, longest_chain, with_graph};
 use hookstep_core::Invalid;
 use hookstep_core::event::{Data, EventType};
 use hookstep_store::{MAX_EVENT_TYPES, Paging, Store};
-use jsonschema::{Draft, PatternOptions, ReferencingError, Registry, Validator, uri};
-use jsonschema_graph::{Edge, Keyword, Position, SchemaGraph};
+use jsonschema::{PatternOptions, Validator};
 use parking_lot::Mutex;
 use serde_json::Value;
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 use tokio::{sync::OnceCell, task::block_in_place};
 
 /// Checking recurses once for each link, at each level of the data, so this bounds the stack that it needs.
 const MAX_CHAIN: usize = 32;
 
-pub(super) struct Schema(Validator);
+pub(super) struct Schema {
+ validator: Validator,
+ source: Value,
+}
 
 impl Schema {
     /// Refuses what would read a URL or a file, and what data could make backtrack or overflow the stack.
@@ -28,8 +30,8 @@ impl Schema {
         let refuse = |fault: String| Invalid(format!("{rules}: {fault}"));
         let build = || options.build(&schema).map_err(|error| refuse(located(&error, error.to_string())));
         let validator = block_in_place(build)?;
-        match longest_chain(&schema).map_err(|error| Invalid(error.to_string()))? {
-            Some(..=MAX_CHAIN) => Ok(Self(validator)),
+        match with_graph(&schema, longest_chain).map_err(|error| Invalid(error.to_string()))? {
+            Some(..=MAX_CHAIN) => Ok(Self { validator, source: schema }),
             Some(length) => Err(Invalid(format!(
                 "applies a chain of {length} subschemas, each within the last, to one value; the limit is {MAX_CHAIN}"
             ))),
@@ -40,32 +42,16 @@ impl Schema {
     pub(super) fn check(&self, data: &Data) -> Result<(), Invalid> {
         let misfit = |fault: String| Invalid(format!("does not fit the type's schema: {fault}"));
         block_in_place(|| {
-            self.0.validate(&parse(data)?).map_err(|error| misfit(located(&error, error.masked().to_string())))
+            let data = parse(data)?;
+            if self.validator.is_valid(&data) {
+                return Ok(());
+            }
+            if !with_graph(&self.source, |graph| is_cheap_to_locate(graph, &data)).unwrap_or(false) {
+                return Err(misfit("its `anyOf` and `oneOf` give too many ways through the data to say where".into()));
+            }
+            self.validator.validate(&data).map_err(|error| misfit(located(&error, error.masked().to_string())))
         })
     }
-}
-
-/// The most subschemas that lead one to the next and apply to the same value. `None` if only checking can tell.
-fn longest_chain(schema: &Value) -> Result<Option<usize>, ReferencingError> {
-    const BASE: &str = "json-schema:///";
-    let registry = Registry::new().draft(Draft::default().detect(schema)).add(BASE, schema)?.prepare()?;
-    let graph = SchemaGraph::build(registry.resolver(uri::from_str(BASE)?).lookup("#")?)?;
-    let mut edges = graph.nodes().flat_map(|node| graph.edges(node));
-    if edges.any(|edge| matches!(edge.keyword, Keyword::DynamicRef | Keyword::RecursiveRef)) {
-        return Ok(None);
-    }
-
-    // A cycle is followed once round. Each is one component, and sorts after the components that it leads to.
-    let stays = |edge: &Edge<'_>| edge.position == Position::Instance;
-    let components = graph.components_by(stays);
-    let mut longest = BTreeMap::from_iter(graph.nodes().map(|node| (components.of(node), 0_usize)));
-    for component in Vec::from_iter(longest.keys().copied()) {
-        let members = components.members(component);
-        let onward = members.iter().flat_map(|&node| graph.edges(node)).filter(|edge| stays(edge));
-        let rest = onward.filter_map(|edge| longest.get(&components.of(edge.target))).max().copied();
-        longest.insert(component, members.len() + rest.unwrap_or(0));
-    }
-    Ok(longest.into_values().max())
 }
 
 fn parse(json: &Data) -> Result<Value, Invalid> {

@@ -133,6 +133,23 @@ async fn an_all_of_that_multiplies_at_each_step_does_not_hang() {
 }
 
 #[tokio::test]
+async fn choices_that_multiply_are_refused_without_a_pointer_rather_than_hang() {
+    let server = Server::start().await;
+    let api = server.api();
+    for choice in ["anyOf", "oneOf"] {
+        put_schema(&api, chain(14, |next| json!({choice: vec![next; 8]}), json!({"type": "integer"}))).await.expect(200);
+        publish(&api, json!("1")).await.invalid("too many ways");
+
+        let operation = |name| json!({"type": "object", "properties": {"op": {"const": name}, "of": {"$ref": "#"}}});
+        put_schema(&api, json!({choice: [operation("and"), operation("or"), {"type": "integer"}]})).await.expect(200);
+        let nested = |leaf, depth| (0..depth).fold(leaf, |inner, _| json!({"op": "or", "of": inner}));
+        publish(&api, nested(json!(1), 100)).await.expect(202);
+        publish(&api, nested(json!("1"), 100)).await.invalid("too many ways");
+        publish(&api, nested(json!("1"), 3)).await.invalid(&format!("listed in the '{choice}'"));
+    }
+}
+
+#[tokio::test]
 async fn an_older_draft_is_read_by_its_own_rules() {
     let server = Server::start().await;
     let schema = json!({"$schema": "http://json-schema.org/draft-07/schema#", "$id": "urn:example:pair",
