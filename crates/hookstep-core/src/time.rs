@@ -88,7 +88,8 @@ impl FromStr for Timestamp {
             Err(_) => midnight(text)?,
         };
         // Rounding up keeps both "since" and "before" exact for a bound finer than a microsecond.
-        Ok(Self(instant.as_microsecond() + i64::from(instant.subsec_nanosecond() % 1_000 > 0)))
+        let micros = instant.as_microsecond() + i64::from(instant.subsec_nanosecond() % 1_000 > 0);
+        Ok(Self(micros.min(jiff::Timestamp::MAX.as_microsecond())))
     }
 }
 
@@ -136,5 +137,10 @@ mod tests {
     #[test]
     fn a_bound_between_two_microseconds_moves_to_the_later() {
         assert_eq!(read("2026-10-05T00:00:00.0000011Z").unwrap(), "2026-10-05T00:00:00.000002Z");
+    }
+
+    #[test]
+    fn the_last_instant_is_not_rounded_out_of_range() {
+        assert_eq!("9999-12-30T22:00:00.9999999Z".parse::<Timestamp>(), "9999-12-30T22:00:00.999999Z".parse());
     }
 }
