@@ -3,8 +3,8 @@
 use crate::request_id;
 use anyhow::Context;
 use axum::http::header::{CONNECTION, CONTENT_TYPE, RETRY_AFTER};
-use axum::{Json, Router, http::StatusCode, middleware, response::IntoResponse, routing::get_service};
-use hyper::server::conn::http1;
+use axum::{Json, Router, http::StatusCode, response::IntoResponse, routing::get_service};
+use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use std::{pin::pin, sync::Arc, time::Duration};
@@ -46,7 +46,6 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, patience: Patie
     let [sockets, seats] = [limit, limit - refusals].map(|permits| Arc::new(Semaphore::new(permits)));
     // A full server is alive, and its supervisor must not think otherwise.
     let refuser = Router::new().route("/healthz", get_service(router.clone())).fallback(turn_away);
-    let [router, refuser] = [router, refuser].map(|routes| routes.layer(middleware::from_fn(request_id::identify)));
     let connections = TaskTracker::new();
     let accept = async || (sockets.clone().acquire_owned().await, listener.accept().await);
     while let Some((socket, accepted)) = stop.run_until_cancelled(accept()).await {
@@ -96,7 +95,9 @@ async fn converse(mut stream: TcpStream, router: Router, client_timeout: Duratio
         builder.timer(TokioTimer::new()).header_read_timeout(client_timeout).max_buf_size(MAX_BUFFER_BYTES);
         // A request outlives a client that hangs up. Its write would stay queued, and so must still count as a load.
         builder.half_close(true);
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(io), TowerToHyperService::new(router)));
+        let router = TowerToHyperService::new(router);
+        let service = service_fn(|request| request_id::identify(request, &router));
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(io), service));
         if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;

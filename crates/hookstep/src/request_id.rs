@@ -1,22 +1,26 @@
 //! Gives each request an id, which is in its reply and on every line that is logged for it.
 
-use axum::extract::Request;
-use axum::http::{HeaderName, HeaderValue};
-use axum::{middleware::Next, response::Response};
+use axum::http::{HeaderName, HeaderValue, Request};
+use axum::response::Response;
+use hyper::{body::Incoming, service::Service};
 use std::time::Instant;
 use tracing::Instrument;
 
 const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_ID_BYTES: usize = 128;
 
-pub(crate) async fn identify(request: Request, next: Next) -> Response {
+/// It wraps a whole service, since a layer of the router would be boxed and cloned for every request.
+pub(crate) async fn identify<S>(request: Request<Incoming>, next: &S) -> Result<Response, S::Error>
+where
+    S: Service<Request<Incoming>, Response = Response>,
+{
     let given = request.headers().get(HEADER).and_then(|id| id.to_str().ok()).filter(|id| is_plain(id));
     let id = given.map_or_else(|| format!("{:032x}", rand::random::<u128>()), str::to_owned);
     let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
 
     // At this level, so that no --log-level strips the id from a line.
     let span = tracing::error_span!("request", request_id = id);
-    let mut response = next.run(request).instrument(span.clone()).await;
+    let mut response = next.call(request).instrument(span.clone()).await?;
 
     let (status, duration_ms) = (response.status().as_u16(), started.elapsed().as_millis() as u64);
     macro_rules! log {
@@ -30,7 +34,7 @@ pub(crate) async fn identify(request: Request, next: Next) -> Response {
         _ => log!(debug),
     }
     response.headers_mut().extend(HeaderValue::try_from(id).ok().map(|id| (HEADER, id)));
-    response
+    Ok(response)
 }
 
 /// A proxy's or a caller's own id is kept, if it cannot be mistaken for anything else in a log.

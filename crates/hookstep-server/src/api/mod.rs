@@ -31,9 +31,9 @@ type Result<T, E = Problem> = std::result::Result<T, E>;
 pub(crate) use metrics::measure;
 pub(crate) use openapi::document;
 
-fn routes() -> Routes {
+/// All but publishing, which has no pages and is spared the cost of their layer.
+fn resources() -> Routes {
     let resources = [
-        events::routes,
         feed::routes,
         webhooks::routes,
         deliveries::routes,
@@ -45,15 +45,20 @@ fn routes() -> Routes {
         health::routes,
         metrics::routes,
     ];
-    resources.into_iter().fold(openapi::base(), |all, routes| all.merge(routes()))
+    resources.into_iter().fold(Routes::default(), |all, routes| all.merge(routes()))
+}
+
+fn routes() -> Routes {
+    openapi::base().merge(events::routes()).merge(resources())
 }
 
 pub(crate) fn router(app: Arc<App>) -> axum::Router {
-    axum::Router::from(routes())
+    axum::Router::from(resources())
         .route("/openapi.json", get(async || Json(document())))
+        .layer(middleware::map_response_with_state(app.clone(), count_page))
+        .merge(events::routes())
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
-        .layer(middleware::map_response_with_state(app.clone(), count_page))
         .with_state(app)
 }
 

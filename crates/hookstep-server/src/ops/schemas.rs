@@ -17,8 +17,8 @@ use tokio::{sync::OnceCell, task::block_in_place};
 const MAX_CHAIN: usize = 32;
 
 pub(super) struct Schema {
- validator: Validator,
- source: Value,
+    validator: Validator,
+    source: Value,
 }
 
 impl Schema {

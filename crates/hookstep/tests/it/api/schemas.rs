@@ -137,7 +137,9 @@ async fn choices_that_multiply_are_refused_without_a_pointer_rather_than_hang() 
     let server = Server::start().await;
     let api = server.api();
     for choice in ["anyOf", "oneOf"] {
-        put_schema(&api, chain(14, |next| json!({choice: vec![next; 8]}), json!({"type": "integer"}))).await.expect(200);
+        put_schema(&api, chain(14, |next| json!({choice: vec![next; 8]}), json!({"type": "integer"})))
+            .await
+            .expect(200);
         publish(&api, json!("1")).await.invalid("too many ways");
 
         let operation = |name| json!({"type": "object", "properties": {"op": {"const": name}, "of": {"$ref": "#"}}});
