@@ -58,21 +58,18 @@ async fn send_next(app: &App, smtp: &Smtp) -> Result<bool> {
         }
     }
 
-    let mut retry_at = None;
-    for why in unsent {
-        match why {
-            // Unless another address was taken, the fault may be the sender's, which the operator can mend.
-            Unsent::Refused(cause) if !mail.done.is_empty() => {
-                tracing::warn!(webhook = %mail.webhook, "an admin's address takes no mail: {cause}");
-            }
-            Unsent::Refused(cause) | Unsent::Later(cause) => {
-                tracing::warn!(webhook = %mail.webhook, "cannot send mail, and will try again: {cause}");
-                retry_at = Some(now() + LONGEST_RETRY.min(LOOK_EVERY * 2u32.pow(mail.tries.min(16))));
-            }
+    // Unless another address was taken, a refusal may be the sender's fault, which the operator can mend.
+    let (webhook, some_took_it) = (mail.webhook, !mail.done.is_empty());
+    let is_final = |why: &Unsent| some_took_it && matches!(why, Unsent::Refused(_));
+    let wait = LONGEST_RETRY.min(LOOK_EVERY * 2u32.pow(mail.tries.min(16)));
+    let recorded = app.store.finish_mail(mail, (!unsent.iter().all(is_final)).then(|| now() + wait)).await;
+    for why @ (Unsent::Refused(cause) | Unsent::Later(cause)) in &unsent {
+        match is_final(why) {
+            true => tracing::warn!(%webhook, "an admin's address takes no mail: {cause}"),
+            false => tracing::warn!(%webhook, "cannot send mail, and will try again: {cause}"),
         }
     }
-    app.store.finish_mail(mail, retry_at).await?;
-    Ok(true)
+    recorded.map(|()| true)
 }
 
 async fn send(smtp: &Smtp, mail: &Mail, address: &str, public_url: &str) -> Result<(), Unsent> {
