@@ -3,8 +3,10 @@ WORKDIR /source
 COPY . .
 RUN cargo build --locked --release
 
-# The roots for TLS are in the binary, so the image needs no further package.
 FROM debian:bookworm-slim
+# Mail checks its server against the system's roots. Deliveries use those in the binary.
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /source/target/release/hookstep /usr/local/bin/
 COPY LICENSE /usr/share/doc/hookstep/
 # A new volume takes its owner and mode from this folder.

@@ -11,10 +11,10 @@ pub const TIMESTAMP: &str = "webhook-timestamp";
 /// The Standard Webhooks signatures; see [`Signatures::standard`](crate::Signatures::standard).
 pub const SIGNATURE: &str = "webhook-signature";
 
-/// The signatures in the earlier format; see [`Signatures::kb`](crate::Signatures::kb).
+/// The signatures in Stripe's format; see [`Signatures::kb`](crate::Signatures::kb).
 pub const KB_SIGNATURE: &str = "x-kb-signature";
 
-/// The event's id again, for receivers of the earlier format.
+/// The event's id again, for receivers that read the `X-KB-` headers.
 pub const KB_EVENT_ID: &str = "x-kb-event-id";
 
 /// The event's type, such as `card.verified`.

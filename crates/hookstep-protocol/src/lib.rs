@@ -5,7 +5,7 @@
 //! | Header | Signed bytes | Key | Encoding |
 //! | --- | --- | --- | --- |
 //! | `webhook-signature` (Standard Webhooks) | `<id>.<timestamp>.<body>` | the secret after `whsec_`, decoded | base64 |
-//! | `X-KB-Signature` (the earlier format) | `<timestamp>.<body>` | the whole secret as text | hex |
+//! | `X-KB-Signature` (in Stripe's format) | `<timestamp>.<body>` | the whole secret as text | hex |
 //!
 //! A sender calls [`sign`]; a receiver holds a [`Verifier`]. The feature `event`, which is on by default, adds the body
 //! as a type, and the feature `axum` adds an extractor.

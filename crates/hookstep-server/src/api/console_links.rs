@@ -13,7 +13,7 @@ pub(super) fn routes() -> Routes {
 /// Create a link into the console
 ///
 /// It works once, within 15 minutes, and signs in as an admin of this one organisation who can manage webhooks and
-/// nothing else.
+/// read its feed.
 #[utoipa::path(post, path = "/v1/console-links", tag = "Console",
     responses((status = 201, description = "The link, to hand to the customer.", body = ConsoleLink)))]
 async fn create_console_link(webhooks: Webhooks, body: Body) -> Result<(StatusCode, Json<ConsoleLink>)> {

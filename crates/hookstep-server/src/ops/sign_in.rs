@@ -72,7 +72,7 @@ impl Caller {
 }
 
 impl Webhooks {
-    /// A link for the organisation's own admin, who can then manage its webhooks and nothing else.
+    /// A link for the organisation's own admin, who can then manage its webhooks and read its feed.
     pub(crate) async fn console_link(&self, claim: Option<Claim>) -> Result<ConsoleLink> {
         let sponsor = Sponsor { key: self.key, only_org: Some(self.org.key) };
         Ok(console_link(&self.app.store, &self.app.config.public_url, sponsor, claim).await?)
