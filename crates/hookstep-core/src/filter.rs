@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 const MAX_POINTERS: usize = 20;
 const MAX_VALUES: usize = 1000;
+const MAX_BYTES: usize = 64 << 10;
 const FIXED_POINTERS: [&str; 6] = ["/type", "/api_version", "/object", "/object/type", "/object/id", "/data"];
 
 type Rules = BTreeMap<String, Vec<Box<RawValue>>>;
@@ -53,13 +54,21 @@ impl TryFrom<Rules> for Filter {
         if rules.len() > MAX_POINTERS {
             return Err(Invalid(format!("has {} pointers; the limit is {MAX_POINTERS}", rules.len())));
         }
+        let values = || rules.values().flatten();
+        if values().count() > MAX_VALUES {
+            return Err(Invalid(format!("has {} values; the limit is {MAX_VALUES}", values().count())));
+        }
+        let bytes: usize = rules.keys().map(String::len).chain(values().map(|value| value.get().len())).sum();
+        if bytes > MAX_BYTES {
+            return Err(Invalid(format!("has {bytes} bytes; the limit is {MAX_BYTES}")));
+        }
         let read = |(pointer, written): (String, Vec<Box<RawValue>>)| {
             let cause = if !(FIXED_POINTERS.contains(&&*pointer) || pointer.starts_with("/data/")) {
                 format!("must be a JSON Pointer that starts with /data/, or one of {}", FIXED_POINTERS.join(", "))
             } else if pointer.split('~').skip(1).any(|after| !after.starts_with(['0', '1'])) {
                 "holds a bare `~`; in a JSON Pointer, write `~0` for `~` and `~1` for `/`".into()
-            } else if !(1..=MAX_VALUES).contains(&written.len()) {
-                format!("needs a list of 1 to {MAX_VALUES} values")
+            } else if written.is_empty() {
+                "needs at least one value".into()
             } else if let Some(passing) = written.iter().map(|value| Scalar::read(value.get())).collect() {
                 return Ok((pointer, Values { written, passing }));
             } else {

@@ -10,7 +10,7 @@ pub const HOURS: usize = 24;
 const BINS_PER_DOUBLING: f64 = 4.0;
 
 /// A kind of attempt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bin {
     pub hour: Timestamp,
     pub succeeded: bool,

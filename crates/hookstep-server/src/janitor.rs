@@ -2,14 +2,12 @@
 
 use crate::ops::App;
 use hookstep_core::time::Timestamp;
-use hookstep_store::{Result, now};
+use hookstep_store::{Reclaimed, Result, now};
 use std::{sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep, timeout};
 
 const SHORTEST_ROUND: Duration = Duration::from_millis(100);
 const LONGEST_ROUND: Duration = Duration::from_secs(60);
-/// Outlasts the server's own reads. A backup reads for much longer, and publishing must not wait for that.
-const READER_PATIENCE: Duration = Duration::from_millis(50);
 /// A round starts where the last one ended. Only one in so many goes back over what had to be left.
 const ROUNDS_PER_REVISIT: u32 = 30;
 
@@ -43,7 +41,7 @@ async fn round(app: &App, swept: &mut Swept) -> Result<()> {
     while gently(store.erase_deleted()).await? || gently(store.forget_replies()).await? {
         freed = true;
     }
-    while freed && gently(store.reclaim(READER_PATIENCE)).await? {}
+    while freed && gently(store.reclaim()).await? == Reclaimed::Part {}
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Encryption of the secrets that must be read back: signing secrets and remembered replies.
+//! Encryption of the secrets that must be read back: signing secrets, fixed headers and remembered replies.
 
 use crate::{Error, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};

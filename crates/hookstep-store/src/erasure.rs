@@ -1,15 +1,16 @@
 //! Erasing events before their time, with their deliveries and the answers that were logged for those.
 
 use crate::sql::{Durability, params};
-use crate::{Claim, Result, Store, lines::Lines, search::Search, tx::Tx};
+use crate::{Claim, Error, Reclaimed, Result, Store, lines::Lines, search::Search, tx::Tx};
 use hookstep_core::id::{EventId, OrgKey};
 use hookstep_core::{event::Object, time::Timestamp};
 use serde::Serialize;
 use std::{collections::BTreeSet, time::Duration};
 use utoipa::ToSchema;
 
-/// Long, because the log holds what was erased until it is emptied.
-const READER_PATIENCE: Duration = Duration::from_secs(5);
+/// The writer serves others between two tries at emptying the log.
+const LOG_RETRY: Duration = Duration::from_millis(250);
+const LOG_TRIES: usize = 16;
 const SEARCH_EVENTS: usize = 8192;
 /// Each may have a thousand deliveries.
 const STEP_EVENTS: usize = 16;
@@ -37,9 +38,26 @@ impl Store {
             }
             Erasure::About(object) => self.erase_about(org, object).await?,
         };
-        // The write-ahead log would otherwise keep a copy, also of what a call that was cut short erased.
-        while self.reclaim(READER_PATIENCE).await? {}
-        self.change(org, claim, move |_| Ok(Erased { erased })).await
+        self.empty_log().await?;
+        self.conclude(org, claim, Erased { erased }).await
+    }
+
+    /// The write-ahead log would otherwise keep a copy, also of what a call that was cut short erased.
+    async fn empty_log(&self) -> Result<()> {
+        let mut tries = 0;
+        while tries < LOG_TRIES {
+            match self.reclaim().await? {
+                Reclaimed::Part => {}
+                Reclaimed::AllButTheLog => {
+                    tries += 1;
+                    tokio::time::sleep(LOG_RETRY).await;
+                }
+                Reclaimed::All => return Ok(()),
+            }
+        }
+        let cause = "the events are deleted, but a copy stays on disk while a backup reads the store; \
+                     repeat this call after it";
+        Err(Error::Conflict(cause.into()))
     }
 
     /// Looks through the whole feed, since an index of objects would slow every publish for the sake of a rare call.

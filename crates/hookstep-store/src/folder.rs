@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 const DATABASE: &str = "hookstep.db";
-const KEY: &str = "encryption.key";
+pub const KEY_FILE: &str = "encryption.key";
 
 /// A data folder that this process alone uses, for as long as this value lives.
 pub(crate) struct Folder {
@@ -27,7 +27,7 @@ fn open_private(path: &Path) -> io::Result<File> {
 pub(crate) fn files_of(path: &Path) -> Result<(PathBuf, PathBuf), OpenError> {
     let database = path.join(DATABASE);
     if database.try_exists().map_err(at(path))? {
-        Ok((database, path.join(KEY)))
+        Ok((database, path.join(KEY_FILE)))
     } else {
         Err(OpenError::NoStore(path.to_owned()))
     }
@@ -50,13 +50,13 @@ impl Folder {
 
     /// Where the database and the generated key belong.
     pub(crate) fn files(&self) -> (PathBuf, PathBuf) {
-        (self.path.join(DATABASE), self.path.join(KEY))
+        (self.path.join(DATABASE), self.path.join(KEY_FILE))
     }
 
     /// Moves the database, and perhaps the key, into a new folder within this one. `None` if there was nothing to move.
     pub(crate) fn set_aside(&self, name: &str, with_key: bool) -> Result<Option<PathBuf>, OpenError> {
         let database = ["", "-wal", "-shm"].map(|suffix| format!("{DATABASE}{suffix}"));
-        let files = database.iter().map(String::as_str).chain(with_key.then_some(KEY));
+        let files = database.iter().map(String::as_str).chain(with_key.then_some(KEY_FILE));
         let files = Vec::from_iter(files.filter(|file| self.path.join(file).exists()));
         if files.is_empty() {
             return Ok(None);
@@ -85,7 +85,7 @@ impl Folder {
 
     /// The generated encryption key. Only a new store may make one: for any other it would be the wrong key.
     pub(crate) fn encryption_key(&self, store_is_new: bool) -> Result<EncryptionKey, OpenError> {
-        let path = self.path.join(KEY);
+        let path = self.path.join(KEY_FILE);
         match fs::read_to_string(&path) {
             Ok(text) => text.parse().map_err(|cause| at(&path)(io::Error::other(cause))),
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(at(&path)(cause)),

@@ -133,8 +133,11 @@ impl Tx<'_> {
     }
 
     /// Makes publishing read the organisation's patterns and filters again.
+    ///
+    /// The version is random: a count could come round again with other routes, after a rollback or a failover.
     fn reroute(&mut self, org: OrgKey) -> Result<()> {
-        self.sql.execute("UPDATE feeds SET routes_version = routes_version + 1 WHERE org = ?1", &params![org]).map(drop)
+        let version: i64 = rand::random();
+        self.sql.execute("UPDATE feeds SET routes_version = ?2 WHERE org = ?1", &params![org, version]).map(drop)
     }
 }
 

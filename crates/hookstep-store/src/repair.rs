@@ -89,7 +89,7 @@ impl Store {
             let count = self.change(org, None, step).await?;
             skipped += count;
             if count < SKIPS_PER_COMMIT {
-                return self.change(org, claim, move |_| Ok(Skipped { skipped })).await;
+                return self.conclude(org, claim, Skipped { skipped }).await;
             }
         }
     }

@@ -141,6 +141,7 @@ impl Store {
 
     pub async fn settle(&self, org: OrgKey, claim: Claim, value: &impl Serialize) -> Result<()> {
         let reply = claim.reply(value)?;
-        self.change(org, None, move |tx| tx.remember([(org, &claim, &reply)])).await
+        self.write(Durability::Synced, move |tx| tx.enter(org).and_then(|()| tx.remember([(org, &claim, &reply)])))
+            .await
     }
 }

@@ -6,11 +6,20 @@ use crate::sql::{Durability, params};
 use crate::{Result, Store, deliveries::Kept, lines::Lines, search::Search, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgKey};
 use hookstep_core::time::Timestamp;
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 const STEP_EVENTS: usize = 256;
 /// The work of one step, where a row and a page of data each count as one.
 const STEP_WEIGHT: usize = 2048;
+
+/// How much of the freed space the disk has back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reclaimed {
+    Part,
+    /// A reader is still using the write-ahead log.
+    AllButTheLog,
+    All,
+}
 
 /// Whether a webhook still waits for the event `e`.
 const IS_AWAITED: &str = "EXISTS (SELECT 1 FROM deliveries d JOIN lines l ON l.webhook = d.webhook
@@ -102,11 +111,9 @@ impl Store {
         .await
     }
 
-    /// Gives some freed space back to the disk. Returns whether there is more.
-    ///
-    /// The last step empties the log, for which the writer waits up to `patience` for readers to finish.
-    pub async fn reclaim(&self, patience: Duration) -> Result<bool> {
-        self.0.writer.run(move |session| session.sql.reclaim(patience)).await?
+    /// Gives some freed space back to the disk. The last step empties the write-ahead log.
+    pub async fn reclaim(&self) -> Result<Reclaimed> {
+        self.0.writer.run(|session| session.sql.reclaim()).await?
     }
 }
 

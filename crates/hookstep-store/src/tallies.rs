@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 impl Store {
     /// Adds to the counts, and drops these webhooks' hours that no chart shows any more.
-    pub async fn add_tallies(&self, counts: Vec<(WebhookKey, Bin, u32)>) -> Result<()> {
+    pub async fn add_tallies(&self, mut counts: Vec<(WebhookKey, Bin, u32)>) -> Result<()> {
+        // In one order, so that no two servers can each hold a row that the other waits for.
+        counts.sort_unstable();
         self.write(Durability::Written, move |tx| {
             let webhooks: BTreeSet<_> = counts.iter().map(|(webhook, ..)| *webhook).collect();
             let (select, oldest) = ("SELECT webhook FROM lines WHERE webhook = ?1", first_hour(tx.now));

@@ -1,6 +1,6 @@
 //! Webhooks, as callers see them.
 
-use crate::page::List;
+use crate::page::{List, MAX_PAGE_BYTES};
 use crate::sql::{Row, Value, params};
 use crate::{Error, LineState, Page, Paging, Replay, Result, Store, lines, tx::Tx};
 use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
@@ -9,6 +9,9 @@ use hookstep_core::pace::{MaxInFlight, RateLimit};
 use hookstep_core::{event::Payload, filter::Filter, pattern::Patterns, time::Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+/// A page is read a few at a time, since each may have 64 KiB of patterns and as much of filter.
+const STEP_WEBHOOKS: usize = 25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -71,6 +74,10 @@ pub struct WebhookWithSecret {
 }
 
 impl Webhook {
+    fn routing_bytes(&self) -> usize {
+        self.events.to_string().len() + self.filter.as_ref().map_or(0, |filter| filter.to_string().len())
+    }
+
     fn read(row: &mut Row<'_>, now: Timestamp) -> Result<Self> {
         let state = LineState::read(row)?;
         let (status, status_reason) = match state.line.status {
@@ -118,12 +125,24 @@ impl Store {
             WebhookFilter::Status(WebhookStatus::Disabled) => "AND l.status = 3",
             WebhookFilter::Troubled => "AND (l.status != 0 OR l.failing = 1)",
         };
-        let mut params = params![paging.after(List::Webhooks)?.unwrap_or(0), paging.fetch()].to_vec();
-        params.extend(org.map(Value::from));
         let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };
         let clause = format!("w.key > ?1 {of_org} {filter} ORDER BY w.key LIMIT ?2");
-        let webhooks = self.read(move |tx| tx.webhooks(&clause, &params)).await?;
-        Ok(paging.page(List::Webhooks, webhooks, |webhook| webhook.state.webhook.0))
+        let (mut after, limit) = (paging.after(List::Webhooks)?.unwrap_or(0), paging.limit);
+        self.read(move |tx| {
+            let (mut data, mut bytes, mut has_more) = (Vec::new(), 0, true);
+            while has_more && data.len() < limit && bytes < MAX_PAGE_BYTES {
+                let wanted = STEP_WEBHOOKS.min(limit - data.len());
+                let params = Vec::from_iter(params![after, wanted + 1].into_iter().chain(org.map(Value::from)));
+                let mut some = tx.webhooks(&clause, &params)?;
+                has_more = some.len() > wanted;
+                some.truncate(wanted);
+                after = some.last().map_or(after, |webhook| webhook.state.webhook.0);
+                bytes += some.iter().map(Webhook::routing_bytes).sum::<usize>();
+                data.extend(some);
+            }
+            Ok(Page::new(List::Webhooks, data, has_more, |webhook| webhook.state.webhook.0))
+        })
+        .await
     }
 }
 

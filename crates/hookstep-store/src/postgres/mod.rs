@@ -16,7 +16,7 @@ pub use news::NewsCursor;
 pub use url::DatabaseUrl;
 
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark, params};
-use crate::{Change, Error, LineState, OpenError, Record, Result};
+use crate::{Change, Error, LineState, OpenError, Reclaimed, Record, Result};
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
 use hookstep_core::time::Timestamp;
 use link::Link;
@@ -204,8 +204,8 @@ impl Sql for Postgres {
     }
 
     /// Autovacuum makes the space of deleted rows reusable.
-    fn reclaim(&mut self, _: std::time::Duration) -> Result<bool> {
-        Ok(false)
+    fn reclaim(&mut self) -> Result<Reclaimed> {
+        Ok(Reclaimed::All)
     }
 }
 

@@ -44,10 +44,11 @@ impl FromStr for DatabaseUrl {
             return Err(Invalid::new("write it like postgres://user:password@host/database"));
         }
         // The driver knows neither `sslrootcert` nor the modes that verify, so both parameters are read here.
-        let (base, query) =
-            text.split_at(text.rfind('?').filter(|&at| Some(at) > text.find('@')).unwrap_or(text.len()));
+        let host_at = text.find('@').unwrap_or(0);
+        let query_at = text.match_indices('?').map(|(at, _)| at).find(|&at| at > host_at);
+        let (base, query) = query_at.map_or((text, ""), |at| (&text[..at], &text[at + 1..]));
         let (mut mode, mut roots, mut others) = ("prefer", None, Vec::new());
-        for parameter in query.split(['?', '&']).filter(|parameter| !parameter.is_empty()) {
+        for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=') {
                 Some(("sslmode", value)) => mode = value,
                 Some(("sslrootcert", path)) => roots = Some(percent_decode_str(path).decode_utf8_lossy()),
@@ -72,5 +73,18 @@ impl FromStr for DatabaseUrl {
         config.ssl_mode(ssl_mode).keepalives_idle(Duration::from_secs(30));
         let tls = tls::config(check, roots.as_deref().filter(|&roots| roots != "system"))?;
         Ok(Self { config: Box::new(config), tls: MakeRustlsConnect::new(tls) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_mark_in_a_password_or_a_value_hides_no_parameter() {
+        let url: DatabaseUrl = "postgres://me:why?@db/hooks?sslmode=verify-full&application_name=who?".parse().unwrap();
+
+        assert_eq!(url.config.get_ssl_mode(), SslMode::Require);
+        assert_eq!((url.config.get_password(), url.config.get_application_name()), (Some(&b"why?"[..]), Some("who?")));
     }
 }

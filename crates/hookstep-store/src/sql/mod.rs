@@ -8,7 +8,7 @@ mod value;
 pub(crate) use row::{Columns, Row};
 pub(crate) use value::{Value, params};
 
-use crate::{Change, Flight, LineState, Record, Result};
+use crate::{Change, Flight, LineState, Reclaimed, Record, Result};
 use hookstep_core::{
     id::{DeliveryId, OrgKey, WebhookKey},
     time::Timestamp,
@@ -69,8 +69,8 @@ pub(crate) trait Sql: Send {
     fn next_delivery_id(&mut self) -> Result<DeliveryId>;
     /// Rows past the watermark are in no index yet, and a reader must look at them one by one.
     fn watermark(&mut self) -> Result<Watermark>;
-    /// Gives a little unused space back to the disk, outside any transaction. Returns whether there is more.
-    fn reclaim(&mut self, patience: std::time::Duration) -> Result<bool>;
+    /// Gives a little unused space back to the disk, outside any transaction.
+    fn reclaim(&mut self) -> Result<Reclaimed>;
 }
 
 fn collect<T>(

@@ -4,7 +4,7 @@ mod index;
 mod snapshot;
 
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark};
-use crate::{Change, Error, Flight, OpenError, Result};
+use crate::{Change, Error, Flight, OpenError, Reclaimed, Result};
 use hookstep_core::{
     id::{DeliveryId, OrgKey, WebhookKey},
     time::Timestamp,
@@ -15,6 +15,8 @@ use std::{path::Path, time::Duration};
 const FORMAT: i64 = 1;
 /// Pages given back to the disk in one step.
 const RECLAIM_PAGES: i64 = 512;
+/// Outlasts the server's own reads. A backup reads for much longer, and publishing must not wait for that.
+const READER_PATIENCE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Sqlite {
     connection: Connection,
@@ -142,19 +144,17 @@ impl Sql for Sqlite {
         watermark.ok_or_else(|| Error::damaged("watermark"))
     }
 
-    fn reclaim(&mut self, patience: Duration) -> Result<bool> {
+    fn reclaim(&mut self) -> Result<Reclaimed> {
         // New rows reuse free pages, so under a steady load there is nothing to gain from moving them.
-        let is_sparse = self.pragma("freelist_count")? > self.pragma("page_count")? / 20;
-        if is_sparse {
+        if self.pragma("freelist_count")? > self.pragma("page_count")? / 20 {
             self.run(&format!("PRAGMA incremental_vacuum({RECLAIM_PAGES})"))?;
-        } else {
-            let usual = Duration::from_millis(self.pragma("busy_timeout")?.unsigned_abs());
-            self.connection.busy_timeout(patience)?;
-            let emptied = self.run("PRAGMA wal_checkpoint(TRUNCATE)");
-            self.connection.busy_timeout(usual)?;
-            emptied?;
+            return Ok(Reclaimed::Part);
         }
-        Ok(is_sparse)
+        let usual = Duration::from_millis(self.pragma("busy_timeout")?.unsigned_abs());
+        self.connection.busy_timeout(READER_PATIENCE)?;
+        let is_busy = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        self.connection.busy_timeout(usual)?;
+        Ok(if is_busy? { Reclaimed::AllButTheLog } else { Reclaimed::All })
     }
 }
 

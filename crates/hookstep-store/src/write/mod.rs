@@ -135,17 +135,36 @@ impl Store {
         claim: Option<Claim>,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let once = move |tx: &mut Tx<'_>| {
-            tx.enter(org)?;
-            let Some(claim) = claim else { return work(tx) };
-            tx.check_claim(org, &claim)?;
-            let value = work(tx)?;
-            tx.remember([(org, &claim, &claim.reply(&value)?)])?;
-            Ok(value)
-        };
+        let once = move |tx: &mut Tx<'_>| tx.once(org, claim, work);
         let job = |done: Done<T>| {
             Job::Alone(Box::new(move |session| _ = done.send(session.transact(Durability::Synced, once))))
         };
         self.0.writer.try_ask(job).await
+    }
+
+    /// Ends a change that took several commits. It waits under overload, as a refusal would mean nothing was done.
+    pub(crate) async fn conclude<T: Serialize + Send + 'static>(
+        &self,
+        org: OrgKey,
+        claim: Option<Claim>,
+        reply: T,
+    ) -> Result<T> {
+        self.write(Durability::Synced, move |tx| tx.once(org, claim, |_| Ok(reply))).await
+    }
+}
+
+impl Tx<'_> {
+    fn once<T: Serialize>(
+        &mut self,
+        org: OrgKey,
+        claim: Option<Claim>,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.enter(org)?;
+        let Some(claim) = claim else { return work(self) };
+        self.check_claim(org, &claim)?;
+        let value = work(self)?;
+        self.remember([(org, &claim, &claim.reply(&value)?)])?;
+        Ok(value)
     }
 }

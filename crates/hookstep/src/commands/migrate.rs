@@ -22,7 +22,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(Args { data_dir, database_url }: Args) -> Result<()> {
     let bar =
         ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} rows, {eta} left")?);
-    let key_file = data_dir.join("encryption.key");
+    let key_file = data_dir.join(hookstep_store::KEY_FILE);
     let migrate = move || {
         hookstep_store::migrate(&data_dir, database_url, |done, total| {
             bar.set_length(total as u64);

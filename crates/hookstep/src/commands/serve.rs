@@ -1,13 +1,13 @@
 //! `hookstep serve`: the sending end.
 
 use crate::flags::{
-    Hidden, comma_in_variable, count, duration, listen_address, path, positive_duration, switch, trimmed,
+    Hidden, base_url, comma_in_variable, count, duration, listen_address, path, positive_duration, switch, trimmed,
 };
 use crate::logging::Logging;
 use crate::{http, signals};
 use anyhow::{Context, Result, ensure};
 use hookstep_core::address::{AddressPolicy, network};
-use hookstep_core::{destination::Destination, retry::RetryPolicy, text::Name};
+use hookstep_core::{retry::RetryPolicy, text::Name};
 use hookstep_server::{Config, Proxy, Service, Smtp, console_link, generate_key};
 use hookstep_store::{DatabaseUrl, EncryptionKey, KeyHash, Location, Options, Sponsor, Store};
 use ipnet::IpNet;
@@ -54,8 +54,8 @@ pub(crate) struct Args {
     encryption_key: Vec<EncryptionKey>,
 
     /// The base of links in the console and in mail [default: from --listen]
-    #[arg(long, env = "HOOKSTEP_PUBLIC_URL", value_name = "URL", value_parser = trimmed::<Destination>)]
-    public_url: Option<Destination>,
+    #[arg(long, env = "HOOKSTEP_PUBLIC_URL", value_name = "URL", value_parser = base_url)]
+    public_url: Option<String>,
 
     /// Deliver to http:// URLs too
     #[arg(long, env = "HOOKSTEP_ALLOW_HTTP", value_parser = switch)]
@@ -166,7 +166,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     .await?;
     let listener = http::bind(&args.listen).await?;
     let public_url = match args.public_url {
-        Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+        Some(url) => url,
         None => format!("http://{}", listener.local_addr()?),
     };
 

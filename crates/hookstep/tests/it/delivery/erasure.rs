@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::scene::{Scene, assert_has, hasty};
-use crate::harness::{Answer, Api, Json, each};
+use crate::harness::{Answer, Api, Json, Setup, each};
 
 async fn erase(api: &Api, what: Value) -> Value {
     api.post("/v1/events/erase", what).await.expect(200)["erased"].clone()
@@ -126,4 +126,21 @@ async fn no_byte_of_the_events_or_their_answers_is_left_in_the_store() {
 
     assert!(store.stores("data-remembered") && store.stores("answer-remembered"));
     assert_eq!(["data-forgotten", "answer-forgotten", "forgotten"].map(|text| store.stores(text)), [false; 3]);
+}
+
+#[tokio::test]
+async fn it_does_not_claim_success_while_a_reader_keeps_the_log_and_publishing_goes_on() {
+    let scene = Scene::with(Setup::on_sqlite()).await;
+    let store = scene.server.setup();
+    scene.publish_about(["forgotten"]).await;
+    scene.webhook.until("pending", 0).await;
+    let backup = rusqlite::Connection::open(store.data_dir().join("hookstep.db")).unwrap();
+    backup.execute_batch("BEGIN").unwrap();
+    assert_eq!(backup.query_row("SELECT count(*) FROM events", [], |row| row.get(0)), Ok(1));
+
+    let (refused, _) = tokio::join!(scene.api.post("/v1/events/erase", card("forgotten")), scene.publish(20));
+    assert_eq!((refused.status, scene.api.feed().await.len(), store.stores("forgotten")), (409, 20, true));
+
+    drop(backup);
+    assert_eq!((erase(&scene.api, card("forgotten")).await, store.stores("forgotten")), (json!(0), false));
 }

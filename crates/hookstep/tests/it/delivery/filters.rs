@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::scene::Scene;
-use crate::harness::each;
+use crate::harness::{Setup, each};
 
 /// Publishes an event with each of these JSON texts as its `data`, and returns the places of those that joined the line.
 async fn passing(scene: &Scene, data: &[&str]) -> Vec<usize> {
@@ -85,9 +85,38 @@ async fn a_malformed_filter_is_refused_and_the_part_is_named() {
         (json!({"/data/space": []}), "/data/space"),
         (json!({"/data/space": [{"in": "hr"}]}), "/data/space"),
         (json!({"/data/space": vec![1; 1001]}), "1000"),
+        (json!({"/data/a": vec![1; 600], "/data/b": vec![1; 600]}), "1000"),
+        (json!({"/data/space": ["x".repeat(65_536)]}), "65536"),
         (many.into(), "20"),
         (json!(["/data/space"]), "filter"),
     ] {
         scene.assert_refuses("filter", filter, part).await;
     }
+}
+
+#[tokio::test]
+async fn a_change_takes_effect_even_if_the_database_lost_the_one_before() {
+    let scene = Scene::with(Setup::on_sqlite()).await;
+    let database = rusqlite::Connection::open(scene.server.setup().data_dir().join("hookstep.db")).unwrap();
+    let version: i64 = database.query_row("SELECT routes_version FROM feeds", [], |row| row.get(0)).unwrap();
+    scene.set(json!({"filter": {"/object/id": ["lost"]}})).await;
+    scene.publish_about(["other"]).await;
+    database.execute("UPDATE feeds SET routes_version = ?1", [version]).unwrap();
+
+    scene.set(json!({"filter": {"/object/id": ["kept"]}})).await;
+    scene.publish_about(["lost", "kept"]).await;
+
+    assert_eq!(scene.receiver.request(1).await.json()["object"]["id"], "kept");
+}
+
+#[tokio::test]
+async fn a_list_of_webhooks_with_large_filters_comes_in_smaller_pages() {
+    let scene = Scene::start().await;
+    let large = json!({"url": scene.receiver.url(), "events": ["*"], "filter": {"/data/a": ["x".repeat(65_000)]}});
+    for _ in 0..160 {
+        scene.api.post("/v1/webhooks", large.clone()).await.expect(201);
+    }
+
+    assert_eq!(scene.api.get("/v1/webhooks?limit=1000").await.expect(200)["has_more"], true);
+    assert_eq!(scene.api.list("/v1/webhooks").await.len(), 161);
 }
