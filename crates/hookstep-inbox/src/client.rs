@@ -38,5 +38,9 @@ pub fn explain_refusal(status: StatusCode, body: &[u8]) -> String {
     struct Problem {
         detail: String,
     }
-    serde_json::from_slice(body).map_or_else(|_| status.to_string(), |Problem { detail }| format!("{status}: {detail}"))
+    match serde_json::from_slice(body) {
+        // It may quote what was sent, and a terminal would obey the control characters.
+        Ok(Problem { detail }) => format!("{status}: {}", detail.replace(char::is_control, " ")),
+        Err(_) => status.to_string(),
+    }
 }

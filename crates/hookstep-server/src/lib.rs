@@ -92,7 +92,7 @@ impl Service {
     pub async fn stop(&self) {
         self.app.stopping.cancel();
         self.dispatcher.stop().await;
-        let _ = self.app.tallies.save().await;
+        self.app.tallies.save().await;
         self.chores.wait().await;
     }
 }

@@ -2,7 +2,7 @@
 //! A crash loses that second from the charts, and nothing from the log.
 
 use hookstep_core::{id::WebhookKey, tally::Bin};
-use hookstep_store::{Result, Store};
+use hookstep_store::Store;
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -22,20 +22,21 @@ impl Tallies {
         *self.unsaved.lock().entry((webhook, bin)).or_default() += 1;
     }
 
-    pub(crate) async fn save(&self) -> Result<()> {
+    pub(crate) async fn save(&self) {
         let unsaved = std::mem::take(&mut *self.unsaved.lock());
         if unsaved.is_empty() {
-            return Ok(());
+            return;
         }
-        self.store.add_tallies(unsaved.into_iter().map(|((webhook, bin), count)| (webhook, bin, count)).collect()).await
+        let counts = unsaved.into_iter().map(|((webhook, bin), count)| (webhook, bin, count));
+        if let Err(error) = self.store.add_tallies(counts.collect()).await {
+            tracing::warn!(%error, "some attempts will be missing from the charts");
+        }
     }
 
     pub(crate) async fn keep_saving(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SAVE_EVERY).await;
-            if let Err(error) = self.save().await {
-                tracing::warn!(%error, "some attempts will be missing from the charts");
-            }
+            self.save().await;
         }
     }
 }

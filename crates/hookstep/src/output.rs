@@ -3,15 +3,23 @@
 use anyhow::Result;
 use comfy_table::{Table, presets::NOTHING};
 use hookstep_core::time::Timestamp;
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{Write, stdout};
 
 pub(crate) fn line(text: impl Display) -> Result<()> {
     Ok(writeln!(stdout(), "{text}")?)
 }
 
+/// Also escapes DEL and the C1 controls, which JSON allows in a string as they are.
 pub(crate) fn json(value: &impl serde::Serialize) -> Result<()> {
-    line(serde_json::to_string_pretty(value)?)
+    let mut escaped = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' => write!(escaped, "\\u{:04x}", u32::from(c))?,
+            _ => escaped.push(c),
+        }
+    }
+    line(escaped)
 }
 
 pub(crate) fn table<const COLUMNS: usize>(

@@ -8,7 +8,6 @@ use serde::de::DeserializeOwned;
 use std::time::Duration;
 use url::Url;
 
-/// Longer than a test event can take.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
@@ -92,8 +91,7 @@ impl Remote {
 
 pub(crate) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, Failure> {
     let (status, body) = (response.status(), response.bytes().await?);
-    // A refusal may quote what was sent, and a terminal would obey its control characters.
-    let refusal = || explain_refusal(status, &body).replace(char::is_control, " ");
+    let refusal = || explain_refusal(status, &body);
     match status.as_u16() {
         200..=299 => serde_json::from_slice(&body)
             .map_err(|_| Failure::Refused(status, "the answer is not Hookstep's; check --url".into())),

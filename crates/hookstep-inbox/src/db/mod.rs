@@ -14,7 +14,6 @@ pub(crate) use store::Policy;
 use crate::arrival::Arrival;
 use async_channel::{Receiver, Sender};
 use rusqlite::Connection;
-use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio::sync::{Notify, oneshot, watch};
@@ -48,8 +47,7 @@ impl From<rusqlite::Error> for DbError {
 
 type Result<T, E = DbError> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Pending,
     Handled,

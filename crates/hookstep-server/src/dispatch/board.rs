@@ -1,7 +1,7 @@
 //! The latest committed state of every line that is running or waiting, and who attends to it.
 //!
-//! The state alone says what to send. The deliveries held beside it, the first that have yet to start, are a cache, which spares a line that keeps up any
-//! read from the store, and which can be dropped at any time.
+//! The state alone says what to send. The deliveries held beside it, the first that have yet to start, are a cache.
+//! It spares a line that keeps up any read from the store, and can be dropped at any time.
 
 use super::tenure::Tenure;
 use hookstep_core::id::{OrgKey, WebhookKey};

@@ -7,7 +7,7 @@ use hookstep_core::tally::Bin;
 use hookstep_store::{Error, Parcel, Record, Target};
 use std::sync::Arc;
 
-pub(super) struct Flight {
+pub(super) struct Departure {
     pub target: Arc<Target>,
     pub parcel: Parcel,
     pub kind: Kind,
@@ -26,7 +26,7 @@ pub(super) struct Answered {
     pub connection: Option<(Connection, Arc<Target>)>,
 }
 
-impl Flight {
+impl Departure {
     pub(super) async fn send(self, dispatcher: &Dispatcher, post: &Post) -> Answered {
         let Self { target, parcel, kind, line, epoch, mut connection, turn } = self;
         dispatcher.metrics.in_flight.inc();

@@ -3,7 +3,7 @@
 //!
 //! Everything slow is a [`Step`], and all steps are polled together, so that none holds up a request in flight.
 
-use super::flight::{self, Answered, Flight};
+use super::flight::{self, Answered, Departure};
 use super::{Dispatcher, board::Post, turns::Turn};
 use crate::egress::Connection;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
@@ -107,7 +107,7 @@ impl<'a> Runner<'a> {
             self.prepare(dispatcher.sleep(interval).map(|()| Step::Waited));
         }
         self.redelivery = None;
-        let flight = Flight { target, parcel, kind, line, epoch, connection: self.idle.pop(), turn };
+        let flight = Departure { target, parcel, kind, line, epoch, connection: self.idle.pop(), turn };
         self.steps.push(Box::pin(async move { Step::Answered(flight.send(dispatcher, post).await) }));
         Some(())
     }

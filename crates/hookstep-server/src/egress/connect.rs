@@ -2,6 +2,7 @@
 
 use super::{Connection, Deadline, Failure, Proxy};
 use crate::Config;
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use hookstep_core::{Invalid, address::AddressPolicy, destination::Destination};
 use hookstep_store::ErrorCode;
 use ipnet::IpNet;
@@ -10,9 +11,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, lookup_host};
+use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-/// How long one of a host's addresses may keep silent while there are others to try.
+/// How long one of a host's addresses may keep silent before the next is tried as well.
 const NEXT_ADDRESS_AFTER: Duration = Duration::from_secs(2);
 
 pub(super) struct Connector {
@@ -96,15 +98,51 @@ impl Connector {
     }
 }
 
+/// Tries the next place whenever one fails or keeps silent, and takes whichever answers first.
 async fn first_that_connects<Place, Stream, Connecting: Future<Output = Result<Stream, Failure>>>(
-    mut places: Vec<Place>,
+    places: Vec<Place>,
     connect: impl Fn(Place) -> Connecting,
 ) -> Result<Stream, Failure> {
-    let last = places.pop().ok_or_else(|| Failure::Receiver(ErrorCode::Dns, "the host has no address".into()))?;
-    for place in places {
-        if let Ok(Ok(stream)) = tokio::time::timeout(NEXT_ADDRESS_AFTER, connect(place)).await {
-            return Ok(stream);
+    let (mut untried, mut tries, mut first_failure) = (places.into_iter(), FuturesUnordered::new(), None);
+    loop {
+        tries.extend(untried.next().map(&connect));
+        match timeout(NEXT_ADDRESS_AFTER, tries.next()).await {
+            Ok(Some(Ok(stream))) => return Ok(stream),
+            Ok(Some(Err(failure))) => _ = first_failure.get_or_insert(failure),
+            Ok(None) => break,
+            Err(_silence) => {}
         }
     }
-    connect(last).await
+    Err(first_failure.unwrap_or_else(|| Failure::Receiver(ErrorCode::Dns, "the host has no address".into())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The winner's name, or the failure's. `slow` answers only once `unroutable` has been tried.
+    async fn race(places: [&'static str; 2]) -> Result<&'static str, String> {
+        let tried = tokio::sync::Notify::new();
+        let connect = async |place: &'static str| {
+            match place {
+                "slow" => {
+                    tried.notified().await;
+                    return Ok(place);
+                }
+                "unroutable" => tried.notify_one(),
+                _ => {}
+            }
+            Err(Failure::Receiver(ErrorCode::Connect, place.into()))
+        };
+        first_that_connects(places.to_vec(), connect).await.map_err(|failure| match failure {
+            Failure::Receiver(_, name) => name,
+            Failure::Local(_) => unreachable!(),
+        })
+    }
+
+    #[tokio::test]
+    async fn a_slow_address_stays_in_the_race_and_the_first_failure_is_told() {
+        assert_eq!(race(["slow", "unroutable"]).await, Ok("slow"));
+        assert_eq!(race(["refusing", "unroutable"]).await, Err("refusing".into()));
+    }
 }

@@ -23,6 +23,7 @@ const DRAINED_BODY_BYTES: usize = 64 << 10;
 const BODY_TIME: Duration = Duration::from_millis(900);
 /// Bounds an answer's head, and the memory of each connection.
 const MAX_BUFFER_BYTES: usize = 128 << 10;
+const MAX_HEADERS: usize = 500;
 
 /// Moves the connection's bytes. `None` once it has closed.
 struct Driver(Option<Pin<Box<dyn Future<Output = hyper::Result<()>> + Send>>>);
@@ -59,7 +60,8 @@ impl Connection {
         let mut builder = http1::Builder::new();
         // The status alone decides, so sloppy headers are no reason to lose it.
         builder.ignore_invalid_headers_in_responses(true).allow_obsolete_multiline_headers_in_responses(true);
-        let (sender, driver) = builder.max_buf_size(MAX_BUFFER_BYTES).handshake(TokioIo::new(stream)).await?;
+        builder.max_headers(MAX_HEADERS).max_buf_size(MAX_BUFFER_BYTES);
+        let (sender, driver) = builder.handshake(TokioIo::new(stream)).await?;
         Ok(Self { sender, driver: Driver(Some(Box::pin(driver))), has_answered, keepable: None })
     }
 

@@ -1,27 +1,28 @@
 //! Reading the feed, and waiting on it.
 
-use super::{Caller, Error, Result};
+use super::{Caller, Error, Result, seats::Seats};
 use crate::wire::FeedEvent;
 use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, OrgKey};
 use hookstep_store::{FeedQuery, Org, Page};
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-const MAX_WAITING_READERS: usize = 2048;
+const WAITING_OF_ONE_ORG: usize = 2048;
+const WAITING_IN_ALL: usize = 4096;
 
 /// Tells waiting readers that their organisation has new events.
 pub(crate) struct Arrivals {
     /// Dropping a sender wakes its receivers.
     awaited: Mutex<HashMap<OrgKey, watch::Sender<()>>>,
-    seats: Semaphore,
+    seats: Seats,
 }
 
 impl Default for Arrivals {
     fn default() -> Self {
-        Self { awaited: Mutex::default(), seats: Semaphore::new(MAX_WAITING_READERS) }
+        Self { awaited: Mutex::default(), seats: Seats::new(WAITING_OF_ONE_ORG, WAITING_IN_ALL) }
     }
 }
 
@@ -63,7 +64,7 @@ impl Feed {
             }
             query.paging.cursor = page.next_cursor;
 
-            let _seat = app.arrivals.seats.try_acquire().map_err(|_| Error::Busy("waiting feed readers"))?;
+            let _seat = app.arrivals.seats.take(org).ok_or(Error::Busy("waiting feed readers"))?;
             tokio::select! {
                 _ = arrival.changed() => {}
                 () = sleep_until(deadline) => {}

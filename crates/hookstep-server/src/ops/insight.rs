@@ -10,8 +10,7 @@ impl Caller {
     /// The last day of attempts of each of these webhooks, which the caller has been given, in the same order.
     pub(crate) async fn days(&self, webhooks: &[Webhook]) -> Result<Vec<Day>> {
         self.require(Permission::ManageWebhooks)?;
-        // If the store takes no writes, the charts are a second behind.
-        let _ = self.app.tallies.save().await;
+        self.app.tallies.save().await;
         Ok(self.app.store.days(webhooks.iter().map(|webhook| webhook.state.webhook).collect()).await?)
     }
 

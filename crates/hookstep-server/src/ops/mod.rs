@@ -1,7 +1,8 @@
 //! What a caller can do, apart from how it is asked for.
 //!
 //! Each group of operations is a type, such as [`Webhooks`], that only a [`Caller`] with the right permission can
-//! obtain, and that is bound to one organisation. So no operation can skip the check, or reach another tenant.
+//! obtain. Those on a tenant's data are bound to its organisation. So no operation can skip the check, or reach
+//! another tenant.
 
 mod api_keys;
 mod caller;
@@ -16,6 +17,7 @@ mod publish;
 mod repair;
 mod schema_cost;
 mod schemas;
+mod seats;
 mod sign_in;
 mod trial;
 mod webhooks;
@@ -37,7 +39,7 @@ pub(crate) use webhooks::{CreateWebhook, RotateSecret, UpdateWebhook, Webhooks};
 use crate::{Config, budget::Budget, egress::Egress, metrics::Metrics, tallies::Tallies};
 use hookstep_store::Store;
 use std::sync::Arc;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 /// Request bodies in memory at once, from their first byte to their commit.
@@ -46,7 +48,8 @@ const REQUEST_BYTES_IN_ALL: usize = 96 << 20;
 const FORM_BYTES_IN_ALL: usize = 8 << 20;
 /// Pages of lists that their clients have yet to read.
 const PAGE_BYTES_IN_ALL: usize = 96 << 20;
-const MAX_TESTS_AT_ONCE: usize = 64;
+const TESTS_OF_ONE_ORG: usize = 64;
+const TESTS_IN_ALL: usize = 256;
 
 pub(crate) struct App {
     pub config: Config,
@@ -64,7 +67,7 @@ pub(crate) struct App {
     pub tallies: Arc<Tallies>,
     pub metrics: Arc<Metrics>,
     egress: Arc<Egress>,
-    tests: Semaphore,
+    tests: seats::Seats,
 }
 
 impl App {
@@ -86,7 +89,7 @@ impl App {
             pages: Budget::new(PAGE_BYTES_IN_ALL),
             org_deleted: Notify::new(),
             draining: stopping.child_token(),
-            tests: Semaphore::new(MAX_TESTS_AT_ONCE),
+            tests: seats::Seats::new(TESTS_OF_ONE_ORG, TESTS_IN_ALL),
             stopping,
             config,
             store,

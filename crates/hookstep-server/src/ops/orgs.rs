@@ -1,7 +1,6 @@
 //! Managing organisations.
 
 use super::{App, Caller, Result, optional::present};
-use email_address::{EmailAddress, Options};
 use hookstep_core::id::{OrgId, OrgRef, Slug};
 use hookstep_core::{Invalid, access::Permission, address::network, text::Name};
 use hookstep_store::{Claim, NewOrg, Org, OrgPatch, Page, Paging};
@@ -53,10 +52,7 @@ impl TryFrom<Vec<String>> for Emails {
         if addresses.len() > MAX_ITEMS {
             return Err(Invalid(format!("has {} addresses; the limit is {MAX_ITEMS}", addresses.len())));
         }
-        let check = |address: &str| match EmailAddress::parse_with_options(
-            address,
-            Options::default().without_display_text(),
-        ) {
+        let check = |address: &str| match address.parse::<lettre::Address>() {
             Ok(_) => Ok(address.to_owned()),
             Err(_) => Err(Invalid(format!("{address:?} is not a mail address like name@example.com"))),
         };

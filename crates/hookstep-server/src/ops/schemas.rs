@@ -80,8 +80,12 @@ impl Schemas {
         let cell = self.0.lock().clone();
         let load = async || {
             let entries = store.event_types(Paging { limit: MAX_EVENT_TYPES, cursor: None }).await?.data;
-            let compiled =
-                entries.into_iter().filter_map(|entry| Some((entry.r#type, Schema::compile(&entry.schema?).ok()?)));
+            let compiled = entries.into_iter().filter_map(|entry| {
+                let unfit =
+                    |_: &_| tracing::warn!(r#type = %entry.r#type, "a stored schema is unfit, and checks nothing");
+                let schema = Schema::compile(entry.schema.as_ref()?).inspect_err(unfit).ok()?;
+                Some((entry.r#type, schema))
+            });
             Ok(Arc::new(compiled.collect()))
         };
         cell.get_or_try_init(load).await.cloned()

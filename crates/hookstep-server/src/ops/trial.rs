@@ -44,7 +44,7 @@ impl Webhooks {
         app.store.check_claim(org, claim.as_ref()).await?;
         let target = app.store.target(org, id).await?;
         let example = self.example(input.r#type).await?;
-        let _place = app.tests.try_acquire().map_err(|_| Error::Busy("test events"))?;
+        let _seat = app.tests.take(org).ok_or(Error::Busy("test events"))?;
         let Some(claim) = claim else { return self.send_test(&target, example).await };
 
         app.store.reserve(org, claim.clone(), app.config.delivery_timeout + RESERVE_MARGIN).await?;

@@ -82,7 +82,7 @@ impl Caller {
         Ok(Webhooks { org: self.org_for(Permission::ManageWebhooks).await?, key: self.key.hash, app: self.app })
     }
 
-    /// The one operation that may span organisations.
+    /// Spans organisations, for a key that serves them all and names none.
     pub(crate) async fn list_webhooks(&self, status: Option<WebhookStatus>, paging: Paging) -> Result<Page<Webhook>> {
         self.filter_webhooks(status.map_or(WebhookFilter::All, WebhookFilter::Status), paging).await
     }

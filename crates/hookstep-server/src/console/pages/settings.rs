@@ -87,7 +87,9 @@ async fn ask_to_delete(OnWebhook { frame, webhook, .. }: OnWebhook) -> Result {
         frame,
         question: "Delete this webhook?".into(),
         subject: webhook.url.clone(),
-        consequence: format!("Its secret and its log of deliveries go with it.{waiting} This cannot be undone."),
+        consequence: format!(
+            "Its secret is destroyed, and its deliveries are no longer shown.{waiting} This cannot be undone."
+        ),
         button: "Delete webhook",
         back: webhook.path(),
     })

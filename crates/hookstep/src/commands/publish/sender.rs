@@ -1,10 +1,11 @@
 //! Sending a request until the server settles it, under one `Idempotency-Key` so that it takes effect at most once.
 
 use crate::remote::{self, Failure, Remote};
+use hookstep_core::retry;
 use indicatif::ProgressBar;
 use reqwest::{Method, Response, StatusCode, header::RETRY_AFTER};
 use serde::de::DeserializeOwned;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -70,7 +71,7 @@ fn may_have_stored(answer: &reqwest::Result<Response>) -> bool {
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {
-    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
+    retry::retry_after(response.headers().get(RETRY_AFTER)?.to_str().ok()?, SystemTime::now().into())
 }
 
 fn unconfirmed(failure: Failure, in_doubt: bool) -> Unconfirmed {

@@ -1,6 +1,6 @@
 //! `hookstep webhooks add`.
 
-use super::reply::{print_json, text};
+use super::reply::text;
 use crate::flags::{Hidden, count, trimmed};
 use crate::{output, remote::Remote};
 use anyhow::Result;
@@ -88,7 +88,7 @@ fn by_name<S: Serializer>(headers: &[(String, String)], serializer: S) -> Result
 pub(super) async fn run(remote: &Remote, webhook: NewWebhook, as_json: bool) -> Result<()> {
     let added: Value = remote.post("webhooks", serde_json::to_string(&webhook)?).await?;
     if as_json {
-        return print_json(&added);
+        return output::json(&added);
     }
     let [id, events, secret] = ["id", "events", "secret"].map(|member| text(&added[member]));
     output::line(format_args!("Added {id} for {events}\nSigning secret: {secret}\nKeep it now: it is not shown again."))

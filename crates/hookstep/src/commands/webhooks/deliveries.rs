@@ -1,7 +1,7 @@
 //! `hookstep webhooks deliveries`.
 
 use super::pages;
-use super::reply::{print_json, text, time};
+use super::reply::{text, time};
 use crate::{flags::count, output, remote::Remote};
 use anyhow::Result;
 use hookstep_core::id::WebhookId;
@@ -22,7 +22,7 @@ pub(super) async fn run(remote: &Remote, id: WebhookId, selection: Selection, as
     let path = format!("webhooks/{id}/deliveries");
     let listing = pages::read(remote, &path, selection.status.as_deref(), selection.limit as usize).await?;
     if as_json {
-        return print_json(&listing.items);
+        return output::json(&listing.items);
     }
     let headings = ["ID", "SEQUENCE", "EVENT", "TYPE", "STATUS", "CREATED", "ATTEMPTS", "NEXT ATTEMPT", "LAST ANSWER"];
     output::table(headings, listing.items.iter().map(row))?;

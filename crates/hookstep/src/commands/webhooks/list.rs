@@ -1,7 +1,7 @@
 //! `hookstep webhooks list`.
 
 use super::pages;
-use super::reply::{print_json, status, text};
+use super::reply::{status, text};
 use crate::{output, remote::Remote};
 use anyhow::Result;
 use serde_json::Value;
@@ -9,7 +9,7 @@ use serde_json::Value;
 pub(super) async fn run(remote: &Remote, as_json: bool) -> Result<()> {
     let webhooks = pages::read(remote, "webhooks", None, usize::MAX).await?.items;
     if as_json {
-        return print_json(&webhooks);
+        return output::json(&webhooks);
     }
     output::table(["ID", "STATUS", "PENDING", "EVENTS", "URL", "DESCRIPTION"], webhooks.iter().map(row))
 }

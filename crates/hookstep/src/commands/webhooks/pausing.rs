@@ -1,6 +1,6 @@
 //! `hookstep webhooks pause` and `resume`.
 
-use super::reply::{print_json, status, text};
+use super::reply::{status, text};
 use crate::{output, remote::Remote};
 use anyhow::Result;
 use hookstep_core::id::WebhookId;
@@ -17,7 +17,7 @@ pub(super) async fn resume(remote: &Remote, id: WebhookId, redeliver_exhausted: 
 
 fn print(webhook: &Value, as_json: bool) -> Result<()> {
     if as_json {
-        return print_json(webhook);
+        return output::json(webhook);
     }
     let (id, pending) = (text(&webhook["id"]), text(&webhook["pending"]));
     output::line(format_args!("{id} is {}, with {pending} pending.", status(webhook)))

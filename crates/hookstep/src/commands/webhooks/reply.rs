@@ -1,10 +1,7 @@
 //! Showing what the server replied. Replies stay plain JSON, so that `--json` passes on members of newer servers too.
 
 use crate::output;
-use anyhow::Result;
-use serde::Serialize;
 use serde_json::Value;
-use std::fmt::Write;
 
 /// A member as text for a terminal, which would obey the control characters of whoever wrote it.
 pub(super) fn text(member: &Value) -> String {
@@ -26,16 +23,4 @@ pub(super) fn status(webhook: &Value) -> String {
         Value::Null => text(&webhook["status"]),
         reason => format!("{} ({})", text(&webhook["status"]), text(reason)),
     }
-}
-
-/// Also escapes DEL and the C1 controls, which JSON allows in a string as they are.
-pub(super) fn print_json(reply: &impl Serialize) -> Result<()> {
-    let mut escaped = String::new();
-    for c in serde_json::to_string_pretty(reply)?.chars() {
-        match c {
-            '\u{7f}'..='\u{9f}' => write!(escaped, "\\u{:04x}", u32::from(c))?,
-            _ => escaped.push(c),
-        }
-    }
-    output::line(escaped)
 }

@@ -1,15 +1,22 @@
 //! `hookstep webhooks test`.
 
-use super::reply::{print_json, text};
-use crate::{output, remote::Remote};
+use super::reply::text;
+use crate::output;
+use crate::remote::{self, Failure, Remote};
 use anyhow::{Result, ensure};
 use hookstep_core::{event::EventType, id::WebhookId};
+use reqwest::Method;
 use serde_json::{Value, json};
+use std::time::Duration;
+
+/// The server waits for the receiver as long as its `--delivery-timeout` says, which is unknown here.
+const TIMEOUT: Duration = Duration::from_mins(10);
 
 pub(super) async fn run(remote: &Remote, id: WebhookId, r#type: Option<EventType>, as_json: bool) -> Result<()> {
     let body = r#type.map_or_else(|| json!({}), |r#type| json!({"type": r#type}));
-    let result: Value = remote.post(&format!("webhooks/{id}/test"), body).await?;
-    let printed = if as_json { print_json(&result) } else { output::line(summary(&result).trim_end()) };
+    let request = remote.request(Method::POST, &format!("webhooks/{id}/test"), body.to_string()).timeout(TIMEOUT);
+    let result: Value = remote::read(request.send().await.map_err(Failure::from)?).await?;
+    let printed = if as_json { output::json(&result) } else { output::line(summary(&result).trim_end()) };
     // The verdict comes first, since a closed pipe alone counts as success.
     ensure!(result["success"] == true, "the receiver failed the test");
     printed

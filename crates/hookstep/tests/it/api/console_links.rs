@@ -17,7 +17,7 @@ async fn follow(server: &Server, link: &Value) -> Reply {
 
 #[tokio::test]
 async fn a_link_is_under_the_public_url_and_lasts_15_minutes() {
-    let server = Setup::new().flag("--public-url", "https://hooks.example.com/").start().await;
+    let server = Setup::new().flag("--public-url", "HTTPS://Hooks.example.com:443/").start().await;
 
     let before = Timestamp::now();
     let link = create_link(&server.api()).await;
@@ -25,6 +25,13 @@ async fn a_link_is_under_the_public_url_and_lasts_15_minutes() {
     assert!(link["url"].text().starts_with("https://hooks.example.com/console/link/"), "{link}");
     let made_at = link["expires_at"].time() - SignedDuration::from_mins(15);
     assert!((before.as_second()..=Timestamp::now().as_second()).contains(&made_at.as_second()), "{link}");
+}
+
+#[tokio::test]
+async fn a_public_url_that_no_path_can_follow_is_refused() {
+    let (code, stderr) = Setup::on_sqlite().flag("--public-url", "https://hooks.example.com/?a").fail_to_start().await;
+
+    assert!(code == 2 && stderr.contains("must not have a query"), "{stderr}");
 }
 
 #[tokio::test]

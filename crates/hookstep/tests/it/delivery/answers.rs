@@ -120,3 +120,8 @@ async fn markup_in_an_answer_is_kept_as_text() {
 
     assert_has(&delivery["attempts"][0], json!({"status_code": 500, "response_body": "<b id=x>hi</b>"}));
 }
+
+#[tokio::test]
+async fn a_success_with_hundreds_of_headers_counts() {
+    assert_succeeds((0..400).fold(Answer::status(200), |answer, _| answer.header("set-cookie", "a=b"))).await;
+}

@@ -57,11 +57,11 @@ async fn writes_count_against_the_bound_until_they_commit_even_if_their_clients_
 }
 
 #[tokio::test]
-async fn the_test_event_after_64_gets_429() {
+async fn the_test_event_after_64_gets_429_and_another_organisations_is_sent() {
     let (server, receiver) = (Setup::new().flag("--delivery-timeout", "1m").start().await, Receiver::start().await);
     let (answer, gate) = Answer::status(200).held();
     receiver.always(answer);
-    let webhook = server.api().register(&receiver.url()).await;
+    let webhook = server.api().create_org("busy").await.register(&receiver.url()).await;
     let test = || {
         let webhook = webhook.clone();
         async move { webhook.post("test", json!({})).await }
@@ -70,6 +70,9 @@ async fn the_test_event_after_64_gets_429() {
     receiver.wait_for(64).await;
 
     assert_come_back(test().await.problem(429, "overloaded"), 429);
+    let prompt = Receiver::start().await;
+    let theirs = server.api().create_org("acme").await.register(&prompt.url()).await;
+    assert_eq!(theirs.post("test", json!({})).await.expect(200)["success"], true);
 
     gate.open();
     assert!(tests.join_all().await.iter().all(|reply| reply.expect(200)["event_id"].text().starts_with("evt_")));
