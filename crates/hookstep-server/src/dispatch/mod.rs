@@ -23,6 +23,8 @@ use turns::Turns;
 /// Retries are due by the wall clock, which may step while a timer runs.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 const AFTER_A_FAULT: Duration = Duration::from_secs(1);
+/// Keeps the store's queue short, so that a crowd of lines that wake together delays nobody else's reads.
+const READS_AT_ONCE: usize = 4;
 
 pub(crate) struct Dispatcher {
     store: Store,
@@ -32,6 +34,7 @@ pub(crate) struct Dispatcher {
     api_version: Arc<str>,
     board: Mutex<Board>,
     turns: Arc<Turns>,
+    reads: Arc<Turns>,
     timers_changed: Notify,
     runners: TaskTracker,
     runtime: Handle,
@@ -55,6 +58,7 @@ impl Dispatcher {
             api_version: config.api_version.as_str().into(),
             board: Mutex::new(Board::new(tenure)),
             turns: Arc::new(Turns::new(config.max_connections)),
+            reads: Arc::new(Turns::new(READS_AT_ONCE)),
             timers_changed: Notify::new(),
             runners: TaskTracker::new(),
             runtime: Handle::current(),

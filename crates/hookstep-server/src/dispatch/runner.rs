@@ -210,7 +210,10 @@ impl<'a> Runner<'a> {
 }
 
 async fn read(dispatcher: &Dispatcher, post: &Post, after: i64, max_bytes: usize) -> Step {
-    match dispatcher.store.work(post.webhook, after, max_bytes).await {
+    let turn = dispatcher.reads.take(post.org).await;
+    let work = dispatcher.store.work(post.webhook, after, max_bytes).await;
+    drop(turn);
+    match work {
         Ok(work) => Step::Read(after, work),
         Err(error) => {
             dispatcher.wait_out(&error).await;

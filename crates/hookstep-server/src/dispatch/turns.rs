@@ -1,4 +1,4 @@
-//! The limit on attempts in flight. When it is reached, organisations take turns, however many lines each has waiting.
+//! A limit on requests, or reads, at once. When it is reached, organisations take turns, however many lines each has.
 
 use hookstep_core::id::OrgKey;
 use parking_lot::Mutex;
@@ -15,7 +15,7 @@ struct Queue {
     waiting: HashMap<OrgKey, VecDeque<oneshot::Sender<()>>>,
 }
 
-/// Leave to have one request in flight.
+/// Leave to have one under way.
 pub(super) struct Turn(Arc<Turns>);
 
 impl Turns {
