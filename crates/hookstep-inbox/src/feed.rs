@@ -50,7 +50,7 @@ impl Feed {
         if let Some(types) = types {
             url.query_pairs_mut().append_pair("type", &types.to_string());
         }
-        Ok(Self { client: client_builder().build()?, url, key, org })
+        Ok(Self { client: client_builder(&url).build()?, url, key, org })
     }
 
     /// Tells this feed from others.

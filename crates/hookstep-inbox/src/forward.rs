@@ -28,7 +28,7 @@ pub struct Forwarder {
 
 impl Forwarder {
     pub fn new(url: Url, secret: Secret) -> Result<Self, ClientError> {
-        Ok(Self { client: client_builder().no_proxy().pool_idle_timeout(IDLE_TIMEOUT).build()?, url, secret })
+        Ok(Self { client: client_builder(&url).no_proxy().pool_idle_timeout(IDLE_TIMEOUT).build()?, url, secret })
     }
 
     pub async fn send(&self, event: Outgoing<'_>, limit: Duration) -> Result<StatusCode, ClientError> {

@@ -63,7 +63,7 @@ pub(crate) struct Remote {
 impl Remote {
     pub(crate) fn new(args: Args) -> Result<Self, ClientError> {
         let (key, base) = (args.key(), args.url.as_str().trim_end_matches('/').to_owned());
-        Ok(Self { client: client_builder().timeout(TIMEOUT).build()?, base, key, org: args.org })
+        Ok(Self { client: client_builder(&args.url).timeout(TIMEOUT).build()?, base, key, org: args.org })
     }
 
     pub(crate) async fn post<T: DeserializeOwned>(&self, path: &str, body: impl ToString) -> Result<T, Failure> {
