@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod address;
+pub mod clock;
 pub mod destination;
 pub mod event;
 pub mod filter;
