@@ -58,6 +58,21 @@ impl Destination {
     pub fn target(&self) -> &str {
         &self.target
     }
+
+    /// The scheme, host and port: all that may be shown to those who cannot read webhooks.
+    pub fn origin(&self) -> String {
+        format!("{}://{}", if self.https { "https" } else { "http" }, self.authority)
+    }
+
+    /// Takes the path and query out of a receiver's words, which often repeat them, as in `Cannot POST /hook`.
+    pub fn conceal(&self, text: &str) -> String {
+        /// A shorter part is more likely a word than a token.
+        const TOKEN_BYTES: usize = 8;
+        let path = self.target.split_once('?').map_or(&*self.target, |(path, _query)| path);
+        let wholes = [&*self.target, path].into_iter().filter(|&whole| whole != "/");
+        let parts = self.target.split(['/', '?', '&', '=', ';']).filter(|part| part.len() >= TOKEN_BYTES);
+        wholes.chain(parts).fold(text.to_owned(), |text, secret| text.replace(secret, "…"))
+    }
 }
 
 impl FromStr for Destination {

@@ -1,7 +1,7 @@
 //! The parts of an event, each checked once.
 
 use crate::text::{Name, check_name};
-use crate::{Invalid, json_as_text};
+use crate::{Invalid, destination::Destination, json_as_text};
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -119,6 +119,17 @@ impl Data {
     /// Data that was accepted earlier.
     pub fn stored(json: Vec<u8>) -> Option<Self> {
         RawValue::from_string(String::from_utf8(json).ok()?).ok().map(Self)
+    }
+
+    /// For Hookstep's own events, which show no more of a webhook's URL than its origin, whatever was stored.
+    pub fn with_url_cut_to_origin(self) -> Self {
+        let cut = || {
+            let mut members: serde_json::Map<_, _> = serde_json::from_str(self.as_str()).ok()?;
+            let url = members.get_mut("url")?;
+            *url = url.as_str()?.parse::<Destination>().ok()?.origin().into();
+            Some(Self::of(&members))
+        };
+        cut().unwrap_or(self)
     }
 
     pub fn as_str(&self) -> &str {

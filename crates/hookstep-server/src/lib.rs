@@ -27,7 +27,6 @@ pub use ops::{console_link, generate_key};
 
 use dispatch::Dispatcher;
 use egress::Egress;
-use hookstep_core::line::Notice;
 use hookstep_store::{Change, Store};
 use metrics::Metrics;
 use ops::App;
@@ -103,12 +102,9 @@ fn announce(changes: Vec<Change>, app: &App, dispatcher: &Arc<Dispatcher>) {
             Change::Line(state, joined) => dispatcher.update(state, joined),
             Change::LineDeleted(webhook) => dispatcher.remove(webhook),
             Change::Published(org) => app.arrivals.announce(org),
-            Change::Reported(notice, webhook) => {
-                app.metrics.notices_of(notice).inc();
-                match notice {
-                    Notice::Recovered => tracing::info!(%webhook, "{}", notice.event_type()),
-                    _ => tracing::warn!(%webhook, "{}", notice.event_type()),
-                }
+            Change::Reported(reported) => {
+                app.metrics.notices_of(reported.notice).inc();
+                notify::log(&reported);
             }
             Change::Access => app.directory.forget(),
             Change::Catalog => app.schemas.forget(),

@@ -56,6 +56,7 @@ impl Event {
     fn read(row: &mut Row<'_>) -> Result<Self> {
         let Heading { id, r#type, api_version, object } = Heading::read(row)?;
         let data = Data::stored(row.get()?).ok_or_else(|| Error::damaged("event"))?;
+        let data = if r#type.is_own() { data.with_url_cut_to_origin() } else { data };
         Ok(Self { id, r#type, api_version, object, data })
     }
 

@@ -72,6 +72,7 @@ pub use sign_ins::{ConsoleLink, Sponsor};
 pub use tx::Change;
 pub use webhooks::{StatusReason, Webhook, WebhookFilter, WebhookStatus, WebhookWithSecret};
 pub use work::{Parcel, Record, Target, Work};
+pub use write::Reported;
 
 use hookstep_core::time::Timestamp;
 use std::{sync::Arc, time::SystemTime};

@@ -28,6 +28,7 @@ pub struct Mail {
     pub org: Org,
     pub webhook: WebhookId,
     pub url: String,
+    pub description: Option<String>,
 }
 
 impl Tx<'_> {
@@ -54,12 +55,13 @@ impl Tx<'_> {
         })?;
         let Some((key, notice, due_at, org)) = due else { return Ok(None) };
         let org = self.org(org)?;
-        let select = "SELECT m.raised_at, m.last_answer, m.tries, m.done, w.id, w.url
+        let select = "SELECT m.raised_at, m.last_answer, m.tries, m.done, w.id, w.url, w.description
             FROM mail m JOIN webhooks w ON w.key = m.webhook WHERE m.webhook = ?1 AND m.notice = ?2";
         self.sql.one(select, &params![key, notice], |row| {
             let (raised_at, last_answer) = (row.get()?, String::from_utf8_lossy(&row.get::<Vec<u8>>()?).into_owned());
             let (tries, done, webhook, url) = (row.get()?, row.json()?, row.parse()?, row.get()?);
-            Ok((Mail { key, notice, raised_at, last_answer, tries, done, org: org.clone(), webhook, url }, due_at))
+            let (org, description) = (org.clone(), row.get_optional()?);
+            Ok((Mail { key, notice, raised_at, last_answer, tries, done, org, webhook, url, description }, due_at))
         })
     }
 }

@@ -1,9 +1,9 @@
 //! A transaction, and what it reports once committed.
 
 use crate::sql::{Sql, params};
-use crate::{Error, LineState, Parcel, Result, cipher::Cipher};
-use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
-use hookstep_core::{line::Notice, time::Timestamp};
+use crate::{Error, LineState, Parcel, Reported, Result, cipher::Cipher};
+use hookstep_core::id::{OrgKey, WebhookKey};
+use hookstep_core::time::Timestamp;
 use serde::Serialize;
 
 /// Stands for the organisation in rows that belong to no single one.
@@ -18,7 +18,7 @@ pub enum Change {
     /// The organisation's feed has new events.
     Published(OrgKey),
     /// One of Hookstep's own events was published about a webhook.
-    Reported(Notice, WebhookId),
+    Reported(Box<Reported>),
     /// An API key or an organisation was made, changed or removed.
     Access,
     Catalog,

@@ -4,12 +4,14 @@
 //! applies every transition inside a transaction, and the dispatcher only asks its [`Window`] what the committed state
 //! wants sent.
 
+mod notice;
 mod outcome;
 #[cfg(test)]
 mod tests;
 mod window;
 
-pub use outcome::{Attempted, Kind, Notice, Outcome};
+pub use notice::Notice;
+pub use outcome::{Attempted, Kind, Outcome};
 pub use window::{Wanted, Window};
 
 use crate::time::Timestamp;

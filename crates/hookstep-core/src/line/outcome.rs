@@ -1,8 +1,8 @@
 //! What the outcome of an attempt does to a line.
 
-use super::{DeliveryStatus, Line, Progress, Status};
+use super::{DeliveryStatus, Line, Notice, Progress, Status};
 use crate::retry::{RetryPolicy, retry_after};
-use crate::{event::EventType, time::Timestamp};
+use crate::time::Timestamp;
 use std::time::Duration;
 
 /// Failures in a row at which an outage is reported, long before it pauses the webhook.
@@ -46,28 +46,6 @@ pub struct Attempted {
     pub kind: Kind,
     /// The line's revision when the request was made.
     pub revision: i64,
-}
-
-/// A change that Hookstep reports with an event of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Notice {
-    Failing,
-    Recovered,
-    Paused,
-    Disabled,
-    DeliveryExhausted,
-}
-
-impl Notice {
-    pub fn event_type(self) -> EventType {
-        EventType::own(match self {
-            Self::Failing => "failing",
-            Self::Recovered => "recovered",
-            Self::Paused => "paused",
-            Self::Disabled => "disabled",
-            Self::DeliveryExhausted => "delivery_exhausted",
-        })
-    }
 }
 
 impl Line {

@@ -16,8 +16,6 @@ const DURATION_BUCKETS: [f64; 13] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.
 const LATENCY_BUCKETS: [f64; 12] = [0.005, 0.025, 0.1, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 3600.0, 21600.0, 86400.0];
 const OUTCOMES: [&str; 9] =
     ["succeeded", "error_status", "gone", "dns", "address_refused", "connect", "tls", "timeout", "connection_closed"];
-const NOTICES: [Notice; 5] =
-    [Notice::Failing, Notice::Recovered, Notice::Paused, Notice::Disabled, Notice::DeliveryExhausted];
 
 type Label<Value = &'static str> = [(&'static str, Value); 1];
 
@@ -63,7 +61,7 @@ impl Metrics {
         };
         // A series that is born at 1 shows no increase.
         OUTCOMES.into_iter().for_each(|outcome| drop(metrics.attempts.get_or_create(&[("outcome", outcome)])));
-        NOTICES.into_iter().for_each(|notice| drop(metrics.notices_of(notice)));
+        Notice::ALL.into_iter().for_each(|notice| drop(metrics.notices_of(notice)));
         metrics
     }
 

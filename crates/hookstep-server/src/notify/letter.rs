@@ -29,20 +29,23 @@ pub(super) fn write(
              If that was a mistake, resume the webhook.",
         ),
         Notice::Recovered => ("recovered", "The receiver is answering again."),
+        Notice::DeliveriesExpired => ("deliveries expired", "Deliveries waited too long, and will not be sent."),
     };
-    // The query is left out, since it often holds a token, and mail is passed around.
+    // The path and query are left out, since they often hold a token, and mail is passed around.
     let url: Destination = mail.url.parse()?;
-    let place = format!("{}{}", url.authority(), url.target().split('?').next().unwrap_or_default());
-    let Mail { org, webhook, raised_at, last_answer, .. } = mail;
-    let label = if mail.notice == Notice::Recovered { "Last answer" } else { "Last error" };
-    let body = format!(
-        "{meaning}\n\nOrganisation: {}\nWebhook: {place} ({webhook})\nTime: {:.19}Z\n{label}: {}\n\n\
-         {public_url}/console/orgs/{}/webhooks/{webhook}\n",
-        on_one_line(&org.name),
-        raised_at.to_string(),
-        on_one_line(last_answer),
-        org.id.0,
-    );
+    let (Mail { org, webhook, raised_at, .. }, origin) = (mail, url.origin());
+    let last_answer = on_one_line(&url.conceal(&mail.last_answer));
+    let facts = [
+        ("Organisation", on_one_line(&org.name)),
+        ("Webhook", format!("{origin} ({webhook})")),
+        ("Description", on_one_line(mail.description.as_deref().unwrap_or_default())),
+        ("Time", format!("{:.19}Z", raised_at.to_string())),
+        (if mail.notice == Notice::Recovered { "Last answer" } else { "Last error" }, last_answer),
+    ];
+    let facts = facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| format!("{label}: {fact}\n"));
+    let link = format!("{public_url}/console/orgs/{}/webhooks/{webhook}", org.id.0);
+    let body = format!("{meaning}\n\n{}\n{link}\n", String::from_iter(facts));
+    let place = url.authority();
     let message = Message::builder().from(from).to(to.parse()?).subject(format!("Webhook {happened}: {place:.120}"));
     // Keeps out-of-office replies away.
     let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());

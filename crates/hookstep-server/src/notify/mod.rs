@@ -3,7 +3,8 @@
 mod letter;
 
 use crate::ops::App;
-use hookstep_store::{Mail, Result, now};
+use hookstep_core::line::Notice;
+use hookstep_store::{Mail, Reported, Result, now};
 use lettre::message::Mailbox;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 use std::{sync::Arc, time::Duration};
@@ -19,6 +20,14 @@ const LONGEST_RETRY: Duration = Duration::from_secs(10 * 60);
 pub struct Smtp {
     pub transport: AsyncSmtpTransport<Tokio1Executor>,
     pub from: Mailbox,
+}
+
+pub(crate) fn log(Reported { notice, webhook, org, org_name, last_error, count }: &Reported) {
+    let (org, event_type) = (org.0, notice.event_type());
+    match notice {
+        Notice::Recovered => tracing::info!(%webhook, org, org_name, "{event_type}"),
+        _ => tracing::warn!(%webhook, org, org_name, last_error, count, "{event_type}"),
+    }
 }
 
 pub(crate) async fn run(app: Arc<App>, smtp: Smtp) {

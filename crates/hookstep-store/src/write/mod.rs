@@ -4,6 +4,10 @@ mod append;
 mod group;
 mod publish;
 mod record;
+mod report;
+
+pub(crate) use report::Report;
+pub use report::Reported;
 
 use crate::sql::{Durability, Sql};
 use crate::tx::{Change, Tx};

@@ -1,11 +1,9 @@
 //! Recording attempts: the log, the line's transition and the events that report it, all in one commit.
 
-use super::{Job, append::Appender};
+use super::{Job, Report, append::Appender};
 use crate::deliveries::{self, Kept};
-use crate::{Change, Draft, Error, Record, Result, Store, lines::Lines, sql::params, tx::Tx};
-use hookstep_core::event::{Data, Object};
-use hookstep_core::line::{Kind, Notice};
-use hookstep_core::{id::WebhookId, retry::RetryPolicy};
+use crate::{Record, Result, Store, lines::Lines, sql::params, tx::Tx};
+use hookstep_core::{line::Kind, retry::RetryPolicy};
 use std::{collections::BTreeMap, sync::Arc};
 
 /// Attempts kept in one delivery's log.
@@ -41,7 +39,9 @@ pub(super) fn apply(
             continue;
         }
         for notice in open.line.record(&mut delivery.progress, record.attempted, retry, tx.now, rand::random()) {
-            report(tx, notice, record, lines, appender)?;
+            if let Some(report) = Report::of_attempt(notice, record) {
+                report.raise(tx, lines, appender)?;
+            }
         }
         logged.push(record);
     }
@@ -59,47 +59,4 @@ pub(super) fn apply(
         "DELETE FROM redeliveries WHERE key = (SELECT min(key) FROM redeliveries WHERE webhook = ?1 AND delivery = ?2)",
         logged.iter().filter(|r| r.attempted.kind == Kind::Redelivery).map(|r| params![r.webhook, r.parcel.id]),
     )
-}
-
-/// Publishes one of Hookstep's own events about the record's webhook.
-fn report(
-    tx: &mut Tx<'_>,
-    notice: Notice,
-    record: &Record,
-    lines: &mut Lines,
-    appender: &mut Appender<'_>,
-) -> Result<()> {
-    let event = &record.parcel.event;
-    let is_exhausted = notice == Notice::DeliveryExhausted;
-    // Two failing webhooks that listen for each other's reports would otherwise go on for ever.
-    if is_exhausted && event.r#type.is_own() {
-        return Ok(());
-    }
-    let select = "SELECT org, id, url FROM webhooks WHERE key = ?1";
-    let webhook = tx.sql.one(select, &params![record.webhook], |row| Ok((row.get()?, row.parse()?, row.get()?)))?;
-    let (org, id, url): (_, WebhookId, String) = webhook.ok_or_else(|| Error::damaged("webhook"))?;
-
-    let mut data =
-        serde_json::Map::from_iter([("webhook_id".into(), id.to_string().into()), ("url".into(), url.into())]);
-    if is_exhausted {
-        data.insert("delivery_id".into(), record.parcel.id.0.into());
-        data.insert("event_id".into(), event.id.to_string().into());
-    }
-    let draft = Draft {
-        r#type: notice.event_type(),
-        object: Some(Object { r#type: "webhook".into(), id: id.to_string() }),
-        api_version: record.own_api_version.to_string(),
-        data: Data::of(&data),
-        idempotency_key: None,
-    };
-
-    if !is_exhausted {
-        tx.queue_mail(record.webhook, notice, &record.attempt.summary())?;
-    }
-    tx.changes.push(Change::Reported(notice, id));
-    appender.open(tx, [org])?;
-    let mut webhooks = appender.matching(org, &draft);
-    webhooks.retain(|&webhook| webhook != record.webhook);
-    lines.load(tx, webhooks.iter().copied())?;
-    appender.append(tx, lines, org, draft, &webhooks).map(drop)
 }

@@ -7,6 +7,10 @@ use serde_json::json;
 use super::scene::{Scene, assert_has, assert_signed, hasty};
 use crate::harness::each;
 
+fn origin(scene: &Scene) -> String {
+    format!("http://{}", scene.receiver.address())
+}
+
 #[tokio::test]
 async fn two_failures_in_a_row_are_not_reported() {
     let scene = Scene::with(hasty(9)).await;
@@ -55,7 +59,7 @@ async fn a_long_outage_reaches_a_watching_webhook_as_ordinary_events() {
     let feed = scene.own_events().await;
     assert_eq!(each(&feed, "type"), ["webhook.failing", "webhook.delivery_exhausted", "webhook.paused"]);
 
-    let about = json!({"webhook_id": scene.webhook.id, "url": scene.receiver.url()});
+    let about = json!({"webhook_id": scene.webhook.id, "url": origin(&scene), "description": null});
     let mut exhausted = about.clone();
     exhausted["delivery_id"] = scene.delivery(1).await["id"].clone();
     exhausted["event_id"] = events[0]["id"].clone();
@@ -78,7 +82,7 @@ async fn a_410_is_reported_and_a_pause_by_hand_is_not() {
 
     let feed = scene.own_events().await;
     assert_eq!(each(&feed, "type"), ["webhook.disabled"]);
-    assert_eq!(feed[0]["data"], json!({"webhook_id": scene.webhook.id, "url": scene.receiver.url()}));
+    assert_eq!(feed[0]["data"], json!({"webhook_id": scene.webhook.id, "url": origin(&scene), "description": null}));
 }
 
 #[tokio::test]

@@ -26,7 +26,7 @@ async fn each_admin_is_told_of_each_turn_with_the_last_answer_and_a_link() {
     ];
     for admin in [ADA, BEN] {
         for (letter, (happened, answer)) in mail.letters(admin, 4).await.iter().zip(expected) {
-            assert_eq!(letter.header("Subject"), format!("Webhook {happened}: {}/hook", scene.receiver.address()));
+            assert_eq!(letter.header("Subject"), format!("Webhook {happened}: {}", scene.receiver.address()));
             assert_eq!([letter.header("From"), letter.header("To")], [SENDER, admin]);
             letter.assert_line("Organisation: Acme");
             letter.assert_line(answer);
@@ -72,15 +72,21 @@ async fn markup_and_line_ends_stay_text_and_add_no_header() {
 }
 
 #[tokio::test]
-async fn a_token_in_the_urls_query_is_left_out() {
+async fn the_urls_path_and_query_are_left_out_even_if_the_receiver_repeats_them() {
     let mail = MailServer::start();
     let scene = Scene::start(&mail).await;
-    scene.webhook.patch(json!({"url": scene.receiver.url() + "?token=opensesame"})).await.expect(200);
+    let url = scene.receiver.url() + "/T0PSECRET?token=opensesame";
+    scene.webhook.patch(json!({"url": url, "description": "Billing"})).await.expect(200);
 
-    scene.publish_answered([410]).await;
+    scene.publish_answered([Answer::status(410).body("Cannot POST /hook/T0PSECRET with opensesame")]).await;
 
-    let letter = format!("{:?}", mail.letters(ADA, 1).await[0]);
-    assert!(letter.contains("/hook") && !letter.contains("opensesame"), "{letter}");
+    let (letter, origin) = (&mail.letters(ADA, 1).await[0], format!("http://{}", scene.receiver.address()));
+    letter.assert_line(&format!("Webhook: {origin} ({})", scene.webhook.id));
+    letter.assert_line("Description: Billing");
+    letter.assert_line("Last error: HTTP 410: Cannot POST … with …");
+    assert!(!format!("{letter:?}").contains("/hook"), "{letter:?}");
+    let event = &scene.api.list("/v1/webhook-events?type=webhook.disabled").await[0];
+    assert_eq!(event["data"], json!({"webhook_id": scene.webhook.id, "url": origin, "description": "Billing"}));
 }
 
 #[tokio::test]
@@ -125,4 +131,14 @@ async fn with_no_mail_server_the_log_still_warns() {
         let line = scene.logged(notice).await;
         assert!(line.contains("WARN") && line.contains(&scene.webhook.id), "{line}");
     }
+}
+
+#[tokio::test]
+async fn the_warning_names_the_organisation_and_the_last_error_but_not_the_answers_body() {
+    let scene = Scene::with(Setup::new()).await;
+
+    scene.publish_answered([500, 500, 500, 502].map(|status| Answer::status(status).body("Zoë's card"))).await;
+
+    let line = scene.logged("webhook.paused").await;
+    assert!(line.contains(r#"org=1 org_name="Acme" last_error="HTTP 502""#) && !line.contains("card"), "{line}");
 }

@@ -1,0 +1,139 @@
+//! Hookstep's own events about a webhook, with the mail and the line of log that go with each.
+//!
+//! They reach people who may not read the webhook, and a URL's path or query may be its secret. So they name only its
+//! origin.
+
+use super::append::{Appender, RouteCache};
+use crate::{Attempt, Change, Draft, Error, Record, Result, lines::Lines, sql::params, tx::Tx};
+use hookstep_core::event::{Data, Object};
+use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::{destination::Destination, line::Notice};
+use serde_json::Map;
+
+/// A notice to raise about a webhook.
+pub(crate) struct Report<'a> {
+    webhook: WebhookKey,
+    notice: Notice,
+    cause: Cause<'a>,
+    api_version: &'a str,
+}
+
+enum Cause<'a> {
+    Attempt(&'a Record),
+    Expiry { count: i64 },
+}
+
+/// A notice that was raised, as the log may tell of it.
+#[derive(Debug)]
+pub struct Reported {
+    pub notice: Notice,
+    pub webhook: WebhookId,
+    pub org: OrgId,
+    pub org_name: String,
+    /// What the attempt that raised it met. It leaves out an answer's body, which may repeat the payload.
+    pub last_error: Option<String>,
+    /// How many deliveries expired.
+    pub count: Option<i64>,
+}
+
+struct Subject {
+    org: OrgKey,
+    org_id: OrgId,
+    org_name: String,
+    id: WebhookId,
+    url: Destination,
+    description: Option<String>,
+}
+
+impl<'a> Report<'a> {
+    /// `None` if the notice is one to keep quiet about.
+    pub(super) fn of_attempt(notice: Notice, record: &'a Record) -> Option<Self> {
+        // Two failing webhooks that listen for each other's reports would otherwise go on for ever.
+        let is_echo = notice == Notice::DeliveryExhausted && record.parcel.event.r#type.is_own();
+        let (webhook, api_version) = (record.webhook, &*record.own_api_version);
+        (!is_echo).then_some(Self { webhook, notice, cause: Cause::Attempt(record), api_version })
+    }
+
+    /// `count` is of this transaction alone. Mail adds up what it has not told yet.
+    #[allow(dead_code)]
+    pub(crate) fn of_expiry(webhook: WebhookKey, count: i64, api_version: &'a str) -> Self {
+        Self { webhook, notice: Notice::DeliveriesExpired, cause: Cause::Expiry { count }, api_version }
+    }
+
+    pub(super) fn raise(self, tx: &mut Tx<'_>, lines: &mut Lines, appender: &mut Appender<'_>) -> Result<()> {
+        let subject = tx.subject(self.webhook)?;
+        let draft = self.draft(&subject);
+        let Subject { org, org_id, org_name, id, url, .. } = subject;
+        let (attempt, count) = match self.cause {
+            Cause::Attempt(record) => (Some(&record.attempt), None),
+            Cause::Expiry { count } => (None, Some(count)),
+        };
+        if self.notice != Notice::DeliveryExhausted {
+            let last_answer = attempt.map(|attempt| url.conceal(&attempt.summary()));
+            tx.queue_mail(self.webhook, self.notice, &last_answer.unwrap_or_default())?;
+        }
+        let last_error = attempt.filter(|_| self.notice != Notice::Recovered).map(|attempt| error_of(attempt, &url));
+        let reported = Reported { notice: self.notice, webhook: id, org: org_id, org_name, last_error, count };
+        tx.changes.push(Change::Reported(Box::new(reported)));
+
+        appender.open(tx, [org])?;
+        let mut webhooks = appender.matching(org, &draft);
+        webhooks.retain(|&webhook| webhook != self.webhook);
+        lines.load(tx, webhooks.iter().copied())?;
+        appender.append(tx, lines, org, draft, &webhooks).map(drop)
+    }
+
+    fn draft(&self, Subject { id, url, description, .. }: &Subject) -> Draft {
+        let mut data = Map::from_iter([
+            ("webhook_id".into(), id.to_string().into()),
+            ("url".into(), url.origin().into()),
+            ("description".into(), description.as_deref().into()),
+        ]);
+        match self.cause {
+            Cause::Attempt(Record { parcel, .. }) if self.notice == Notice::DeliveryExhausted => {
+                data.insert("delivery_id".into(), parcel.id.0.into());
+                data.insert("event_id".into(), parcel.event.id.to_string().into());
+            }
+            Cause::Attempt(_) => {}
+            Cause::Expiry { count } => _ = data.insert("count".into(), count.into()),
+        }
+        Draft {
+            r#type: self.notice.event_type(),
+            object: Some(Object { r#type: "webhook".into(), id: id.to_string() }),
+            api_version: self.api_version.to_owned(),
+            data: Data::of(&data),
+            idempotency_key: None,
+        }
+    }
+}
+
+fn error_of(attempt: &Attempt, url: &Destination) -> String {
+    attempt.status_code.map_or_else(|| url.conceal(attempt.detail()), |status| format!("HTTP {status}"))
+}
+
+impl Tx<'_> {
+    /// Raises notices outside a group of publishes and outcomes.
+    ///
+    /// The transaction must be synced, as it writes events. It must have locked the webhooks' organisations, and saved
+    /// the lines that it changed, since those that subscribe to the notices are loaded afresh.
+    #[allow(dead_code)]
+    pub(crate) fn report<'r>(&mut self, reports: impl IntoIterator<Item = Report<'r>>) -> Result<()> {
+        let mut routes = RouteCache::default();
+        let (mut lines, mut appender) = (Lines::default(), Appender::new(&mut routes));
+        for report in reports {
+            report.raise(self, &mut lines, &mut appender)?;
+        }
+        appender.save(self)?;
+        lines.save(self)
+    }
+
+    fn subject(&mut self, webhook: WebhookKey) -> Result<Subject> {
+        let select = "SELECT w.org, o.id, o.name, w.id, w.url, w.description
+            FROM webhooks w JOIN orgs o ON o.key = w.org WHERE w.key = ?1";
+        let subject = self.sql.one(select, &params![webhook], |row| {
+            let (org, org_id, org_name) = (row.get()?, row.get()?, row.get()?);
+            Ok(Subject { org, org_id, org_name, id: row.parse()?, url: row.parse()?, description: row.get_optional()? })
+        })?;
+        subject.ok_or_else(|| Error::damaged("webhook"))
+    }
+}
