@@ -8,7 +8,8 @@ use hookstep_store::{ErrorCode, Record, Store};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram, info::Info};
 use prometheus_client::registry::{Metric, Registry};
-use std::{sync::Arc, time::Duration};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 pub(crate) use prometheus_text::CONTENT_TYPE;
 
@@ -16,6 +17,9 @@ const DURATION_BUCKETS: [f64; 13] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.
 const LATENCY_BUCKETS: [f64; 12] = [0.005, 0.025, 0.1, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 3600.0, 21600.0, 86400.0];
 const OUTCOMES: [&str; 9] =
     ["succeeded", "error_status", "gone", "dns", "address_refused", "connect", "tls", "timeout", "connection_closed"];
+
+/// Counted by the process's log, which starts before any service.
+pub static DROPPED_LOG_LINES: LazyLock<Counter> = LazyLock::new(Counter::default);
 
 type Label<Value = &'static str> = [(&'static str, Value); 1];
 
@@ -44,6 +48,7 @@ impl Metrics {
         let r = &mut registry;
         r.register("build", "The running version", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
         add(r, "attempts_in_flight_limit", "--max-connections", <Gauge>::default()).set(max_connections as i64);
+        r.register("log_lines_dropped", "Lines of the log that were not written", DROPPED_LOG_LINES.clone());
         let durations: fn() -> Histogram = || Histogram::new(DURATION_BUCKETS);
         let (latencies, by_route) = (Histogram::new(LATENCY_BUCKETS), Family::new_with_constructor(durations));
         let metrics = Self {
