@@ -45,6 +45,7 @@ pub fn restore(data_dir: &Path, from: &Path) -> Result<Restored, OpenError> {
     let (database, key_file) = folder.files();
     let draft = draft_of(&database).map_err(at(data_dir))?;
     let mut copy = source.copy_to(draft.path())?;
+    copy.upgrade()?;
     copy.begin_write(Durability::Synced)?;
     let next_number = renumber::leap(&mut copy, "SELECT last_delivery FROM tip")?;
     copy.execute("UPDATE tip SET last_delivery = ?1", &params![next_number - 1])?;

@@ -29,6 +29,9 @@ pub enum Error {
     Overloaded,
     #[error("the database failed: {0}")]
     Unavailable(String),
+    /// Unlike [`Self::Unavailable`], this does not pass. It names what cannot be read.
+    #[error("{0} is damaged")]
+    Damaged(String),
 }
 
 impl Error {
@@ -41,7 +44,12 @@ impl Error {
     }
 
     pub(crate) fn damaged(what: &str) -> Self {
-        Self::Unavailable(format!("a stored {what} is damaged"))
+        Self::Damaged(format!("a stored {what}"))
+    }
+
+    /// Says which row damage was met in. Any other error stays as it is.
+    pub fn in_row(self, row: impl Display) -> Self {
+        if matches!(self, Self::Damaged(_)) { Self::Damaged(row.to_string()) } else { self }
     }
 }
 
@@ -59,6 +67,10 @@ pub enum OpenError {
     InUse(PathBuf),
     #[error("the store has format {found}, which is newer than this Hookstep's format {known}; upgrade Hookstep")]
     NewerFormat { found: i64, known: i64 },
+    #[error(
+        "a server of an earlier release is using the database, and two formats cannot share it; stop all of those first"
+    )]
+    OlderServerRunning,
     #[error("the encryption key is missing: put back {}, or give the key with --encryption-key", .0.display())]
     MissingKey(PathBuf),
     #[error(

@@ -6,6 +6,7 @@
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod api_keys;
+mod attempts;
 mod backup;
 mod catalog;
 mod census;
@@ -19,6 +20,7 @@ mod folder;
 mod lines;
 mod mail;
 mod migrate;
+mod migrations;
 mod orgs;
 mod page;
 mod postgres;
@@ -44,11 +46,12 @@ mod workers;
 mod write;
 
 pub use api_keys::{ApiKey, KeyHash, KeyOwner, NewApiKey};
+pub use attempts::{Attempt, ErrorCode};
 pub use backup::{Restored, backup, restore};
 pub use catalog::{CatalogEntry, MAX_EVENT_TYPES};
 pub use census::Cohort;
 pub use cipher::EncryptionKey;
-pub use deliveries::{Attempt, Delivery, DeliveryQuery, ErrorCode};
+pub use deliveries::{Delivery, DeliveryQuery};
 pub use erasure::{Erased, Erasure};
 pub use error::{Error, OpenError, Result};
 pub use events::{Draft, Event, Published, Receipt};

@@ -5,7 +5,7 @@ use crate::{DatabaseUrl, Error, OpenError, Result, folder::Folder, postgres::Pos
 use std::path::Path;
 
 /// Every table that both engines have, with the same columns.
-const TABLES: [&str; 18] = [
+const TABLES: [&str; 19] = [
     "settings",
     "org_ids",
     "orgs",
@@ -24,6 +24,7 @@ const TABLES: [&str; 18] = [
     "tallies",
     "sign_ins",
     "mail",
+    "borrowed_sequences",
 ];
 const BATCH_ROWS: usize = 2000;
 const BATCH_BYTES: usize = 4 << 20;

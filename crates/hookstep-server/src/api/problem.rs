@@ -65,6 +65,10 @@ impl From<Error> for Problem {
             Error::UrlRefused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "url_refused"),
             Error::Store(StoreError::IdempotencyMismatch) => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch"),
             Error::Busy(_) | Error::Store(StoreError::Overloaded) => (StatusCode::TOO_MANY_REQUESTS, "overloaded"),
+            Error::Store(StoreError::Damaged(_)) => {
+                tracing::error!(%error, "a request failed");
+                (StatusCode::INTERNAL_SERVER_ERROR, "damaged")
+            }
             Error::Local(_) | Error::Store(StoreError::Unavailable(_) | StoreError::Fenced) => {
                 tracing::error!(%error, "a request failed");
                 return Self::new(

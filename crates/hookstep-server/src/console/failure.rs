@@ -58,6 +58,10 @@ impl From<Error> for Failure {
                 let cause = "This form was sent before, so nothing was done again. A secret is shown only once.";
                 return Self::titled(StatusCode::CONFLICT, "Already done", cause);
             }
+            Error::Store(StoreError::Damaged(_)) => {
+                tracing::error!(%error, "a page of the console failed");
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::Store(StoreError::NotFound(_) | StoreError::UnknownOrg(_)) => StatusCode::NOT_FOUND,
             Error::Store(StoreError::Conflict(_)) => StatusCode::CONFLICT,

@@ -15,6 +15,7 @@ pub use leases::{Flight, Renewal, SHARDS, Standing, shard_of};
 pub use news::NewsCursor;
 pub use url::DatabaseUrl;
 
+use crate::migrations::postgres::{IfEmpty, upgrade};
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark, params};
 use crate::{Change, Error, LineState, OpenError, Reclaimed, Record, Result};
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
@@ -25,12 +26,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-const FORMAT: i64 = 1;
-const OLDEST_SERVER_VERSION: i64 = 150_000;
 /// The step of the sequence `delivery_ids`.
 const ID_BLOCK: i64 = 1024;
 /// Tells Hookstep's advisory locks from an application's.
-const LOCK_CLASS: i32 = 0x486f_6f6b;
+pub(crate) const LOCK_CLASS: i32 = 0x486f_6f6b;
 /// Organisations share this many locks, which bounds what one transaction can hold.
 const ORG_LOCKS: i64 = 1024;
 /// After a failed connection, calls fail at once for this long, so that a queue of them does not wait one by one.
@@ -54,37 +53,15 @@ impl Postgres {
         Self { url, server, link: None, failed: None, opening: None, unsent: Vec::new(), delivery_ids: 0..0 }
     }
 
-    /// Makes the tables if need be. Servers that start together take turns.
+    /// Makes the tables, or brings them to the present format.
     pub(crate) fn set_up(&mut self) -> Result<(), OpenError> {
-        self.begin_write(Durability::Synced)?;
-        self.lock(&[crate::tx::NO_ORG])?;
-        let select = "SELECT current_setting('server_version_num')::bigint, current_setting('server_encoding'),
-            (SELECT count(*) FROM pg_namespace WHERE nspname = 'hookstep'),
-            (SELECT count(*) FROM pg_tables WHERE schemaname = 'hookstep')";
-        let found = <dyn Sql>::one(self, select, &[], |row| Ok((row.get()?, row.get()?, row.get()?, row.get()?)))?;
-        let (version, encoding, has_schema, has_tables): (i64, String, bool, bool) = found.unwrap_or_default();
-        if version < OLDEST_SERVER_VERSION || encoding != "UTF8" {
-            return Err(OpenError::UnfitDatabase { version: version / 10_000, encoding });
-        }
-        if !has_tables {
-            let create = if has_schema { "" } else { "CREATE SCHEMA hookstep;" };
-            self.opening =
-                Some(format!("{create} {} INSERT INTO format VALUES ({FORMAT})", include_str!("schema.sql")));
-        }
-        match <dyn Sql>::one(self, "SELECT version FROM format", &[], |row| row.get())? {
-            Some(found) if found > FORMAT => Err(OpenError::NewerFormat { found, known: FORMAT }),
-            _ => Ok(self.commit()?),
-        }
+        upgrade(&self.url, IfEmpty::Create)
     }
 
     /// Begins a transaction, for a command that works on a store and must not make one.
     pub(crate) fn begin_on_existing(url: DatabaseUrl) -> Result<Self, OpenError> {
+        upgrade(&url, IfEmpty::Refuse)?;
         let mut postgres = Self::new(url, 0);
-        postgres.begin_read()?;
-        let select = "SELECT tablename FROM pg_tables WHERE schemaname = 'hookstep' AND tablename = 'format'";
-        <dyn Sql>::one(&mut postgres, select, &[], |_| Ok(()))?.ok_or(OpenError::NoStoreInDatabase)?;
-        postgres.commit()?;
-        postgres.set_up()?;
         postgres.begin_write(Durability::Synced)?;
         Ok(postgres)
     }

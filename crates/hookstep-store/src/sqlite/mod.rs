@@ -4,15 +4,14 @@ mod index;
 mod snapshot;
 
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark};
-use crate::{Change, Error, Flight, OpenError, Reclaimed, Result};
+use crate::{Change, Error, Flight, OpenError, Reclaimed, Result, migrations};
 use hookstep_core::{
     id::{DeliveryId, OrgKey, WebhookKey},
     time::Timestamp,
 };
-use rusqlite::{Connection, config::DbConfig, params_from_iter, types::Assign};
+use rusqlite::{Connection, ErrorCode, config::DbConfig, params_from_iter, types::Assign};
 use std::{path::Path, time::Duration};
 
-const FORMAT: i64 = 1;
 /// Pages given back to the disk in one step.
 const RECLAIM_PAGES: i64 = 512;
 /// Outlasts the server's own reads. A backup reads for much longer, and publishing must not wait for that.
@@ -42,13 +41,14 @@ impl Sqlite {
 
     pub(crate) fn writer(path: &Path) -> Result<Self, OpenError> {
         let mut writer = Self::connect(path)?;
-        match writer.pragma("user_version")? {
-            found if found > FORMAT => Err(OpenError::NewerFormat { found, known: FORMAT }),
-            found => Ok(writer.prepare_to_write(found == 0).map(|()| writer)?),
-        }
+        migrations::sqlite::format_of(&writer.connection)?;
+        writer.prepare_to_write()?;
+        migrations::sqlite::upgrade(&mut writer.connection)?;
+        writer.tip = index::Tip::load(&writer.connection).map_err(Error::from)?;
+        Ok(writer)
     }
 
-    fn prepare_to_write(&mut self, is_new: bool) -> Result<()> {
+    fn prepare_to_write(&mut self) -> Result<()> {
         // Setting `auto_vacuum` is a synced commit even where it changes nothing. That puts on disk whatever a killed
         // process left unsynced, before anything is acknowledged or sent on the strength of it.
         self.connection.execute_batch(
@@ -56,11 +56,6 @@ impl Sqlite {
              PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -8192;
              PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 33554432",
         )?;
-        if is_new {
-            let schema = include_str!("schema.sql");
-            self.connection.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT"))?;
-        }
-        self.tip = index::Tip::load(&self.connection)?;
         Ok(())
     }
 
@@ -178,20 +173,23 @@ impl rusqlite::ToSql for Value<'_> {
 
 impl Columns for rusqlite::Row<'_> {
     fn int(&self, at: usize) -> Result<Option<i64>> {
-        self.get_ref(at)?.as_i64_or_null().map_err(Error::unavailable)
+        self.get_ref(at)?.as_i64_or_null().map_err(|_| Error::damaged("value"))
     }
 
     fn text(&self, at: usize) -> Result<Option<&str>> {
-        self.get_ref(at)?.as_str_or_null().map_err(Error::unavailable)
+        self.get_ref(at)?.as_str_or_null().map_err(|_| Error::damaged("value"))
     }
 
     fn bytes(&self, at: usize) -> Result<Option<&[u8]>> {
-        self.get_ref(at)?.as_blob_or_null().map_err(Error::unavailable)
+        self.get_ref(at)?.as_blob_or_null().map_err(|_| Error::damaged("value"))
     }
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::unavailable(error)
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged("page"),
+            _ => Self::unavailable(error),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Copying a database file, which another process may be writing to.
 
-use super::{FORMAT, Sqlite, index::Tip};
+use super::{Sqlite, index::Tip};
+use crate::migrations::{self, FORMAT};
 use crate::{Error, OpenError, Result, setup, sql::Durability};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use std::path::Path;
@@ -14,7 +15,7 @@ impl Sqlite {
             FROM pragma_user_version";
         let mut source = match connection.query_row(select, [], |row| Ok((row.get(0)?, row.get(1)?))) {
             Ok((found, _)) if found > FORMAT => return Err(OpenError::NewerFormat { found, known: FORMAT }),
-            Ok((FORMAT, true)) => Self { connection, durability: Durability::Synced, tip: Tip::default() },
+            Ok((1.., true)) => Self { connection, durability: Durability::Synced, tip: Tip::default() },
             Ok(_) => return Err(unfit("it has none of a store's tables".into())),
             Err(error) => {
                 return Err(match error.sqlite_error_code() {
@@ -25,6 +26,11 @@ impl Sqlite {
         };
         setup::key_check(&mut source).map_err(|error| unfit(error.to_string()))?;
         Ok(source)
+    }
+
+    /// For a copy, which is in the format that its source had.
+    pub(crate) fn upgrade(&mut self) -> Result<(), OpenError> {
+        migrations::sqlite::upgrade(&mut self.connection)
     }
 
     /// Reads every page, and tells of the first that is damaged.

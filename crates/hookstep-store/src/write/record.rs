@@ -1,8 +1,8 @@
 //! Recording attempts: the log, the line's transition and the events that report it, all in one commit.
 
 use super::{Job, Report, append::Appender};
-use crate::deliveries::{self, Kept};
 use crate::{Record, Result, Store, lines::Lines, sql::params, tx::Tx};
+use crate::{attempts, deliveries::Kept};
 use hookstep_core::{line::Kind, retry::RetryPolicy};
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -47,7 +47,7 @@ pub(super) fn apply(
     }
 
     tx.save_progress(kept.values().map(|delivery: &Kept| (delivery.id, delivery.progress)))?;
-    deliveries::log(tx, logged.iter().map(|record| (record.parcel.id, &record.attempt)))?;
+    attempts::log(tx, logged.iter().map(|record| (record.parcel.id, &record.attempt)))?;
     tx.sql.execute_each(
         "DELETE FROM attempts WHERE delivery = ?1 AND number <= ?2",
         logged

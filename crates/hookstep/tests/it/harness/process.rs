@@ -17,7 +17,9 @@ pub fn hookstep(arguments: &[&str]) -> Command {
 }
 
 pub(super) fn hookstep_under(wrapper: &[String], arguments: &[&str]) -> Command {
-    let mut words = wrapper.iter().map(String::as_str).chain([env!("CARGO_BIN_EXE_hookstep")]);
+    // Another build, to see that a new test fails there.
+    let binary = std::env::var("TEST_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_hookstep").to_owned());
+    let mut words = wrapper.iter().chain([&binary]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words);
     for (name, _) in

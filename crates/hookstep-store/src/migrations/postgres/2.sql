@@ -1,0 +1,20 @@
+-- Format 2. sqlite/2.sql explains what both engines have.
+
+ALTER TABLE lines ADD retry_set_at BIGINT, ADD exhausted_from BIGINT;
+UPDATE lines SET retry_set_at = retry_at - 29 * 3600000000 WHERE retry_at IS NOT NULL;
+UPDATE lines SET exhausted_from = (
+    SELECT min(sequence) FROM deliveries_given_up WHERE webhook = lines.webhook AND status = 2 AND sequence > coalesce(
+        (SELECT sequence FROM deliveries WHERE webhook = lines.webhook AND sequence < lines.head AND status = 1
+            ORDER BY sequence DESC LIMIT 1),
+        0)
+) WHERE failures > 0 AND EXISTS (SELECT FROM deliveries_given_up WHERE webhook = lines.webhook AND status = 2);
+
+ALTER TABLE webhooks ADD damage TEXT;
+
+CREATE TABLE borrowed_sequences (
+    event_at BIGINT NOT NULL,
+    webhook BIGINT NOT NULL,
+    sequence BIGINT NOT NULL,
+    PRIMARY KEY (event_at, webhook)
+);
+ALTER TABLE replays ADD read_through BIGINT NOT NULL DEFAULT 0, ADD sequence BIGINT NOT NULL DEFAULT 0;

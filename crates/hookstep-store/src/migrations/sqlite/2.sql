@@ -1,0 +1,34 @@
+-- Format 2.
+
+-- When a retry's wait began. Format 1 did not say, and gets the longest wait of its default schedule: 29 hours.
+ALTER TABLE lines ADD COLUMN retry_set_at INTEGER;
+UPDATE lines SET retry_set_at = retry_at - 29 * 3600000000 WHERE retry_at IS NOT NULL;
+
+-- The lowest position that was exhausted since the last success.
+ALTER TABLE lines ADD COLUMN exhausted_from INTEGER;
+WITH unindexed (webhook, succeeded) AS MATERIALIZED (
+    SELECT webhook, max(sequence) FROM deliveries WHERE id > (SELECT indexed_delivery FROM tip) AND status = 1 GROUP BY 1
+)
+UPDATE lines SET exhausted_from = (
+    SELECT min(sequence) FROM deliveries_given_up WHERE webhook = lines.webhook AND status = 2 AND sequence > coalesce(
+        (SELECT succeeded FROM unindexed WHERE webhook = lines.webhook),
+        (SELECT sequence FROM deliveries_by_line WHERE webhook = lines.webhook AND sequence < lines.head AND status = 1
+            ORDER BY sequence DESC LIMIT 1),
+        0)
+) WHERE failures > 0 AND EXISTS (SELECT 1 FROM deliveries_given_up WHERE webhook = lines.webhook AND status = 2);
+
+-- The damage at which a line has stopped, in words.
+ALTER TABLE webhooks ADD COLUMN damage TEXT;
+
+-- A delivery's `sequence` column is its position in its line, and receivers are told that, unless it is a replay's.
+-- An event that was replayed to a webhook which never had it borrows the sequence of the last delivery before it.
+CREATE TABLE borrowed_sequences (
+    event_at INTEGER NOT NULL,
+    webhook INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    PRIMARY KEY (event_at, webhook)
+) STRICT, WITHOUT ROWID;
+
+-- How far a replay has read its webhook's line to find those, and the sequence that it has come to.
+ALTER TABLE replays ADD COLUMN read_through INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE replays ADD COLUMN sequence INTEGER NOT NULL DEFAULT 0;
