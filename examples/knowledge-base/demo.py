@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=3600, help="how many to publish")
     events = parser.parse_args().events
     if not (key := os.environ.get("HOOKSTEP_KEY")):
-        sys.exit("set HOOKSTEP_KEY to the operator key that the server's first start printed")
+        sys.exit("set HOOKSTEP_KEY to the operator key that the server's first start made")
     hookstep = Hookstep(os.environ.get("HOOKSTEP_URL") or "http://127.0.0.1:8080", key)
 
     receivers = ThreadingHTTPServer(("127.0.0.1", 0), Receiver)
