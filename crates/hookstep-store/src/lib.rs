@@ -24,6 +24,7 @@ mod migrations;
 mod orgs;
 mod page;
 mod postgres;
+mod readiness;
 mod registration;
 mod renumber;
 mod repair;
@@ -63,6 +64,7 @@ pub use migrate::migrate;
 pub use orgs::{NewOrg, Org, OrgPatch};
 pub use page::{Cursor, Page, Paging};
 pub use postgres::{DatabaseUrl, Flight, NewsCursor, Renewal, SHARDS, Standing, shard_of};
+pub use readiness::Unready;
 pub use registration::{NewWebhook, Settings, WebhookPatch};
 pub use renumber::renumber;
 pub use repair::Skipped;
@@ -113,12 +115,6 @@ impl Store {
     /// `None` if the store is this process's alone.
     pub fn cluster(&self) -> Option<Cluster> {
         self.0.cluster.clone()
-    }
-
-    /// Whether the database answers.
-    pub async fn ping(&self) -> Result<()> {
-        self.0.writer.run(|_| ()).await?;
-        self.read(|tx| tx.sql.one("SELECT count(*) FROM settings", &[], |_| Ok(())).map(drop)).await
     }
 
     /// Finishes the work that is queued and closes the database. Later calls on any handle fail.

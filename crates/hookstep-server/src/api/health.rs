@@ -1,7 +1,7 @@
 //! `/healthz` and `/readyz`, which need no key.
 
 use super::{Problem, Result, Routes, problem::Details};
-use crate::ops::{App, Error};
+use crate::ops::App;
 use axum::{extract::State, http::StatusCode};
 use std::sync::Arc;
 use utoipa_axum::routes;
@@ -18,14 +18,15 @@ async fn check_health() -> &'static str {
 
 /// Check that the server should be sent requests
 #[utoipa::path(get, path = "/readyz", tag = "Health", responses(
-    (status = 200, description = "Ready.", body = str),
-    (status = 503, description = "Shutting down, or the store does not answer.",
+    (status = 200, description = "A publish can succeed.", body = str),
+    (status = 503, description = "Shutting down, or the store cannot take a publish. `detail` says why.",
         body = Details, content_type = "application/problem+json"),
 ))]
 async fn check_readiness(State(app): State<Arc<App>>) -> Result<&'static str> {
+    let unready = |why: String| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why);
     if app.draining.is_cancelled() {
-        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "the server is shutting down"));
+        return Err(unready("the server is shutting down".into()));
     }
-    app.store.ping().await.map_err(Error::from)?;
+    app.store.readiness().await.map_err(|why| unready(why.to_string()))?;
     Ok("ready\n")
 }
