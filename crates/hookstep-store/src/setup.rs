@@ -91,10 +91,10 @@ impl Inner {
 
     fn on_postgres(url: DatabaseUrl, cipher: Cipher, retry: RetryPolicy) -> Result<Self, OpenError> {
         let server = rand::random_range(1..i64::MAX);
-        let connection = || Box::new(Postgres::new(url.clone(), server));
-        let mut writer = connection();
-        writer.set_up()?;
-        let started = Self::start(writer, || Ok(connection()), &cipher, retry)?;
+        let mut postgres = Postgres::new(url, server);
+        postgres.set_up()?;
+        let connection = || Box::new(postgres.another());
+        let started = Self::start(connection(), || Ok(connection()), &cipher, retry)?;
         let worker = Workers::start("store-cluster", vec![connection()], &cipher)?;
         Ok(Self { cluster: Some(Cluster { server, worker }), ..started })
     }

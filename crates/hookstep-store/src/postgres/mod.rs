@@ -53,6 +53,11 @@ impl Postgres {
         Self { url, server, link: None, failed: None, opening: None, unsent: Vec::new(), delivery_ids: 0..0 }
     }
 
+    /// A further connection of the same server.
+    pub(crate) fn another(&self) -> Self {
+        Self::new(self.url.clone(), self.server)
+    }
+
     /// Makes the tables, or brings them to the present format.
     pub(crate) fn set_up(&mut self) -> Result<(), OpenError> {
         upgrade(&self.url, IfEmpty::Create)

@@ -18,3 +18,7 @@ CREATE TABLE borrowed_sequences (
     PRIMARY KEY (event_at, webhook)
 );
 ALTER TABLE replays ADD read_through BIGINT NOT NULL DEFAULT 0, ADD sequence BIGINT NOT NULL DEFAULT 0;
+
+-- See leases.rs. An index on `id` would lead through every old version of a server's row.
+ALTER TABLE servers DROP CONSTRAINT servers_pkey, ADD swept_until BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX ON servers (expires_at);
