@@ -22,3 +22,12 @@ ALTER TABLE replays ADD read_through BIGINT NOT NULL DEFAULT 0, ADD sequence BIG
 -- See leases.rs. An index on `id` would lead through every old version of a server's row.
 ALTER TABLE servers DROP CONSTRAINT servers_pkey, ADD swept_until BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX ON servers (expires_at);
+
+ALTER TABLE orgs ADD is_first BIGINT NOT NULL DEFAULT 0;
+UPDATE orgs SET is_first = 1 WHERE key = 1;
+
+ALTER TABLE event_types ADD version BIGINT NOT NULL DEFAULT 0;
+
+ALTER TABLE mail ADD waits_from BIGINT NOT NULL DEFAULT 0, ADD count BIGINT NOT NULL DEFAULT 0;
+UPDATE mail SET waits_from = raised_at WHERE due_at IS NOT NULL;
+CREATE INDEX ON mail (waits_from);

@@ -32,3 +32,17 @@ CREATE TABLE borrowed_sequences (
 -- How far a replay has read its webhook's line to find those, and the sequence that it has come to.
 ALTER TABLE replays ADD COLUMN read_through INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE replays ADD COLUMN sequence INTEGER NOT NULL DEFAULT 0;
+
+-- The organisation that the first start made, which alone may be implied. Its id can be taken again, but not its key.
+ALTER TABLE orgs ADD COLUMN is_first INTEGER NOT NULL DEFAULT 0;
+UPDATE orgs SET is_first = 1 WHERE key = 1;
+
+-- Changes with the schema. The index gives every version without a read through the schemas' text.
+ALTER TABLE event_types ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX schema_versions ON event_types (type, version) WHERE schema IS NOT NULL;
+
+-- When a mail's waits began, and how many expired deliveries it has yet to tell of.
+ALTER TABLE mail ADD COLUMN waits_from INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mail ADD COLUMN count INTEGER NOT NULL DEFAULT 0;
+UPDATE mail SET waits_from = raised_at WHERE due_at IS NOT NULL;
+CREATE INDEX mail_waits ON mail (waits_from);
