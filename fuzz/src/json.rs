@@ -23,7 +23,8 @@ pub(crate) fn filters(input: &str) -> Option<()> {
     let event = json!({"type": r#type, "object": object, "api_version": "1.0.0", "data": value(data.as_str())?});
     let mut expected = true;
     for (pointer, listed) in value(rules?)?.as_object().unwrap() {
-        let (found, listed) = (event.pointer(pointer), listed.as_array().unwrap());
+        let (found, listed) =
+            (event.pointer(pointer), listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice));
         // `Value` rounds, and tells 1.0 from 1, so it is no judge of floats.
         if found.is_some_and(Value::is_number) && listed.iter().chain(found).any(Value::is_f64) {
             return Some(());

@@ -17,6 +17,8 @@ pub enum Scope {
     EventsPublish,
     #[serde(rename = "events:read")]
     EventsRead,
+    #[serde(rename = "events:erase")]
+    EventsErase,
     #[serde(rename = "webhooks:manage")]
     WebhooksManage,
     #[serde(rename = "keys:manage")]
@@ -28,9 +30,10 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::EventsPublish,
         Self::EventsRead,
+        Self::EventsErase,
         Self::WebhooksManage,
         Self::KeysManage,
         Self::OrgsManage,
@@ -58,6 +61,7 @@ pub struct Grant {
 pub enum Permission {
     Publish,
     ReadFeed,
+    Erase,
     ManageWebhooks,
     ManageKeys,
     ManageOrgs,
@@ -70,6 +74,7 @@ impl Permission {
         match self {
             Self::Publish => "the scope `events:publish`",
             Self::ReadFeed => "the scope `events:read`, or the role `admin` and the scope `webhooks:manage`",
+            Self::Erase => "the scope `events:erase`, which no other scope includes; make a new key that has it",
             Self::ManageWebhooks => "the role `admin` and the scope `webhooks:manage`",
             Self::ManageKeys => "the role `admin` and the scope `keys:manage`",
             Self::ManageOrgs => "`all_orgs` and the scope `orgs:manage`",
@@ -88,6 +93,7 @@ impl Grant {
         match permission {
             Permission::Publish => holds(Scope::EventsPublish),
             Permission::ReadFeed => holds(Scope::EventsRead) || self.allows(Permission::ManageWebhooks),
+            Permission::Erase => holds(Scope::EventsErase),
             Permission::ManageWebhooks => self.role == Role::Admin && holds(Scope::WebhooksManage),
             Permission::ManageKeys => self.role == Role::Admin && holds(Scope::KeysManage),
             Permission::ManageOrgs => self.all_orgs && holds(Scope::OrgsManage),

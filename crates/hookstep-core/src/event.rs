@@ -1,7 +1,7 @@
 //! The parts of an event, each checked once.
 
 use crate::text::{Name, check_name};
-use crate::{Invalid, destination::Destination, json_as_text};
+use crate::{Invalid, destination::Destination, json::canonical, json_as_text};
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -92,12 +92,17 @@ fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> 
 /// Goes by the JSON text, so that an integer of any size keeps its digits.
 fn name_or_integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let json = <&RawValue>::deserialize(deserializer)?.get();
-    let text = if json.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit()) {
+    let text = if is_integer(json) {
         json.to_owned()
     } else {
         serde_json::from_str(json).map_err(|_| de::Error::custom("must be a string or an integer"))?
     };
     Name::try_from(text).map(String::from).map_err(de::Error::custom)
+}
+
+/// `json` must be well formed.
+pub(crate) fn is_integer(json: &str) -> bool {
+    json.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
 }
 
 /// The publisher's JSON text, byte for byte. It is checked, and never parsed into values.
@@ -119,6 +124,11 @@ impl Data {
     /// Data that was accepted earlier.
     pub fn stored(json: Vec<u8>) -> Option<Self> {
         RawValue::from_string(String::from_utf8(json).ok()?).ok().map(Self)
+    }
+
+    /// Whether the two are one value, although a client may have serialised it twice.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str() || canonical(self.as_str()) == canonical(other.as_str())
     }
 
     /// For Hookstep's own events, which show no more of a webhook's URL than its origin, whatever was stored.

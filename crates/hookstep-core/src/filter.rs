@@ -1,7 +1,8 @@
 //! Which events a webhook wants, by the values in them.
 
-use crate::Invalid;
-use crate::event::{Data, EventType, Object};
+use crate::event::{Data, EventType, Object, is_integer};
+use crate::{Invalid, text::Name};
+use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -13,12 +14,9 @@ const MAX_VALUES: usize = 1000;
 const MAX_BYTES: usize = 64 << 10;
 const FIXED_POINTERS: [&str; 6] = ["/type", "/api_version", "/object", "/object/type", "/object/id", "/data"];
 
-type Rules = BTreeMap<String, Vec<Box<RawValue>>>;
-
-/// JSON Pointers into the event, each with the values that pass. All must match.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "Rules")]
-#[schema(value_type = HashMap<String, Vec<Value>>, example = json!({"/data/card/space": ["hr", "it"]}))]
+/// JSON Pointers into the event, each with the values that pass: a list, or one alone. All must match.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(value_type = HashMap<String, Value>, example = json!({"/data/card/space": ["hr", "it"]}))]
 pub struct Filter(BTreeMap<String, Values>);
 
 /// Read once and sorted, since the store's one writer compares them with every event.
@@ -38,12 +36,76 @@ impl Filter {
     pub fn passes(&self, event: &mut Subject<'_>) -> bool {
         self.0.iter().all(|(pointer, values)| event.find(pointer).is_some_and(|found| values.passing.contains(found)))
     }
+
+    /// Refuses a part that no event could match. Reading a filter does not, so that any that is stored can be opened.
+    pub fn check_matchable(&self) -> Result<(), Invalid> {
+        for (pointer, Values { passing, .. }) in &self.0 {
+            if let Some(cause) = passing.iter().find_map(|value| why_unmatchable(pointer, value)) {
+                return Err(Invalid(format!("{pointer:?} {cause}")));
+            }
+        }
+        if self.0.contains_key("/object") && self.0.keys().any(|pointer| pointer.starts_with("/object/")) {
+            return Err(Invalid::new(r#""/object" asks for events with no object, so none has its type or id"#));
+        }
+        Ok(())
+    }
+}
+
+fn why_unmatchable(pointer: &str, value: &Scalar) -> Option<String> {
+    let unlike = |cause: Invalid| format!("lists a value that no event can have: {cause}");
+    match (pointer, value) {
+        _ if pointer.split('/').any(|token| token == "*") => {
+            Some("holds `*`, but a JSON Pointer has no wildcards; name a member, or an item by its index".into())
+        }
+        _ if pointer.starts_with("/data") => None,
+        ("/object", Scalar::Word(b'n')) => None,
+        ("/object", _) => Some("can only be null, for events with no object; use /object/type or /object/id".into()),
+        ("/type", Scalar::Text(text)) if text.contains('*') => {
+            Some("takes exact types; patterns go in `events`".into())
+        }
+        ("/type", Scalar::Text(text)) => text.parse::<EventType>().err().map(unlike),
+        (_, Scalar::Text(text)) => Name::try_from(text.clone()).err().map(unlike),
+        _ => Some("is always a string; write its values in quotes".into()),
+    }
 }
 
 /// As JSON.
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+type Rules = BTreeMap<String, Vec<Box<RawValue>>>;
+
+impl<'de> Deserialize<'de> for Filter {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(ReadRules)?.try_into().map_err(de::Error::custom)
+    }
+}
+
+struct ReadRules;
+
+impl<'de> Visitor<'de> for ReadRules {
+    type Value = Rules;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#"an object like {"/data/space": ["hr", "it"]}"#)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Rules, A::Error> {
+        let mut rules = Rules::new();
+        while let Some((pointer, json)) = members.next_entry::<String, Box<RawValue>>()? {
+            if rules.contains_key(&pointer) {
+                return Err(de::Error::custom(format_args!("{pointer:?} is given twice; put its values in one list")));
+            }
+            let values = match json.get().starts_with('[') {
+                true => serde_json::from_str(json.get()).map_err(de::Error::custom)?,
+                false => vec![json],
+            };
+            rules.insert(pointer, values);
+        }
+        Ok(rules)
     }
 }
 
@@ -69,7 +131,7 @@ impl TryFrom<Rules> for Filter {
                 "holds a bare `~`; in a JSON Pointer, write `~0` for `~` and `~1` for `/`".into()
             } else if written.is_empty() {
                 "needs at least one value".into()
-            } else if let Some(passing) = written.iter().map(|value| Scalar::read(value.get())).collect() {
+            } else if let Some(passing) = written.iter().map(|value| Scalar::listed(&pointer, value.get())).collect() {
                 return Ok((pointer, Values { written, passing }));
             } else {
                 "may list only strings, numbers, true, false and null".into()
@@ -92,6 +154,11 @@ enum Scalar {
 }
 
 impl Scalar {
+    /// An integer that is an object's id becomes text, as it does when it is published.
+    fn listed(pointer: &str, json: &str) -> Option<Self> {
+        if pointer == "/object/id" && is_integer(json) { Some(Self::Text(json.into())) } else { Self::read(json) }
+    }
+
     fn read(json: &str) -> Option<Self> {
         match json.bytes().next()? {
             b'{' | b'[' => None,

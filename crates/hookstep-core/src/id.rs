@@ -18,10 +18,15 @@ pub struct OrgKey(pub i64);
 pub struct WebhookKey(pub i64);
 
 /// An organisation's number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "i64")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, ToSchema)]
 #[schema(minimum = 1, maximum = 9007199254740991.0)]
 pub struct OrgId(pub i64);
+
+impl<'de> Deserialize<'de> for OrgId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::json::whole_number(deserializer)?.try_into().map_err(serde::de::Error::custom)
+    }
+}
 
 impl TryFrom<i64> for OrgId {
     type Error = Invalid;

@@ -10,6 +10,7 @@ pub mod event;
 pub mod filter;
 pub mod headers;
 pub mod id;
+pub mod json;
 pub mod line;
 pub mod pace;
 pub mod pattern;

@@ -1,6 +1,6 @@
 //! How fast a webhook may be sent requests.
 
-use crate::Invalid;
+use crate::{Invalid, json::whole};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 use std::{fmt, str::FromStr, time::Duration};
@@ -20,6 +20,10 @@ impl MaxInFlight {
     pub fn get(self) -> usize {
         self.0.into()
     }
+
+    fn out_of_range() -> Invalid {
+        Invalid::new("must be a whole number from 1 to 64")
+    }
 }
 
 impl Default for MaxInFlight {
@@ -32,7 +36,7 @@ impl FromStr for MaxInFlight {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        text.trim().parse().ok().and_then(Self::new).ok_or_else(|| Invalid::new("must be a whole number from 1 to 64"))
+        typed_number(text).ok_or_else(Self::out_of_range)?.try_into()
     }
 }
 
@@ -40,7 +44,7 @@ impl TryFrom<Number> for MaxInFlight {
     type Error = Invalid;
 
     fn try_from(number: Number) -> Result<Self, Invalid> {
-        number.to_string().parse()
+        whole(&number).and_then(Self::new).ok_or_else(Self::out_of_range)
     }
 }
 
@@ -74,7 +78,7 @@ impl FromStr for RateLimit {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        text.trim().parse::<Number>().map_err(|_| Self::out_of_range())?.try_into()
+        typed_number(text).ok_or_else(Self::out_of_range)?.try_into()
     }
 }
 
@@ -82,4 +86,10 @@ impl fmt::Display for RateLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
+}
+
+/// Also in forms that JSON lacks, such as `.5`.
+fn typed_number(text: &str) -> Option<Number> {
+    let text = text.trim();
+    text.parse::<i64>().map(Number::from).ok().or_else(|| Number::from_f64(text.parse().ok()?))
 }

@@ -71,6 +71,7 @@ impl Service {
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(janitor::run(app.clone())));
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(replayer::run(app.clone())));
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(tallies.keep_saving()));
+        chores.spawn(app.stopping.clone().run_until_cancelled_owned(ops::keep_compiled(app.clone())));
         if let Some(smtp) = app.config.smtp.clone() {
             chores.spawn(notify::run(app.clone(), smtp));
         }

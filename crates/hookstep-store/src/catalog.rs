@@ -6,6 +6,7 @@ use crate::tx::{Change, NO_ORG};
 use crate::{Error, Page, Paging, Result, Store};
 use hookstep_core::event::{Data, EventType};
 use serde::Serialize;
+use std::collections::HashMap;
 use utoipa::ToSchema;
 
 pub const MAX_EVENT_TYPES: usize = 1000;
@@ -30,7 +31,8 @@ fn read(row: &mut Row<'_>) -> Result<(i64, CatalogEntry)> {
 }
 
 impl Store {
-    pub async fn put_event_type(&self, entry: CatalogEntry) -> Result<CatalogEntry> {
+    /// `version` tells this text of the schema from any other.
+    pub async fn put_event_type(&self, entry: CatalogEntry, version: i64) -> Result<CatalogEntry> {
         self.change(NO_ORG, None, move |tx| {
             let others = "SELECT count(*) FROM event_types WHERE type != ?1";
             if tx.sql.one(others, &params![entry.r#type.as_str()], |row| row.get())? >= Some(MAX_EVENT_TYPES) {
@@ -38,9 +40,9 @@ impl Store {
             }
             let [schema, example] = [&entry.schema, &entry.example].map(|json| json.as_ref().map(Data::as_str));
             tx.sql.execute(
-                "INSERT INTO event_types (type, description, schema, example) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT (type) DO UPDATE SET description = ?2, schema = ?3, example = ?4",
-                &params![entry.r#type.as_str(), entry.description.as_deref(), schema, example],
+                "INSERT INTO event_types (type, description, schema, example, version) VALUES (?1, ?2, ?3, ?4, ?5)
+                 ON CONFLICT (type) DO UPDATE SET description = ?2, schema = ?3, example = ?4, version = ?5",
+                &params![entry.r#type.as_str(), entry.description.as_deref(), schema, example, version],
             )?;
             tx.changes.push(Change::Catalog);
             Ok(entry)
@@ -60,6 +62,23 @@ impl Store {
         let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
         let entries = self.read(move |tx| tx.sql.all(&select, &params, read)).await?;
         Ok(paging.page(List::EventTypes, entries, |&(key, _)| key).map(|(_, entry)| entry))
+    }
+
+    /// Every type that has a schema, with its text unless that version is `known`.
+    pub async fn schemas(&self, known: HashMap<EventType, i64>) -> Result<Vec<(EventType, i64, Option<Data>)>> {
+        self.read(move |tx| {
+            let select = "SELECT type, version FROM event_types WHERE schema IS NOT NULL";
+            let all: Vec<(EventType, _)> = tx.sql.all(select, &[], |row| Ok((row.parse()?, row.get()?)))?;
+            let (same, new): (Vec<_>, _) =
+                all.into_iter().partition(|(name, version)| known.get(name) == Some(version));
+            let select = "SELECT type, version, schema FROM event_types WHERE type = ?1";
+            let mut schemas = tx.sql.query_each(select, new.iter().map(|(name, _)| params![name.as_str()]), |row| {
+                Ok((row.parse()?, row.get()?, Data::stored(row.get::<String>()?.into())))
+            })?;
+            schemas.extend(same.into_iter().map(|(name, version)| (name, version, None)));
+            Ok(schemas)
+        })
+        .await
     }
 
     pub async fn delete_event_type(&self, name: EventType) -> Result<()> {

@@ -72,6 +72,14 @@ impl Store {
         self.read(move |tx| tx.find_org(&name)?.ok_or(Error::UnknownOrg(name))).await
     }
 
+    /// The organisation of calls that name none: that of the first start, while there is no other. Any other is some
+    /// customer's, even if it is the last one left or has taken the id 1.
+    pub async fn implied_org(&self) -> Result<Option<Org>> {
+        // Keys rise, so the first is the newest only while it is alone.
+        let select = format!("{SELECT} WHERE key = (SELECT max(key) FROM orgs) AND is_first = 1");
+        self.read(move |tx| tx.sql.one(&select, &[], Org::read)).await
+    }
+
     pub async fn orgs(&self, paging: Paging) -> Result<Page<Org>> {
         let params = params![paging.after(List::Orgs)?.unwrap_or(0), paging.fetch()];
         let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
@@ -155,20 +163,22 @@ impl Tx<'_> {
                 return Err(Error::Conflict(format!("{field}: `{name}` is taken by another organisation")));
             }
         }
+        let is_first = self.exists("SELECT next FROM org_ids WHERE next = 1", &[])?;
         // Generated ids pass over chosen ones too, but not over one so high that it would leave none to generate.
         if new.id.is_none() || id.0 < MAX_SAFE_INTEGER / 2 {
             self.sql.execute("UPDATE org_ids SET next = ?1 WHERE next < ?1", &params![id.0 + 1])?;
         }
         let key = self.sql.one(
-            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING key",
+            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at, is_first)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING key",
             &params![
                 id,
                 new.slug.as_ref().map(Slug::as_str),
                 &new.name,
                 &to_json(&new.admin_emails)?,
                 &to_json(&new.allowed_networks)?,
-                self.now
+                self.now,
+                is_first,
             ],
             |row| row.get::<OrgKey>(),
         )?;

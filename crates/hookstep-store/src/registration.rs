@@ -20,6 +20,16 @@ pub struct Settings {
     pub headers: Option<Headers>,
 }
 
+impl Settings {
+    /// A credential of `old` that these settings neither give again nor clear.
+    fn kept_credential(&self, old: &Webhook) -> Option<&'static str> {
+        // Every member is named, so that whoever adds one must say whether it is a credential.
+        let Self { headers, description: _, payload: _, filter: _, max_in_flight: _, rate_limit: _ } = self;
+        let credentials = [("headers", !old.header_names.is_empty() && headers.is_none())];
+        credentials.into_iter().find_map(|(member, is_kept)| is_kept.then_some(member))
+    }
+}
+
 pub struct NewWebhook {
     pub url: Destination,
     pub events: Patterns,
@@ -31,6 +41,25 @@ pub struct WebhookPatch {
     pub url: Option<Destination>,
     pub events: Option<Patterns>,
     pub settings: Settings,
+}
+
+impl WebhookPatch {
+    /// Credentials are never shown, so whoever may change the URL must not get to read them by receiving them.
+    fn check_credentials_stay(&self, old: &Webhook) -> Result<()> {
+        let Some((url, member)) = self.url.as_ref().zip(self.settings.kept_credential(old)) else { return Ok(()) };
+        if old.url.parse().is_ok_and(|old| is_same_receiver(&old, url)) {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "{member}: what is stored does not follow the url to another host or port, or from https to http; \
+             give the {member} again with this change, or clear them"
+        )))
+    }
+}
+
+/// Taking up TLS changes the port, and not the receiver.
+fn is_same_receiver(old: &Destination, new: &Destination) -> bool {
+    old.host() == new.host() && if old.is_https() == new.is_https() { old.port() == new.port() } else { new.is_https() }
 }
 
 impl Store {
@@ -65,6 +94,7 @@ impl Store {
         self.change(org, None, move |tx| {
             let key = tx.webhook_key(org, id)?;
             let old = tx.webhook(key)?;
+            patch.check_credentials_stay(&old)?;
             let url = patch.url.as_ref().map_or(old.url.as_str(), Destination::as_str);
             let patterns = patch.events.as_ref().unwrap_or(&old.events).to_string();
             tx.sql

@@ -18,6 +18,10 @@ impl Secrets {
         Self(vec![(secret, Timestamp::MAX)])
     }
 
+    pub fn present(&self) -> Option<&Secret> {
+        self.0.first().map(|(secret, _)| secret)
+    }
+
     pub fn valid_at(&self, now: Timestamp) -> impl Iterator<Item = &Secret> {
         self.0.iter().filter(move |(_, ends)| *ends > now).map(|(secret, _)| secret)
     }

@@ -1,7 +1,7 @@
 //! From a request's headers to the operations that it may use. This happens before any of its body is read.
 
 use super::{Problem, Result};
-use crate::ops::{ApiKeys, App, Caller, CatalogEditor, Feed, OrgChoice, Orgs, Publisher, Webhooks};
+use crate::ops::{ApiKeys, App, Caller, CatalogEditor, Eraser, Feed, OrgChoice, Orgs, Publisher, Webhooks};
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode, request::Parts};
@@ -50,4 +50,7 @@ macro_rules! granted {
     )+};
 }
 
-granted!(Publisher => publisher, Feed => feed, Webhooks => webhooks, ApiKeys => api_keys, Orgs => orgs, CatalogEditor => catalog_editor);
+granted!(
+    Publisher => publisher, Eraser => eraser, Feed => feed, Webhooks => webhooks, ApiKeys => api_keys, Orgs => orgs,
+    CatalogEditor => catalog_editor
+);

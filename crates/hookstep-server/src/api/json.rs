@@ -2,6 +2,7 @@
 
 use super::{Problem, Result};
 use axum::http::StatusCode;
+use hookstep_core::json::explain;
 use serde::{Deserialize, de::IgnoredAny};
 use std::{borrow::Cow, fmt::Display};
 
@@ -30,7 +31,7 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str, within: Option<&dyn D
     }
 
     // Finding out what is wrong takes two more passes, which a good body is spared.
-    serde_json::from_str::<IgnoredAny>(text).map_err(malformed)?;
+    serde_json::from_str::<IgnoredAny>(text).map_err(|error| malformed(explain(text, &error)))?;
     let whole = within.map_or_else(|| "the body".to_owned(), ToString::to_string);
     if start != Some(b'{') {
         return Err(Problem::invalid(whole, "must be a JSON object"));

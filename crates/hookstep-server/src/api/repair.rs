@@ -1,7 +1,7 @@
 //! Repairs in bulk: replaying, skipping and erasing.
 
 use super::{Result, Routes, body::Body, params::Path};
-use crate::ops::{Erase, Publisher, ReplayRange, SkipThrough, Webhooks};
+use crate::ops::{Erase, Eraser, ReplayRange, SkipThrough, Webhooks};
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::WebhookId;
 use hookstep_store::{Erased, Skipped, Webhook};
@@ -34,9 +34,9 @@ async fn skip_deliveries(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Bo
 
 /// Erase an event, or all about an object
 ///
-/// Their deliveries and logged answers go with them, and what was still pending is never sent.
+/// Their deliveries and logged answers go with them, and what was still pending is never sent. Needs `events:erase`.
 #[utoipa::path(post, path = "/v1/events/erase", tag = "Events", request_body = Erase,
     responses((status = 200, description = "Erased.", body = Erased)))]
-async fn erase_events(publisher: Publisher, body: Body) -> Result<Json<Erased>> {
-    Ok(Json(publisher.erase(body.json()?, body.claim(StatusCode::OK)).await?))
+async fn erase_events(eraser: Eraser, body: Body) -> Result<Json<Erased>> {
+    Ok(Json(eraser.erase(body.json()?, body.claim(StatusCode::OK)).await?))
 }

@@ -7,8 +7,8 @@ use askama::Template;
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use hookstep_core::Invalid;
 use hookstep_core::pattern::{Pattern, Patterns};
+use hookstep_core::{Invalid, json::explain};
 use hookstep_store::{Claim, Error as StoreError};
 use serde::de::DeserializeOwned;
 use std::{fmt::Display, sync::Arc};
@@ -107,8 +107,9 @@ pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn json<T: DeserializeOwned>(text: String) -> Result<T, String> {
-    serde_json::from_str(&text)
-        .map_err(|cause| if cause.is_data() { cause.to_string() } else { format!("is not JSON: {cause}") })
+    serde_json::from_str(&text).map_err(|cause| {
+        if cause.is_data() { cause.to_string() } else { format!("is not JSON: {}", explain(&text, &cause)) }
+    })
 }
 
 pub(super) fn patterns(text: &str) -> Result<Patterns, Invalid> {

@@ -6,7 +6,7 @@ use super::{Failure, Result};
 use crate::Config;
 use crate::ops::{App, Caller, Error, OrgChoice, SIGN_IN_LASTS};
 use axum::extract::FromRequestParts;
-use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName, StatusCode, request::Parts};
 use cookie::{Cookie, SameSite};
 use hookstep_core::id::OrgRef;
@@ -17,7 +17,7 @@ use std::sync::Arc;
 /// Someone who is signed in. On a page under `/console/orgs/{org}`, the caller acts on that organisation.
 pub(super) struct Visitor {
     pub caller: Caller,
-    /// The organisation in the path or, with none there, the key's own or the only one.
+    /// The organisation in the path or, with none there, the key's own or the implied one.
     pub org: Option<Arc<Org>>,
     done: Option<Done>,
 }
@@ -64,6 +64,12 @@ fn is_https(config: &Config) -> bool {
     config.public_url.starts_with("https:")
 }
 
+/// A form names its origin. A link that is followed does not, so there only a proxy can tell.
+fn came_over_https(request: &HeaderMap) -> bool {
+    let scheme = request.get(ORIGIN).or_else(|| request.get("x-forwarded-proto"));
+    scheme.is_some_and(|scheme| scheme.as_bytes().starts_with(b"https"))
+}
+
 pub(super) fn token(headers: &HeaderMap, config: &Config) -> Option<String> {
     // Another application on this host may have set a cookie that is not ASCII.
     let lines = headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
@@ -72,13 +78,13 @@ pub(super) fn token(headers: &HeaderMap, config: &Config) -> Option<String> {
 }
 
 /// The header that stores a sign-in's token or, with `None`, removes it.
-pub(super) fn set_token(token: Option<String>, config: &Config) -> [(HeaderName, String); 1] {
+pub(super) fn set_token(token: Option<String>, request: &HeaderMap, config: &Config) -> [(HeaderName, String); 1] {
     let lasts = token.as_ref().and_then(|_| SIGN_IN_LASTS.try_into().ok()).unwrap_or_default();
     let cookie = Cookie::build((cookie_name(config), token.unwrap_or_default()))
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
-        .secure(is_https(config))
+        .secure(is_https(config) || came_over_https(request))
         .max_age(lasts);
     [(SET_COOKIE, cookie.to_string())]
 }

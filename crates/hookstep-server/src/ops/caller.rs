@@ -10,7 +10,7 @@ const FIELD: &str = "X-Org-Id";
 
 #[derive(Clone)]
 pub(crate) enum OrgChoice {
-    /// The named organisation or, with no name, the key's own or the only one.
+    /// The named organisation or, with no name, the key's own or the implied one.
     One(Option<OrgRef>),
     All,
 }
@@ -58,7 +58,7 @@ impl Caller {
         Err(Error::Forbidden(format!("this needs a key with {}", permission.needs())))
     }
 
-    /// The organisation to act on. `None` if the caller named none, and there is not just one.
+    /// The organisation to act on. `None` if the caller named none, and none is implied.
     pub(crate) async fn org_if_clear(&self) -> Result<Option<Arc<Org>>> {
         match (&self.key.org, &self.choice) {
             (Some(own), _) => Ok(Some(own.clone())),
@@ -70,7 +70,8 @@ impl Caller {
     /// Checks the permission, and gives the organisation to use it on.
     pub(super) async fn org_for(&self, permission: Permission) -> Result<Arc<Org>> {
         self.require(permission)?;
-        let missing = "is missing; a key for all organisations must name one by id or slug, unless there is just one";
+        let missing = "is missing; a key for all organisations must name one by id or slug in this header, \
+            unless the one that the first start made is the only one";
         self.org_if_clear().await?.ok_or_else(|| Error::invalid(FIELD, missing))
     }
 }

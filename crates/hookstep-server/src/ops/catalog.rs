@@ -1,6 +1,6 @@
 //! The catalog of event types, which any key may read.
 
-use super::{App, Caller, Error, Result, schemas::Schema};
+use super::{App, Caller, Error, Result, schema::Schema};
 use hookstep_core::event::{Data, EventType};
 use hookstep_core::{access::Permission, text::Description};
 use hookstep_store::{CatalogEntry, MAX_EVENT_TYPES, Page, Paging};
@@ -59,8 +59,13 @@ impl CatalogEditor {
         if let Some((schema, example)) = compiled.as_ref().zip(example.as_ref()) {
             schema.check(example).map_err(|cause| Error::invalid("example", cause))?;
         }
+        // Random, since a count could come round again after a failover.
+        let version = rand::random();
+        if let Some((text, compiled)) = schema.clone().zip(compiled) {
+            self.0.schemas.offer(r#type.clone(), version, text, compiled);
+        }
         let entry = CatalogEntry { r#type, description: description.map(Into::into), schema, example };
-        Ok(self.0.store.put_event_type(entry).await?)
+        Ok(self.0.store.put_event_type(entry, version).await?)
     }
 
     pub(crate) async fn delete(&self, name: EventType) -> Result<()> {

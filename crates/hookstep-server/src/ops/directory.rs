@@ -2,7 +2,7 @@
 
 use super::{Error, Result};
 use hookstep_core::{access::Grant, id::OrgRef};
-use hookstep_store::{KeyHash, Org, Paging, Store};
+use hookstep_store::{KeyHash, Org, Store};
 use parking_lot::RwLock;
 use std::{collections::HashMap, sync::Arc};
 
@@ -22,7 +22,7 @@ struct Cache {
     /// Rises whenever the cache is emptied, so that a read from before then is not put in.
     generation: u64,
     keys: HashMap<KeyHash, Arc<Key>>,
-    /// Under `None`, the only organisation, while there is just one.
+    /// Under `None`, the implied organisation, while there is one.
     orgs: HashMap<Option<OrgRef>, Arc<Org>>,
 }
 
@@ -57,7 +57,7 @@ impl Directory {
         Ok(key)
     }
 
-    /// The named organisation or, with no name, the only one. `None` if there is no only one.
+    /// The named organisation or, with no name, the implied one, if there is one.
     pub(super) async fn org(&self, name: &Option<OrgRef>) -> Result<Option<Arc<Org>>> {
         let generation = match self.look(|cache| cache.orgs.get(name)) {
             Ok(org) => return Ok(Some(org)),
@@ -65,9 +65,9 @@ impl Directory {
         };
         let org = match name {
             Some(name) => self.store.org(name.clone()).await?,
-            None => match <[Org; 1]>::try_from(self.store.orgs(Paging { limit: 2, cursor: None }).await?.data) {
-                Ok([only]) => only,
-                Err(_) => return Ok(None),
+            None => match self.store.implied_org().await? {
+                Some(implied) => implied,
+                None => return Ok(None),
             },
         };
         let org = Arc::new(org);

@@ -1,9 +1,9 @@
-//! Publishing events, and erasing them.
+//! Publishing events.
 
 use super::{App, Caller, Error, Result, optional::present};
 use hookstep_core::event::{Data, EventObject, EventType};
-use hookstep_core::{access::Permission, id::EventId, text::Name};
-use hookstep_store::{Claim, Draft, Erased, Erasure, Org, Published};
+use hookstep_core::{access::Permission, text::Name};
+use hookstep_store::{Claim, Draft, Org, Published};
 use serde::{Deserialize, Deserializer, de};
 use std::sync::Arc;
 use utoipa::ToSchema;
@@ -21,21 +21,14 @@ pub(crate) struct PublishEvent {
     /// By default the server's `--api-version`.
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     pub api_version: Option<Name>,
-    /// Publishing the same key again answers with the first event, for as long as that is kept.
+    /// For as long as the first event with this key is kept, a repeat answers with it, and an event with another
+    /// `type`, `object` or `data` gets 422 `idempotency_mismatch`.
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     pub idempotency_key: Option<Name>,
 }
 
 fn publishable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<EventType, D::Error> {
     EventType::deserialize(deserializer)?.publishable().map_err(de::Error::custom)
-}
-
-/// Give one of the two.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Erase {
-    pub event_id: Option<EventId>,
-    pub object: Option<EventObject>,
 }
 
 pub(crate) struct Publisher {
@@ -65,15 +58,6 @@ impl Publisher {
         let published = self.app.store.publish_batch(&self.org, drafts, claim).await?;
         self.app.metrics.events.inc_by(count);
         Ok(published)
-    }
-
-    pub(crate) async fn erase(&self, input: Erase, claim: Option<Claim>) -> Result<Erased> {
-        let what = match (input.event_id, input.object) {
-            (Some(id), None) => Erasure::Event(id),
-            (None, Some(object)) => Erasure::About(object),
-            _ => return Err(Error::invalid("the body", "must have either `event_id` or `object`")),
-        };
-        Ok(self.app.store.erase(self.org.key, what, claim).await?)
     }
 
     /// Checks each event against its type's schema, if the catalog has one.

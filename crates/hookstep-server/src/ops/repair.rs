@@ -28,6 +28,7 @@ pub(crate) struct ReplayRange {
 pub(crate) struct SkipThrough {
     /// The last sequence to skip.
     #[schema(minimum = 1)]
+    #[serde(deserialize_with = "hookstep_core::json::whole_number")]
     pub through_sequence: i64,
 }
 

@@ -1,93 +1,97 @@
-//! The catalog's JSON Schemas, compiled and held in memory so that publishing reads nothing.
+//! The catalog's schemas, held in memory so that publishing reads nothing.
 //!
-//! Compiling and checking take as long as their input is large, so the thread's other tasks move elsewhere meanwhile.
+//! Each is compiled once: by the call that stores it, or else in the background. A publisher who comes sooner than
+//! that waits for the schema of its own type alone.
 
-use super::Result;
-use super::schema_cost::{is_cheap_to_locate, longest_chain, with_graph};
+use super::{App, Result, schema::Schema};
 use hookstep_core::Invalid;
 use hookstep_core::event::{Data, EventType};
-use hookstep_store::{MAX_EVENT_TYPES, Paging, Store};
-use jsonschema::{PatternOptions, Validator};
+use hookstep_store::Store;
 use parking_lot::Mutex;
-use serde_json::Value;
-use std::{collections::HashMap, sync::Arc};
-use tokio::{sync::OnceCell, task::block_in_place};
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use tokio::sync::{Notify, OnceCell};
+use tokio::task::{block_in_place, yield_now};
 
-/// Checking recurses once for each link, at each level of the data, so this bounds the stack that it needs.
-const MAX_CHAIN: usize = 32;
-
-pub(super) struct Schema {
-    validator: Validator,
-    source: Value,
+pub(super) struct Entry {
+    r#type: EventType,
+    version: i64,
+    text: Data,
+    compiled: OnceLock<Option<Schema>>,
 }
 
-impl Schema {
-    /// Refuses what would read a URL or a file, and what data could make backtrack or overflow the stack.
-    pub(super) fn compile(schema: &Data) -> Result<Self, Invalid> {
-        let schema = parse(schema)?;
-        let options = jsonschema::options().offline().with_pattern_options(PatternOptions::regex());
-        let rules = "must be a JSON Schema that stands alone, with no look-around or back-reference in a pattern";
-        let refuse = |fault: String| Invalid(format!("{rules}: {fault}"));
-        let build = || options.build(&schema).map_err(|error| refuse(located(&error, error.to_string())));
-        let validator = block_in_place(build)?;
-        match with_graph(&schema, longest_chain).map_err(|error| Invalid(error.to_string()))? {
-            Some(..=MAX_CHAIN) => Ok(Self { validator, source: schema }),
-            Some(length) => Err(Invalid(format!(
-                "applies a chain of {length} subschemas, each within the last, to one value; the limit is {MAX_CHAIN}"
-            ))),
-            None => Err(Invalid::new("cannot use `$dynamicRef` or `$recursiveRef`; use `$ref`")),
-        }
-    }
-
+impl Entry {
     pub(super) fn check(&self, data: &Data) -> Result<(), Invalid> {
-        let misfit = |fault: String| Invalid(format!("does not fit the type's schema: {fault}"));
-        block_in_place(|| {
-            let data = parse(data)?;
-            if self.validator.is_valid(&data) {
-                return Ok(());
-            }
-            if !with_graph(&self.source, |graph| is_cheap_to_locate(graph, &data)).unwrap_or(false) {
-                return Err(misfit("its `anyOf` and `oneOf` give too many ways through the data to say where".into()));
-            }
-            self.validator.validate(&data).map_err(|error| misfit(located(&error, error.masked().to_string())))
-        })
+        self.compiled().map_or(Ok(()), |schema| schema.check(data))
+    }
+
+    fn compiled(&self) -> Option<&Schema> {
+        let unfit = |_: &_| tracing::warn!(r#type = %self.r#type, "a stored schema is unfit, and checks nothing");
+        let compile = || {
+            tracing::debug!(r#type = %self.r#type, "compiling a stored schema");
+            Schema::compile(&self.text).inspect_err(unfit).ok()
+        };
+        self.compiled.get().unwrap_or_else(|| block_in_place(|| self.compiled.get_or_init(compile))).as_ref()
     }
 }
 
-fn parse(json: &Data) -> Result<Value, Invalid> {
-    serde_json::from_str(json.as_str()).map_err(|error| Invalid(format!("cannot be read for checking: {error}")))
-}
-
-fn located(error: &jsonschema::ValidationError<'_>, words: String) -> String {
-    match error.instance_path().as_str() {
-        "" => words,
-        pointer => format!("at {pointer}, {words}"),
-    }
-}
-
-type ByType = HashMap<EventType, Schema>;
+type ByType = HashMap<EventType, Arc<Entry>>;
 
 #[derive(Default)]
-pub(crate) struct Schemas(Mutex<Arc<OnceCell<Arc<ByType>>>>);
+pub(crate) struct Schemas {
+    /// The catalog as it stands, once that has been read.
+    present: Mutex<Arc<OnceCell<Arc<ByType>>>>,
+    /// The last that was seen of each type, to use again if its version stands.
+    known: Mutex<ByType>,
+    changed: Notify,
+}
 
 impl Schemas {
     /// A read that is under way fills the old cell, which nobody will look at again.
     pub(crate) fn forget(&self) {
-        *self.0.lock() = Arc::default();
+        *self.present.lock() = Arc::default();
+        self.changed.notify_one();
+    }
+
+    /// Keeps a schema that is about to be stored under this version.
+    pub(super) fn offer(&self, r#type: EventType, version: i64, text: Data, schema: Schema) {
+        let entry = Entry { r#type: r#type.clone(), version, text, compiled: Some(schema).into() };
+        self.known.lock().insert(r#type, Arc::new(entry));
     }
 
     pub(super) async fn get(&self, store: &Store) -> Result<Arc<ByType>> {
-        let cell = self.0.lock().clone();
-        let load = async || {
-            let entries = store.event_types(Paging { limit: MAX_EVENT_TYPES, cursor: None }).await?.data;
-            let compiled = entries.into_iter().filter_map(|entry| {
-                let unfit =
-                    |_: &_| tracing::warn!(r#type = %entry.r#type, "a stored schema is unfit, and checks nothing");
-                let schema = Schema::compile(entry.schema.as_ref()?).inspect_err(unfit).ok()?;
-                Some((entry.r#type, schema))
-            });
-            Ok(Arc::new(compiled.collect()))
-        };
-        cell.get_or_try_init(load).await.cloned()
+        let cell = self.present.lock().clone();
+        cell.get_or_try_init(|| self.load(store)).await.cloned()
+    }
+
+    async fn load(&self, store: &Store) -> Result<Arc<ByType>> {
+        let before = self.known.lock().clone();
+        let versions = before.iter().map(|(r#type, entry)| (r#type.clone(), entry.version)).collect();
+        let entries = store.schemas(versions).await?.into_iter().filter_map(|(r#type, version, text)| {
+            let entry = match text {
+                Some(text) => Arc::new(Entry { r#type: r#type.clone(), version, text, compiled: OnceLock::new() }),
+                None => before.get(&r#type)?.clone(),
+            };
+            Some((r#type, entry))
+        });
+        let present: ByType = entries.collect();
+
+        // What was offered during the read may be stored by now.
+        let mut known = self.known.lock();
+        known.retain(|r#type, entry| before.get(r#type).is_none_or(|old| old.version != entry.version));
+        present.iter().for_each(|(r#type, entry)| _ = known.entry(r#type.clone()).or_insert_with(|| entry.clone()));
+        Ok(Arc::new(present))
+    }
+}
+
+/// Does at the start, and after each change, what the next publisher would otherwise have to.
+pub(crate) async fn keep_compiled(app: Arc<App>) {
+    loop {
+        // If the store cannot be read, the next publisher tries again, and is told why.
+        for entry in app.schemas.get(&app.store).await.unwrap_or_default().values() {
+            entry.compiled();
+            yield_now().await;
+        }
+        app.schemas.changed.notified().await;
     }
 }

@@ -55,7 +55,7 @@ pub(crate) struct UpdateWebhook {
     pub max_in_flight: Option<Option<MaxInFlight>>,
     #[serde(default, deserialize_with = "present")]
     pub rate_limit: Option<Option<RateLimit>>,
-    /// Replaces all of them.
+    /// Replaces all of them. If any are stored, it is required with a `url` on another host or port, or without TLS.
     #[serde(default, deserialize_with = "present")]
     pub headers: Option<Option<Headers>>,
 }
@@ -106,7 +106,7 @@ impl Webhooks {
         let settings = Settings {
             description,
             payload,
-            filter: Some(filter),
+            filter: Some(matchable(filter)?),
             max_in_flight,
             rate_limit: Some(rate_limit),
             headers,
@@ -127,7 +127,7 @@ impl Webhooks {
         let settings = Settings {
             description: input.description.map(|description| description.map(Into::into)),
             payload: input.payload,
-            filter: input.filter,
+            filter: input.filter.map(matchable).transpose()?,
             max_in_flight: input.max_in_flight.map(Option::unwrap_or_default),
             rate_limit: input.rate_limit,
             headers: input.headers.map(Option::unwrap_or_default),
@@ -157,6 +157,21 @@ impl Webhooks {
         Ok(self.app.store.rotate_secret(self.org.key, id, secret, overlap, claim).await?)
     }
 
+    /// For a person, to whom the present secret is a slip. A program that gives it is repeating its call.
+    pub(crate) async fn rotate_to_another_secret(
+        &self,
+        id: WebhookId,
+        input: RotateSecret,
+        claim: Claim,
+    ) -> Result<WebhookWithSecret> {
+        self.app.store.check_claim(self.org.key, Some(&claim)).await?;
+        let given = input.secret.as_deref().and_then(|text| text.parse::<Secret>().ok());
+        if given.as_ref() == self.app.store.target(self.org.key, id).await?.secrets.present() {
+            return Err(Error::invalid("secret", "is the present secret; give another, or none to have one generated"));
+        }
+        self.rotate_secret(id, input, Some(claim)).await
+    }
+
     pub(crate) async fn revoke_previous_secrets(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
         Ok(self.app.store.revoke_previous_secrets(self.org.key, id, claim).await?)
     }
@@ -182,6 +197,11 @@ impl Webhooks {
             .map_err(|cause| Error::UrlRefused(cause.0))?;
         Ok(url)
     }
+}
+
+fn matchable(filter: Option<Filter>) -> Result<Option<Filter>> {
+    filter.iter().try_for_each(Filter::check_matchable).map_err(|cause| Error::invalid("filter", cause))?;
+    Ok(filter)
 }
 
 fn given_or_generated(secret: Option<String>) -> Result<Secret> {

@@ -37,7 +37,7 @@ pub(super) fn about(object: &Object) -> String {
 
 async fn ask_to_erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<About>) -> Result {
     let frame = visitor.frame(Section::Feed).await?;
-    visitor.caller.publisher().await?;
+    visitor.caller.eraser().await?;
     let (question, subject, button) = match about.object() {
         Some(Object { r#type, id }) => ("Erase every event about this object?", format!("{type} {id}"), "Erase events"),
         None => ("Erase this event?", path.event.to_string(), "Erase event"),
@@ -52,6 +52,6 @@ async fn erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<A
     let (frame, object) = (visitor.frame(Section::Feed).await?, about.object());
     let done = if object.is_some() { Done::ErasedMany } else { Done::Erased };
     let input = Erase { event_id: object.is_none().then_some(path.event), object };
-    visitor.caller.publisher().await?.erase(input, None).await?;
+    visitor.caller.eraser().await?.erase(input, None).await?;
     Ok(done.at(&format!("{}/events", frame.org_path)))
 }

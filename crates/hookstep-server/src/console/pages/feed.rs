@@ -86,7 +86,7 @@ struct Details {
 }
 
 async fn details(visitor: Visitor, Path(path): Path<InPath>) -> Result {
-    let (frame, may_erase) = (visitor.frame(Section::Feed).await?, visitor.caller.may(Permission::Publish));
+    let (frame, may_erase) = (visitor.frame(Section::Feed).await?, visitor.caller.may(Permission::Erase));
     let event = visitor.caller.clone().feed().await?.event(path.event).await?;
     let deliveries = visitor.caller.webhooks().await?.deliveries_of(event.id, MAX_DELIVERIES_SHOWN).await?;
     show(Details { frame, data: Excerpt::of(event.data.as_str()), event, may_erase, deliveries })

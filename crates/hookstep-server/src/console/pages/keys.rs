@@ -63,8 +63,9 @@ impl Make {
 
     fn purpose(scope: &Scope) -> &'static str {
         match scope {
-            Scope::EventsPublish => "Publish and erase events.",
+            Scope::EventsPublish => "Publish events.",
             Scope::EventsRead => "Read the feed.",
+            Scope::EventsErase => "Erase events for good.",
             Scope::WebhooksManage => "With the role admin: manage webhooks, and sign in here.",
             Scope::KeysManage => "With the role admin: make and revoke keys.",
             Scope::OrgsManage => "For all organisations: manage them, and the catalog.",

@@ -57,7 +57,7 @@ async fn rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fiel
     let hours = fields.overlap_hours.trim().parse().map_err(|_| "write a number of hours, such as 24 or 0.5");
     if let Some(hours) = faults.check("overlap_hours", hours) {
         let input = RotateSecret { overlap_hours: Some(hours), secret: filled(&fields.secret).map(Into::into) };
-        match webhooks.rotate_secret(webhook.id, input, Some(claim)).await {
+        match webhooks.rotate_to_another_secret(webhook.id, input, claim).await {
             Ok(rotated) => return show(NewSecret::new(frame, "Secret rotated", rotated)),
             Err(error) => faults.note(error)?,
         }

@@ -68,7 +68,7 @@ async fn replace_sign_in(app: &App, headers: &HeaderMap, token: Option<String>, 
     if let Some(present) = visitor::token(headers, &app.config) {
         app.sign_out(&present).await?;
     }
-    Ok((visitor::set_token(token, &app.config), Redirect::to(next)).into_response())
+    Ok((visitor::set_token(token, headers, &app.config), Redirect::to(next)).into_response())
 }
 
 /// Anyone can write `next`, so it may lead neither to another host nor to a link that signs in as someone else.

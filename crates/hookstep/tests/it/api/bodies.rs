@@ -168,3 +168,39 @@ async fn text_with_quotes_and_markup_comes_back_as_it_was_sent() {
         assert_eq!((&event["object"], event["api_version"].text()), (&object, text));
     }
 }
+
+#[tokio::test]
+async fn a_common_slip_in_json_is_named_with_its_place() {
+    let server = Server::start().await;
+
+    for (body, words) in [
+        ("{\r\n \"type\": \"a\",\r\n}", "at line 3 column 1, a trailing comma"),
+        (r#"{"type":"a","data":["é",]}"#, "trailing comma"),
+        ("{\"type\":\"a\" // why\n}", "no comments"),
+        (r#"/* why */ {"type":"a"}"#, "no comments"),
+        (r#"{"type":"a","data":NaN}"#, "no NaN"),
+        (r#"{"type":"a","data":[nan]}"#, "no NaN"),
+        (r#"{"type":"a","data":-Infinity}"#, "no NaN or Infinity"),
+        (r#"{"type":"a","data":None}"#, "true, false and null"),
+        ("{'type':'a'}", "straight double quotes"),
+        ("{“type”:“a”}", "straight double quotes"),
+        ("{type:a}", "lacks its double quotes"),
+        ("{\u{a0}\"type\":\"a\"}", "no-break"),
+        ("{\"type\":\"a\"}\n{\"type\":\"b\"}", "a second value"),
+        (r#"{"type":"a","data":"it\'s"}"#, "invalid escape"),
+    ] {
+        server.api().send("POST", "/v1/events", body).await.problem(400, "invalid_json").naming(words);
+    }
+}
+
+#[tokio::test]
+async fn a_whole_number_may_be_written_as_a_float() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let webhook = server.api().register(&receiver.url()).await;
+    webhook.pause().await;
+    server.api().publish_batch(&["a"; 3]).await;
+
+    assert_eq!(webhook.patch(json!({"max_in_flight": 4.0})).await.expect(200)["max_in_flight"], 4);
+    assert_eq!(webhook.post("skip", json!({"through_sequence": 2.0})).await.expect(200)["skipped"], 2);
+    assert_eq!(server.api().post("/v1/orgs", json!({"name": "Acme", "id": 7.0})).await.expect(201)["id"], 7);
+}

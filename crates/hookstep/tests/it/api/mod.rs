@@ -3,6 +3,7 @@
 mod batches;
 mod bodies;
 mod catalog;
+mod console_forms;
 mod console_links;
 mod encryption;
 mod feed;
@@ -19,6 +20,7 @@ mod permissions;
 mod problems;
 mod publishing;
 mod retention;
+mod schema_dialects;
 mod schemas;
 mod shutdown;
 mod tenants;

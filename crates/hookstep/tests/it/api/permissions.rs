@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::tour::Need::{self, Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
+use super::tour::Need::{self, Erasing, Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
 use super::tour::Tour;
 use crate::harness::{Json, Server};
 
-const EVERY_SCOPE: &[&str] = &["webhooks:manage", "events:read", "events:publish", "keys:manage", "orgs:manage"];
+const EVERY_SCOPE: &[&str] =
+    &["webhooks:manage", "events:read", "events:publish", "events:erase", "keys:manage", "orgs:manage"];
 
 #[derive(PartialEq)]
 enum Reach {
@@ -62,6 +63,11 @@ async fn events_publish_opens_publishing_alone_for_any_role() {
 }
 
 #[tokio::test]
+async fn events_erase_opens_erasure_alone() {
+    assert_opens_only("member", &["events:erase"], Reach::OneOrg, &[Erasing]).await;
+}
+
+#[tokio::test]
 async fn an_admin_with_keys_manage_has_the_keys_alone() {
     assert_opens_only("admin", &["keys:manage"], Reach::OneOrg, &[Keys]).await;
 }
@@ -74,12 +80,12 @@ async fn an_admins_scopes_open_nothing_for_a_member() {
 #[tokio::test]
 async fn orgs_manage_opens_organisations_for_a_key_of_all_of_them() {
     assert_opens_only("member", &["orgs:manage"], Reach::AllOrgs, &[Orgs]).await;
-    assert_opens_only("admin", EVERY_SCOPE, Reach::AllOrgs, &[Webhooks, Feed, Publishing, Keys, Orgs]).await;
+    assert_opens_only("admin", EVERY_SCOPE, Reach::AllOrgs, &[Webhooks, Feed, Publishing, Erasing, Keys, Orgs]).await;
 }
 
 #[tokio::test]
 async fn no_scope_opens_organisations_for_a_key_of_one() {
-    assert_opens_only("admin", EVERY_SCOPE, Reach::OneOrg, &[Webhooks, Feed, Publishing, Keys]).await;
+    assert_opens_only("admin", EVERY_SCOPE, Reach::OneOrg, &[Webhooks, Feed, Publishing, Erasing, Keys]).await;
 }
 
 #[tokio::test]
@@ -93,5 +99,6 @@ async fn a_refusal_names_what_the_key_lacks() {
     let member = server.api().create_key("member", &["webhooks:manage"]).await;
 
     member.post("/v1/events", json!({"type": "a"})).await.problem(403, "forbidden").naming("events:publish");
+    member.post("/v1/events/erase", json!({})).await.problem(403, "forbidden").naming("events:erase");
     member.get("/v1/webhooks").await.problem(403, "forbidden").naming("admin");
 }

@@ -104,7 +104,7 @@ async fn an_event_with_a_known_key_answers_with_the_first_and_stores_nothing() {
     let api = server.api();
     let webhook = api.register(&receiver.url()).await;
     let first = api.publish_with(json!({"type": "order.paid", "data": 1, "idempotency_key": "order-7"})).await;
-    let again = json!({"type": "order.refunded", "data": 2, "idempotency_key": "order-7"});
+    let again = json!({"type": "order.paid", "data": 1, "idempotency_key": "order-7", "api_version": "2"});
 
     assert_eq!(api.publish_with(again.clone()).await, first);
     server.restart().await;

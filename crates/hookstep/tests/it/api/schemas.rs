@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::harness::{Api, Receiver, Reply, Server, each};
+use crate::harness::{Api, Receiver, Reply, Server, Setup, each};
 
-async fn put_schema(api: &Api, schema: Value) -> Reply {
+pub async fn put_schema(api: &Api, schema: Value) -> Reply {
     api.put("/v1/event-types/checked", json!({"schema": schema})).await
 }
 
-async fn publish(api: &Api, data: Value) -> Reply {
+pub async fn publish(api: &Api, data: Value) -> Reply {
     api.post("/v1/events", json!({"type": "checked", "data": data})).await
 }
 
@@ -164,12 +164,45 @@ async fn an_older_draft_is_read_by_its_own_rules() {
 }
 
 #[tokio::test]
-async fn patterns_never_backtrack() {
+async fn a_change_compiles_no_other_schema_and_a_start_waits_for_no_publisher() {
+    let mut server = Setup::new().flag("--log-level", "debug").start().await;
+    let api = server.api();
+    let compilations = |server: &Server| server.stderr().matches("compiling a stored schema").count();
+    api.put("/v1/event-types/other", json!({"schema": false})).await.expect(200);
+    server.restart().await;
+    server.process.logged("compiling a stored schema").await;
+
+    put_schema(&api, json!({"const": 1})).await.expect(200);
+
+    publish(&api, json!(2)).await.invalid("data");
+    api.post("/v1/events", json!({"type": "other"})).await.invalid("data");
+    server.terminate().await;
+    assert_eq!(compilations(&server), 1);
+}
+
+#[tokio::test]
+async fn a_fault_in_a_schema_is_named() {
+    let server = Server::start().await;
+
+    for (schema, words) in [
+        (json!({"type": "nope"}), r#"at /type, "nope" is not a type"#),
+        (json!({"properties": {"a": {"type": ["string", "int"]}}}), r#"/a/type/1, "int" is not a type"#),
+        (json!({"required": "a"}), "at /required"),
+        (json!({"pattern": "(a"}), r#""(a" is not a regular expression"#),
+        (json!({"$ref": "#/$defs/missing"}), "/$defs/missing"),
+    ] {
+        assert!(
+            !put_schema(&server.api(), schema).await.invalid("schema").naming(words).text().contains("look-around")
+        );
+    }
+}
+
+#[tokio::test]
+async fn only_a_fancy_pattern_backtracks_and_that_within_a_bound() {
     let server = Server::start().await;
     let api = server.api();
-    for backtracking in ["^(a*)*\\1$", "^(?=a)(a|aa)+$"] {
-        put_schema(&api, json!({"pattern": backtracking})).await.invalid("schema").naming(&backtracking[..5]);
-    }
+    put_schema(&api, json!({"items": {"pattern": "^(a*)*\\1$"}})).await.expect(200);
+    publish(&api, json!(["a".repeat(100) + "!"])).await.invalid("/0").naming("backtracks more than");
 
     put_schema(&api, json!({"contains": {"pattern": "^(a+)+$"}})).await.expect(200);
 

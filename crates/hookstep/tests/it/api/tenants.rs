@@ -6,7 +6,7 @@ use super::tour::{Need, Tour};
 use crate::harness::{Api, Json, Receiver, Server, each};
 
 async fn admin_of(org: &Api) -> Api {
-    org.create_key("admin", &["webhooks:manage", "events:publish", "keys:manage"]).await
+    org.create_key("admin", &["webhooks:manage", "events:publish", "events:erase", "keys:manage"]).await
 }
 
 #[tokio::test]
@@ -105,7 +105,7 @@ async fn a_key_of_one_organisation_may_name_no_other() {
 }
 
 #[tokio::test]
-async fn the_header_may_be_left_out_only_while_there_is_one_organisation() {
+async fn the_header_may_be_left_out_only_while_the_first_organisation_is_alone() {
     let server = Server::start().await;
     let operator = server.api();
     let body = json!({"role": "member", "scopes": ["events:publish"], "all_orgs": true});
@@ -117,7 +117,11 @@ async fn the_header_may_be_left_out_only_while_there_is_one_organisation() {
     assert_eq!(publisher.in_org("acme").publish("card.verified").await["org_id"], 2);
 
     operator.delete("/v1/orgs/1").await.expect(204);
-    assert_eq!(publisher.publish("card.verified").await["org_id"], 2);
+    publisher.post("/v1/events", json!({"type": "card.verified"})).await.invalid("X-Org-Id");
+
+    operator.delete("/v1/orgs/acme").await.expect(204);
+    operator.post("/v1/orgs", json!({"name": "A customer", "id": 1})).await.expect(201);
+    publisher.post("/v1/events", json!({"type": "card.verified"})).await.invalid("X-Org-Id");
 }
 
 #[tokio::test]
@@ -167,7 +171,11 @@ async fn a_star_lists_the_webhooks_of_all_organisations_and_does_nothing_else() 
     assert!(all.len() == 2 && all.contains(&active.get().await) && all.contains(&tour.webhook.get().await));
     assert_eq!(each(&everywhere.list("/v1/webhooks?status=paused").await, "id"), [tour.webhook.id.as_str()]);
 
-    for call in tour.calls.iter().filter(|call| [Need::Webhooks, Need::Feed, Need::Publishing].contains(&call.need)) {
+    for call in tour
+        .calls
+        .iter()
+        .filter(|call| [Need::Webhooks, Need::Feed, Need::Publishing, Need::Erasing].contains(&call.need))
+    {
         if (call.method, call.route) != ("GET", "/v1/webhooks") {
             call.by(&everywhere).await.invalid("X-Org-Id");
         }

@@ -10,6 +10,7 @@ pub enum Need {
     Webhooks,
     Feed,
     Publishing,
+    Erasing,
     Keys,
     Orgs,
     /// Any key will do.
@@ -43,7 +44,7 @@ pub struct Tour {
 impl Tour {
     /// Makes the things that the calls name. The `operator` has to name an organisation.
     pub async fn prepare(operator: &Api) -> Self {
-        use Need::{Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
+        use Need::{Erasing, Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
 
         let receiver = Receiver::start().await;
         let webhook = operator.register(&receiver.url()).await;
@@ -90,7 +91,7 @@ impl Tour {
             call(Publishing, "POST /v1/events/batch", json!({"events": [{"type": "card.issued"}]}), 202),
             call(Feed, "GET /v1/webhook-events", Value::Null, 200),
             call(Feed, "GET /v1/webhook-events/{event}", Value::Null, 200),
-            call(Publishing, "POST /v1/events/erase", json!({"event_id": event["id"]}), 200),
+            call(Erasing, "POST /v1/events/erase", json!({"event_id": event["id"]}), 200),
             call(Nothing, "GET /v1/event-types", Value::Null, 200),
             call(Nothing, "GET /v1/event-types/{type}", Value::Null, 200),
             call(Orgs, "PUT /v1/event-types/{type}", json!({"description": "changed"}), 200),

@@ -72,22 +72,22 @@ async fn nothing_more_is_sent_or_logged_of_what_was_in_flight_read_ahead_or_aske
 }
 
 #[tokio::test]
-async fn it_needs_the_right_to_publish_and_reaches_no_other_organisation() {
+async fn it_needs_the_right_to_erase_and_reaches_no_other_organisation() {
     let scene = Scene::start().await;
     let ours = scene.publish_about(["a"]).await;
     let acme = scene.api.create_org("acme").await;
     acme.publish_with(json!({"type": "card.updated", "object": {"type": "card", "id": "a"}})).await;
-    let publisher = acme.create_key("member", &["events:publish"]).await;
+    let eraser = acme.create_key("member", &["events:erase"]).await;
     let admin = acme.create_key("admin", &["webhooks:manage"]).await;
 
     admin.post("/v1/events/erase", card("a")).await.problem(403, "forbidden");
     for wrong in
         [json!({}), json!({"event_id": ours[0]["id"], "object": card("a")["object"]}), json!({"event_id": "a"})]
     {
-        publisher.post("/v1/events/erase", wrong).await.invalid("event_id");
+        eraser.post("/v1/events/erase", wrong).await.invalid("event_id");
     }
-    assert_eq!(erase(&publisher, json!({"event_id": ours[0]["id"]})).await, 0);
-    assert_eq!(erase(&publisher, card("a")).await, 1);
+    assert_eq!(erase(&eraser, json!({"event_id": ours[0]["id"]})).await, 0);
+    assert_eq!(erase(&eraser, card("a")).await, 1);
 
     assert_eq!((acme.feed().await.len(), scene.api.in_org(1).feed().await.len()), (0, 1));
 }

@@ -81,7 +81,14 @@ async fn a_malformed_filter_is_refused_and_the_part_is_named() {
         (json!({"/card/space": ["hr"]}), "/card/space"),
         (json!({"/object/name": ["hr"]}), "/object/name"),
         (json!({"/data/a~b": ["hr"]}), "/data/a~b"),
-        (json!({"/data/ok": [1], "/data/space": "hr"}), "/data/space"),
+        (json!({"/data/ok": [1], "/data/space": {"in": ["hr"]}}), "/data/space"),
+        (json!({"/data/items/*/id": [1]}), "no wildcards"),
+        (json!({"/type": ["card.*"]}), "patterns go in `events`"),
+        (json!({"/type": ["a, b"]}), "no event can have"),
+        (json!({"/api_version": [2]}), "in quotes"),
+        (json!({"/object/id": [null]}), "/object/id"),
+        (json!({"/object": ["card"]}), "can only be null"),
+        (json!({"/object": [null], "/object/type": ["card"]}), "no object"),
         (json!({"/data/space": []}), "/data/space"),
         (json!({"/data/space": [{"in": "hr"}]}), "/data/space"),
         (json!({"/data/space": vec![1; 1001]}), "1000"),
@@ -119,4 +126,26 @@ async fn a_list_of_webhooks_with_large_filters_comes_in_smaller_pages() {
 
     assert_eq!(scene.api.get("/v1/webhooks?limit=1000").await.expect(200)["has_more"], true);
     assert_eq!(scene.api.list("/v1/webhooks").await.len(), 161);
+}
+
+#[tokio::test]
+async fn an_integer_id_matches_and_one_value_needs_no_list() {
+    let scene = Scene::start().await;
+    let set = scene.set(json!({"filter": {"/object/id": [7], "/data/space": "hr"}})).await;
+    assert_eq!(set["filter"], json!({"/object/id": [7], "/data/space": ["hr"]}));
+
+    let event =
+        |(id, space)| json!({"type": "card.updated", "object": {"type": "card", "id": id}, "data": {"space": space}});
+    let events = scene.api.publish_all([(8, "hr"), (7, "it"), (7, "hr")].map(event)).await;
+
+    assert_eq!(each(&scene.webhook.deliveries().await, "event_id"), [events[2]["id"].clone()]);
+}
+
+#[tokio::test]
+async fn a_pointer_that_is_given_twice_is_refused() {
+    let scene = Scene::start().await;
+
+    let reply = scene.api.send("PATCH", &scene.webhook.path(), r#"{"filter":{"/data/a":[1],"/data/a":[2]}}"#).await;
+
+    reply.invalid("filter").naming("given twice");
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, json};
 
 use super::scene::{Scene, assert_signed};
+use crate::harness::Receiver;
 
 #[tokio::test]
 async fn they_go_with_every_kind_of_attempt_and_a_change_replaces_them_all() {
@@ -74,4 +75,25 @@ async fn nothing_can_break_out_of_its_header() {
     ] {
         scene.assert_refuses("headers", headers, words).await;
     }
+}
+
+#[tokio::test]
+async fn they_follow_the_url_to_no_other_receiver_unless_they_are_given_again() {
+    let (scene, other) = (Scene::start().await, Receiver::start().await);
+    scene.set(json!({"headers": {"Authorization": "Bearer one"}})).await;
+    let (url, secure) = (scene.receiver.url() + "/moved", scene.receiver.url().replace("http:", "https:"));
+    scene.set(json!({"url": url})).await;
+
+    for elsewhere in [url.replace("127.0.0.1", "127.0.0.2"), other.url()] {
+        scene.webhook.patch(json!({"url": elsewhere})).await.invalid("give the headers again");
+    }
+    assert_eq!(scene.webhook.get().await["url"], url);
+    scene.set(json!({"url": secure})).await;
+    scene.webhook.patch(json!({"url": url})).await.invalid("give the headers again");
+
+    scene.set(json!({"url": other.url(), "headers": {"Authorization": "Bearer two"}})).await;
+    scene.send_test().await;
+    assert_eq!(other.request(1).await.header("authorization"), "Bearer two");
+    scene.set(json!({"url": url, "headers": null})).await;
+    scene.set(json!({"url": other.url()})).await;
 }

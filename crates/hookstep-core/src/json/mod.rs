@@ -1,0 +1,10 @@
+//! JSON as people and other programs really write it.
+
+mod canonical;
+mod number;
+mod syntax;
+
+pub(crate) use canonical::canonical;
+pub(crate) use number::whole;
+pub use number::whole_number;
+pub use syntax::explain;

@@ -1,0 +1,101 @@
+//! The console's rules that need no browser to show.
+
+use serde_json::json;
+
+use crate::harness::{Api, Json, OPERATOR_KEY, Receiver, Reply, Server};
+
+fn browser(server: &Server, scheme: &str) -> Api {
+    server.api().without_header("authorization").with_header("origin", format!("{scheme}://{}", server.address()))
+}
+
+async fn sign_in(browser: &Api, key: &str) -> Reply {
+    browser.send("POST", "/console/sign-in", format!("key={key}")).await
+}
+
+fn cookie(reply: &Reply) -> &str {
+    reply.header("set-cookie").unwrap()
+}
+
+fn signed_in(browser: &Api, reply: &Reply) -> Api {
+    browser.with_header("cookie", cookie(reply).split(';').next().unwrap())
+}
+
+async fn console(server: &Server, key: &str) -> Api {
+    let browser = browser(server, "http");
+    signed_in(&browser, &sign_in(&browser, key).await)
+}
+
+async fn link(server: &Server) -> String {
+    let link = server.api().post("/v1/console-links", json!({})).await.expect(201);
+    link["url"].text()[link["url"].text().find("/console/").unwrap()..].to_owned()
+}
+
+#[tokio::test]
+async fn a_sign_in_over_https_gets_a_secure_cookie_with_no_public_url() {
+    let server = Server::start().await;
+    let (secure, plain) = (browser(&server, "https"), browser(&server, "http"));
+    let proxied = secure.without_header("origin").with_header("x-forwarded-proto", "https");
+
+    for reply in [sign_in(&secure, OPERATOR_KEY).await, proxied.get(&link(&server).await).await] {
+        assert!(cookie(&reply).contains("; Secure"), "{}", cookie(&reply));
+        assert_eq!(signed_in(&secure, &reply).get("/console/orgs/1/webhooks").await.status, 200);
+    }
+    assert!(!cookie(&sign_in(&plain, OPERATOR_KEY).await).contains("Secure"));
+}
+
+#[tokio::test]
+async fn the_console_refuses_a_rotation_to_the_present_secret_and_the_api_takes_it() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let (console, webhook) = (console(&server, OPERATOR_KEY).await, server.api().register(&receiver.url()).await);
+    let rotate = async |secret: &str| {
+        let form = format!("overlap_hours=24&secret={}", secret.replace('+', "%2B"));
+        console.send("POST", &format!("/console/orgs/1/webhooks/{}/rotate", webhook.id), form).await
+    };
+
+    let refused = rotate(&webhook.secret).await;
+
+    assert!(refused.status == 422 && refused.text().contains("the present secret"), "{refused}");
+    webhook.post("rotate-secret", json!({"secret": webhook.secret})).await.expect(200);
+    let another = format!("whsec_{}", "A".repeat(32));
+    assert!(rotate(&another).await.text().contains("Secret rotated"));
+    assert!(rotate(&another).await.text().contains("Already done"));
+}
+
+#[tokio::test]
+async fn only_a_sign_in_with_the_scope_to_erase_is_offered_it_and_can() {
+    let server = Server::start().await;
+    let page = format!("/console/orgs/1/events/{}", server.api().publish("a").await["id"].text());
+    let holding = async |scope| {
+        let key =
+            server.api().post("/v1/api-keys", json!({"role": "admin", "scopes": ["webhooks:manage", scope]})).await;
+        console(&server, key.expect(201)["key"].text()).await
+    };
+    let customer = browser(&server, "http");
+    let customer = signed_in(&customer, &customer.get(&link(&server).await).await);
+
+    for (console, status) in
+        [(customer, 403), (holding("events:publish").await, 403), (holding("events:erase").await, 303)]
+    {
+        assert_eq!(console.get(&page).await.text().contains("Erase event"), status == 303);
+        assert_eq!(console.send("POST", &format!("{page}/erase"), "").await.status, status);
+    }
+
+    assert!(server.api().feed().await.is_empty());
+    assert!(console(&server, OPERATOR_KEY).await.get("/console/orgs/1/keys/new").await.text().contains("events:erase"));
+}
+
+#[tokio::test]
+async fn an_edit_that_would_take_the_headers_to_another_host_comes_back() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let new = json!({"url": receiver.url(), "events": ["*"], "headers": {"Authorization": "Bearer one"}});
+    let (console, webhook) = (console(&server, OPERATOR_KEY).await, server.api().register_with(new).await);
+    let (page, url) = (format!("/console/orgs/1/webhooks/{}/edit", webhook.id), Receiver::start().await.url());
+    let form = format!("url={url}&events=*&max_in_flight=4.0&rate_limit=.5");
+
+    let refused = console.send("POST", &page, form.clone()).await;
+
+    assert!(refused.status == 422 && refused.text().contains("give the headers again"), "{refused}");
+    assert_eq!(console.send("POST", &page, form + "&remove_headers=true").await.status, 303);
+    let saved = webhook.get().await;
+    assert_eq!(json!([saved["url"], saved["max_in_flight"], saved["rate_limit"]]), json!([url, 4, 0.5]));
+}
