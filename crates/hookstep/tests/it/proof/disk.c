@@ -2,6 +2,7 @@
 // $DISK_FOLDER/log, from which disk.rs works out what a power cut would leave. Flag files beside the log make it fail.
 
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -9,6 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -57,10 +60,44 @@ static void record(const char *action, const char *path, off64_t offset, const v
   close(log);
 }
 
+// The file "volume" is as long as the volume that holds the database's folder. Returns 0 if there is none.
+static off64_t volume_size(void) {
+  char path[PATH_MAX];
+  struct stat status;
+  return stat(in_folder("volume", path), &status) == 0 ? status.st_size : 0;
+}
+
+static off64_t volume_left(const char *database) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s", database);
+  *strrchr(path, '/') = '\0';
+  DIR *folder = opendir(path);
+  if (!folder) abort();
+  off64_t left = volume_size();
+  struct stat status;
+  for (struct dirent *entry; (entry = readdir(folder));) {
+    if (fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode)) left -= status.st_size;
+  }
+  closedir(folder);
+  return left > 0 ? left : 0;
+}
+
+static bool fits(int file, const char *path, off64_t end) {
+  struct stat status;
+  return !volume_size() || fstat(file, &status) != 0 || end - status.st_size <= volume_left(path);
+}
+
+int fstatvfs(int file, struct statvfs *volume) {
+  char path[PATH_MAX];
+  if (!find_database(file, path)) return fail(ENOSYS);
+  *volume = (struct statvfs){.f_frsize = 1, .f_blocks = volume_size(), .f_bavail = volume_left(path)};
+  return 0;
+}
+
 ssize_t pwrite64(int file, const void *bytes, size_t length, off64_t offset) {
   char path[PATH_MAX];
   if (find_database(file, path)) {
-    if (is_set("full")) return fail(ENOSPC);
+    if (is_set("full") || !fits(file, path, offset + length)) return fail(ENOSPC);
     if (is_set("failing-writes")) return fail(EIO);
     record("write", path, offset, bytes, length);
   }
@@ -80,7 +117,10 @@ int fsync(int file) {
   char path[PATH_MAX];
   if (!find_database(file, path)) return syscall(SYS_fsync, file);
   usleep(SYNC_MICROSECONDS);
-  if (is_set("failing-syncs")) return fail(EIO);
+  if (is_set("failing-syncs") || (is_set("failing-checkpoints") && !strcmp(strrchr(path, '.'), ".db"))) {
+    record("drop", path, 0, NULL, 0);
+    return fail(EIO);
+  }
   if (!is_set("ignoring-syncs")) record("sync", path, 0, NULL, 0);
   return 0;
 }

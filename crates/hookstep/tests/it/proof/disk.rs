@@ -12,7 +12,10 @@ const SECTOR_BYTES: usize = 512;
 pub enum Fault {
     Full,
     FailingWrites,
+    /// As on Linux, what a failed sync was to write can still be read, and no later sync writes it.
     FailingSyncs,
+    /// The same, for the database's file and not for its log.
+    FailingCheckpoints,
     /// It reports a sync as done and does none.
     IgnoringSyncs,
 }
@@ -24,6 +27,8 @@ pub struct Disk {
 
 #[derive(Default)]
 struct File {
+    /// What a process reads.
+    cached: Vec<u8>,
     synced: Vec<u8>,
     unsynced: Vec<Change>,
 }
@@ -51,12 +56,19 @@ impl Disk {
         [("LD_PRELOAD", "disk.so".into()), ("LD_LIBRARY_PATH", folder.clone()), ("DISK_FOLDER", folder)]
     }
 
+    /// Lets the files beside a database take so much in all.
+    pub fn set_size(&self, bytes: u64) {
+        let mut options = fs::File::options();
+        options.create(true).append(true).open(self.folder.path().join("volume")).unwrap().set_len(bytes).unwrap();
+    }
+
     /// Has the fault for as long as `work` takes.
     pub async fn suffering<T>(&self, fault: Fault, work: impl Future<Output = T>) -> T {
         let flag = self.folder.path().join(match fault {
             Fault::Full => "full",
             Fault::FailingWrites => "failing-writes",
             Fault::FailingSyncs => "failing-syncs",
+            Fault::FailingCheckpoints => "failing-checkpoints",
             Fault::IgnoringSyncs => "ignoring-syncs",
         });
         fs::write(&flag, "").unwrap();
@@ -71,9 +83,7 @@ impl Disk {
     pub fn keep_power(&mut self) {
         self.read_log();
         for (path, file) in &self.files {
-            let mut content = file.synced.clone();
-            file.unsynced.iter().for_each(|change| change.apply(&mut content, || true));
-            fs::write(path, content).unwrap();
+            fs::write(path, &file.cached).unwrap();
         }
     }
 
@@ -92,6 +102,7 @@ impl Disk {
                 discarded += usize::from(!is_kept);
                 is_kept
             });
+            file.cached.clone_from(&file.synced);
             fs::write(path, &file.synced).unwrap();
         }
         discarded
@@ -108,8 +119,9 @@ impl Disk {
             let Some((bytes, later)) = rest[end + 1..].split_at_checked(length.parse().unwrap()) else { break };
             let (file, offset) = (self.files.entry(path.to_owned()).or_default(), offset.parse().unwrap());
             match action {
-                "write" => file.unsynced.push(Change::Write { offset, bytes: bytes.to_vec() }),
-                "resize" => file.unsynced.push(Change::Resize(offset)),
+                "write" => file.change(Change::Write { offset, bytes: bytes.to_vec() }),
+                "resize" => file.change(Change::Resize(offset)),
+                "drop" => file.unsynced.retain(|change| matches!(change, Change::Resize(_))),
                 "sync" => file.settle(|| true),
                 // To SQLite, an empty journal is as good as none.
                 "remove" => *file = File::default(),
@@ -122,6 +134,11 @@ impl Disk {
 }
 
 impl File {
+    fn change(&mut self, change: Change) {
+        change.apply(&mut self.cached, || true);
+        self.unsynced.push(change);
+    }
+
     fn settle(&mut self, mut survives: impl FnMut() -> bool) {
         mem::take(&mut self.unsynced).iter().for_each(|change| change.apply(&mut self.synced, &mut survives));
     }
