@@ -1,7 +1,7 @@
 """The README's first delivery works when its commands are pasted.
 
 Three things are filled in: the debug binary stands for `cargo run`, free ports stand for 8080 and
-3000, and the printed operator key stands for `hsk_...`.
+3000, and the generated operator key stands for `hsk_...`.
 """
 
 import json

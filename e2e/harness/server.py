@@ -53,8 +53,6 @@ def serving(
     """Runs `hookstep` with `arguments` in an empty `folder`, on a free port."""
     assert which(command[0]), f"{command[0]} is missing: run `cargo build` first"
     with running([*command, *arguments], folder, HOOKSTEP_LISTEN="127.0.0.1:0") as process:
-        yield Server(
-            address=process.expect(r"listening on http://(127\.0\.0\.1:\d+)\D")[1],
-            operator_key=process.expect(r"Operator key: (hsk_\S+)\s")[1],
-            process=process,
-        )
+        address = process.expect(r"listening on http://(127\.0\.0\.1:\d+)\D")[1]
+        key_file = Path(process.expect(r"The operator key is in (.+)\n")[1])
+        yield Server(address, key_file.read_text().strip(), process)

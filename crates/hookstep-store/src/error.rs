@@ -2,7 +2,8 @@
 
 use crate::Reply;
 use hookstep_core::{id::OrgRef, line::Refusal};
-use std::{fmt::Display, io, path::PathBuf};
+use std::path::{Path, PathBuf};
+use std::{fmt::Display, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -95,6 +96,54 @@ pub enum OpenError {
     UnfitDatabase { version: i64, encoding: String },
     #[error("the PostgreSQL database already holds a Hookstep store; migrate into an empty one")]
     NotEmpty,
+    #[error(
+        "this folder's store has moved to PostgreSQL; set HOOKSTEP_DATABASE_URL, or remove {} to go back to the folder",
+        .0.display()
+    )]
+    Moved(PathBuf),
+    #[error(
+        "a restore into this folder did not finish; run `hookstep restore` again, or remove {} to do without it",
+        .0.display()
+    )]
+    HalfRestored(PathBuf),
+    #[error("{}: {cause}; `hookstep restore` puts back an earlier backup, and sets this file aside", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error("interrupted")]
+    Interrupted,
     #[error(transparent)]
     Store(#[from] Error),
+}
+
+impl OpenError {
+    /// Whether it lasts until the operator changes a setting, or what a setting names.
+    pub fn is_wrong_setting(&self) -> bool {
+        use io::ErrorKind::*;
+        match self {
+            Self::Folder { cause, .. } => matches!(
+                cause.kind(),
+                NotFound
+                    | PermissionDenied
+                    | AlreadyExists
+                    | NotADirectory
+                    | IsADirectory
+                    | ReadOnlyFilesystem
+                    | InvalidFilename
+                    | InvalidData
+            ),
+            Self::MissingKey(_) | Self::WrongKey | Self::NoKeyGiven => true,
+            Self::Moved(_) | Self::HalfRestored(_) | Self::UnfitDatabase { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Says which database file damage was met in. Any other error stays as it is.
+    pub fn in_file(self, path: &Path) -> Self {
+        match self {
+            Self::Store(damage @ Error::Damaged(_)) => Self::Damaged { path: path.into(), cause: damage.to_string() },
+            Self::NotAStore { cause, .. } => {
+                Self::Damaged { path: path.into(), cause: format!("the file is damaged ({cause})") }
+            }
+            other => other,
+        }
+    }
 }

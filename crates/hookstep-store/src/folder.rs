@@ -1,13 +1,21 @@
 //! The data folder: its lock, and the files in it.
 
-use crate::{EncryptionKey, OpenError};
+use crate::{EncryptionKey, Error, KeyHash, OpenError};
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-const DATABASE: &str = "hookstep.db";
+pub const DATABASE_FILE: &str = "hookstep.db";
 pub const KEY_FILE: &str = "encryption.key";
+const OPERATOR_KEY_FILE: &str = "operator.key";
+/// The database, and the two files that SQLite keeps beside it.
+const DATABASE_FILES: [&str; 3] = [DATABASE_FILE, "hookstep.db-wal", "hookstep.db-shm"];
+const SET_ASIDE_PREFIX: &str = "replaced-";
+/// While this file is there, the store has gone on in PostgreSQL.
+const MOVED: &str = "moved-to-postgres";
+/// While this file is there, the folder has no whole store. It names the folder that the old one is moving to.
+const RESTORING: &str = "restore-unfinished";
 
 /// A data folder that this process alone uses, for as long as this value lives.
 pub(crate) struct Folder {
@@ -23,18 +31,37 @@ fn open_private(path: &Path) -> io::Result<File> {
     File::options().create(true).write(true).truncate(false).mode(0o600).open(path)
 }
 
+/// Writes a file that only its owner can read. It is whole and on disk before it has its name.
+pub fn write_private(path: &Path, line: &str) -> io::Result<()> {
+    let draft = path.with_extension("new");
+    let mut file = open_private(&draft)?;
+    file.set_len(0)?;
+    writeln!(file, "{line}")?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    File::open(crate::draft::folder_of(path)?)?.sync_all()
+}
+
 /// The paths of the database and the generated key, in a folder that holds a store and may be in use.
 pub(crate) fn files_of(path: &Path) -> Result<(PathBuf, PathBuf), OpenError> {
-    let database = path.join(DATABASE);
-    if database.try_exists().map_err(at(path))? {
-        Ok((database, path.join(KEY_FILE)))
-    } else {
-        Err(OpenError::NoStore(path.to_owned()))
-    }
+    refuse_if(path, MOVED, OpenError::Moved)?;
+    require_store(path)?;
+    Ok((path.join(DATABASE_FILE), path.join(KEY_FILE)))
+}
+
+fn require_store(path: &Path) -> Result<(), OpenError> {
+    refuse_if(path, RESTORING, OpenError::HalfRestored)?;
+    let exists = path.join(DATABASE_FILE).try_exists().map_err(at(path))?;
+    if exists { Ok(()) } else { Err(OpenError::NoStore(path.to_owned())) }
+}
+
+fn refuse_if(path: &Path, marker: &str, refusal: fn(PathBuf) -> OpenError) -> Result<(), OpenError> {
+    let marker = path.join(marker);
+    if marker.try_exists().map_err(at(path))? { Err(refusal(marker)) } else { Ok(()) }
 }
 
 impl Folder {
-    pub(crate) fn claim(path: &Path) -> Result<Self, OpenError> {
+    fn lock(path: &Path) -> Result<Self, OpenError> {
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at(path))?;
         let lock = File::open(path).map_err(at(path))?;
         match lock.try_lock() {
@@ -44,31 +71,89 @@ impl Folder {
         }
     }
 
+    /// For a server, which makes a store if there is none.
+    pub(crate) fn claim(path: &Path) -> Result<Self, OpenError> {
+        let folder = Self::lock(path)?;
+        crate::draft::sweep(path);
+        refuse_if(path, MOVED, OpenError::Moved)?;
+        refuse_if(path, RESTORING, OpenError::HalfRestored)?;
+        Ok(folder)
+    }
+
     pub(crate) fn claim_existing(path: &Path) -> Result<Self, OpenError> {
-        files_of(path).and_then(|_| Self::claim(path))
+        files_of(path).and_then(|_| Self::lock(path))
+    }
+
+    /// Also takes one that is marked as moved, since that move may have failed.
+    pub(crate) fn claim_to_move(path: &Path) -> Result<Self, OpenError> {
+        require_store(path).and_then(|()| Self::lock(path))
+    }
+
+    /// From here to [`Self::finish_restore`], no server starts on the folder unless its old store is whole.
+    pub(crate) fn claim_to_restore(path: &Path) -> Result<Self, OpenError> {
+        let folder = Self::lock(path)?;
+        refuse_if(path, MOVED, OpenError::Moved)?;
+        if !path.join(DATABASE_FILE).exists() {
+            // A log must stay with its database, which a killed restore may have moved without it.
+            let aside = fs::read_to_string(path.join(RESTORING)).unwrap_or_default();
+            if aside.starts_with(SET_ASIDE_PREFIX) {
+                folder.move_into(&path.join(aside.trim()), &DATABASE_FILES)?;
+            }
+            folder.mark(RESTORING, "")?;
+        }
+        Ok(folder)
     }
 
     /// Where the database and the generated key belong.
     pub(crate) fn files(&self) -> (PathBuf, PathBuf) {
-        (self.path.join(DATABASE), self.path.join(KEY_FILE))
+        (self.path.join(DATABASE_FILE), self.path.join(KEY_FILE))
     }
 
-    /// Moves the database, and perhaps the key, into a new folder within this one. `None` if there was nothing to move.
-    pub(crate) fn set_aside(&self, name: &str, with_key: bool) -> Result<Option<PathBuf>, OpenError> {
-        let database = ["", "-wal", "-shm"].map(|suffix| format!("{DATABASE}{suffix}"));
-        let files = database.iter().map(String::as_str).chain(with_key.then_some(KEY_FILE));
-        let files = Vec::from_iter(files.filter(|file| self.path.join(file).exists()));
-        if files.is_empty() {
+    pub(crate) fn mark_as_moved(&self) -> Result<(), OpenError> {
+        self.mark(MOVED, "`hookstep migrate` has moved this store. No server starts on it while this file is here.")
+    }
+
+    /// Moves the database into a new folder within this one, with the keys that do not fit the store to come. `None` if
+    /// there was nothing to move.
+    pub(crate) fn set_aside(
+        &self,
+        number: i64,
+        with_key: bool,
+        operator_key: Option<KeyHash>,
+    ) -> Result<Option<PathBuf>, OpenError> {
+        let in_file = fs::read(self.operator_key_file()).ok().map(|key| KeyHash::of(key.trim_ascii()));
+        let keys = [with_key.then_some(KEY_FILE), (in_file != operator_key).then_some(OPERATOR_KEY_FILE)];
+        let files = Vec::from_iter(DATABASE_FILES.into_iter().chain(keys.into_iter().flatten()));
+        if !files.iter().any(|file| self.path.join(file).exists()) {
             return Ok(None);
         }
-        let aside = self.path.join(name);
+        let name = format!("{SET_ASIDE_PREFIX}{number}");
+        let aside = self.path.join(&name);
         DirBuilder::new().mode(0o700).create(&aside).map_err(at(&aside))?;
-        files.iter().try_for_each(|file| fs::rename(self.path.join(file), aside.join(file))).map_err(at(&aside))?;
-        File::open(&aside)
-            .and_then(|aside| aside.sync_all())
-            .and_then(|()| self.lock.sync_all())
-            .map_err(at(&aside))?;
+        self.mark(RESTORING, &name)?;
+        self.move_into(&aside, &files)?;
         Ok(Some(aside))
+    }
+
+    /// The databases that earlier restores have set aside, oldest first.
+    pub(crate) fn set_aside_before(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(SET_ASIDE_PREFIX));
+        let mut databases = Vec::from_iter(folders.map(|folder| folder.path().join(DATABASE_FILE)));
+        databases.sort();
+        databases
+    }
+
+    pub(crate) fn finish_restore(&self) -> Result<(), OpenError> {
+        self.remove(RESTORING)
+    }
+
+    pub(crate) fn operator_key_file(&self) -> PathBuf {
+        self.path.join(OPERATOR_KEY_FILE)
+    }
+
+    pub(crate) fn forget_operator_key(&self) -> Result<(), OpenError> {
+        self.remove(OPERATOR_KEY_FILE)
     }
 
     /// A file that root makes here must be the server's to open. For any other user this fails, and is not needed.
@@ -78,7 +163,11 @@ impl Folder {
 
     /// The database file. It is made here, because SQLite would let every user read it.
     pub(crate) fn database(&self) -> Result<PathBuf, OpenError> {
-        let path = self.path.join(DATABASE);
+        let (path, key_file) = self.files();
+        // SQLite would take it for a new one, but a key is generated only for a database that has its tables.
+        if path.metadata().is_ok_and(|file| file.len() == 0) && key_file.exists() {
+            return Err(Error::Damaged("the file, which is empty,".into()).into());
+        }
         open_private(&path).and_then(|_| self.lock.sync_all()).map_err(at(&path))?;
         Ok(path)
     }
@@ -87,21 +176,35 @@ impl Folder {
     pub(crate) fn encryption_key(&self, store_is_new: bool) -> Result<EncryptionKey, OpenError> {
         let path = self.path.join(KEY_FILE);
         match fs::read_to_string(&path) {
-            Ok(text) => text.parse().map_err(|cause| at(&path)(io::Error::other(cause))),
+            Ok(text) => text.parse().map_err(|cause| at(&path)(io::Error::new(io::ErrorKind::InvalidData, cause))),
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(at(&path)(cause)),
-            Err(_) if store_is_new => self.generate_key(&path).map_err(at(&path)),
+            Err(_) if store_is_new => {
+                let key = EncryptionKey::generate();
+                write_private(&path, &key.expose()).map(|()| key).map_err(at(&path))
+            }
             Err(_) => Err(OpenError::MissingKey(path)),
         }
     }
 
-    /// The key is whole and on disk before anything is sealed with it.
-    fn generate_key(&self, path: &Path) -> io::Result<EncryptionKey> {
-        let (key, draft) = (EncryptionKey::generate(), path.with_extension("new"));
-        let mut file = open_private(&draft)?;
-        writeln!(file, "{}", key.expose())?;
-        file.sync_all()?;
-        fs::rename(draft, path)?;
-        self.lock.sync_all()?;
-        Ok(key)
+    fn mark(&self, marker: &str, line: &str) -> Result<(), OpenError> {
+        let path = self.path.join(marker);
+        write_private(&path, line).map_err(at(&path))
+    }
+
+    fn remove(&self, file: &str) -> Result<(), OpenError> {
+        let path = self.path.join(file);
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed.and_then(|()| self.lock.sync_all()).map_err(at(&path)),
+        }
+    }
+
+    fn move_into(&self, aside: &Path, files: &[&str]) -> Result<(), OpenError> {
+        let mut files = files.iter().filter(|file| self.path.join(file).exists());
+        files
+            .try_for_each(|file| fs::rename(self.path.join(file), aside.join(file)))
+            .and_then(|()| File::open(aside)?.sync_all())
+            .and_then(|()| self.lock.sync_all())
+            .map_err(at(aside))
     }
 }

@@ -12,6 +12,7 @@ mod catalog;
 mod census;
 mod cipher;
 mod deliveries;
+mod draft;
 mod erasure;
 mod error;
 mod events;
@@ -21,6 +22,7 @@ mod lines;
 mod mail;
 mod migrate;
 mod migrations;
+mod operator_key;
 mod orgs;
 mod page;
 mod postgres;
@@ -48,7 +50,7 @@ mod write;
 
 pub use api_keys::{ApiKey, KeyHash, KeyOwner, NewApiKey};
 pub use attempts::{Attempt, ErrorCode};
-pub use backup::{Restored, backup, restore};
+pub use backup::{BackedUp, LiveKeys, NamedKey, Restored, Upheld, backup, live_keys, restore};
 pub use catalog::{CatalogEntry, MAX_EVENT_TYPES};
 pub use census::Cohort;
 pub use cipher::EncryptionKey;
@@ -57,10 +59,11 @@ pub use erasure::{Erased, Erasure};
 pub use error::{Error, OpenError, Result};
 pub use events::{Draft, Event, Published, Receipt};
 pub use feed::FeedQuery;
-pub use folder::KEY_FILE;
+pub use folder::{DATABASE_FILE, KEY_FILE, write_private};
 pub use lines::LineState;
 pub use mail::Mail;
 pub use migrate::migrate;
+pub use operator_key::{OperatorKey, replace_operator_key};
 pub use orgs::{NewOrg, Org, OrgPatch};
 pub use page::{Cursor, Page, Paging};
 pub use postgres::{DatabaseUrl, Flight, NewsCursor, Renewal, SHARDS, Standing, shard_of};
@@ -72,7 +75,7 @@ pub use replay::Replay;
 pub use replies::{Claim, Reply};
 pub use retention::Reclaimed;
 pub use secrets::Secrets;
-pub use setup::{Location, Options, replace_operator_key};
+pub use setup::{Location, Options};
 pub use sign_ins::{ConsoleLink, Sponsor};
 pub use tx::Change;
 pub use webhooks::{StatusReason, Webhook, WebhookFilter, WebhookStatus, WebhookWithSecret};
@@ -90,7 +93,7 @@ struct Inner {
     readers: workers::Workers,
     writer: write::Writer,
     cluster: Option<Cluster>,
-    _folder: Option<folder::Folder>,
+    folder: Option<folder::Folder>,
 }
 
 /// This server's dealings with the others that share its store, on a connection that no other work can hold up.

@@ -1,45 +1,26 @@
 //! Moving a stopped SQLite store into an empty PostgreSQL database: all of it in one transaction, or nothing.
 
 use crate::sql::{Durability, Row, Sql, Value, params};
-use crate::{DatabaseUrl, Error, OpenError, Result, folder::Folder, postgres::Postgres, sqlite::Sqlite, tx::NO_ORG};
+use crate::{DatabaseUrl, Error, OpenError, Result, folder::Folder, postgres::Postgres, sqlite::Sqlite};
+use crate::{setup, tx::NO_ORG};
 use std::path::Path;
 
-/// Every table that both engines have, with the same columns.
-const TABLES: [&str; 19] = [
-    "settings",
-    "org_ids",
-    "orgs",
-    "deleted_orgs",
-    "api_keys",
-    "webhooks",
-    "feeds",
-    "lines",
-    "events",
-    "deliveries",
-    "attempts",
-    "redeliveries",
-    "replays",
-    "event_types",
-    "replies",
-    "tallies",
-    "sign_ins",
-    "mail",
-    "borrowed_sequences",
-];
+/// What PostgreSQL has real indexes and a sequence for. Every other table is copied, and must be there too.
+const SQLITE_ONLY: [&str; 4] = ["events_by_org", "events_by_type", "line_index", "tip"];
 const BATCH_ROWS: usize = 2000;
 const BATCH_BYTES: usize = 4 << 20;
 
-/// Copies every row as it is, so secrets stay sealed with the same key. Blocks.
+/// Copies every row as it is, so secrets stay sealed with the same key, and marks the folder as moved. Blocks.
 ///
 /// `progress` is told the rows copied and the rows in all. Returns the rows of each table, as counted on both sides.
 pub fn migrate(
     data_dir: &Path,
     url: DatabaseUrl,
     mut progress: impl FnMut(usize, usize),
-) -> Result<Vec<(&'static str, usize)>, OpenError> {
-    let folder = Folder::claim_existing(data_dir)?;
+) -> Result<Vec<(String, usize)>, OpenError> {
+    let folder = Folder::claim_to_move(data_dir)?;
     let source: &mut dyn Sql = &mut Sqlite::writer(&folder.database()?)?;
-    let counts = TABLES.into_iter().map(|table| Ok((table, count(source, table)?))).collect::<Result<Vec<_>>>()?;
+    let counts = count_tables(source)?;
     let mut target = Postgres::new(url, 0);
     target.set_up()?;
 
@@ -47,26 +28,37 @@ pub fn migrate(
     target.begin_write(Durability::Synced)?;
     target.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
     target.lock(&[NO_ORG])?;
-    if count(target, "settings")? > 0 {
+    if setup::is_set_up(target)? {
         return Err(OpenError::NotEmpty);
     }
-    target.execute("DELETE FROM org_ids", &[])?;
 
     let (mut done, total) = (0, counts.iter().map(|(_, rows)| rows).sum());
-    for &(table, rows) in &counts {
+    for (table, rows) in &counts {
+        // A new schema comes with a few rows.
+        target.execute(&format!("DELETE FROM {table}"), &[])?;
         copy(source, target, table, |copied| {
             done += copied;
             progress(done, total);
         })?;
         let arrived = count(target, table)?;
-        if arrived != rows {
+        if arrived != *rows {
             return Err(Error::unavailable(format!("{arrived} of the {rows} rows of {table} arrived")).into());
         }
         target.execute(&format!("ANALYZE {table}"), &[])?;
     }
     continue_numbering(source, target)?;
+    // First, so that no crash leaves two stores that both serve.
+    folder.mark_as_moved()?;
     target.commit()?;
     Ok(counts)
+}
+
+/// In the order of their making.
+fn count_tables(source: &mut dyn Sql) -> Result<Vec<(String, usize)>> {
+    let select = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY rowid";
+    let tables = source.all(select, &[], |row| row.get::<String>())?;
+    let shared = tables.into_iter().filter(|table| !SQLITE_ONLY.contains(&table.as_str()));
+    shared.map(|table| count(source, &table).map(|rows| (table, rows))).collect()
 }
 
 fn count(sql: &mut dyn Sql, table: &str) -> Result<usize> {
@@ -129,12 +121,17 @@ fn copy(source: &mut dyn Sql, target: &mut dyn Sql, table: &str, mut copied: imp
 
 /// New keys and ids must follow all that were ever given out, also to rows that are gone.
 fn continue_numbering(source: &mut dyn Sql, target: &mut dyn Sql) -> Result<()> {
-    const LAST: &str = "SELECT name || '_key_seq', seq FROM sqlite_sequence
-        UNION ALL SELECT 'redeliveries_key_seq', coalesce(max(key), 0) FROM redeliveries
-        UNION ALL SELECT 'replies_key_seq', coalesce(max(key), 0) FROM replies
-        UNION ALL SELECT 'delivery_ids', last_delivery FROM tip";
-    for (sequence, last) in source.all(LAST, &[], |row| Ok((row.get::<String>()?, row.get::<i64>()?)))? {
-        target.execute("SELECT setval(?1::regclass, ?2, false)", &params![&sequence, last + 1])?;
+    const COUNTED: &str = "SELECT table_name::text, column_name::text FROM information_schema.columns
+        WHERE table_schema = 'hookstep' AND is_identity = 'YES'";
+    for (table, column) in target.all(COUNTED, &[], |row| Ok((row.get::<String>()?, row.get::<String>()?)))? {
+        let ever = source.one("SELECT seq FROM sqlite_sequence WHERE name = ?1", &params![&table], |row| row.get())?;
+        let set = format!(
+            "SELECT setval(pg_get_serial_sequence('{table}', '{column}'), greatest(max({column}), ?1) + 1, false)
+             FROM {table}"
+        );
+        target.execute(&set, &params![ever.unwrap_or(0_i64)])?;
     }
-    Ok(())
+    let last = source.one("SELECT last_delivery FROM tip", &[], |row| row.get::<i64>())?;
+    let next = last.ok_or_else(|| Error::damaged("watermark"))? + 1;
+    target.execute("SELECT setval('delivery_ids', ?1, false)", &params![next]).map(drop)
 }

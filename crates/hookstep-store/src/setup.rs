@@ -2,15 +2,22 @@
 
 use crate::sql::{Durability, Sql, params};
 use crate::tx::{NO_ORG, Tx};
-use crate::{Cluster, DatabaseUrl, EncryptionKey, Error, Inner, KeyHash, NewOrg, OpenError, Result, Store};
-use crate::{cipher::Cipher, folder::Folder, postgres::Postgres, sqlite::Sqlite, workers::Workers, write};
+use crate::{Cluster, DatabaseUrl, EncryptionKey, Error, Inner, NewOrg, OpenError, Result, Store};
+use crate::{
+    cipher::Cipher,
+    folder::{Folder, at},
+    postgres::Postgres,
+    sqlite::Sqlite,
+    workers::Workers,
+    write,
+};
 use hookstep_core::retry::RetryPolicy;
-use std::{io, path::PathBuf, sync::Arc};
+use std::path::{self, PathBuf};
+use std::sync::Arc;
 
 const READERS: usize = 3;
 /// A sealed value that only shows whether the encryption key is right.
 const KEY_CHECK: &str = "key_check";
-const OPERATOR_KEY: &str = "operator_key";
 
 pub enum Location {
     Folder(PathBuf),
@@ -24,6 +31,11 @@ pub struct Options {
     pub retry: RetryPolicy,
 }
 
+enum Age {
+    New,
+    Existing,
+}
+
 impl Store {
     /// Opens the store, making it if need be.
     pub async fn open(Options { location, encryption_keys, retry }: Options) -> Result<Self, OpenError> {
@@ -34,47 +46,6 @@ impl Store {
         };
         Ok(Self(Arc::new(tokio::task::spawn_blocking(open).await.map_err(Error::unavailable)??)))
     }
-
-    /// The hash of the generated operator key. If there is none yet, `candidate` becomes it.
-    ///
-    /// `show` runs before the candidate is committed: a crash in between then costs a new key, and not the only one.
-    pub async fn operator_key(
-        &self,
-        candidate: KeyHash,
-        show: impl FnOnce() -> io::Result<()> + Send + 'static,
-    ) -> Result<KeyHash> {
-        self.write(Durability::Synced, move |tx| {
-            tx.enter(NO_ORG)?;
-            if let Some(stored) = setting(tx.sql, OPERATOR_KEY)? {
-                return KeyHash::stored(&stored);
-            }
-            set_operator_key(tx.sql, candidate, show).map(|()| candidate)
-        })
-        .await
-    }
-}
-
-/// Puts a key in place of the generated one, if `show` succeeds. Blocks, and needs no encryption key.
-pub fn replace_operator_key(
-    location: Location,
-    key: KeyHash,
-    show: impl FnOnce() -> io::Result<()>,
-) -> Result<(), OpenError> {
-    let replace = |sql: &mut dyn Sql| Ok(set_operator_key(sql, key, show).and_then(|()| sql.commit())?);
-    match location {
-        Location::Postgres(url) => replace(&mut Postgres::begin_on_existing(url)?),
-        Location::Folder(path) => {
-            let folder = Folder::claim_existing(&path)?;
-            let mut sqlite = Sqlite::writer(&folder.database()?)?;
-            sqlite.begin_write(Durability::Synced)?;
-            replace(&mut sqlite)
-        }
-    }
-}
-
-fn set_operator_key(sql: &mut dyn Sql, key: KeyHash, show: impl FnOnce() -> io::Result<()>) -> Result<()> {
-    set(sql, OPERATOR_KEY, key.as_bytes())?;
-    show().map_err(|error| Error::Conflict(format!("cannot show the operator key: {error}")))
 }
 
 impl Inner {
@@ -83,10 +54,11 @@ impl Inner {
         let mut writer = Sqlite::writer(&path)?;
         let cipher = match cipher {
             Some(cipher) => cipher,
-            None => Cipher::new(&folder.encryption_key(setting(&mut writer, KEY_CHECK)?.is_none())?, &[]),
+            None => Cipher::new(&folder.encryption_key(!is_set_up(&mut writer)?)?, &[]),
         };
-        let started = Self::start(Box::new(writer), || Ok(Box::new(Sqlite::reader(&path)?)), &cipher, retry)?;
-        Ok(Self { _folder: Some(folder), ..started })
+        let place = path::absolute(&path).map_err(at(&path))?.display().to_string();
+        let started = Self::start(&place, Box::new(writer), || Ok(Box::new(Sqlite::reader(&path)?)), &cipher, retry)?;
+        Ok(Self { folder: Some(folder), ..started })
     }
 
     fn on_postgres(url: DatabaseUrl, cipher: Cipher, retry: RetryPolicy) -> Result<Self, OpenError> {
@@ -94,31 +66,50 @@ impl Inner {
         let mut postgres = Postgres::new(url, server);
         postgres.set_up()?;
         let connection = || Box::new(postgres.another());
-        let started = Self::start(connection(), || Ok(connection()), &cipher, retry)?;
+        let mut writer = connection();
+        let started = Self::start(&whereabouts(&mut *writer)?, writer, || Ok(connection()), &cipher, retry)?;
         let worker = Workers::start("store-cluster", vec![connection()], &cipher)?;
         Ok(Self { cluster: Some(Cluster { server, worker }), ..started })
     }
 
     fn start(
+        place: &str,
         writer: Box<dyn Sql>,
         reader: impl Fn() -> Result<Box<dyn Sql>>,
         cipher: &Cipher,
         retry: RetryPolicy,
     ) -> Result<Self, OpenError> {
         let mut session = write::Session::new(writer, cipher.clone(), retry);
-        session.transact(Durability::Synced, |tx| tx.prepare())??;
+        match session.transact(Durability::Synced, |tx| tx.prepare())?? {
+            Age::New => tracing::info!("made a new store in {place}"),
+            Age::Existing => tracing::info!("opened the store in {place}"),
+        }
         let readers = Workers::start("store-reader", (0..READERS).map(|_| reader()).collect::<Result<_>>()?, cipher)?;
-        Ok(Self { readers, writer: write::Writer::start(session)?, cluster: None, _folder: None })
+        Ok(Self { readers, writer: write::Writer::start(session)?, cluster: None, folder: None })
     }
 }
 
-fn setting(sql: &mut dyn Sql, name: &str) -> Result<Option<Vec<u8>>> {
+/// As the database tells it, since a URL may name several hosts, or a pooler.
+fn whereabouts(postgres: &mut dyn Sql) -> Result<String> {
+    let select = "SELECT format('the PostgreSQL database %s at %s', current_database(),
+        coalesce(host(inet_server_addr()) || ', port ' || inet_server_port(), 'a local socket'))";
+    postgres.begin_read()?;
+    let place = postgres.one(select, &[], |row| row.get())?;
+    postgres.commit().map(|()| place.unwrap_or_default())
+}
+
+pub(crate) fn setting(sql: &mut dyn Sql, name: &str) -> Result<Option<Vec<u8>>> {
     sql.one("SELECT value FROM settings WHERE name = ?1", &params![name], |row| row.get())
 }
 
-fn set(sql: &mut dyn Sql, name: &str, value: &[u8]) -> Result<()> {
+pub(crate) fn set(sql: &mut dyn Sql, name: &str, value: &[u8]) -> Result<()> {
     let upsert = "INSERT INTO settings (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
     sql.execute(upsert, &params![name, value]).map(drop)
+}
+
+/// Whether a server has ever started on the store.
+pub(crate) fn is_set_up(sql: &mut dyn Sql) -> Result<bool> {
+    Ok(setting(sql, KEY_CHECK)?.is_some())
 }
 
 pub(crate) fn key_check(sql: &mut dyn Sql) -> Result<Vec<u8>> {
@@ -127,23 +118,25 @@ pub(crate) fn key_check(sql: &mut dyn Sql) -> Result<Vec<u8>> {
 
 impl Tx<'_> {
     /// Makes the first organisation of a new store, or moves an older store's secrets to the first key.
-    fn prepare(&mut self) -> Result<Result<(), OpenError>> {
+    fn prepare(&mut self) -> Result<Result<Age, OpenError>> {
         self.enter(NO_ORG)?;
-        match setting(self.sql, KEY_CHECK)? {
+        let age = match setting(self.sql, KEY_CHECK)? {
             Some(check) if self.cipher.open(&check).is_err() => return Ok(Err(OpenError::WrongKey)),
-            Some(_) if !self.cipher.has_older_keys() => return Ok(Ok(())),
+            Some(_) if !self.cipher.has_older_keys() => return Ok(Ok(Age::Existing)),
             // Whatever the check says, since another server may have gone on sealing with an older key.
             Some(_) => {
                 let moved = self.reseal("webhooks", "secrets")?
                     + self.reseal("webhooks", "headers")?
                     + self.reseal("replies", "body")?;
                 tracing::info!("moved {moved} stored secrets to the first encryption key");
+                Age::Existing
             }
             None => {
                 self.insert_org(NewOrg { name: "Default".into(), ..NewOrg::default() })?;
+                Age::New
             }
-        }
-        set(self.sql, KEY_CHECK, &self.cipher.seal(b"")?).map(Ok)
+        };
+        set(self.sql, KEY_CHECK, &self.cipher.seal(b"")?).map(|()| Ok(age))
     }
 
     fn reseal(&mut self, table: &str, column: &str) -> Result<u64> {

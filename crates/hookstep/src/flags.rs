@@ -16,8 +16,34 @@ pub(crate) fn trimmed<T: FromStr<Err: Display>>(text: &str) -> Result<T, String>
     text.trim().parse().map_err(|error: T::Err| error.to_string())
 }
 
+/// Refuses quotes that no shell has removed. They would become part of a folder's name, or of a key.
+pub(crate) fn unquoted(text: &str) -> Result<&str, String> {
+    let text = text.trim();
+    let is_within = |(open, close)| {
+        text.strip_prefix(open).and_then(|rest| rest.strip_suffix(close)).is_some_and(|inner| !inner.contains(close))
+    };
+    if [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')].into_iter().any(is_within) {
+        return Err("is in quotes; remove them, since `docker run --env-file` and the like keep them".into());
+    }
+    Ok(text)
+}
+
 pub(crate) fn path(text: &str) -> Result<PathBuf, String> {
-    Some(text.trim()).filter(|path| !path.is_empty()).map(PathBuf::from).ok_or_else(|| "must not be empty".into())
+    match unquoted(text)? {
+        "" => Err("must not be empty".into()),
+        path if path == "~" || path.starts_with("~/") || path.starts_with('$') => {
+            Err("starts with a `~` or a `$` that no shell has expanded; write the path in full".into())
+        }
+        path => Ok(path.into()),
+    }
+}
+
+/// A file that cannot be a stream.
+pub(crate) fn file(text: &str) -> Result<PathBuf, String> {
+    match text.trim() {
+        "-" => Err("must name a file, and cannot be standard input or output".into()),
+        text => path(text),
+    }
 }
 
 /// The value of a switch's variable.
@@ -87,14 +113,6 @@ pub(crate) fn listen_address(text: &str) -> Result<String, String> {
 pub(crate) fn comma_in_variable(flag: &str) -> Option<char> {
     let is_given = std::env::args_os().any(|arg| arg.to_string_lossy().starts_with(flag));
     (!is_given).then_some(',')
-}
-
-/// An empty variable counts as unset, since that is what compose files and `X=${X:-}` mean by it.
-pub(crate) fn ignore_empty_variables(command: Command) -> Command {
-    command.mut_subcommands(ignore_empty_variables).mut_args(|arg| match arg.get_env().and_then(std::env::var_os) {
-        Some(value) if value.to_string_lossy().trim().is_empty() => arg.env(None),
-        _ => arg,
-    })
 }
 
 pub(crate) fn http_url(text: &str) -> Result<Url, String> {

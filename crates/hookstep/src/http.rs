@@ -1,13 +1,12 @@
 //! Serving a router over HTTP/1.1, with limits on how many clients there are and on how long each may keep silent.
 
-use crate::request_id;
-use anyhow::Context;
+use crate::{exit, panics, request_id};
 use axum::http::header::{CONNECTION, CONTENT_TYPE, RETRY_AFTER};
 use axum::{Json, Router, http::StatusCode, response::IntoResponse, routing::get_service};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{io::ErrorKind, pin::pin, sync::Arc, time::Duration};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -24,7 +23,7 @@ const LINGER: Duration = Duration::from_secs(2);
 /// How long requests that are under way may take once the server is stopping.
 const GRACE: Duration = Duration::from_secs(15);
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Patience {
     /// How long a client may stay idle, take over a request's head, or leave a reply unread
     #[arg(long, env = "HOOKSTEP_CLIENT_TIMEOUT", value_name = "DURATION", default_value = "75s")]
@@ -33,7 +32,12 @@ pub(crate) struct Patience {
 }
 
 pub(crate) async fn bind(address: &str) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+    TcpListener::bind(address).await.map_err(|cause| {
+        // The process that has the port may be on its way out.
+        let may_pass = cause.kind() == ErrorKind::AddrInUse;
+        let error = anyhow::Error::new(cause).context(format!("cannot listen on {address}"));
+        if may_pass { error } else { exit::wrong_setting(error) }
+    })
 }
 
 /// Serves until `stop` is cancelled and the requests under way are answered.
@@ -56,10 +60,10 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, patience: Patie
         let seat = seats.clone().try_acquire_owned();
         let router = if seat.is_ok() { &router } else { &refuser };
         let conversation = converse(stream, router.clone(), patience.client_timeout, stop.child_token());
-        connections.spawn(async move {
+        connections.spawn(panics::contained(async move {
             let _ = timeout(if seat.is_ok() { Duration::MAX } else { REFUSAL_TIMEOUT }, conversation).await;
             drop((seat, socket));
-        });
+        }));
     }
     drop(listener);
     connections.close();

@@ -1,16 +1,20 @@
 //! The `hookstep` binary: flags and wiring, with one file for each command.
 
+mod command_line;
 mod commands;
+mod exit;
 mod flags;
 mod http;
 mod input;
 mod logging;
+mod operator_keys;
 mod output;
+mod panics;
 mod remote;
 mod request_id;
 mod signals;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, Parser};
 use logging::Logging;
 use std::{io, process::ExitCode};
 use tokio::task::spawn_blocking;
@@ -56,8 +60,7 @@ enum Command {
 const STACK_BYTES: usize = 32 << 20;
 
 fn main() -> ExitCode {
-    let matches = flags::ignore_empty_variables(Command::command()).get_matches();
-    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let command = command_line::parse();
     let logging = match &command {
         Command::Serve(args) => args.logging,
         Command::Receive(args) => args.logging,
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         _ => Logging::default(),
     };
     logging.start();
+    panics::end_the_process();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(command));
@@ -72,22 +76,24 @@ fn main() -> ExitCode {
         runtime.shutdown_background();
         result
     });
-    match result {
+    let status = match result {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read the output, `head` for one, has all that it wanted.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
             logging.last_words(&error);
-            ExitCode::FAILURE
+            exit::status(&error).into()
         }
-    }
+    };
+    logging::flush();
+    status
 }
 
 async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve(args) => commands::serve::run(*args).await,
-        Command::Backup(args) => commands::backup::run(args),
-        Command::Restore(args) => spawn_blocking(|| commands::restore::run(args)).await?,
+        Command::Backup(args) => commands::backup::run(args).await,
+        Command::Restore(args) => commands::restore::run(args).await,
         Command::OperatorKey(args) => spawn_blocking(|| commands::operator_key::run(args)).await?,
         Command::Migrate(args) => commands::migrate::run(args).await,
         Command::Publish(args) => commands::publish::run(args).await,

@@ -1,7 +1,9 @@
 //! `hookstep backup`: a copy of a SQLite store, which may be running.
 
-use crate::{flags::path, output};
-use anyhow::{Result, ensure};
+use crate::flags::{file, path};
+use crate::{output, signals};
+use anyhow::{Context, Result, bail, ensure};
+use hookstep_store::BackedUp;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -11,7 +13,7 @@ pub(crate) struct Args {
     data_dir: PathBuf,
 
     /// The file to make; a generated encryption key goes beside it, in FILE.key
-    #[arg(long, value_name = "FILE", value_parser = path)]
+    #[arg(long, value_name = "FILE", value_parser = file)]
     to: PathBuf,
 
     // Read only to refuse: a server with this setting does not use the folder, whatever old store lies there.
@@ -19,9 +21,13 @@ pub(crate) struct Args {
     database_url: Option<String>,
 }
 
-pub(crate) fn run(Args { data_dir, to, database_url }: Args) -> Result<()> {
+pub(crate) async fn run(Args { data_dir, to, database_url }: Args) -> Result<()> {
     ensure!(database_url.is_none(), "a database URL is set, and backup copies only SQLite; use pg_dump for PostgreSQL");
-    let key_copy = hookstep_store::backup(&data_dir, &to)?;
+    let backed_up = hookstep_store::backup(&data_dir, &to, signals::interrupted()?).await;
+    let BackedUp { key_copy, damage } = backed_up.context("no backup was made")?;
+    if let Some(damage) = damage {
+        bail!("{damage}\nThe backup in {} has the store as it is. Keep the earlier ones too.", to.display());
+    }
     output::line(format_args!("The backup is in {}.", to.display()))?;
     match key_copy {
         Some(key) => output::line(format_args!("Its secrets open only with the key in {}. Keep both.", key.display())),

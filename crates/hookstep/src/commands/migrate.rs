@@ -31,10 +31,10 @@ pub(crate) async fn run(Args { data_dir, database_url }: Args) -> Result<()> {
     };
     let counts = tokio::task::spawn_blocking(migrate).await??;
 
-    output::table(["TABLE", "ROWS"], counts.into_iter().map(|(table, rows)| [table.to_owned(), rows.to_string()]))?;
+    output::table(["TABLE", "ROWS"], counts.into_iter().map(|(table, rows)| [table, rows.to_string()]))?;
     output::line("\nEvery count matches. Start the servers with --database-url and the store's own --encryption-key.")?;
     if key_file.exists() {
         output::line(format_args!("The generated key is in {}.", key_file.display()))?;
     }
-    output::line("The folder is unchanged. Do not serve from it again, or its pending deliveries are sent twice.")
+    output::line("The folder keeps its contents, and is marked so that no server starts on it.")
 }

@@ -4,17 +4,20 @@ use crate::flags::{
     Hidden, base_url, comma_in_variable, count, duration, listen_address, path, positive_duration, switch, trimmed,
 };
 use crate::logging::Logging;
-use crate::{http, signals};
-use anyhow::{Context, Result, ensure};
+use crate::{exit::wrong_setting, http, operator_keys, signals};
+use anyhow::{Context, Result, anyhow, ensure};
 use hookstep_core::address::{AddressPolicy, network};
 use hookstep_core::{retry::RetryPolicy, text::Name};
-use hookstep_server::{Config, Proxy, Service, Smtp, console_link, generate_key};
-use hookstep_store::{DatabaseUrl, EncryptionKey, KeyHash, Location, Options, Sponsor, Store};
+use hookstep_server::{Config, Proxy, Service, Smtp, StartError};
+use hookstep_store::{DATABASE_FILE, DatabaseUrl, EncryptionKey, Location, OpenError, Options, Store};
 use ipnet::IpNet;
 use lettre::{AsyncSmtpTransport, Tokio1Executor, message::Mailbox};
+use rustls::RootCertStore;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-use std::io::{Write, stdout};
-use std::{path::PathBuf, time::Duration};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::{pin::pin, time::Duration};
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 const MIN_OPERATOR_KEY_CHARS: usize = 24;
@@ -43,7 +46,7 @@ pub(crate) struct Args {
     #[arg(value_parser = Hidden(trimmed::<DatabaseUrl>))]
     database_url: Option<DatabaseUrl>,
 
-    /// A key that may do everything; may be repeated [default: made on the first start, and printed once]
+    /// A key that may do everything; may be repeated [default: made on the first start]
     #[arg(long, env = "HOOKSTEP_OPERATOR_KEY", value_name = "KEY", hide_env_values = true)]
     #[arg(value_delimiter = comma_in_variable("--operator-key"), value_parser = Hidden(operator_key))]
     operator_key: Vec<String>,
@@ -156,8 +159,29 @@ fn smtp_transport(url: &str) -> Result<AsyncSmtpTransport<Tokio1Executor>, Strin
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let stop_requested = signals::stop_requested()?;
-    let extra_roots = args.ca_file.as_ref().map(read_certificates).transpose()?.unwrap_or_default();
+    let mut stop_requested = pin!(signals::stop_requested()?);
+    let (patience, drain_delay) = (args.patience, args.drain_delay);
+    let database_file = args.database_url.is_none().then(|| args.data_dir.join(DATABASE_FILE));
+    let (listener, store, service) = tokio::select! {
+        () = &mut stop_requested => return Ok(()),
+        started = start(args) => started.map_err(|error| diagnose(error, database_file.as_deref()))?,
+    };
+
+    let stop = CancellationToken::new();
+    tokio::join!(http::serve(listener, service.router(), patience, stop.clone()), async {
+        stop_requested.await;
+        tracing::info!("stopping, once the attempts in flight have ended");
+        service.drain();
+        tokio::time::sleep(drain_delay).await;
+        stop.cancel();
+        service.stop().await;
+    });
+    store.close().await;
+    Ok(())
+}
+
+async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
+    let extra_roots = args.ca_file.as_ref().map(read_certificates).transpose().map_err(wrong_setting)?;
     let store = Store::open(Options {
         location: args.database_url.map_or(Location::Folder(args.data_dir), Location::Postgres),
         encryption_keys: args.encryption_key,
@@ -167,14 +191,14 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let listener = http::bind(&args.listen).await?;
     let public_url = match args.public_url {
         Some(url) => url,
-        None => format!("http://{}", listener.local_addr()?),
+        None => format!("http://{}", reachable(listener.local_addr()?)),
     };
 
     let config = Config {
-        operator_keys: operator_keys(&args.operator_key, &store, &public_url).await?,
+        operator_keys: operator_keys::settle(&args.operator_key, &store, &public_url).await?,
         addresses: AddressPolicy { allow_http: args.allow_http, allowed_networks: args.allow_network },
         proxy: args.proxy_url.map(|proxy| proxy.resolving(args.proxy_resolves)),
-        extra_roots,
+        extra_roots: extra_roots.unwrap_or_default(),
         delivery_timeout: args.delivery_timeout,
         retention: args.retention,
         max_pending_age: args.max_pending_age,
@@ -186,18 +210,31 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         smtp: args.smtp_url.zip(args.mail_from).map(|(transport, from)| Smtp { transport, from }),
     };
     let service = Service::start(config, store.clone()).await?;
+    Ok((listener, store, service))
+}
 
-    let stop = CancellationToken::new();
-    tokio::join!(http::serve(listener, service.router(), args.patience, stop.clone()), async {
-        stop_requested.await;
-        tracing::info!("stopping, once the attempts in flight have ended");
-        service.drain();
-        tokio::time::sleep(args.drain_delay).await;
-        stop.cancel();
-        service.stop().await;
-    });
-    store.close().await;
-    Ok(())
+/// Marks a failure to start that is a wrong setting, and has one that came from a SQLite store name its file.
+fn diagnose(error: anyhow::Error, database_file: Option<&Path>) -> anyhow::Error {
+    let is_from_store = match (error.downcast_ref::<OpenError>(), error.downcast_ref()) {
+        (Some(cause), _) if cause.is_wrong_setting() => return wrong_setting(error),
+        (Some(OpenError::Store(_)), _) | (_, Some(StartError::Store(_))) => true,
+        _ => error.is::<hookstep_store::Error>(),
+    };
+    match database_file.filter(|_| is_from_store) {
+        Some(file) => anyhow!(
+            "cannot start on {}: {error:#}. If the file is damaged, `hookstep restore` puts back a backup, and sets it aside",
+            file.display()
+        ),
+        None => error,
+    }
+}
+
+/// An address to listen on may stand for every interface, and no browser opens that.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
 }
 
 fn read_certificates(path: &PathBuf) -> Result<Vec<CertificateDer<'static>>> {
@@ -207,6 +244,12 @@ fn read_certificates(path: &PathBuf) -> Result<Vec<CertificateDer<'static>>> {
     let certificates = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
     let certificates = certificates.with_context(context)?;
     ensure!(!certificates.is_empty(), "--ca-file {} holds no PEM certificate", path.display());
+    let check = |certificate: &CertificateDer<'_>| RootCertStore::empty().add(certificate.clone());
+    ensure!(
+        certificates.iter().try_for_each(check).is_ok(),
+        "--ca-file {} holds a malformed certificate",
+        path.display()
+    );
     Ok(certificates)
 }
 
@@ -221,28 +264,4 @@ fn max_connections(given: Option<u32>) -> Result<usize> {
         );
     }
     Ok(connections as usize)
-}
-
-/// The keys given, or else the generated one, which is made and shown if there is none yet.
-async fn operator_keys(given: &[String], store: &Store, public_url: &str) -> Result<Vec<KeyHash>> {
-    if !given.is_empty() {
-        return Ok(given.iter().map(|key| KeyHash::of(key.as_bytes())).collect());
-    }
-    let key = generate_key();
-    let greeting = format!(
-        "Operator key: {key}\n\n\
-         It may do everything, and is shown only this once. Next, publish an event:\n\n  \
-         curl {public_url}/v1/events -H 'Authorization: Bearer {key}' -d '{{\"type\":\"hello.world\"}}'\n"
-    );
-    let candidate = KeyHash::of(key.as_bytes());
-    let hash = store.operator_key(candidate, move || writeln!(stdout(), "{greeting}")).await?;
-    if hash == candidate {
-        let link = console_link(store, public_url, Sponsor { key: hash, only_org: None }, None).await?;
-        writeln!(
-            stdout(),
-            "Or open the console with this link, which works once, within 15 minutes:\n\n  {}\n",
-            link.url
-        )?;
-    }
-    Ok(vec![hash])
 }

@@ -2,7 +2,7 @@
 
 use super::sender::{Sender, Unconfirmed};
 use crate::flags::{Hidden, trimmed};
-use crate::output;
+use crate::{output, signals};
 use anyhow::{Result, bail};
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::EventId;
@@ -61,7 +61,12 @@ fn object(text: &str) -> Result<Object, String> {
 
 pub(super) async fn publish(sender: &Sender, r#type: EventType, members: Members, as_json: bool) -> Result<()> {
     let body = serde_json::to_string(&Event { r#type, members })?;
-    match sender.post::<Receipt>("events", &body, &ProgressBar::hidden()).await {
+    let bar = ProgressBar::hidden();
+    let sent = tokio::select! {
+        () = signals::interrupted()? => Err(Unconfirmed::InDoubt("interrupted".into())),
+        sent = sender.post::<Receipt>("events", &body, &bar) => sent,
+    };
+    match sent {
         Ok(receipt) if as_json => output::json(&receipt),
         Ok(receipt) => output::line(receipt.id),
         Err(Unconfirmed::Invalid(cause) | Unconfirmed::NotStored(cause)) => bail!("{cause}\nNothing was published."),

@@ -1,5 +1,6 @@
 //! Sending a request until the server settles it, under one `Idempotency-Key` so that it takes effect at most once.
 
+use crate::logging;
 use crate::remote::{self, Failure, Remote};
 use hookstep_core::retry;
 use indicatif::ProgressBar;
@@ -55,7 +56,10 @@ impl Sender {
             if !may_pass || tries_left == 0 {
                 return Err(unconfirmed(failure, in_doubt));
             }
-            bar.suspend(|| tracing::warn!("{failure}; trying again in {} s", wait.as_secs_f32()));
+            bar.suspend(|| {
+                tracing::warn!("{failure}; trying again in {} s", wait.as_secs_f32());
+                logging::flush();
+            });
             tokio::time::sleep(wait).await;
             backoff = (backoff * 2).min(LONGEST_WAIT);
         }

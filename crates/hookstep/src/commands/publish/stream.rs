@@ -30,7 +30,7 @@ pub(super) async fn publish(sender: &Sender, file: &Path, from_line: u64, as_jso
     let batches = read_ahead(Batches::new(bar.wrap_read(input::open(file)?), from_line));
     let mut progress = Progress { from_line, events: 0, next_line: from_line, in_doubt_through: None };
     let result = tokio::select! {
-        () = signals::stop_requested()? => Err(anyhow!("interrupted")),
+        () = signals::interrupted()? => Err(anyhow!("interrupted")),
         result = send_all(sender, batches, &mut progress, &bar) => result,
     };
     bar.finish_and_clear();

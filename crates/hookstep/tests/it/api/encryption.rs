@@ -22,7 +22,7 @@ fn assert_signed_with(request: &Received, secrets: &[&str]) {
 
 async fn assert_refuses_the_key(setup: Setup) {
     let (code, stderr) = setup.fail_to_start().await;
-    assert!(code == 1 && stderr.contains("encryption key"), "exited with {code}: {stderr}");
+    assert!(code == 2 && stderr.contains("encryption key"), "exited with {code}: {stderr}");
 }
 
 /// Makes a secret or key in each way that shows one, with replies that are remembered for a repeat.
@@ -42,8 +42,9 @@ fn without_prefix(secret: &str) -> String {
 
 #[tokio::test]
 async fn no_secret_or_key_is_in_the_data_folder_in_plain() {
-    let (mut server, receiver) = (Setup::on_sqlite().without("--operator-key").start().await, Receiver::start().await);
-    let operator_key = server.printed_operator_key();
+    let (mut server, receiver) =
+        (Setup::on_sqlite().without("--operator-key").in_terminal().start().await, Receiver::start().await);
+    let operator_key = server.printed_operator_key().await;
     let secrets = make_secrets(&server.api().with_key(&operator_key), &receiver).await;
 
     server.kill().await;

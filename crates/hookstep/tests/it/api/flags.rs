@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{OPERATOR_KEY, Receiver, Setup};
+use crate::harness::{OPERATOR_KEY, Process, Receiver, Server, Setup, hookstep};
 
 #[tokio::test]
 async fn a_wrong_flag_exits_with_2_and_is_named() {
@@ -51,14 +51,59 @@ async fn a_refused_key_is_not_repeated_in_the_message() {
 }
 
 #[tokio::test]
-async fn a_ca_file_that_is_missing_or_holds_no_certificate_stops_the_start() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("notes.pem"), "no certificate here\n").unwrap();
+async fn a_setting_in_quotes_is_refused_without_being_repeated() {
+    for (flag, variable, value) in [
+        ("--data-dir", "HOOKSTEP_DATA_DIR", r#""hush""#),
+        ("--data-dir", "HOOKSTEP_DATA_DIR", " 'hush'\r"),
+        ("--listen", "HOOKSTEP_LISTEN", r#""hush:0""#),
+        ("--api-version", "HOOKSTEP_API_VERSION", "“hush”"),
+        ("--operator-key", "HOOKSTEP_OPERATOR_KEY", r#""hush-hush-hush-hush-hush-1,hush-hush-hush-hush-hush-2""#),
+        ("--encryption-key", "HOOKSTEP_ENCRYPTION_KEY", r#""hush", "hush""#),
+    ] {
+        let setup = Setup::on_sqlite().without(flag);
+        for (name, setup) in [(variable, setup.clone().variable(variable, value)), (flag, setup.flag(flag, value))] {
+            let (code, stderr) = setup.clone().fail_to_start().await;
 
-    for name in ["missing.pem", "notes.pem"] {
-        let (code, stderr) = Setup::new().flag("--ca-file", folder.path().join(name).display()).fail_to_start().await;
+            assert!(code == 2 && stderr.contains(&format!("{name} is in quotes")), "{value}: {code}: {stderr}");
+            assert!(!stderr.contains("hush"), "{stderr}");
+            assert_eq!(setup.data_dir().parent().unwrap().read_dir().unwrap().count(), 0);
+        }
+    }
+}
 
-        assert!(code != 0 && stderr.contains(name), "exited with {code}: {stderr}");
+#[tokio::test]
+async fn every_command_refuses_settings_in_quotes_but_takes_other_values_in_them() {
+    let server = Server::start().await;
+    let (url, key) = (format!("http://{}", server.address()), ("HOOKSTEP_KEY", OPERATOR_KEY));
+    let quoted = format!("'{OPERATOR_KEY}'");
+
+    let mut list = hookstep(&["webhooks", "list", "--url", &url]);
+    Process::run(list.env("HOOKSTEP_KEY", &quoted)).await.failed(2, "HOOKSTEP_KEY is in quotes");
+    Process::run(list.args(["--key", OPERATOR_KEY])).await.ok();
+    Process::run(hookstep(&["publish", "a", "--url", &url, "--data", r#""text""#]).envs([key])).await.ok();
+
+    assert_eq!(server.api().feed().await[0]["data"], "text");
+}
+
+#[tokio::test]
+async fn a_path_that_no_shell_has_expanded_is_refused() {
+    for path in ["~/hookstep", "${HOME}/hookstep"] {
+        let (code, stderr) =
+            Setup::on_sqlite().without("--data-dir").variable("HOOKSTEP_DATA_DIR", path).fail_to_start().await;
+
+        assert!(code == 2 && stderr.contains("no shell has expanded"), "{path} exited with {code}: {stderr}");
+    }
+}
+
+#[tokio::test]
+async fn an_empty_database_url_starts_no_sqlite_store() {
+    for empty in ["", " "] {
+        let setup = Setup::on_sqlite().variable("HOOKSTEP_DATABASE_URL", empty);
+
+        let (code, stderr) = setup.clone().fail_to_start().await;
+
+        assert!(code == 2 && stderr.contains("HOOKSTEP_DATABASE_URL is empty"), "exited with {code}: {stderr}");
+        assert!(!setup.data_dir().exists());
     }
 }
 

@@ -5,12 +5,13 @@ use std::process::Command;
 
 use jiff::Timestamp;
 use nix::sys::signal::Signal;
+use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::fixture;
 use crate::delivery::{assert_has, assert_signed};
 use crate::harness::{Answer, Api, ENCRYPTION_KEY, Json, Postgres, Process, Received, Receiver, Setup};
-use crate::harness::{each, eventually};
+use crate::harness::{each, eventually, hookstep};
 
 const NEARLY_FOR_EVER: &str = "18000d";
 
@@ -62,7 +63,7 @@ async fn fill(setup: Setup) -> String {
     format!("{facts:#}\n")
 }
 
-async fn assert_opens_and_delivers(setup: Setup, facts: &str) {
+async fn assert_opens_and_delivers(setup: Setup, facts: &str, is_renumbered: bool) {
     let facts: Value = serde_json::from_slice(&fs::read(fixture(facts)).unwrap()).unwrap();
     // The stored URLs name a port that is long gone. As the proxy, this receiver gets whatever is sent there.
     let receiver = Receiver::start().await;
@@ -85,7 +86,13 @@ async fn assert_opens_and_delivers(setup: Setup, facts: &str) {
     let ids = each(&api.list("/v1/webhook-events?type=card.*").await, "id");
     let line = |name: &str, expected: &[(u64, usize)]| -> Vec<Received> {
         let requests = Vec::from_iter(receiver.requests().into_iter().filter(|r| r.target.ends_with(name)));
-        let arrived = Vec::from_iter(requests.iter().map(|request| (request.sequence(), request.json()["id"].take())));
+        let mut arrived =
+            Vec::from_iter(requests.iter().map(|request| (request.sequence(), request.json()["id"].take())));
+        // The fourth card is the one that was published after the store was opened.
+        if let Some((sequence, _)) = arrived.iter_mut().find(|(_, id)| is_renumbered && *id == ids[3]) {
+            assert!(*sequence > 1 << 50, "{sequence} is no time in microseconds");
+            *sequence = 4;
+        }
         assert_eq!(arrived, Vec::from_iter(expected.iter().map(|&(sequence, card)| (sequence, ids[card - 1].clone()))));
         for request in &requests {
             let sent_at = Timestamp::from_second(request.header("webhook-timestamp").parse().unwrap()).unwrap();
@@ -127,13 +134,44 @@ async fn make_fixture_for_sqlite() {
     fs::copy(setup.data_dir().join("hookstep.db"), fixture("sqlite.db")).unwrap();
 }
 
-#[tokio::test]
-async fn an_sqlite_store_of_format_1_opens_and_delivers() {
+fn with_the_sqlite_fixture() -> Setup {
     let setup = on_sqlite();
     fs::create_dir(setup.data_dir()).unwrap();
     fs::copy(fixture("sqlite.db"), setup.data_dir().join("hookstep.db")).unwrap();
+    setup
+}
 
-    assert_opens_and_delivers(setup, "sqlite.json").await;
+#[tokio::test]
+async fn an_sqlite_store_of_format_1_opens_and_delivers() {
+    assert_opens_and_delivers(with_the_sqlite_fixture(), "sqlite.json", false).await;
+}
+
+#[tokio::test]
+async fn a_store_of_format_1_is_backed_up_as_it_is_while_in_use_and_that_backup_restores_and_delivers() {
+    let (old, new) = (with_the_sqlite_fixture(), on_sqlite());
+    let (database, file) = (old.data_dir().join("hookstep.db"), old.data_dir().with_file_name("backup.db"));
+    let (before, its_server) = (fs::read(&database).unwrap(), Connection::open(&database).unwrap());
+    its_server.execute_batch("BEGIN IMMEDIATE").unwrap();
+
+    Process::run(hookstep(&["backup", "--data-dir"]).arg(old.data_dir()).arg("--to").arg(&file)).await.ok();
+    Process::run(hookstep(&["restore", "--data-dir"]).arg(new.data_dir()).arg("--from").arg(&file)).await.ok();
+
+    drop(its_server);
+    assert!(fs::read(&database).unwrap() == before);
+    assert_eq!(Connection::open(&file).unwrap().pragma_query_value(None, "user_version", |row| row.get(0)), Ok(1));
+    assert_opens_and_delivers(new, "sqlite.json", true).await;
+}
+
+#[tokio::test]
+async fn an_sqlite_store_of_format_1_moves_to_postgres_and_delivers() {
+    let (old, postgres) = (with_the_sqlite_fixture(), Postgres::start());
+    let database = postgres.database();
+
+    Process::run(hookstep(&["migrate", "--database-url", &database.url(), "--data-dir"]).arg(old.data_dir()))
+        .await
+        .ok();
+
+    assert_opens_and_delivers(Setup::on_postgres(database), "sqlite.json", false).await;
 }
 
 #[tokio::test]
@@ -159,5 +197,5 @@ async fn a_postgres_store_of_format_1_opens_and_delivers() {
         .await
         .ok();
 
-    assert_opens_and_delivers(Setup::on_postgres(database), "postgres.json").await;
+    assert_opens_and_delivers(Setup::on_postgres(database), "postgres.json", false).await;
 }

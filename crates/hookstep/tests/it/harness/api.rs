@@ -21,7 +21,7 @@ pub struct Api {
 }
 
 impl Api {
-    pub(super) fn new(address: watch::Receiver<SocketAddr>) -> Self {
+    pub fn new(address: watch::Receiver<SocketAddr>) -> Self {
         Self { address, headers: HeaderMap::new() }
     }
 

@@ -31,7 +31,7 @@ pub use inbox::{Inbox, SECRET};
 pub use load::Load;
 pub use postgres::Postgres;
 pub use preload::Preload;
-pub use process::{Ended, Process, hookstep};
+pub use process::{Ended, Process, hookstep, hookstep_under};
 pub use proxy::Proxy;
 pub use receiver::{Received, Receiver};
 pub use relay::Relay;

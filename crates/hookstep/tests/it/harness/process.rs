@@ -1,10 +1,11 @@
 //! One run of the binary.
 
-use std::fs;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use nix::pty::openpty;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
@@ -16,7 +17,8 @@ pub fn hookstep(arguments: &[&str]) -> Command {
     hookstep_under(&[], arguments)
 }
 
-pub(super) fn hookstep_under(wrapper: &[String], arguments: &[&str]) -> Command {
+/// Through a command that sets something up and then becomes it, such as `nohup`.
+pub fn hookstep_under(wrapper: &[String], arguments: &[&str]) -> Command {
     // Another build, to see that a new test fails there.
     let binary = std::env::var("TEST_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_hookstep").to_owned());
     let mut words = wrapper.iter().chain([&binary]);
@@ -48,15 +50,24 @@ pub struct Ended {
 
 impl Process {
     pub fn spawn(command: &mut Command) -> Self {
-        Self::spawn_with_input(command, b"")
+        Self::spawn_with(command, |command| command)
     }
 
-    fn spawn_with_input(command: &mut Command, input: &[u8]) -> Self {
-        let [mut stdin, stdout, stderr] = [(); 3].map(|()| NamedTempFile::new().unwrap());
-        stdin.write_all(input).unwrap();
+    /// `redirect` may put something else in place of the files of standard input, output and error.
+    pub fn spawn_with(command: &mut Command, redirect: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        let [stdin, stdout, stderr] = [(); 3].map(|()| NamedTempFile::new().unwrap());
         let file = |file: &NamedTempFile| Stdio::from(file.reopen().unwrap());
-        let child = command.stdin(file(&stdin)).stdout(file(&stdout)).stderr(file(&stderr)).spawn().unwrap();
+        let child = redirect(command.stdin(file(&stdin)).stdout(file(&stdout)).stderr(file(&stderr))).spawn().unwrap();
         Self { child, stdout, stderr }
+    }
+
+    /// Its standard output is a pseudo-terminal, and what that shows reaches [`Self::stdout`] a moment later.
+    pub fn spawn_in_terminal(command: &mut Command) -> Self {
+        let terminal = openpty(None, None).unwrap();
+        let process = Self::spawn_with(command, |command| command.stdout(terminal.slave));
+        let (mut screen, mut file) = (File::from(terminal.master), process.stdout.reopen().unwrap());
+        std::thread::spawn(move || io::copy(&mut screen, &mut file));
+        process
     }
 
     pub async fn run(command: &mut Command) -> Ended {
@@ -64,7 +75,9 @@ impl Process {
     }
 
     pub async fn run_with_input(command: &mut Command, input: &[u8]) -> Ended {
-        let mut process = Self::spawn_with_input(command, input);
+        let mut stdin = NamedTempFile::new().unwrap();
+        stdin.write_all(input).unwrap();
+        let mut process = Self::spawn_with(command, |command| command.stdin(stdin.reopen().unwrap()));
         let code = process.exit().await.code().expect("ended by a signal");
         Ended { code, stdout: process.stdout(), stderr: process.stderr() }
     }

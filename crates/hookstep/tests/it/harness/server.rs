@@ -2,14 +2,14 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 
 use nix::sys::signal::Signal;
 use tempfile::TempDir;
 use tokio::sync::watch;
 
-use super::{Api, Database, ENCRYPTION_KEY, Process, process::hookstep_under};
+use super::{Api, Database, ENCRYPTION_KEY, Process, hookstep_under};
 
 pub const OPERATOR_KEY: &str = "the-operator-key-of-the-tests";
 
@@ -21,6 +21,7 @@ pub struct Setup {
     flags: Vec<(String, Option<String>)>,
     variables: Vec<(String, String)>,
     wrapper: Vec<String>,
+    is_in_terminal: bool,
 }
 
 impl Setup {
@@ -42,6 +43,7 @@ impl Setup {
             flags: Vec::new(),
             variables: Vec::new(),
             wrapper: Vec::new(),
+            is_in_terminal: false,
         };
         let data_dir = setup.data_dir();
         setup
@@ -87,6 +89,11 @@ impl Setup {
         Self { wrapper: wrapper.iter().map(ToString::to_string).collect(), ..self }
     }
 
+    /// Gives the server a terminal as its standard output.
+    pub fn in_terminal(self) -> Self {
+        Self { is_in_terminal: true, ..self }
+    }
+
     /// Where the store lives, which is also the default for the server's working directory.
     pub fn data_dir(&self) -> PathBuf {
         self.folder.path().join("hookstep-data")
@@ -118,14 +125,16 @@ impl Setup {
         (process.exit().await.code().expect("ended by a signal"), process.stderr())
     }
 
-    fn spawn(&self) -> Process {
+    pub fn command(&self) -> Command {
         let flags = self.flags.iter().flat_map(|(name, value)| [name].into_iter().chain(value));
-        Process::spawn(
-            hookstep_under(&self.wrapper, &["serve"])
-                .args(flags)
-                .envs(self.variables.iter().cloned())
-                .current_dir(self.folder.path()),
-        )
+        let mut command = hookstep_under(&self.wrapper, &["serve"]);
+        command.args(flags).envs(self.variables.iter().cloned()).current_dir(self.folder.path());
+        command
+    }
+
+    fn spawn(&self) -> Process {
+        let spawn = if self.is_in_terminal { Process::spawn_in_terminal } else { Process::spawn };
+        spawn(&mut self.command())
     }
 }
 
@@ -165,10 +174,9 @@ impl Server {
         self.process.stderr()
     }
 
-    /// The key that a first start without `--operator-key` prints.
-    pub fn printed_operator_key(&self) -> String {
-        let stdout = self.stdout();
-        stdout.lines().find_map(|line| line.strip_prefix("Operator key: ")).expect(&stdout).to_owned()
+    /// The key that a first start without `--operator-key` prints on a terminal.
+    pub async fn printed_operator_key(&self) -> String {
+        self.process.printed(1).await[0].trim().strip_prefix("Operator key: ").unwrap().to_owned()
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use hookstep_protocol::Verifier;
 use rusqlite::Connection;
+use tempfile::TempDir;
 
 use super::scene::{Backup, back_up, restore};
 use crate::harness::{ENCRYPTION_KEY, Inbox, Json, Load, Process, Receiver, Repeats, Setup, each, hookstep};
@@ -166,4 +167,17 @@ async fn a_backup_overwrites_nothing_and_copies_only_a_store_that_is_served() {
     Process::run(&mut with_postgres).await.failed(1, "pg_dump");
 
     assert!(contents(folder) == before);
+}
+
+#[tokio::test]
+async fn a_backup_is_no_stream() {
+    let server = Setup::on_sqlite().start().await;
+    let (folder, data_dir) = (TempDir::new().unwrap(), server.setup().data_dir());
+
+    for arguments in [["backup", "--to", "-"], ["restore", "--from", "-"]] {
+        let ended = Process::run(hookstep(&arguments).arg("--data-dir").arg(&data_dir).current_dir(&folder)).await;
+
+        assert_eq!(ended.failed(2, "must name a file").stdout, "");
+    }
+    assert!(contents(folder.path()).is_empty());
 }

@@ -80,6 +80,7 @@ async fn the_inbox_logs_why_it_refused_under_the_requests_id() {
     let taken = inbox.deliver("1", json!({"type": "a", "data": "secret-payload"})).await;
     let refused = inbox.signing("2", b"{}", 0).send("POST", "/secret-path", r#"{"data":"secret-payload"}"#).await;
 
+    inbox.process.logged(r#""status":40"#).await;
     let (log, lines) = (inbox.process.stderr(), parse(&inbox.process.stderr()));
     assert_eq!(about(&lines, &taken)[0]["status"], 204);
     assert!(about(&lines, &refused)[0]["message"].text().starts_with("refused a delivery"));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use super::scene::{Backup, on_store};
-use crate::harness::{Database, Json, Received, Receiver, Server, Setup, each};
+use crate::harness::{Json, Postgres, Received, Receiver, Server, Setup, each};
 
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
@@ -127,8 +127,8 @@ async fn a_console_link_that_was_used_does_not_work_again() {
 
 #[tokio::test]
 async fn a_database_is_not_renumbered_while_it_is_empty_or_in_use() {
-    let Some(database) = Database::if_offered() else { return };
-    let setup = Setup::on_postgres(database);
+    let postgres = Postgres::start();
+    let setup = Setup::on_postgres(postgres.database());
     on_store(&setup, "restore").await.failed(1, "no Hookstep store");
     assert_eq!(setup.database().unwrap().query("SELECT count(*) FROM pg_tables WHERE schemaname = 'hookstep'"), "0");
 

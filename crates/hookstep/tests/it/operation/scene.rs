@@ -15,6 +15,19 @@ pub async fn on_store(setup: &Setup, command: &str) -> Ended {
     }
 }
 
+pub async fn generate_operator_key(setup: &Setup) -> String {
+    let ended = on_store(setup, "operator-key").await;
+    ended.ok().lines().find_map(|line| line.strip_prefix("Operator key: ")).unwrap().to_owned()
+}
+
+/// The names in a folder, sorted.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let entries = folder.read_dir().into_iter().flatten();
+    let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    names.sort();
+    names
+}
+
 pub async fn back_up(data_dir: &Path, to: &Path) -> Ended {
     Process::run(hookstep(&["backup", "--data-dir"]).arg(data_dir).arg("--to").arg(to)).await
 }
@@ -44,19 +57,20 @@ impl Backup {
         Self { folder, file }
     }
 
-    /// Kills the server, restores its store, and starts it again.
-    pub async fn put_back(&self, server: &mut Server) {
+    /// Kills the server, restores its store, and starts it again. Returns what `restore` printed.
+    pub async fn put_back(&self, server: &mut Server) -> String {
         server.kill().await;
         let setup = server.setup();
-        match setup.database() {
+        let restored = match setup.database() {
             Some(database) => {
                 database.query("DROP SCHEMA hookstep CASCADE");
                 Process::run(Command::new("pg_restore").args(["--dbname", &database.url()]).arg(&self.file)).await.ok();
                 on_store(&setup, "restore").await
             }
             None => restore(&setup.data_dir(), &self.file).await,
-        }
-        .ok();
+        };
+        let report = restored.ok().to_owned();
         server.start_again().await;
+        report
     }
 }

@@ -1,6 +1,9 @@
 //! The log on standard error: its format and its level.
 
+mod queue;
+
 use clap::ValueEnum;
+use queue::QUEUE;
 use std::io::{IsTerminal, stderr};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::{Layer, fmt, layer::SubscriberExt, util::SubscriberInitExt};
@@ -42,7 +45,7 @@ impl Logging {
         };
         // A library's chatter may quote a URL, a header or a query.
         let targets = Targets::new().with_target("hookstep", level).with_default(level.min(LevelFilter::WARN));
-        let lines = fmt::layer().with_writer(stderr).with_target(false);
+        let lines = fmt::layer().with_writer(|| &*QUEUE).with_target(false);
         let lines = match self.log_format {
             Format::Text => lines.with_ansi(stderr().is_terminal()).boxed(),
             Format::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
@@ -53,8 +56,13 @@ impl Logging {
     /// Tells why the command failed.
     pub(crate) fn last_words(self, error: &anyhow::Error) {
         match self.log_format {
-            Format::Text => eprintln!("error: {error:#}"),
+            Format::Text => QUEUE.push(format!("error: {error:#}\n").into()),
             Format::Json => tracing::error!("{error:#}"),
         }
     }
+}
+
+/// Blocks until what was logged is written, or standard error has had its chance.
+pub(crate) fn flush() {
+    QUEUE.wait_until_empty();
 }

@@ -1,0 +1,56 @@
+//! Reading the command line and its variables, with the rules that hold for every setting.
+
+use crate::flags::unquoted;
+use clap::{Arg, ArgMatches, Command, Parser, builder::ValueParser, error::ErrorKind, parser::ValueSource};
+
+/// Taken as unset, an empty one would start a new SQLite store that answers in the database's place.
+const DATABASE_URL: &str = "HOOKSTEP_DATABASE_URL";
+
+/// Exits on wrong usage.
+pub(crate) fn parse<P: Parser>() -> P {
+    let command = ignore_empty_variables(P::command());
+    let mut lenient = take_as_written(command.clone()).ignore_errors(true);
+    if let Ok(written) = lenient.try_get_matches_from_mut(std::env::args_os())
+        && let Err(fault) = check_settings(&lenient, &written)
+    {
+        clap::Error::raw(ErrorKind::ValueValidation, format!("{fault}\n")).exit();
+    }
+    P::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+}
+
+/// An empty variable counts as unset, since that is what compose files and `X=${X:-}` mean by it.
+fn ignore_empty_variables(command: Command) -> Command {
+    command.mut_subcommands(ignore_empty_variables).mut_args(|arg| {
+        match arg.get_env().filter(|&name| name != DATABASE_URL).and_then(std::env::var_os) {
+            Some(value) if value.to_string_lossy().trim().is_empty() => arg.env(None),
+            _ => arg,
+        }
+    })
+}
+
+fn take_as_written(command: Command) -> Command {
+    command.mut_subcommands(take_as_written).mut_args(|arg| arg.value_parser(ValueParser::os_string()))
+}
+
+/// A setting is a flag that has a variable. Others, such as `--data`, may well be in quotes.
+fn check_settings(command: &Command, written: &ArgMatches) -> Result<(), String> {
+    command.get_arguments().try_for_each(|arg| check_setting(arg, written))?;
+    let subcommand = written.subcommand().and_then(|(name, written)| Some((command.find_subcommand(name)?, written)));
+    subcommand.map_or(Ok(()), |(command, written)| check_settings(command, written))
+}
+
+fn check_setting(arg: &Arg, written: &ArgMatches) -> Result<(), String> {
+    let id = arg.get_id().as_str();
+    let (Some(variable), Ok(Some(values))) = (arg.get_env(), written.try_get_raw(id)) else { return Ok(()) };
+    let name = match written.value_source(id) {
+        Some(ValueSource::EnvVariable) => variable.display().to_string(),
+        _ => format!("--{}", arg.get_long().unwrap_or(id)),
+    };
+    let values = Vec::from_iter(values.map(|value| value.to_string_lossy()));
+    let list = values.join(",");
+    if variable == DATABASE_URL && list.trim().is_empty() {
+        return Err(format!("{name} is empty; give it the database's URL, or leave it out altogether to use SQLite"));
+    }
+    let mut texts = values.iter().map(AsRef::as_ref).chain([list.as_str()]);
+    texts.try_for_each(|text| unquoted(text).map(drop)).map_err(|cause| format!("{name} {cause}"))
+}
