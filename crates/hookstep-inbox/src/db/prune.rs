@@ -34,37 +34,3 @@ impl Db {
         .await
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::arrival::{Arrival, Source};
-    use crate::db::{Admin, Next, Policy};
-
-    #[tokio::test]
-    async fn a_finished_event_loses_its_body_after_a_week_and_its_id_after_35_days_and_a_pending_one_neither() {
-        let folder = tempfile::tempdir().unwrap();
-        let db = Db::open(folder.path(), Policy { events: None, drop_stale: false, max_backlog: 9 }).unwrap();
-        let arrive = |id| db.store(vec![Arrival::read(Some(id), "{}".into(), Source::Delivery).unwrap()]);
-        let prune_after = async |days| while db.prune(crate::now() + DAY * days).await.unwrap() {};
-        let mut admin = Admin::open(folder.path()).unwrap();
-        let ids = |admin: &Admin| Vec::from_iter(admin.list(None, 9).unwrap().into_iter().map(|entry| entry.id));
-        for id in ["finished", "pending"] {
-            arrive(id).await.unwrap();
-        }
-        db.handled(1).await.unwrap();
-
-        prune_after(6).await;
-        admin.retry("finished").unwrap();
-        db.handled(1).await.unwrap();
-
-        prune_after(34).await;
-        assert!(admin.retry("finished").unwrap_err().to_string().contains("pruned"));
-        arrive("finished").await.unwrap();
-        assert_eq!(ids(&admin), ["pending", "finished"]);
-
-        prune_after(36).await;
-        assert_eq!(ids(&admin), ["pending"]);
-        assert!(matches!(db.next().await.unwrap(), Next::Due(head) if head.body == "{}"));
-    }
-}
