@@ -3,7 +3,8 @@
 //! Compiling and checking take as long as their input is large, so the thread's other tasks move elsewhere meanwhile.
 
 mod cost;
-mod nullable;
+mod dialect;
+mod pattern;
 
 use cost::{is_cheap_to_locate, longest_chain, with_graph};
 use hookstep_core::{Invalid, event::Data};
@@ -25,7 +26,7 @@ impl Schema {
     /// Refuses what would read a URL or a file, and what data could make overflow the stack.
     pub(super) fn compile(schema: &Data) -> Result<Self, Invalid> {
         block_in_place(|| {
-            let schema = nullable::honour(parse(schema)?);
+            let schema = dialect::translate(parse(schema)?);
             let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS);
             let options = jsonschema::options().offline().with_pattern_options(patterns);
             let validator = options.build(&schema).map_err(|error| Invalid(fault_in_schema(&error)))?;

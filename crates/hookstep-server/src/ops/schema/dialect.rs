@@ -1,16 +1,17 @@
-//! OpenAPI 3.0's `"nullable": true`, put in JSON Schema's own terms: null passes, whatever stands beside it.
+//! What schemas in the wild say, put in the validator's own terms: JavaScript's looser patterns, and OpenAPI 3.0's
+//! `"nullable": true`, by which a null passes whatever stands beside it.
 
-use super::cost::with_graph;
+use super::{cost::with_graph, pattern::strict};
 use jsonschema::Draft;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
-use std::{collections::HashMap, ptr};
+use std::{collections::HashMap, mem::take, ptr};
 
 /// The keywords besides `type` that can refuse a null. They move into a branch that a null does not take.
 const MOVED: [&str; 10] = ["$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "enum", "const"];
 
 /// A schema whose references are broken stays as it is, for the compiler to say so.
-pub(super) fn honour(schema: Value) -> Value {
+pub(super) fn translate(schema: Value) -> Value {
     let subschemas = with_graph(&schema, |graph| {
         graph.nodes().map(|id| graph.node(id)).map(|node| (ptr::from_ref(node.contents()), node.draft())).collect()
     });
@@ -44,8 +45,16 @@ impl Rewriter<'_> {
             Value::Array(items) => return items.iter().map(|item| self.rewrite(item)).collect(),
             scalar => return scalar.clone(),
         };
-        if self.subschemas.contains_key(&ptr::from_ref(value))
-            && let Some(Value::String(reference)) = members.get_mut("$ref")
+        if !self.subschemas.contains_key(&ptr::from_ref(value)) {
+            return members.into();
+        }
+        if let Some(Value::String(pattern)) = members.get_mut("pattern") {
+            *pattern = strict(pattern);
+        }
+        if let Some(Value::Object(by_pattern)) = members.get_mut("patternProperties") {
+            *by_pattern = take(by_pattern).into_iter().map(|(pattern, schema)| (strict(&pattern), schema)).collect();
+        }
+        if let Some(Value::String(reference)) = members.get_mut("$ref")
             && let Some(redirected) = self.redirect(reference)
         {
             *reference = redirected;
@@ -79,10 +88,10 @@ fn admit_null(schema: &mut Map<String, Value>, branch: Branch) {
         _ => {}
     }
     let moved = Map::from_iter(MOVED.into_iter().filter_map(|keyword| schema.remove_entry(keyword)));
-    let null = json!({"type": "null"});
+    let only_null = json!({"type": "null"});
     match branch {
         _ if moved.is_empty() => {}
-        Branch::Else => schema.extend([("if".into(), null), ("else".into(), moved.into())]),
-        Branch::AnyOf => _ = schema.insert("anyOf".into(), json!([null, moved])),
+        Branch::Else => schema.extend([("if".into(), only_null), ("else".into(), moved.into())]),
+        Branch::AnyOf => _ = schema.insert("anyOf".into(), json!([only_null, moved])),
     }
 }
