@@ -11,6 +11,7 @@ CREATE TABLE hookstep_outbox (
     -- Not jsonb, which would rewrite the text.
     data json NOT NULL DEFAULT '{}',
     -- Why the row was refused. Mend the row and set this to null, and it is tried again.
+    -- Until then, later rows about its object wait.
     error text
 );
 CREATE INDEX hookstep_outbox_waiting ON hookstep_outbox (id) WHERE error IS NULL;

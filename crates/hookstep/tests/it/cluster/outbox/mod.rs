@@ -1,6 +1,11 @@
 //! `hookstep outbox`: an event exists exactly if its transaction commits.
 
-use serde_json::{Value, json};
+mod go_betweens;
+mod permissions;
+mod refusals;
+
+use serde_json::Value;
+use std::process::Command;
 use tokio_postgres::{Client, NoTls};
 
 use crate::harness::{Database, OPERATOR_KEY, Postgres, Process, Server, Setup, each, eventually, hookstep};
@@ -19,13 +24,28 @@ impl Scene {
         Self { server: Setup::on_sqlite().start().await, database, _postgres: postgres }
     }
 
-    fn relay_with(&self, key: &str) -> Process {
-        let url = format!("http://{}", self.server.address());
-        Process::spawn(&mut hookstep(&["outbox", "--source-url", &self.database.url(), "--url", &url, "--key", key]))
+    /// The relay's command, whose settings a test may override.
+    fn command(&self) -> Command {
+        let mut command = hookstep(&["outbox"]);
+        command.env("HOOKSTEP_SOURCE_URL", self.database.url()).env("HOOKSTEP_KEY", OPERATOR_KEY);
+        command.env("HOOKSTEP_URL", format!("http://{}", self.server.address()));
+        command
+    }
+
+    fn relay_with(&self, variable: &str, value: &str) -> Process {
+        Process::spawn(self.command().env(variable, value))
     }
 
     fn relay(&self) -> Process {
-        self.relay_with(OPERATOR_KEY)
+        Process::spawn(&mut self.command())
+    }
+
+    /// Waits until the table holds just the rows of these types, each with a `!` if it has an error.
+    async fn until_left(&self, expected: &str) {
+        let select = "SELECT string_agg(type || CASE WHEN error IS NULL THEN '' ELSE '!' END, ' ' ORDER BY id)
+            FROM hookstep_outbox";
+        let is_so = async || (self.database.query(select) == expected).then_some(());
+        eventually(&format!("the outbox to hold {expected:?}"), is_so).await;
     }
 
     /// A connection with a transaction that has run this and is still open.
@@ -88,35 +108,10 @@ async fn a_kill_between_publishing_and_deleting_doubles_nothing() {
 }
 
 #[tokio::test]
-async fn a_refused_row_stays_with_its_reason_and_holds_up_nothing() {
-    let scene = Scene::start().await;
-    let acme = scene.server.api().create_org("acme").await;
-    scene.database.query(
-        r#"INSERT INTO hookstep_outbox (org, type, object_type, object_id, data) VALUES
-        ('1', 'first', 'card', '7', '{"n": 1.10}'), ('1', 'bad type', NULL, NULL, '{}'), ('1', 'last', NULL, NULL, 'null'),
-        ('nobody', 'a', NULL, NULL, '{}'), (E'a\nb', 'a', NULL, NULL, '{}'), (NULL, 'a', NULL, NULL, '{}'),
-        ('acme', 'a', 'card', NULL, '{}'), ('acme', 'a', NULL, NULL, to_json(repeat('x', 17 << 20))),
-        ('acme', 'theirs', NULL, NULL, '{}')"#,
-    );
-    let _relay = scene.relay();
-
-    let feed = scene.drained().await;
-    assert_eq!(each(&feed, "object"), [json!({"type": "card", "id": "7"}), Value::Null]);
-    assert!(scene.server.api().in_org(1).get("/v1/webhook-events").await.text().contains(r#"{"n": 1.10}"#));
-    assert_eq!(each(&acme.feed().await, "type"), ["theirs"]);
-    let errors = scene.database.query("SELECT error FROM hookstep_outbox ORDER BY id");
-    let causes = ["type:", "nobody", "org:", "X-Org-Id", "object.id", "16 MiB"];
-    assert!(
-        errors.lines().count() == 6 && errors.lines().zip(causes).all(|(error, cause)| error.contains(cause)),
-        "{errors}"
-    );
-}
-
-#[tokio::test]
 async fn a_wrong_key_or_a_missing_table_ends_the_relay_and_blames_no_row() {
     let scene = Scene::start().await;
     scene.database.query(&insert("kept"));
-    let mut relay = scene.relay_with("wrong");
+    let mut relay = scene.relay_with("HOOKSTEP_KEY", "wrong");
     assert!(relay.exit().await.code() == Some(1) && relay.stderr().contains("API key is unknown"));
     assert_eq!(scene.database.query("SELECT count(*) FROM hookstep_outbox WHERE error IS NULL"), "1");
 

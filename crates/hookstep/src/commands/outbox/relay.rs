@@ -1,0 +1,247 @@
+//! The relay's turns at the table: find the rows that may go, publish them, and write down what became of each.
+
+use super::Fault;
+use super::order::{Holds, Survey, take_batch};
+use super::publisher::{Publisher, Refusal};
+use super::row::{Head, Org, Row, UNDELETABLE};
+use super::table::{POLICY, Sight, Stuck, Turn};
+use hookstep_store::DatabaseUrl;
+use rand::seq::IteratorRandom;
+use std::{convert::Infallible, time::Duration};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_postgres::Client;
+
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// A turn starts no request after this, so that a slow one keeps what it has done.
+const PUBLISHING_TIME: Duration = Duration::from_secs(10);
+const LONGEST_TURN: Duration = Duration::from_secs(120);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(10);
+/// How many refused rows, and how many organisations, one retry takes. They are drawn by lot, so that none starves.
+const RETRIED_AT_ONCE: usize = 20;
+
+pub(super) struct Relay {
+    publisher: Publisher,
+    sight: Sight,
+    /// Whether the server has refused to choose an organisation since the last retry.
+    needs_org: bool,
+    retry_at: Instant,
+    retry_wait: Duration,
+}
+
+/// What has become of a turn's rows so far.
+#[derive(Default)]
+struct Progress {
+    published: Vec<i64>,
+    /// The new value of each row's `error`.
+    errors: Vec<(i64, Option<String>)>,
+    holds: Holds,
+}
+
+impl Progress {
+    fn refuse(&mut self, head: &Head, reason: &str) {
+        self.holds.add(head);
+        if head.error.as_deref() != Some(reason) {
+            // The reason may quote the row's data, which stays out of the log.
+            tracing::warn!(id = head.id, "a row was refused, and stays with the reason in its column `error`");
+            self.errors.push((head.id, Some(reason.to_owned())));
+        }
+    }
+
+    /// Whether a row is to be sent: it can be, and no earlier one about its object has stayed behind.
+    fn lets_through(&mut self, Row { head, event }: &Row) -> bool {
+        !self.holds.catch(head) && event.as_ref().inspect_err(|reason| self.refuse(head, reason)).is_ok()
+    }
+
+    /// Has an organisation's refused rows go first in the next turn.
+    fn readmit(&mut self, ids: &[i64]) {
+        self.errors.extend(ids.iter().map(|&id| (id, None)));
+    }
+}
+
+impl Relay {
+    pub(super) fn new(publisher: Publisher) -> Self {
+        Self { publisher, sight: Sight::Whole, needs_org: false, retry_at: Instant::now(), retry_wait: FIRST_RETRY }
+    }
+
+    /// Goes on for as long as one connection to the database does.
+    pub(super) async fn run(&mut self, source: &DatabaseUrl) -> Result<Infallible, Fault> {
+        let mut client = source.connect().await?;
+        self.publisher.check_access().await?;
+        tracing::info!("relaying the outbox");
+        loop {
+            let started = Instant::now();
+            let turn = timeout(LONGEST_TURN, self.take_turn(&mut client)).await;
+            if !turn.map_err(|_| Fault::Passing("a turn took too long".into()))?? {
+                // Looking costs more the more rows are held up, and should leave the database mostly at rest.
+                sleep(LOOK_EVERY.max(started.elapsed().min(FIRST_RETRY) * 4)).await;
+            }
+        }
+    }
+
+    /// Returns whether any row changed.
+    async fn take_turn(&mut self, client: &mut Client) -> Result<bool, Fault> {
+        let Some(turn) = Turn::take(client).await? else { return Ok(false) };
+        let is_retry = self.begin_retry_if_due();
+        if is_retry {
+            self.check_sight(turn.sight().await?)?;
+        } else if !turn.has_waiting_rows {
+            return Ok(false);
+        }
+
+        let mut survey = Survey::default();
+        let wants_more = |head: &Head| {
+            survey.add(head, self.needs_org);
+            !survey.is_full()
+        };
+        turn.walk(self.publisher.org(), wants_more).await?;
+        let retried = if is_retry { draw(survey.worth_retrying.iter().copied()) } else { Vec::new() };
+        let rows = turn.rows(&[&*retried, &survey.ready].concat(), self.publisher.org()).await?;
+
+        let mut progress = Progress::default();
+        let outcome = self.publish(rows, &survey, is_retry, &mut progress).await;
+        if progress.published.iter().any(|id| retried.contains(id)) {
+            self.retry_at = Instant::now();
+        } else if !progress.errors.is_empty() {
+            (self.retry_at, self.retry_wait) = (self.retry_at.min(Instant::now() + FIRST_RETRY), FIRST_RETRY);
+        }
+        let has_moved = !(progress.published.is_empty() && progress.errors.is_empty());
+        write_down(turn, progress).await?;
+        outcome.map(|()| has_moved)
+    }
+
+    fn begin_retry_if_due(&mut self) -> bool {
+        let is_due = self.retry_at <= Instant::now();
+        if is_due {
+            self.retry_at = Instant::now() + self.retry_wait;
+            self.retry_wait = LONGEST_RETRY.min(self.retry_wait * 2);
+            self.needs_org = false;
+        }
+        is_due
+    }
+
+    fn check_sight(&mut self, sight: Sight) -> Result<(), Fault> {
+        match sight {
+            Sight::Nothing => {
+                let cause = "row-level security hides every row of hookstep_outbox from the relay";
+                return Err(Fault::Lasting(format!("{cause}; allow it with {POLICY}")));
+            }
+            Sight::Partial if self.sight != sight => tracing::warn!(
+                "row-level security may hide rows of hookstep_outbox, which are then never published; \
+                 show the relay all with {POLICY}"
+            ),
+            Sight::Partial | Sight::Whole => {}
+        }
+        self.sight = sight;
+        Ok(())
+    }
+
+    async fn publish(
+        &mut self,
+        mut rows: Vec<Row>,
+        survey: &Survey,
+        is_retry: bool,
+        progress: &mut Progress,
+    ) -> Result<(), Fault> {
+        let deadline = Instant::now() + PUBLISHING_TIME;
+        for (org, ids) in if is_retry { draw(survey.shut_out.iter()) } else { Vec::new() } {
+            // With no organisation to name, it is the relay that is at fault, so those rows wait like any other.
+            if org.is_none() || self.publisher.refusal_of(org).await?.is_none() {
+                progress.readmit(ids);
+            }
+        }
+        if !progress.errors.is_empty() {
+            return Ok(());
+        }
+
+        while let Some(first) = rows.first()
+            && Instant::now() < deadline
+        {
+            let org = match first.head.org.clone() {
+                Ok(org) => org,
+                Err(reason) => {
+                    progress.refuse(&rows.remove(0).head, &reason);
+                    continue;
+                }
+            };
+            let batch = take_batch(&mut rows, &org);
+            let Some(earlier) = survey.shut_out.get(&org) else {
+                self.publish_batch(&org, batch, deadline, progress).await?;
+                continue;
+            };
+            match self.publisher.refusal_of(&org).await? {
+                Some(reason) => self.shut_out(&org, &batch, &reason, progress),
+                None => {
+                    progress.readmit(earlier);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends an organisation's rows again without each that is refused, and in halves if the answer names none.
+    async fn publish_batch(
+        &mut self,
+        org: &Org,
+        mut rows: Vec<Row>,
+        deadline: Instant,
+        progress: &mut Progress,
+    ) -> Result<(), Fault> {
+        let mut limit = usize::MAX;
+        while Instant::now() < deadline {
+            rows.retain(|row| progress.lets_through(row));
+            let events = Vec::from_iter(rows.iter().take(limit).filter_map(|row| row.event.as_deref().ok()));
+            let count = events.len();
+            if count == 0 {
+                break;
+            }
+            match self.publisher.publish(org, &events).await? {
+                None => progress.published.extend(rows.drain(..count).map(|row| row.head.id)),
+                Some(Refusal::Event(place, reason)) => {
+                    progress.refuse(&rows.remove(place).head, &reason);
+                    limit = usize::MAX;
+                }
+                Some(Refusal::Batch) => limit = count.div_ceil(2),
+                Some(Refusal::Org(reason)) => {
+                    self.shut_out(org, &rows, &reason, progress);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn shut_out(&mut self, org: &Org, rows: &[Row], reason: &str, progress: &mut Progress) {
+        if org.is_some() {
+            return rows.iter().for_each(|row| progress.refuse(&row.head, reason));
+        }
+        rows.iter().for_each(|row| progress.holds.add(&row.head));
+        if !std::mem::replace(&mut self.needs_org, true) {
+            tracing::error!(
+                id = rows.first().map(|row| row.head.id),
+                "rows that name no organisation wait, since the key serves several; start the relay with --org"
+            );
+        }
+    }
+}
+
+fn draw<T>(all: impl Iterator<Item = T>) -> Vec<T> {
+    all.sample(&mut rand::rng(), RETRIED_AT_ONCE)
+}
+
+async fn write_down(mut turn: Turn<'_>, Progress { published, mut errors, .. }: Progress) -> Result<(), Fault> {
+    let undeleted = turn.delete(&published).await?;
+    errors.extend(undeleted.iter().map(|Stuck { id, cause }| (*id, Some(format!("{UNDELETABLE}: {cause}")))));
+    let unmarked = turn.set_errors(&errors).await?;
+    turn.commit().await?;
+    // With nothing to tell it from a waiting row, it would be sent without end.
+    if let Some(Stuck { id, cause }) = unmarked {
+        let state = if published.contains(&id) { "is published, but can be neither deleted nor" } else { "cannot be" };
+        return Err(Fault::Lasting(format!("the row with id {id} {state} updated: {cause}")));
+    }
+    for Stuck { id, cause } in undeleted {
+        tracing::warn!(id, "a row is {UNDELETABLE}: {cause}");
+    }
+    Ok(())
+}
