@@ -40,6 +40,20 @@ const REFUSED_V6: [Ipv6Net; 4] = [
     v6(0x3fff, 0, 20),     // documentation
 ];
 
+/// Where DNS64 puts IPv4 hosts for a network that has only IPv6 (RFC 6052).
+const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
+
+/// Where a connection to this address ends up.
+fn behind_nat64(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) if NAT64.contains(&address) => {
+            let [.., a, b, c, d] = address.octets();
+            IpAddr::from([a, b, c, d])
+        }
+        _ => address,
+    }
+}
+
 fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => !REFUSED_V4.iter().any(|net| net.contains(&address)),
@@ -76,16 +90,17 @@ impl AddressPolicy {
         addresses: impl IntoIterator<Item = IpAddr>,
         opened: &[IpNet],
     ) -> Result<(), Invalid> {
-        if addresses.into_iter().all(|address| self.allows(address) || opened.iter().any(|net| net.contains(&address)))
-        {
+        if addresses.into_iter().all(|address| self.allows(address, opened)) {
             return Ok(());
         }
         // The address stays unsaid: it would map the operator's network for whoever registers a webhook.
         Err(Invalid(format!("{host} is not a public address (the server's --allow-network permits other ranges)")))
     }
 
-    fn allows(&self, address: IpAddr) -> bool {
-        is_public(address) || self.allowed_networks.iter().any(|net| net.contains(&address))
+    fn allows(&self, address: IpAddr, opened: &[IpNet]) -> bool {
+        let reached = behind_nat64(address);
+        let mut networks = self.allowed_networks.iter().chain(opened);
+        is_public(reached) || networks.any(|net| net.contains(&address) || net.contains(&reached))
     }
 }
 
@@ -105,7 +120,7 @@ mod tests {
             127.255.255.255 168.63.129.16 169.254.0.0 169.254.255.255 172.16.0.0 172.31.255.255 192.0.0.0 192.0.0.255 \
             192.0.2.0 192.0.2.255 192.88.99.0 192.88.99.255 192.168.0.0 192.168.255.255 198.18.0.0 198.19.255.255 \
             198.51.100.0 198.51.100.255 203.0.113.0 203.0.113.255 224.0.0.0 239.255.255.255 240.0.0.0 255.255.255.255 \
-            :: ::1 ::ffff:8.8.8.8 64:ff9b::808:808 1fff:ffff:: 4000:: fc00:: fe80::1 ff02::1 2001:: 2001:1ff:ffff:: \
+            :: ::1 ::ffff:8.8.8.8 64:ff9b::1:808:808 64:ff9b:1::808:808 1fff:ffff:: 4000:: fc00:: fe80::1 ff02::1 2001:: 2001:1ff:ffff:: \
             2001:db8:: 2001:db8:ffff:: 2002:: 2002:ffff:: 3fff:: 3fff:fff:ffff::";
         for address in refused.split(' ') {
             assert!(!allowed(&[], address), "{address}");
@@ -122,6 +137,16 @@ mod tests {
         for address in public.split(' ') {
             assert!(allowed(&[], address), "{address}");
         }
+    }
+
+    #[test]
+    fn a_nat64_address_is_judged_by_the_ipv4_address_inside_it() {
+        assert!(allowed(&[], "64:ff9b::8.8.8.8"));
+        for inside in ["0.0.0.0", "10.1.2.3", "127.0.0.1", "169.254.169.254"] {
+            assert!(!allowed(&[], &format!("64:ff9b::{inside}")), "{inside}");
+        }
+        assert!(allowed(&["10.1.0.0/16"], "64:ff9b::10.1.2.3"));
+        assert!(!allowed(&["10.1.0.0/16"], "64:ff9b::10.2.0.0"));
     }
 
     #[test]

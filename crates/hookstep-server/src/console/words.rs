@@ -179,6 +179,7 @@ impl AboutAttempt for Attempt {
             (_, Some(ErrorCode::Connect)) => "No connection",
             (_, Some(ErrorCode::Tls)) => "TLS failed",
             (_, Some(ErrorCode::Timeout)) => "Timed out",
+            (_, Some(ErrorCode::InvalidRequest)) => "Not sent",
             (_, Some(ErrorCode::ConnectionClosed) | None) => "Connection closed",
         };
         cause.into()

@@ -1,21 +1,16 @@
 //! The address guard, and the only place that opens a connection to a receiver.
 
-use super::{Connection, Deadline, Failure, Proxy};
+use super::{Connection, Deadline, Failure, Proxy, race, tls};
 use crate::Config;
-use futures_util::{StreamExt, stream::FuturesUnordered};
 use hookstep_core::{Invalid, address::AddressPolicy, destination::Destination};
 use hookstep_store::ErrorCode;
 use ipnet::IpNet;
-use rustls::{ClientConfig, RootCertStore, pki_types::ServerName};
+use rustls::pki_types::ServerName;
 use std::net::{IpAddr, SocketAddr};
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpStream, lookup_host};
-use tokio::time::timeout;
+use tokio::net::lookup_host;
 use tokio_rustls::TlsConnector;
-
-/// How long one of a host's addresses may keep silent before the next is tried as well.
-const NEXT_ADDRESS_AFTER: Duration = Duration::from_secs(2);
 
 pub(super) struct Connector {
     policy: AddressPolicy,
@@ -25,14 +20,7 @@ pub(super) struct Connector {
 
 impl Connector {
     pub(super) fn new(config: &Config) -> Result<Self, rustls::Error> {
-        let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
-        config.extra_roots.iter().try_for_each(|root| roots.add(root.clone()))?;
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+        let tls = tls::config(&config.extra_roots)?;
         Ok(Self { policy: config.addresses.clone(), proxy: config.proxy.clone(), tls: Arc::new(tls).into() })
     }
 
@@ -65,20 +53,15 @@ impl Connector {
     ) -> Result<Connection, Failure> {
         let addresses = self.resolve(url, opened, deadline).await?;
         let Some(proxy) = &self.proxy else {
-            let connect = |address| async move {
-                let stream =
-                    TcpStream::connect(address).await.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
-                stream.map_err(|error| Failure::connect(url.authority(), error))
-            };
             let stream =
-                deadline.bound("connection", first_that_connects(addresses.unwrap_or_default(), connect)).await?;
+                deadline.bound("connection", race::dial(addresses.unwrap_or_default(), url.authority())).await?;
             return self.secure(stream, url, deadline).await;
         };
         let places = match addresses {
-            Some(addresses) => addresses.iter().map(SocketAddr::to_string).collect(),
+            Some(addresses) => race::interleave(addresses).iter().map(SocketAddr::to_string).collect(),
             None => vec![format!("{}:{}", url.host(), url.port())],
         };
-        let tunnel = first_that_connects(places, |place| async move { proxy.tunnel(&place).await });
+        let tunnel = race::first_that_connects(places, |place| async move { proxy.tunnel(&place).await });
         self.secure(deadline.bound("tunnel", tunnel).await?, url, deadline).await
     }
 
@@ -92,57 +75,9 @@ impl Connector {
             return Connection::over(stream).await;
         }
         let name = ServerName::try_from(url.host().to_owned());
-        let name = name.map_err(|error| Failure::Receiver(ErrorCode::Tls, error.to_string()))?;
+        let cause = || format!("no certificate can be for the name {}", url.host());
+        let name = name.map_err(|_| Failure::Receiver(ErrorCode::Tls, cause()))?;
         let handshake = async { self.tls.connect(name, stream).await.map_err(Failure::handshake) };
         Connection::over(deadline.bound("TLS handshake", handshake).await?).await
-    }
-}
-
-/// Tries the next place whenever one fails or keeps silent, and takes whichever answers first.
-async fn first_that_connects<Place, Stream, Connecting: Future<Output = Result<Stream, Failure>>>(
-    places: Vec<Place>,
-    connect: impl Fn(Place) -> Connecting,
-) -> Result<Stream, Failure> {
-    let (mut untried, mut tries, mut first_failure) = (places.into_iter(), FuturesUnordered::new(), None);
-    loop {
-        tries.extend(untried.next().map(&connect));
-        match timeout(NEXT_ADDRESS_AFTER, tries.next()).await {
-            Ok(Some(Ok(stream))) => return Ok(stream),
-            Ok(Some(Err(failure))) => _ = first_failure.get_or_insert(failure),
-            Ok(None) => break,
-            Err(_silence) => {}
-        }
-    }
-    Err(first_failure.unwrap_or_else(|| Failure::Receiver(ErrorCode::Dns, "the host has no address".into())))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The winner's name, or the failure's. `slow` answers only once `unroutable` has been tried.
-    async fn race(places: [&'static str; 2]) -> Result<&'static str, String> {
-        let tried = tokio::sync::Notify::new();
-        let connect = async |place: &'static str| {
-            match place {
-                "slow" => {
-                    tried.notified().await;
-                    return Ok(place);
-                }
-                "unroutable" => tried.notify_one(),
-                _ => {}
-            }
-            Err(Failure::Receiver(ErrorCode::Connect, place.into()))
-        };
-        first_that_connects(places.to_vec(), connect).await.map_err(|failure| match failure {
-            Failure::Receiver(_, name) => name,
-            Failure::Local(_) => unreachable!(),
-        })
-    }
-
-    #[tokio::test]
-    async fn a_slow_address_stays_in_the_race_and_the_first_failure_is_told() {
-        assert_eq!(race(["slow", "unroutable"]).await, Ok("slow"));
-        assert_eq!(race(["refusing", "unroutable"]).await, Err("refusing".into()));
     }
 }

@@ -2,22 +2,21 @@
 //!
 //! There is no pool, and no task for the connection: the line drives it while it waits for something from it.
 
-use super::{Failure, request::Request};
+use super::traffic::{Traffic, Watched};
+use super::{Answer, Deadline, Failure, request::Request};
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full};
-use hyper::body::{Body, Incoming};
-use hyper::{Response, client::conn::http1};
+use http_body_util::Full;
+use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{task::Poll, time::Duration};
+use std::{sync::Arc, task::Poll, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio_util::io::InspectReader;
+use tokio::time::{Instant, timeout};
 
-const LOGGED_BODY_BYTES: usize = 4096;
+/// After this a connection takes no more requests, so that a busy line follows its host to a new address.
+const MAX_AGE: Duration = Duration::from_secs(60);
 /// Past this much of a body, or this long, a new connection is cheaper than reading on.
 const DRAINED_BODY_BYTES: usize = 64 << 10;
 const BODY_TIME: Duration = Duration::from_millis(900);
@@ -48,58 +47,67 @@ impl Driver {
 pub(crate) struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
     driver: Driver,
-    has_answered: Arc<AtomicBool>,
+    traffic: Arc<Traffic>,
+    opened_at: Instant,
     keepable: Option<OwnedSemaphorePermit>,
 }
 
 impl Connection {
     pub(super) async fn over(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Self, Failure> {
-        let has_answered = Arc::new(AtomicBool::new(false));
-        let flag = has_answered.clone();
-        let stream = InspectReader::new(stream, move |bytes| _ = flag.fetch_or(!bytes.is_empty(), Relaxed));
+        let traffic = Arc::<Traffic>::default();
+        let stream = Watched { stream, traffic: traffic.clone() };
         let mut builder = http1::Builder::new();
         // The status alone decides, so sloppy headers are no reason to lose it.
         builder.ignore_invalid_headers_in_responses(true).allow_obsolete_multiline_headers_in_responses(true);
         builder.max_headers(MAX_HEADERS).max_buf_size(MAX_BUFFER_BYTES);
         let (sender, driver) = builder.handshake(TokioIo::new(stream)).await?;
-        Ok(Self { sender, driver: Driver(Some(Box::pin(driver))), has_answered, keepable: None })
+        Ok(Self { sender, driver: Driver(Some(Box::pin(driver))), traffic, opened_at: Instant::now(), keepable: None })
     }
 
-    /// Whether it can take another request, going by what has arrived since the last.
-    pub(super) async fn is_usable(&mut self) -> bool {
+    /// Whether it can take another request, going by its age and by what has arrived since the last.
+    pub(super) async fn is_usable(&mut self, now: Instant) -> bool {
         self.driver.drive(async {}).await;
-        self.sender.is_ready()
+        self.sender.is_ready() && now < self.opened_at + MAX_AGE
     }
 
-    pub(super) async fn send(&mut self, request: Request) -> Result<Response<Incoming>, Failure> {
-        self.has_answered.store(false, Relaxed);
-        Ok(self.driver.drive(self.sender.send_request(request)).await?)
+    /// Returns with the answer's head, which may come before the request is written.
+    pub(super) async fn send(&mut self, request: Request, deadline: Deadline) -> Result<Answer, Failure> {
+        self.traffic.begin_exchange();
+        let answer = async { Ok(self.driver.drive(self.sender.send_request(request)).await?.into()) };
+        deadline.bound("answer", answer).await
     }
 
-    /// Whether any byte has come since the last request.
+    /// Whether any of an answer has come since the last request.
     pub(super) fn has_answered(&self) -> bool {
-        self.has_answered.load(Relaxed)
+        self.traffic.has_answered()
     }
 
-    /// The start of an answer's body, as text. A body that does not end soon closes the connection.
-    pub(super) async fn read_start(&mut self, mut body: Incoming) -> String {
-        if body.is_end_stream() {
-            return String::new();
+    /// Writes the rest of a request that was answered early. The answer is read meanwhile, or its writer might stall.
+    pub(super) async fn finish_request(&mut self, answer: &mut Answer, deadline: Deadline) -> Result<(), Failure> {
+        if self.traffic.is_written() {
+            return Ok(());
         }
-        let (mut start, mut total) = (Vec::new(), 0);
-        let drain = async {
-            while total < DRAINED_BODY_BYTES {
-                let Some(Ok(frame)) = body.frame().await else { return true };
-                let bytes = frame.into_data().unwrap_or_default();
-                start.extend(bytes.iter().take(LOGGED_BODY_BYTES - start.len()));
-                total += bytes.len();
-            }
-            false
-        };
-        if tokio::time::timeout(BODY_TIME, self.driver.drive(drain)).await != Ok(true) {
+        let written_or_closed = poll_fn(|cx| {
+            let closed = self.driver.poll_closed(cx);
+            let _ = answer.poll_read(cx, usize::MAX);
+            if self.traffic.is_written() { Poll::Ready(()) } else { closed }
+        });
+        match tokio::time::timeout_at(deadline.at, written_or_closed).await {
+            Ok(()) if self.traffic.is_written() => Ok(()),
+            Ok(()) => Err(Failure::closed_in_mid_request(answer.status)),
+            Err(_) => Err(Failure::stalled_in_mid_request(answer.status, deadline.limit)),
+        }
+    }
+
+    /// Reads on in an answer's body, and closes the connection unless the exchange has then come to a clean end.
+    pub(super) async fn finish_answer(&mut self, answer: &mut Answer) {
+        if !answer.has_ended() {
+            let drain = poll_fn(|cx| answer.poll_read(cx, DRAINED_BODY_BYTES));
+            let _ = timeout(BODY_TIME, self.driver.drive(drain)).await;
+        }
+        if !answer.has_ended() || answer.has_unclear_end() || !self.traffic.is_written() {
             self.driver = Driver(None);
         }
-        String::from_utf8_lossy(&start).into_owned()
     }
 
     /// The connection, if it is open and there is room to keep it.
@@ -113,5 +121,21 @@ impl Connection {
 
     pub(crate) async fn closed(&mut self) {
         poll_fn(|cx| self.driver.poll_closed(cx)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_open_connection_takes_requests_for_a_minute() {
+        let (near, _far) = tokio::io::duplex(64);
+        let mut connection = Connection::over(near).await.unwrap();
+        let after = |seconds| connection.opened_at + Duration::from_secs(seconds);
+        let (young, old) = (after(59), after(60));
+
+        assert!(connection.is_usable(young).await);
+        assert!(!connection.is_usable(old).await);
     }
 }

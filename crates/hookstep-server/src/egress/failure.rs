@@ -1,8 +1,9 @@
 //! Why an attempt got no answer, in words that the receiver's owner can act on.
 
+use super::tls::{self, Stage};
 use hookstep_core::destination::Destination;
 use hookstep_store::ErrorCode;
-use rustls::CertificateError;
+use hyper::StatusCode;
 use std::{error::Error, fmt::Display, fs::File, io, time::Duration};
 
 /// `ENFILE` and `EMFILE`, which have these numbers on every Unix.
@@ -13,18 +14,41 @@ const OUT_OF_FILES: [i32; 2] = [23, 24];
 #[error("cannot send: {0}")]
 pub(crate) struct LocalFault(String);
 
-impl LocalFault {
-    pub(super) fn new(cause: impl Display) -> Self {
-        Self(cause.to_string())
-    }
-}
-
+#[derive(Debug)]
 pub(super) enum Failure {
     Receiver(ErrorCode, String),
+    /// What came in place of an answer is not HTTP.
+    Garbled(hyper::Error),
     Local(LocalFault),
 }
 
 impl Failure {
+    pub(super) fn for_the_log(self) -> Result<(ErrorCode, String), LocalFault> {
+        match self {
+            Self::Receiver(code, cause) => Ok((code, cause)),
+            Self::Garbled(error) => {
+                Ok((ErrorCode::ConnectionClosed, format!("the answer is not valid HTTP/1.1: {error}")))
+            }
+            Self::Local(fault) => Err(fault),
+        }
+    }
+
+    /// Waiting would not mend it, so it counts as an attempt, and the line goes on as after any other.
+    pub(super) fn unbuildable(cause: impl Display) -> Self {
+        Self::Receiver(ErrorCode::InvalidRequest, format!("the request cannot be built: {cause}"))
+    }
+
+    pub(super) fn closed_in_mid_request(status: StatusCode) -> Self {
+        let cause =
+            format!("the receiver answered {status}, but closed the connection before it had the whole request");
+        Self::Receiver(ErrorCode::ConnectionClosed, cause)
+    }
+
+    pub(super) fn stalled_in_mid_request(status: StatusCode, limit: Duration) -> Self {
+        let cause = format!("the receiver answered {status}, but did not read the whole request within {limit:?}");
+        Self::Receiver(ErrorCode::Timeout, cause)
+    }
+
     pub(super) fn timeout(awaited: &str, limit: Duration) -> Self {
         Self::Receiver(ErrorCode::Timeout, format!("no {awaited} within {limit:?}"))
     }
@@ -40,15 +64,15 @@ impl Failure {
     }
 
     pub(super) fn handshake(error: io::Error) -> Self {
-        Self::of_io(ErrorCode::Tls, "the TLS handshake failed", &error)
+        Self::Receiver(ErrorCode::Tls, tls::explain_handshake(&error))
     }
 
     fn of_io(code: ErrorCode, what: impl Display, error: &io::Error) -> Self {
         if is_out_of_files(error) {
-            return Self::Local(LocalFault::new(error));
+            return Self::Local(LocalFault(error.to_string()));
         }
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            Some(tls) => Self::Receiver(ErrorCode::Tls, explain_tls(tls)),
+            Some(error) => Self::Receiver(ErrorCode::Tls, tls::explain(error, Stage::Established)),
             None => Self::Receiver(code, format!("{what}: {error}")),
         }
     }
@@ -64,7 +88,7 @@ impl From<hyper::Error> for Failure {
         let code = ErrorCode::ConnectionClosed;
         match error.source().and_then(|source| source.downcast_ref::<io::Error>()) {
             Some(error) if error.kind() != io::ErrorKind::UnexpectedEof => Self::of_io(code, CLOSED, error),
-            _ if error.is_parse() => Self::Receiver(code, format!("the answer is not valid HTTP/1.1: {error}")),
+            _ if error.is_parse() => Self::Garbled(error),
             _ => Self::Receiver(code, CLOSED.into()),
         }
     }
@@ -74,23 +98,16 @@ fn is_out_of_files(error: &io::Error) -> bool {
     error.raw_os_error().is_some_and(|number| OUT_OF_FILES.contains(&number))
 }
 
-fn explain_tls(error: &rustls::Error) -> String {
-    use CertificateError::*;
-    match error {
-        rustls::Error::InvalidCertificate(problem) => match problem {
-            UnknownIssuer => {
-                "the certificate has an unknown issuer: it is self-signed, comes from a private authority, \
-                or is sent without its intermediate certificates"
-                    .into()
-            }
-            Expired | ExpiredContext { .. } => "the certificate has expired".into(),
-            NotValidYet | NotValidYetContext { .. } => "the certificate is not valid yet".into(),
-            NotValidForName | NotValidForNameContext { .. } => {
-                format!("the certificate is for another name: {problem}")
-            }
-            other => format!("the certificate is not accepted: {other}"),
-        },
-        rustls::Error::InvalidMessage(_) => "the receiver does not speak TLS on this port".into(),
-        other => format!("TLS failed: {other}"),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_handshake_on_an_established_connection_is_put_down_to_renegotiation() {
+        let error = io::Error::other(rustls::Error::AlertReceived(rustls::AlertDescription::HandshakeFailure));
+
+        let (code, cause) = Failure::of_io(ErrorCode::ConnectionClosed, "closed", &error).for_the_log().unwrap();
+
+        assert!(code == ErrorCode::Tls && cause.contains("tried to renegotiate"), "{cause}");
     }
 }

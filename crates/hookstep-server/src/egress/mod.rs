@@ -1,27 +1,32 @@
 //! One attempt: a signed request to an address that passed the guard, and the start of its answer.
 
+mod answer;
 mod connect;
 mod connection;
 mod failure;
 mod proxy;
+mod race;
 mod request;
+mod tls;
+mod traffic;
 
 pub(crate) use connection::Connection;
 pub(crate) use failure::LocalFault;
 pub use proxy::Proxy;
 
 use crate::Config;
+use answer::Answer;
 use connect::Connector;
 use failure::Failure;
 use hookstep_core::{Invalid, destination::Destination, line::Outcome};
 use hookstep_store::{Attempt, Parcel, Target, now};
-use hyper::{Response, body::Incoming, header::RETRY_AFTER};
+use hyper::header::RETRY_AFTER;
 use ipnet::IpNet;
 use request::Request;
 use std::{sync::Arc, time::Duration};
 use tokio::{sync::Semaphore, time::Instant};
 
-/// When an attempt must have its answer's status.
+/// When an attempt must have its answer's status and, for a success, have written all of its request.
 #[derive(Clone, Copy)]
 struct Deadline {
     at: Instant,
@@ -64,8 +69,7 @@ impl Egress {
     pub(crate) async fn vet(&self, url: &Destination, opened: &[IpNet]) -> Result<Result<(), Invalid>, LocalFault> {
         match self.connector.resolve(url, opened, self.deadline()).await {
             Ok(_) => Ok(Ok(())),
-            Err(Failure::Receiver(_, cause)) => Ok(Err(Invalid(cause))),
-            Err(Failure::Local(fault)) => Err(fault),
+            Err(failure) => failure.for_the_log().map(|(_, cause)| Err(Invalid(cause))),
         }
     }
 
@@ -77,54 +81,75 @@ impl Egress {
         parcel: &Parcel,
     ) -> Result<(Attempt, Outcome), LocalFault> {
         let (started_at, started) = (now(), Instant::now());
-        let request = request::build(target, parcel, started_at)?;
-        let answer = self.exchange(kept.take(), target, request).await;
+        let answer = match request::build(target, parcel, started_at) {
+            Ok(request) => self.exchange(kept.take(), target, request).await,
+            Err(failure) => Err(failure),
+        };
         let mut attempt = Attempt {
             number: parcel.attempts + 1,
             started_at,
             duration_ms: started.elapsed().as_millis().try_into().unwrap_or(u32::MAX),
             status_code: None,
             response_body: None,
+            note: None,
             error_code: None,
             error: None,
         };
         match answer {
-            Ok((mut connection, response)) => {
-                let status = response.status().as_u16();
-                let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-                let outcome = Outcome::of_answer(status, retry_after, now());
-                attempt.status_code = Some(status);
-                attempt.response_body = Some(connection.read_start(response.into_body()).await);
+            Ok((mut connection, mut answer)) => {
+                let status = answer.status.as_u16();
+                let outcome = Outcome::of_answer(status, answer.header(RETRY_AFTER), now());
+                connection.finish_answer(&mut answer).await;
+                let (body, note) = answer.for_the_log(&target.url);
+                (attempt.status_code, attempt.response_body, attempt.note) = (Some(status), Some(body), note);
                 *kept = connection.keep(&self.keepable);
                 Ok((attempt, outcome))
             }
-            Err(Failure::Receiver(code, cause)) => {
+            Err(failure) => {
+                let (code, cause) = failure.for_the_log()?;
                 Ok((Attempt { error_code: Some(code), error: Some(cause), ..attempt }, Outcome::NO_ANSWER))
             }
-            Err(Failure::Local(fault)) => Err(fault),
         }
     }
 
+    /// A success counts only once the receiver has been sent all that it acknowledges. A refusal need not wait.
     async fn exchange(
         &self,
         kept: Option<Connection>,
         target: &Target,
         request: Request,
-    ) -> Result<(Connection, Response<Incoming>), Failure> {
+    ) -> Result<(Connection, Answer), Failure> {
         let deadline = self.deadline();
+        let (mut connection, mut answer) = self.send(kept, target, request, deadline).await?;
+        if answer.status.is_success() {
+            connection.finish_request(&mut answer, deadline).await?;
+        }
+        Ok((connection, answer))
+    }
+
+    /// What went before on a kept connection is no failure of this request, which then goes on a new one.
+    async fn send(
+        &self,
+        kept: Option<Connection>,
+        target: &Target,
+        request: Request,
+        deadline: Deadline,
+    ) -> Result<(Connection, Answer), Failure> {
         if let Some(mut connection) = kept
-            && connection.is_usable().await
+            && connection.is_usable(Instant::now()).await
         {
-            match deadline.bound("answer", connection.send(request.clone())).await {
-                Ok(response) => return Ok((connection, response)),
-                // The receiver closed an idle connection just as the request set out, which is no failure of its own.
+            match connection.send(request.clone(), deadline).await {
+                // The receiver gave up an idle connection just as the request set out.
+                Ok(answer) if answer.ends_an_idle_connection() => {}
                 Err(failure) if failure.is_closed() && !connection.has_answered() => {}
-                Err(failure) => return Err(failure),
+                // The answer before may have been longer than it said.
+                Err(Failure::Garbled(_)) => {}
+                result => return result.map(|answer| (connection, answer)),
             }
         }
         // Boxed, since connecting needs kilobytes of state that a line with a connection can do without.
         let mut connection = Box::pin(self.connector.connect(&target.url, &target.allowed_networks, deadline)).await?;
-        let response = deadline.bound("answer", connection.send(request)).await?;
-        Ok((connection, response))
+        let answer = connection.send(request, deadline).await?;
+        Ok((connection, answer))
     }
 }

@@ -1,6 +1,6 @@
 //! An HTTP proxy that every attempt tunnels through.
 
-use super::Failure;
+use super::{Failure, race};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use hookstep_core::Invalid;
@@ -11,7 +11,7 @@ use hyper::{Request, client::conn::http1, upgrade::Upgraded};
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
 use std::str::FromStr;
-use tokio::net::TcpStream;
+use tokio::net::lookup_host;
 use url::Url;
 
 /// It has no `Debug`, and no error repeats its URL, which may hold a password.
@@ -47,11 +47,11 @@ impl Proxy {
 
     /// Errors reach the receiver's owner, so they leave the proxy's address out.
     pub(super) async fn tunnel(&self, to: &str) -> Result<TokioIo<Upgraded>, Failure> {
-        let stream =
-            TcpStream::connect(&self.address).await.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
-        let stream = stream.map_err(|error| Failure::connect("the sender's proxy", error))?;
+        const NAME: &str = "the sender's proxy";
+        let addresses = lookup_host(&self.address).await.map_err(|error| Failure::connect(NAME, error))?;
+        let stream = race::dial(addresses.collect(), NAME).await?;
         let failed = |cause: &dyn std::fmt::Display| {
-            Failure::Receiver(ErrorCode::Connect, format!("the sender's proxy did not connect: {cause}"))
+            Failure::Receiver(ErrorCode::Connect, format!("{NAME} did not connect: {cause}"))
         };
 
         let mut request = Request::connect(to).header(HOST, to);

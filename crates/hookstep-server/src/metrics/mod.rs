@@ -81,6 +81,7 @@ impl Metrics {
             (_, Some(ErrorCode::Tls)) => "tls",
             (_, Some(ErrorCode::Timeout)) => "timeout",
             (_, Some(ErrorCode::ConnectionClosed)) => "connection_closed",
+            (_, Some(ErrorCode::InvalidRequest)) => "invalid_request",
         };
         self.attempts.get_or_create(&[("outcome", outcome)]).inc();
         let took = Duration::from_millis(attempt.duration_ms.into());

@@ -28,6 +28,8 @@ pub(crate) struct TestResult {
     pub status_code: Option<u16>,
     pub duration_ms: u32,
     pub response_body: Option<String>,
+    /// What the status and body of a refusal leave unsaid, such as where a redirect leads.
+    pub note: Option<String>,
     pub error_code: Option<ErrorCode>,
     pub error: Option<String>,
 }
@@ -80,6 +82,7 @@ impl Webhooks {
             status_code: attempt.status_code,
             duration_ms: attempt.duration_ms,
             response_body: attempt.response_body,
+            note: attempt.note,
             error_code: attempt.error_code,
             error: attempt.error,
         })

@@ -36,6 +36,7 @@ fn record(webhook: &Webhook, parcel: Parcel, succeeds: bool) -> std::sync::Arc<R
             duration_ms: 1,
             status_code: Some(if succeeds { 200 } else { 500 }),
             response_body: Some(String::new()),
+            note: None,
             error_code: None,
             error: None,
         },

@@ -49,5 +49,9 @@ fn row(delivery: &Value) -> [String; 9] {
 }
 
 fn answer(attempt: &Value) -> String {
-    text(if attempt["status_code"].is_null() { &attempt["error"] } else { &attempt["status_code"] })
+    match ["status_code", "note", "error"].map(|member| text(&attempt[member])) {
+        [status, _, error] if status.is_empty() => error,
+        [status, note, _] if note.is_empty() => status,
+        [status, note, _] => format!("{status}: {note}"),
+    }
 }

@@ -23,11 +23,12 @@ pub(super) async fn run(remote: &Remote, id: WebhookId, r#type: Option<EventType
 }
 
 fn summary(result: &Value) -> String {
-    let [status, duration_ms, body, error] =
-        ["status_code", "duration_ms", "response_body", "error"].map(|member| text(&result[member]));
+    let [status, duration_ms, body, note, error] =
+        ["status_code", "duration_ms", "response_body", "note", "error"].map(|member| text(&result[member]));
     if status.is_empty() {
         format!("No answer after {duration_ms} ms: {error}")
     } else {
-        format!("The receiver answered {status} in {duration_ms} ms.\n{body}")
+        let verdict = format!("The receiver answered {status} in {duration_ms} ms. {note}");
+        format!("{}\n{body}", verdict.trim_end())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::scene::{Scene, assert_has, attempts, patient};
-use crate::harness::{Answer, Json, Receiver};
+use crate::harness::{Answer, Json, OPERATOR_KEY, Process, Receiver, hookstep};
 
 /// Asserts that this answer is a success that the next delivery soon follows, and returns the body that was kept.
 async fn assert_succeeds(answer: Answer) -> Value {
@@ -68,17 +68,63 @@ async fn an_empty_body_typed_as_json_is_a_success() {
 }
 
 #[tokio::test]
-async fn a_body_that_is_not_text_is_a_success_and_is_kept_lossily() {
-    assert_eq!(assert_succeeds(Answer::status(200).body([0x00, 0xff, 0xfe])).await, "\0\u{fffd}\u{fffd}");
+async fn a_redirect_names_its_target_in_the_log_the_test_and_the_commands() {
+    let mut scene = Scene::start().await;
+    let redirect = Answer::status(308).header("Location", "/hook/?a=1").body("Moved");
+    let target = format!("{}/?a=1", scene.receiver.url());
+    let note = format!("Redirects are not followed. If {target} is the right place, make it the webhook's URL.");
+
+    scene.attempt_answered(redirect.clone()).await;
+    scene.server.restart().await;
+
+    let logged = json!({"status_code": 308, "response_body": "Moved", "note": note, "error": null});
+    assert_has(&scene.delivery(1).await["attempts"][0], logged.clone());
+    scene.receiver.always(redirect);
+    assert_has(&scene.send_test().await, logged);
+    for action in ["test", "deliveries"] {
+        let mut command = hookstep(&["webhooks", action, &scene.webhook.id]);
+        command.env("HOOKSTEP_URL", format!("http://{}", scene.server.address())).env("HOOKSTEP_KEY", OPERATOR_KEY);
+        let printed = Process::run(&mut command).await.stdout;
+        assert!(printed.contains(&note), "{printed}");
+    }
 }
 
 #[tokio::test]
-async fn a_compressed_body_is_a_success_and_is_not_decompressed() {
+async fn a_body_that_is_not_text_is_a_success_and_its_bytes_are_spelled_out() {
+    assert_eq!(assert_succeeds(Answer::status(200).body([0x00, 0xff, 0xfe])).await, r"\x00\xff\xfe");
+}
+
+#[tokio::test]
+async fn a_compressed_body_is_a_success_and_is_unpacked() {
     let gzip_of_ok = b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xcb\xcf\x06\0\x47\xdd\xdc\x79\x02\0\0\0";
 
-    let kept = assert_succeeds(Answer::status(200).header("Content-Encoding", "gzip").body(gzip_of_ok)).await;
+    assert_eq!(assert_succeeds(Answer::status(200).header("Content-Encoding", "gzip").body(gzip_of_ok)).await, "ok");
+}
 
-    assert_eq!(kept.text(), String::from_utf8_lossy(gzip_of_ok));
+#[tokio::test]
+async fn a_refusal_can_be_read_however_its_body_is_encoded() {
+    let scene = Scene::start().await;
+    let packed = |coding, body: &[u8]| Answer::status(500).header("Content-Encoding", coding).body(body);
+    let typed = |media_type, body: &[u8]| Answer::status(500).header("Content-Type", media_type).body(body);
+    let noted = |what| json!(format!(r"The body is {what}, so some of its bytes are shown as \xNN."));
+    // The start of a raw stream in which each further zero byte stands for a thousand more of the letter.
+    let bomb = [b"\xec\xc1\x81\x00\x00\x00\x00\x80\x20\xd6\xfd\x25\x16\xa9\x0a".as_slice(), &[0; 60_000]].concat();
+
+    for (answer, body, note) in [
+        (packed("deflate", b"\x78\x9c\xcb\xcf\x06\0\x01\x4b\0\xdb"), "ok", Value::Null),
+        (packed("deflate", b"\xcb\xcf\x06\0"), "ok", Value::Null),
+        (packed("deflate", &bomb), &"a".repeat(4096), Value::Null),
+        (packed("gzip", b"not packed"), "not packed", Value::Null),
+        (packed("br", b"\x8b\0\x80ok\x03"), r"\x8b\x00\x80ok\x03", noted("compressed with br")),
+        (typed("text/html; charset=\"ISO-8859-2\"", b"b\xb3\xb1d"), "błąd", Value::Null),
+        (typed("text/plain", b"\xff\xfen\0o\0"), "no", Value::Null),
+        (typed("text/plain", b"caf\xe9\n"), "caf\\xe9\n", noted("not UTF-8 text")),
+        (typed("text/plain", "€".repeat(5000).as_bytes()), &"€".repeat(1365), Value::Null),
+    ] {
+        scene.receiver.script([answer]);
+
+        assert_has(&scene.send_test().await, json!({"status_code": 500, "response_body": body, "note": note}));
+    }
 }
 
 #[tokio::test]

@@ -18,6 +18,7 @@ async fn a_delivery_carries_every_header() {
     let delivery_id = scene.delivery(1).await["id"].as_u64().unwrap();
     for (name, value) in [
         ("host", scene.receiver.address().to_string().as_str()),
+        ("accept", "*/*"),
         ("content-type", "application/json"),
         ("content-length", &request.body.len().to_string()),
         ("user-agent", concat!("Hookstep/", env!("CARGO_PKG_VERSION"))),

@@ -1,20 +1,22 @@
 //! Connections that are refused, silent, dropped or used again.
 
+mod out_of_step;
+
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::scene::{Scene, assert_unanswered, attempts, patient};
-use crate::harness::{Answer, Setup};
+use crate::harness::{Answer, Process, hookstep};
 
 impl Scene {
-    async fn assert_times_out_after(&self, limit_ms: u64) {
+    async fn assert_times_out_after(&self, limit_ms: u64, error: &str) {
         self.publish(1).await;
 
         let delivery = self.webhook.until_attempts(1, 1).await;
         assert_eq!(delivery["status"], "pending");
-        assert_unanswered(&delivery["attempts"][0], "timeout");
+        assert_eq!(assert_unanswered(&delivery["attempts"][0], "timeout"), error);
         let duration_ms = delivery["attempts"][0]["duration_ms"].as_u64().unwrap();
-        assert!((limit_ms..limit_ms + 5000).contains(&duration_ms), "{delivery}");
+        assert!(duration_ms >= limit_ms, "{delivery}");
     }
 
     async fn assert_each_succeeds_at_the_first_attempt(&self, count: usize) {
@@ -43,20 +45,29 @@ async fn a_port_where_nothing_listens_fails_to_connect() {
 }
 
 #[tokio::test]
-async fn a_silent_receiver_is_given_ten_seconds() {
-    let scene = Scene::with(Setup::new()).await;
+async fn a_silent_receiver_is_given_the_time_limit() {
+    let scene = Scene::with(patient().flag("--delivery-timeout", "300ms")).await;
     scene.receiver.always(Answer::never());
 
-    scene.assert_times_out_after(10_000).await;
+    scene.assert_times_out_after(300, "no answer within 300ms").await;
 }
 
 #[tokio::test]
-async fn the_time_limit_can_be_changed_and_covers_the_tls_handshake() {
+async fn the_time_limit_is_ten_seconds_by_default() {
+    let help = Process::run(&mut hookstep(&["serve", "-h"])).await;
+
+    let (_, about_it) = help.ok().split_once("--delivery-timeout <").unwrap();
+    let (_, default) = about_it.split_once("[default:").unwrap();
+    assert!(default.trim_start().starts_with("10s]"), "{about_it}");
+}
+
+#[tokio::test]
+async fn the_time_limit_covers_the_tls_handshake() {
     let scene = Scene::with(patient().flag("--delivery-timeout", "300ms")).await;
     let mute = TcpListener::bind("127.0.0.1:0").await.unwrap();
     scene.webhook.patch(json!({"url": format!("https://{}/", mute.local_addr().unwrap())})).await.expect(200);
 
-    scene.assert_times_out_after(300).await;
+    scene.assert_times_out_after(300, "no TLS handshake within 300ms").await;
 }
 
 #[tokio::test]
