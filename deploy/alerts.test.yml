@@ -108,3 +108,40 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: "Deliveries used up their retries in the last hour" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_store_full{instance="a"}', values: 0x20 1 0x8 1x30 }
+    alert_rule_test:
+      - { alertname: HookstepStoreFull, eval_time: 22m }
+      - alertname: HookstepStoreFull
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical }
+            exp_annotations: { summary: "The disk of a is nearly full, and publishes are refused" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_clock_doubted{job="leapt"}', values: 0x20 1 0x8 1x30 }
+      - { series: 'hookstep_stamps_ahead_seconds{job="stamped"}', values: 90x30 86400x30 }
+    alert_rule_test:
+      - { alertname: HookstepClockLeapt, eval_time: 22m }
+      - alertname: HookstepClockLeapt
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { job: leapt, severity: warning }
+            exp_annotations: &leapt
+              summary: "A server's clock has leapt ahead, or has left stamps that are ahead; the log says which"
+          - exp_labels: { job: stamped, severity: warning }
+            exp_annotations: *leapt
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_webhook_events_total{type="webhook.deliveries_expired"}', values: 0x40 1x20 }
+    alert_rule_test:
+      - { alertname: HookstepDeliveriesExpired, eval_time: 22m }
+      - alertname: HookstepDeliveriesExpired
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: "Deliveries waited past --max-pending-age in the last two hours" }

@@ -17,6 +17,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read its store"
 
+      - alert: HookstepStoreFull
+        expr: hookstep_store_full == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "The disk of {{ $labels.instance }} is nearly full, and publishes are refused"
+
+      - alert: HookstepClockLeapt
+        expr: max by (job) (hookstep_clock_doubted) == 1 or max by (job) (hookstep_stamps_ahead_seconds) > 300
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A server's clock has leapt ahead, or has left stamps that are ahead; the log says which"
+
       - alert: HookstepRefusingEvents
         expr: >
           sum by (job) (rate(hookstep_http_requests_total{route="publish", status=~"429|5.."}[5m]))
@@ -69,3 +83,9 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Deliveries used up their retries in the last hour"
+
+      - alert: HookstepDeliveriesExpired
+        expr: sum by (job) (increase(hookstep_webhook_events_total{type="webhook.deliveries_expired"}[2h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Deliveries waited past --max-pending-age in the last two hours"
