@@ -3,11 +3,13 @@
 use super::{Error, Result};
 use hookstep_core::{access::Grant, id::OrgRef};
 use hookstep_store::{KeyHash, Org, Store};
-use parking_lot::RwLock;
-use std::{collections::HashMap, sync::Arc};
+use quick_cache::sync::Cache;
+use std::time::{Duration, Instant};
+use std::{hash::Hash, sync::Arc};
 
-/// Entries past which the cache starts afresh.
 const MAX_CACHED: usize = 50_000;
+/// News of a change empties the caches at once. This bounds how long a key outlives news that never came.
+const TRUSTED_FOR: Duration = Duration::from_secs(10);
 
 pub(super) struct Key {
     pub hash: KeyHash,
@@ -17,77 +19,92 @@ pub(super) struct Key {
     pub is_operator: bool,
 }
 
-#[derive(Default)]
-struct Cache {
-    /// Rises whenever the cache is emptied, so that a read from before then is not put in.
-    generation: u64,
-    keys: HashMap<KeyHash, Arc<Key>>,
-    /// Under `None`, the implied organisation, while there is one.
-    orgs: HashMap<Option<OrgRef>, Arc<Org>>,
-}
-
 pub(crate) struct Directory {
     store: Store,
     operators: Vec<KeyHash>,
-    cache: RwLock<Cache>,
+    keys: Recent<KeyHash, Arc<Key>>,
+    /// Under `None`, the implied organisation.
+    orgs: Recent<Option<OrgRef>, Option<Arc<Org>>>,
 }
 
 impl Directory {
     pub(super) fn new(store: Store, operators: Vec<KeyHash>) -> Self {
-        Self { store, operators, cache: RwLock::default() }
+        Self { store, operators, keys: Recent::new(TRUSTED_FOR), orgs: Recent::new(TRUSTED_FOR) }
     }
 
+    /// Also keeps out the result of any read that is under way.
     pub(crate) fn forget(&self) {
-        let mut cache = self.cache.write();
-        *cache = Cache { generation: cache.generation + 1, ..Cache::default() };
+        self.keys.entries.clear();
+        self.orgs.entries.clear();
     }
 
     pub(super) async fn key(&self, hash: KeyHash) -> Result<Arc<Key>> {
-        let generation = match self.look(|cache| cache.keys.get(&hash)) {
-            Ok(key) => return Ok(key),
-            Err(generation) => generation,
-        };
-        let key = Arc::new(if self.operators.contains(&hash) {
-            Key { hash, grant: Grant::everything(), org: None, is_operator: true }
-        } else {
+        let read = async {
+            if self.operators.contains(&hash) {
+                return Ok(Arc::new(Key { hash, grant: Grant::everything(), org: None, is_operator: true }));
+            }
             let (key, org) = self.store.api_key(hash).await?.ok_or(Error::UnknownKey)?;
-            Key { hash, grant: key.grant, org: org.map(Arc::new), is_operator: false }
-        });
-        self.put(generation, |cache| _ = cache.keys.insert(hash, key.clone()));
-        Ok(key)
+            Ok(Arc::new(Key { hash, grant: key.grant, org: org.map(Arc::new), is_operator: false }))
+        };
+        self.keys.get(&hash, read).await
     }
 
     /// The named organisation or, with no name, the implied one, if there is one.
     pub(super) async fn org(&self, name: &Option<OrgRef>) -> Result<Option<Arc<Org>>> {
-        let generation = match self.look(|cache| cache.orgs.get(name)) {
-            Ok(org) => return Ok(Some(org)),
-            Err(generation) => generation,
+        let read = async {
+            let org = match name {
+                Some(name) => Some(self.store.org(name.clone()).await?),
+                None => self.store.implied_org().await?,
+            };
+            Ok(org.map(Arc::new))
         };
-        let org = match name {
-            Some(name) => self.store.org(name.clone()).await?,
-            None => match self.store.implied_org().await? {
-                Some(implied) => implied,
-                None => return Ok(None),
-            },
-        };
-        let org = Arc::new(org);
-        self.put(generation, |cache| _ = cache.orgs.insert(name.clone(), org.clone()));
-        Ok(Some(org))
+        self.orgs.get(name, read).await
+    }
+}
+
+/// Values, each with the moment at which its read began.
+struct Recent<K, V> {
+    entries: Cache<K, (Instant, V)>,
+    lasts: Duration,
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Recent<K, V> {
+    fn new(lasts: Duration) -> Self {
+        Self { entries: Cache::new(MAX_CACHED), lasts }
     }
 
-    /// An entry, or the generation in which it was missed.
-    fn look<T>(&self, find: impl FnOnce(&Cache) -> Option<&Arc<T>>) -> Result<Arc<T>, u64> {
-        let cache = self.cache.read();
-        find(&cache).cloned().ok_or(cache.generation)
+    /// Callers that miss the same key share one read. A failure is not kept.
+    async fn get(&self, key: &K, read: impl Future<Output = Result<V>>) -> Result<V> {
+        let now = Instant::now();
+        self.entries.remove_if(key, |&(read_at, _)| now >= read_at + self.lasts);
+        let entry = self.entries.get_or_insert_async(key, async { read.await.map(|value| (now, value)) });
+        entry.await.map(|(_, value)| value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_value_is_read_again_once_its_time_is_up() {
+        for (lasts, expected) in [(Duration::from_secs(3600), "allowed"), (Duration::ZERO, "revoked")] {
+            let recent = Recent::new(lasts);
+            recent.get(&"key", async { Ok("allowed") }).await.unwrap();
+
+            assert_eq!(recent.get(&"key", async { Ok("revoked") }).await.unwrap(), expected);
+        }
     }
 
-    fn put(&self, generation: u64, insert: impl FnOnce(&mut Cache)) {
-        let mut cache = self.cache.write();
-        if cache.keys.len() + cache.orgs.len() >= MAX_CACHED {
-            *cache = Cache { generation: cache.generation, ..Cache::default() };
-        }
-        if cache.generation == generation {
-            insert(&mut cache);
-        }
+    #[tokio::test]
+    async fn a_read_that_news_overtakes_is_not_kept() {
+        let recent = Recent::new(Duration::from_secs(3600));
+        let overtaken = async {
+            recent.entries.clear();
+            Ok("allowed")
+        };
+        recent.get(&"key", overtaken).await.unwrap();
+
+        assert_eq!(recent.get(&"key", async { Ok("revoked") }).await.unwrap(), "revoked");
     }
 }
