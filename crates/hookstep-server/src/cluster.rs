@@ -44,6 +44,8 @@ impl Member {
                 Err(error) => {
                     self.cursor = None;
                     self.dispatcher.lapse();
+                    // No news of a revocation can arrive.
+                    self.app.directory.forget();
                     if std::mem::take(&mut is_connected) {
                         tracing::warn!(%error, "sending has stopped until the database is back");
                     }

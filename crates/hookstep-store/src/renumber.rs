@@ -1,10 +1,14 @@
-//! Moving a restored store's numbers past all that were given out after its backup was made.
+//! Moving a store's numbers past all that were given out in a future that it has lost, to a restore or a failover.
 //!
-//! The backup cannot know those numbers, or whether it was restored before. So each counter goes on from the time in
+//! The store cannot know those numbers, or whether it went back before. So each counter goes on from the time in
 //! microseconds: none counts that fast, and the result fits a JavaScript number until the year 2255.
 
+use crate::postgres::{IDENTITY, Postgres};
 use crate::sql::{Sql, params};
-use crate::{DatabaseUrl, OpenError, postgres::Postgres};
+use crate::{DatabaseUrl, Error, OpenError, Result, tx::NO_ORG};
+
+/// The setting that holds the [`IDENTITY`] of the database in which the store gave out its last numbers.
+const HOME: &str = "database";
 
 /// Renumbers a database that PostgreSQL's own tools have restored. Blocks, and returns where numbering goes on.
 pub fn renumber(url: DatabaseUrl) -> Result<i64, OpenError> {
@@ -12,13 +16,74 @@ pub fn renumber(url: DatabaseUrl) -> Result<i64, OpenError> {
     if sql.one("SELECT id FROM servers WHERE expires_at > now() LIMIT 1", &[], |_| Ok(()))?.is_some() {
         return Err(OpenError::DatabaseInUse);
     }
+    let next = leap_on_postgres(sql)?;
+    for free in ["DELETE FROM holds", "UPDATE leases SET owner = NULL"] {
+        sql.execute(free, &[])?;
+    }
+    settle(sql)?;
+    sql.commit()?;
+    Ok(next)
+}
+
+/// Renumbers if the database is not the one that the store knows, or else this server, and commits.
+///
+/// Each connection of a server does this before anything else, so no number is given out too early. Of several, the
+/// first renumbers and the others wait for it.
+pub(crate) fn if_moved(sql: &mut dyn Sql, known_to_server: Option<String>) -> Result<()> {
+    let (home, here) = whereabouts(sql)?;
+    if home.as_ref() == Some(&here) {
+        return sql.commit();
+    }
+    sql.lock(&[NO_ORG])?;
+    let moved_from = whereabouts(sql)?.0.or(known_to_server).filter(|home| *home != here);
+    let next = moved_from.as_ref().map(|_| leap_on_postgres(sql)).transpose().map_err(|error| match error {
+        OpenError::Store(error) => error,
+        other => Error::unavailable(other),
+    })?;
+    settle(sql)?;
+    sql.commit()?;
+    if let Some((from, next)) = moved_from.zip(next) {
+        tracing::warn!(
+            from,
+            to = here,
+            "the database was promoted or restored, and may have lost commits; renumbered, so sequences and ids go on from {next}"
+        );
+    }
+    Ok(())
+}
+
+/// The database that the store knows, if any, and the one that it is in.
+fn whereabouts(sql: &mut dyn Sql) -> Result<(Option<String>, String)> {
+    let select = format!("SELECT (SELECT convert_from(value, 'UTF8') FROM settings WHERE name = ?1), ({IDENTITY})");
+    let found = sql.one(&select, &params![HOME], |row| Ok((row.get_optional()?, row.get()?)))?;
+    found.ok_or_else(|| Error::damaged("setting"))
+}
+
+fn settle(sql: &mut dyn Sql) -> Result<()> {
+    let upsert = format!(
+        "INSERT INTO settings (name, value) VALUES (?1, convert_to(({IDENTITY}), 'UTF8'))
+         ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+    );
+    sql.execute(&upsert, &params![HOME]).map(drop)
+}
+
+/// Servers may have kept running, so this also moves all by which they recognise what they hold in memory.
+fn leap_on_postgres(sql: &mut dyn Sql) -> Result<i64, OpenError> {
     let next = leap(sql, "SELECT last_value FROM delivery_ids")?;
-    sql.execute("SELECT setval('delivery_ids', ?1, false)", &params![next])?;
+    for statement in [
+        // Delivery ids, and the keys of organisations and webhooks, which requests under way still carry.
+        "SELECT setval(oid, ?1, false) FROM pg_class WHERE relkind = 'S' AND relnamespace = 'hookstep'::regnamespace",
+        "UPDATE feeds SET routes_version = ?1",
+        "UPDATE lines SET version = ?1, revision = ?1",
+        // Leases stay with their owners, who may be sending still, but no outcome from before is recorded.
+        "UPDATE leases SET epoch = ?1",
+    ] {
+        sql.execute(statement, &params![next])?;
+    }
     // What servers told each other is void, and news is keyed by the transaction ids of another database.
-    for forget in ["DELETE FROM news", "DELETE FROM servers", "DELETE FROM holds", "UPDATE leases SET owner = NULL"] {
+    for forget in ["DELETE FROM news", "DELETE FROM servers"] {
         sql.execute(forget, &[])?;
     }
-    sql.commit()?;
     Ok(next)
 }
 

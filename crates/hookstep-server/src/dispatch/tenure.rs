@@ -67,12 +67,11 @@ impl Tenure {
 
     /// Takes on no more than this server's share, which leaves the rest to be given up at the next renewal.
     pub(super) fn renew(&mut self, standing: Standing, last_start: Instant) -> Gained {
-        let share = standing.share();
         let old = match std::mem::replace(self, Self::Sole) {
             Self::Leased(old) if !old.has_lapsed() && !standing.is_newcomer => old,
             _ => Leases::default(),
         };
-        let epochs: BTreeMap<_, _> = standing.epochs.into_iter().take(share).collect();
+        let epochs: BTreeMap<_, _> = standing.epochs.into_iter().take(standing.share).collect();
         let gained = Gained {
             shards: epochs
                 .iter()

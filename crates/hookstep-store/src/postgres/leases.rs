@@ -5,6 +5,10 @@
 //!
 //! A server that gives a shard up does so at once, and keeps a *hold* on just those webhooks that have a request in
 //! flight. So a slow receiver delays nobody else's handover, and nothing is sent twice.
+//!
+//! A lease has no end of its own while its owner's row in `servers` lives, so a renewal writes only that row. While
+//! another client holds a snapshot, every old version of the row stays. It is therefore looked up only by its expiry,
+//! where those lie outside the range that is read, and the same goes for all that is swept.
 
 use super::array;
 use crate::sql::{Durability, Sql, params};
@@ -44,18 +48,13 @@ pub struct Standing {
     /// The webhooks on which some server, perhaps this one, has a hold.
     pub held: HashSet<WebhookKey>,
     pub servers: usize,
+    /// How many shards are this server's due.
+    pub share: usize,
     /// The database did not know this server, so the server may have missed news, or know what the database forgot.
     pub is_newcomer: bool,
 }
 
-impl Standing {
-    /// How many shards are this server's due.
-    pub fn share(&self) -> usize {
-        (SHARDS as usize).div_ceil(self.servers.max(1))
-    }
-}
-
-const EXPIRY: &str = "now() + ?2 * interval '1 microsecond'";
+const EXPIRY: &str = "clock_timestamp() + ?2 * interval '1 microsecond'";
 
 impl Cluster {
     /// Renews the leases to keep, gives up the others, and takes free ones up to this server's share.
@@ -66,44 +65,65 @@ impl Cluster {
     }
 }
 
+/// It waits only for this server's own rows, and before it locks any others, so renewals cannot deadlock.
 fn renew(sql: &mut dyn Sql, server: i64, renewal: &Renewal) -> Result<Standing> {
     let lasts = i64::try_from(renewal.lasts.as_micros()).unwrap_or(i64::MAX);
-    let is_newcomer = sql.execute("DELETE FROM servers WHERE id = ?1", &params![server])? == 0;
-    if !renewal.is_leaving {
-        sql.execute_each(
-            &format!("INSERT INTO servers (id, expires_at) VALUES (?1, {EXPIRY})"),
-            [params![server, lasts]],
-        )?;
+    let delete = "DELETE FROM servers WHERE expires_at > now() AND id = ?1 RETURNING swept_until";
+    let swept_until = sql.one(delete, &params![server], |row| row.get::<i64>())?;
+    if swept_until.is_none() {
+        // Waits for any server that is ending this one's leases, so that they are not read as they were before.
+        sql.execute_each("DELETE FROM servers WHERE id = ?1", [params![server]])?;
     }
-    sweep(sql)?;
-    hand_over(sql, server, renewal)?;
+    hand_over(sql, server, lasts, renewal)?;
+    let extend = "UPDATE leases SET expires_at = 'infinity' WHERE owner = ?1 AND expires_at < 'infinity'";
+    sql.execute_each(extend, [params![server]])?;
+    let swept_now = sweep(sql, swept_until.unwrap_or(0))?;
+    if !renewal.is_leaving {
+        let insert = format!("INSERT INTO servers (id, expires_at, swept_until) VALUES (?1, {EXPIRY}, ?3)");
+        sql.execute_each(&insert, [params![server, lasts, swept_now]])?;
+    }
+    // A crash of the database empties `servers`. The owners may be sending still, and get a whole term to come back.
+    let limit = format!(
+        "UPDATE leases SET expires_at = {EXPIRY} WHERE shard = ANY (ARRAY(SELECT shard FROM leases
+            WHERE owner != ?1 AND expires_at = 'infinity' AND owner != ALL (ARRAY({LIVE})) FOR NO KEY UPDATE SKIP LOCKED))"
+    );
+    sql.execute_each(&limit, [params![server, lasts]])?;
 
+    let live: Vec<i64> = sql.all(LIVE, &[], |row| row.get())?;
+    let share = if renewal.is_leaving { 0 } else { share(server, &live) };
     let read = |row: &mut crate::sql::Row<'_>| Ok((row.get()?, row.get()?));
-    let extend = format!("UPDATE leases SET expires_at = {EXPIRY} WHERE owner = ?1 RETURNING shard, epoch");
-    let epochs = sql.all(&extend, &params![server, lasts], read)?.into_iter().collect();
-    let servers = sql.one("SELECT count(*) FROM servers WHERE expires_at > now()", &[], |row| row.get())?;
-    let mut standing = Standing { epochs, held: HashSet::new(), servers: servers.unwrap_or(1), is_newcomer };
-
-    let wanted = standing.share().saturating_sub(standing.epochs.len());
-    if wanted > 0 && !renewal.is_leaving {
+    let mut epochs =
+        BTreeMap::from_iter(sql.all("SELECT shard, epoch FROM leases WHERE owner = ?1", &params![server], read)?);
+    if epochs.len() < share {
         // A lease that is locked has an outcome being recorded under it, and is taken another time.
-        let take = format!(
-            "WITH free AS MATERIALIZED (SELECT shard FROM leases WHERE owner IS NULL OR expires_at < now()
-                ORDER BY shard LIMIT ?3 FOR UPDATE SKIP LOCKED)
-             UPDATE leases SET owner = ?1, epoch = epoch + 1, expires_at = {EXPIRY} FROM free
-             WHERE leases.shard = free.shard RETURNING leases.shard, epoch"
-        );
-        standing.epochs.extend(sql.all(&take, &params![server, lasts, wanted], read)?);
+        let take = "WITH free AS MATERIALIZED (SELECT shard FROM leases WHERE owner IS NULL OR expires_at < now()
+                ORDER BY shard LIMIT ?2 FOR UPDATE SKIP LOCKED)
+             UPDATE leases SET owner = ?1, epoch = epoch + 1, expires_at = 'infinity' FROM free
+             WHERE leases.shard = free.shard RETURNING leases.shard, epoch";
+        epochs.extend(sql.all(take, &params![server, share - epochs.len()], read)?);
     }
     // Read after the leases, so that a lease is never seen without the holds that were left in it.
-    standing
-        .held
-        .extend(sql.all("SELECT webhook FROM holds WHERE expires_at > now()", &[], |row| row.get::<WebhookKey>())?);
-    Ok(standing)
+    let held = sql.all("SELECT webhook FROM holds WHERE expires_at > now()", &[], |row| row.get::<WebhookKey>())?;
+    Ok(Standing {
+        epochs,
+        held: HashSet::from_iter(held),
+        servers: live.len(),
+        share,
+        is_newcomer: swept_until.is_none(),
+    })
 }
 
-/// Gives up the shards that are not kept, holding on to their flights for what is left of the lease.
-fn hand_over(sql: &mut dyn Sql, server: i64, renewal: &Renewal) -> Result<()> {
+const LIVE: &str = "SELECT id FROM servers WHERE expires_at > now()";
+
+/// The shards that do not divide evenly go to the servers with the lowest ids.
+fn share(server: i64, live: &[i64]) -> usize {
+    let (shards, servers) = (SHARDS as usize, live.len().max(1));
+    let rank = live.iter().filter(|&&other| other < server).count();
+    shards / servers + usize::from(rank < shards % servers)
+}
+
+/// Gives up the shards that are not kept, holding on to their flights for one more term.
+fn hand_over(sql: &mut dyn Sql, server: i64, lasts: i64, renewal: &Renewal) -> Result<()> {
     let in_flight = array(renewal.flights.iter().map(|flight| flight.webhook.0));
     sql.execute_each(
         "DELETE FROM holds WHERE owner = ?1 AND webhook != ALL (?2::bigint[])",
@@ -111,29 +131,37 @@ fn hand_over(sql: &mut dyn Sql, server: i64, renewal: &Renewal) -> Result<()> {
     )?;
     let shards = array(renewal.flights.iter().map(|flight| shard_of(flight.webhook)));
     let epochs = array(renewal.flights.iter().map(|flight| flight.epoch));
-    sql.execute_each(
-        "INSERT INTO holds SELECT webhook, owner, epoch, expires_at FROM leases
-         JOIN unnest(?2::bigint[], ?3::bigint[], ?4::bigint[]) flights (webhook, shard, epoch) USING (shard, epoch)
+    let hold = format!(
+        "INSERT INTO holds SELECT webhook, owner, epoch, {EXPIRY} FROM leases
+         JOIN unnest(?3::bigint[], ?4::bigint[], ?5::bigint[]) flights (webhook, shard, epoch) USING (shard, epoch)
          WHERE owner = ?1
-         ON CONFLICT (webhook) DO UPDATE SET owner = ?1, epoch = excluded.epoch, expires_at = excluded.expires_at",
-        [params![server, &in_flight, &shards, &epochs]],
-    )?;
+         ON CONFLICT (webhook) DO UPDATE SET owner = ?1, epoch = excluded.epoch, expires_at = excluded.expires_at"
+    );
+    sql.execute_each(&hold, [params![server, lasts, &in_flight, &shards, &epochs]])?;
     let release = "UPDATE leases SET owner = NULL WHERE owner = ?1 AND shard != ALL (?2::bigint[])";
     sql.execute_each(release, [params![server, &array(renewal.keep.iter().copied())]])
 }
 
-/// Clears away what dead servers left, with any transaction that one of them froze in.
-fn sweep(sql: &mut dyn Sql) -> Result<()> {
+/// Clears away old news, and what dead servers left, with any transaction that one of them froze in.
+///
+/// It looks back only to `since`, and returns where the next sweep begins, both in seconds of the database's clock.
+fn sweep(sql: &mut dyn Sql, since: i64) -> Result<i64> {
     const SWEEP: &str = "WITH
         old_news AS (DELETE FROM news WHERE xid = ANY (ARRAY(
-            SELECT xid FROM news WHERE at < now() - interval '1 minute' ORDER BY at LIMIT 5000 FOR UPDATE SKIP LOCKED))),
+            SELECT xid FROM news WHERE at >= to_timestamp(?1) AND at < now() - interval '1 minute'
+            ORDER BY at LIMIT 5000 FOR UPDATE SKIP LOCKED)) RETURNING at),
         old_holds AS (DELETE FROM holds WHERE webhook = ANY (ARRAY(
             SELECT webhook FROM holds WHERE expires_at < now() FOR UPDATE SKIP LOCKED))),
-        old_servers AS (DELETE FROM servers WHERE id = ANY (ARRAY(
-            SELECT id FROM servers WHERE expires_at < now() FOR UPDATE SKIP LOCKED)))
-        SELECT pg_terminate_backend(pid) FROM servers JOIN pg_stat_activity ON application_name = 'hookstep ' || id
-        WHERE expires_at < now() AND usename = current_user AND pid != pg_backend_pid()";
-    sql.execute(SWEEP, &[]).map(drop)
+        dead AS MATERIALIZED (SELECT id, ctid place FROM servers WHERE expires_at BETWEEN to_timestamp(?1) AND now()),
+        removed AS (DELETE FROM servers WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM servers WHERE ctid = ANY (ARRAY(SELECT place FROM dead)) FOR UPDATE SKIP LOCKED)) RETURNING id),
+        ended AS (UPDATE leases SET expires_at = '-infinity' WHERE shard = ANY (ARRAY(
+            SELECT shard FROM leases WHERE owner = ANY (ARRAY(SELECT id FROM removed)) FOR NO KEY UPDATE SKIP LOCKED)))
+        SELECT floor(extract(epoch FROM CASE count(*) WHEN 5000 THEN max(at) ELSE now() - interval '1 minute' END))::bigint,
+            (SELECT count(pg_terminate_backend(pid)) FROM dead JOIN pg_stat_activity ON application_name = 'hookstep ' || id
+             WHERE usename = current_user AND pid != pg_backend_pid())
+        FROM old_news";
+    Ok(sql.one(SWEEP, &params![since], |row| row.get())?.unwrap_or(since))
 }
 
 /// The webhooks of those flights that may no longer be recorded. The others' leases cannot be taken until the commit.
@@ -152,4 +180,20 @@ pub(super) fn fenced(sql: &mut dyn Sql, server: i64, flights: &[Flight]) -> Resu
         |row| row.get(),
     )?;
     Ok(unleased.map(|flight| flight.webhook).filter(|webhook| !held.contains(webhook)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_cover_the_shards_and_differ_by_one_at_most() {
+        for servers in 1..=2 * SHARDS {
+            let live = Vec::from_iter((0..servers).map(|server| server * 37 % 131));
+            let shares = Vec::from_iter(live.iter().map(|&server| share(server, &live)));
+
+            assert_eq!(shares.iter().sum::<usize>(), SHARDS as usize);
+            assert!(shares.iter().max().unwrap() - shares.iter().min().unwrap() <= 1, "{shares:?}");
+        }
+    }
 }

@@ -3,34 +3,55 @@
 //! A session of its own keeps its settings, and its frequent statements prepared. Behind a pooler in transaction mode
 //! nothing may outlive a transaction, so each one brings its settings and every statement is parsed anew.
 
-use super::{DatabaseUrl, statement::Statement};
+use super::primary::{Era, IDENTITY, Primary};
+use super::{WRITING, statement::Statement};
 use crate::{Error, Result};
-use futures_util::future::{Either, try_join, try_join_all};
-use std::{collections::HashMap, time::Duration};
+use futures_util::future::{Either, try_join, try_join_all, try_join3};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::runtime::Runtime;
-use tokio_postgres::{Client, Row};
+use tokio::time::{sleep, timeout};
+use tokio_postgres::{Client, Row, error::SqlState};
 
 /// Longer than a frozen server can keep a lock.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(25);
+/// How long an answer may take before another connection asks what has become of it, and how often it asks again.
+const PATIENCE: Duration = Duration::from_secs(3);
+const ASK_EVERY: Duration = Duration::from_secs(1);
+const GREETING_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// - A server that freezes in a transaction is cut off, by the timeout or else by its name, and so loses its locks.
 /// - Every statement is written for an index. A plan that suited a table while it was small must not be kept.
 /// - Every commit is synced. One that a crash took back would leave servers believing in a state that never was.
+/// - No default of the database or the role counts, but for being read-only, which is an order.
 fn settings(name: &str, is_local: bool) -> String {
-    let scope = if is_local { "SET LOCAL" } else { "SET" };
+    let (scope, timeout) = (if is_local { "SET LOCAL" } else { "SET" }, ANSWER_TIMEOUT.as_millis());
     format!(
         "{scope} search_path = hookstep; {scope} application_name = '{name}';
          {scope} idle_in_transaction_session_timeout = '4s';
          {scope} jit = off; {scope} enable_seqscan = off; {scope} enable_bitmapscan = off;
          {scope} enable_hashjoin = off; {scope} enable_mergejoin = off;
+         {scope} enable_indexscan = on; {scope} enable_nestloop = on; {scope} plan_cache_mode = auto;
+         {scope} default_transaction_isolation = 'read committed'; {scope} standard_conforming_strings = on;
+         {scope} statement_timeout = {timeout}; {scope} lock_timeout = 0; {scope} idle_session_timeout = 0;
+         SELECT set_config('transaction_timeout', '0', {is_local})
+             WHERE current_setting('transaction_timeout', true) != '0';
          SELECT set_config('synchronous_commit', 'on', {is_local}) WHERE current_setting('synchronous_commit') = 'off'"
     )
 }
 
+/// A pooler keeps its clients connected while it moves to another database, so each transaction must look.
+fn guard(identity: &str) -> String {
+    format!(
+        "DO $$ BEGIN IF pg_is_in_recovery() OR ({IDENTITY}) != '{identity}' THEN
+            RAISE 'the pooler has moved to another database';
+         END IF; END $$"
+    )
+}
+
 enum Session {
-    /// With the statements that it has prepared, by their text.
-    Own(HashMap<String, tokio_postgres::Statement>),
-    /// With the settings for each transaction.
+    /// With its process in the database, and the statements that it has prepared, by their text.
+    Own { backend: i32, prepared: HashMap<String, tokio_postgres::Statement> },
+    /// With what each transaction begins with.
     Pooled(String),
 }
 
@@ -38,23 +59,18 @@ enum Session {
 pub(super) struct Link {
     client: Client,
     session: Session,
+    primary: Arc<Primary>,
+    era: Era,
     runtime: Runtime,
 }
 
 impl Link {
-    pub(super) fn open(url: &DatabaseUrl, server: i64) -> Result<Self> {
+    pub(super) fn open(primary: &Arc<Primary>) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::unavailable)?;
-        let name = format!("hookstep {server}");
-        let client = runtime.block_on(url.clone().named(&name).connect())?;
-        let session = in_time(&runtime, async {
-            // A pooler starts its sessions itself, so one that began under this name is no pooler's.
-            let started_as = "SELECT reset_val FROM pg_settings WHERE name = 'application_name'";
-            if client.query_typed_one(started_as, &[]).await?.try_get::<_, &str>(0)? != name {
-                return Ok(Session::Pooled(settings(&name, true)));
-            }
-            client.batch_execute(&settings(&name, false)).await.map(|()| Session::Own(HashMap::new()))
-        })?;
-        Ok(Self { client, session, runtime })
+        let client = runtime.block_on(primary.url.connect())?;
+        let greeted = runtime.block_on(async { timeout(GREETING_TIMEOUT, greet(&client, &primary.name())).await });
+        let (session, identity) = greeted.map_err(|_| too_late())??;
+        Ok(Self { client, session, era: primary.found(&identity), primary: primary.clone(), runtime })
     }
 
     /// First lets the connection's task notice if the database closed it while it was idle.
@@ -63,13 +79,13 @@ impl Link {
             tokio::task::yield_now().await;
             tokio::task::yield_now().await;
         });
-        !self.client.is_closed()
+        !self.client.is_closed() && self.primary.is_in(self.era)
     }
 
     /// What opens a transaction.
     pub(super) fn begin(&self, mode: &str) -> String {
         match &self.session {
-            Session::Own(_) => format!("BEGIN {mode}"),
+            Session::Own { .. } => format!("BEGIN {mode}"),
             Session::Pooled(settings) => format!("BEGIN {mode}; {settings}"),
         }
     }
@@ -92,22 +108,34 @@ impl Link {
                 false => Ok((self.execute(last).await?, Vec::new())),
             }
         };
-        in_time(&self.runtime, try_join(try_join_all(script.into_iter().chain(earlier)), last)).map(|(_, last)| last)
+        self.in_time(try_join(try_join_all(script.into_iter().chain(earlier)), last)).map(|(_, last)| last)
+    }
+
+    /// A statement that is a transaction by itself, in one round trip.
+    pub(super) fn transact(&mut self, statement: &Statement) -> Result<Vec<Row>> {
+        self.prepare(statement)?;
+        if let Session::Own { .. } = self.session {
+            return self.in_time(self.query(statement));
+        }
+        let begin = self.begin(WRITING);
+        let all =
+            try_join3(self.client.batch_execute(&begin), self.query(statement), self.client.batch_execute("COMMIT"));
+        self.in_time(all).map(|((), rows, ())| rows)
     }
 
     fn prepare(&mut self, statement: &Statement) -> Result<()> {
-        if let Session::Own(prepared) = &mut self.session
-            && statement.is_frequent
-            && !prepared.contains_key(&statement.text)
-        {
-            let made = in_time(&self.runtime, self.client.prepare_typed(&statement.text, &statement.types()))?;
+        if !statement.is_frequent || matches!(self.session, Session::Pooled(_)) || self.prepared(statement).is_some() {
+            return Ok(());
+        }
+        let made = self.in_time(self.client.prepare_typed(&statement.text, &statement.types()))?;
+        if let Session::Own { prepared, .. } = &mut self.session {
             prepared.insert(statement.text.clone(), made);
         }
         Ok(())
     }
 
     fn prepared(&self, statement: &Statement) -> Option<&tokio_postgres::Statement> {
-        if let Session::Own(prepared) = &self.session { prepared.get(&statement.text) } else { None }
+        if let Session::Own { prepared, .. } = &self.session { prepared.get(&statement.text) } else { None }
     }
 
     async fn execute(&self, statement: &Statement) -> Result<u64, tokio_postgres::Error> {
@@ -123,11 +151,51 @@ impl Link {
             None => self.client.query_typed(&statement.text, &statement.params()).await,
         }
     }
+
+    fn in_time<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        let answer = self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                answer = work => Ok(answer),
+                () = self.primary.end_of(self.era) => Err(Error::unavailable("the connection does not lead to the primary")),
+                () = self.keep_watch() => Err(too_late()),
+            }
+        })?;
+        if answer.as_ref().is_err_and(|error| error.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION)) {
+            self.primary.end(self.era);
+        }
+        Ok(answer?)
+    }
+
+    /// Returns when an answer is overdue.
+    async fn keep_watch(&self) {
+        sleep(PATIENCE).await;
+        let backend = if let Session::Own { backend, .. } = self.session { Some(backend) } else { None };
+        let keep_asking = async {
+            loop {
+                // While no new connection can be had, the old one is the better hope.
+                let _ = timeout(GREETING_TIMEOUT, Box::pin(self.primary.investigate(self.era, backend))).await;
+                sleep(ASK_EVERY).await;
+            }
+        };
+        let _ = timeout(ANSWER_TIMEOUT - PATIENCE, keep_asking).await;
+    }
 }
 
-fn in_time<T>(runtime: &Runtime, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
-    match runtime.block_on(async { tokio::time::timeout(ANSWER_TIMEOUT, work).await }) {
-        Ok(answer) => Ok(answer?),
-        Err(_) => Err(Error::unavailable("it did not answer in time")),
+/// Finds out what a new connection leads through, and to which database.
+async fn greet(client: &Client, name: &str) -> Result<(Session, String)> {
+    let select =
+        format!("SELECT reset_val, pg_backend_pid(), ({IDENTITY}) FROM pg_settings WHERE name = 'application_name'");
+    let row = client.query_typed_one(&select, &[]).await?;
+    let (started_as, backend, identity): (&str, _, String) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+    // A pooler starts its sessions itself, so one that began under this name is no pooler's.
+    if started_as != name {
+        return Ok((Session::Pooled(format!("{}; {}", settings(name, true), guard(&identity))), identity));
     }
+    client.batch_execute(&settings(name, false)).await?;
+    Ok((Session::Own { backend, prepared: HashMap::new() }, identity))
+}
+
+fn too_late() -> Error {
+    Error::unavailable("it did not answer in time")
 }

@@ -6,6 +6,8 @@
 mod leases;
 mod link;
 mod news;
+mod parameters;
+mod primary;
 mod statement;
 mod successes;
 mod tls;
@@ -13,6 +15,7 @@ mod url;
 
 pub use leases::{Flight, Renewal, SHARDS, Standing, shard_of};
 pub use news::NewsCursor;
+pub(crate) use primary::IDENTITY;
 pub use url::DatabaseUrl;
 
 use crate::migrations::postgres::{IfEmpty, upgrade};
@@ -21,9 +24,11 @@ use crate::{Change, Error, LineState, OpenError, Reclaimed, Record, Result};
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
 use hookstep_core::time::Timestamp;
 use link::Link;
+use primary::Primary;
 use statement::Statement;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// The step of the sequence `delivery_ids`.
@@ -34,11 +39,12 @@ pub(crate) const LOCK_CLASS: i32 = 0x486f_6f6b;
 const ORG_LOCKS: i64 = 1024;
 /// After a failed connection, calls fail at once for this long, so that a queue of them does not wait one by one.
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
+/// Stands for the server in a command, which gives out no numbers.
+const NO_SERVER: i64 = 0;
+const WRITING: &str = "ISOLATION LEVEL READ COMMITTED";
 
 pub(crate) struct Postgres {
-    url: DatabaseUrl,
-    /// Names this process among those that share the database.
-    server: i64,
+    primary: Arc<Primary>,
     link: Option<Link>,
     failed: Option<(Instant, Error)>,
     /// What opens the transaction, until it is sent.
@@ -50,23 +56,27 @@ pub(crate) struct Postgres {
 impl Postgres {
     /// Connects when it is first used, and again whenever the connection is lost.
     pub(crate) fn new(url: DatabaseUrl, server: i64) -> Self {
-        Self { url, server, link: None, failed: None, opening: None, unsent: Vec::new(), delivery_ids: 0..0 }
+        Self::to(Primary::new(url, server))
     }
 
     /// A further connection of the same server.
     pub(crate) fn another(&self) -> Self {
-        Self::new(self.url.clone(), self.server)
+        Self::to(self.primary.clone())
+    }
+
+    fn to(primary: Arc<Primary>) -> Self {
+        Self { primary, link: None, failed: None, opening: None, unsent: Vec::new(), delivery_ids: 0..0 }
     }
 
     /// Makes the tables, or brings them to the present format.
     pub(crate) fn set_up(&mut self) -> Result<(), OpenError> {
-        upgrade(&self.url, IfEmpty::Create)
+        upgrade(&self.primary.url, IfEmpty::Create)
     }
 
     /// Begins a transaction, for a command that works on a store and must not make one.
     pub(crate) fn begin_on_existing(url: DatabaseUrl) -> Result<Self, OpenError> {
         upgrade(&url, IfEmpty::Refuse)?;
-        let mut postgres = Self::new(url, 0);
+        let mut postgres = Self::new(url, NO_SERVER);
         postgres.begin_write(Durability::Synced)?;
         Ok(postgres)
     }
@@ -78,11 +88,20 @@ impl Postgres {
         if let Some((_, error)) = self.failed.as_ref().filter(|(at, _)| at.elapsed() < RECONNECT_AFTER) {
             return Err(error.clone());
         }
-        self.link = Some(
-            Link::open(&self.url, self.server)
-                .inspect_err(|error| self.failed = Some((Instant::now(), error.clone())))?,
-        );
-        Ok(())
+        self.reconnect().inspect_err(|error| (self.link, self.failed) = (None, Some((Instant::now(), error.clone()))))
+    }
+
+    fn reconnect(&mut self) -> Result<()> {
+        // The new connection may lead to a database that never heard of the block.
+        (self.link, self.delivery_ids) = (None, 0..0);
+        self.unsent.clear();
+        let link = self.link.insert(Link::open(&self.primary)?);
+        if self.primary.server == NO_SERVER {
+            return Ok(());
+        }
+        self.opening = Some(link.begin(WRITING));
+        let known = self.primary.first_identity();
+        crate::renumber::if_moved(self, known)
     }
 
     fn begin(&mut self, mode: &str) -> Result<()> {
@@ -93,10 +112,16 @@ impl Postgres {
 
     /// Sends all that is unsent and then `last`, in one round trip.
     fn send(&mut self, last: &Statement, wants_rows: bool) -> Result<(u64, Vec<tokio_postgres::Row>)> {
-        let link = self.link.as_mut().ok_or_else(|| Error::unavailable("the connection was lost"))?;
+        let link = self.link.as_mut().ok_or_else(lost)?;
         let (opening, unsent) = (self.opening.take(), std::mem::take(&mut self.unsent));
         // Closing ends the transaction, whatever state it is in.
         link.exchange(opening.as_deref(), &unsent, last, wants_rows).inspect_err(|_| self.link = None)
+    }
+
+    /// Runs a query as a transaction of its own.
+    fn transact(&mut self, statement: &Statement) -> Result<Vec<tokio_postgres::Row>> {
+        self.connect()?;
+        self.link.as_mut().ok_or_else(lost)?.transact(statement).inspect_err(|_| self.link = None)
     }
 
     fn fetch(&mut self, statement: &Statement, on_row: OnRow<'_>) -> Result<()> {
@@ -121,7 +146,7 @@ impl Sql for Postgres {
 
     /// Every commit is synced.
     fn begin_write(&mut self, _: Durability) -> Result<()> {
-        self.begin("ISOLATION LEVEL READ COMMITTED")
+        self.begin(WRITING)
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -156,7 +181,7 @@ impl Sql for Postgres {
     }
 
     fn fence(&mut self, flights: &[Flight]) -> Result<Vec<WebhookKey>> {
-        let server = self.server;
+        let server = self.primary.server;
         leases::fenced(self, server, flights)
     }
 
@@ -189,6 +214,10 @@ impl Sql for Postgres {
     fn reclaim(&mut self) -> Result<Reclaimed> {
         Ok(Reclaimed::All)
     }
+}
+
+fn lost() -> Error {
+    Error::unavailable("the connection was lost")
 }
 
 /// In one order, so that no two transactions can each hold what the other waits for.

@@ -5,22 +5,18 @@
 //! is a transaction by itself, and the database keeps its plans, also behind a pooler.
 
 use super::{LOCK_CLASS, ORG_LOCKS, Postgres, shard_of, statement::Statement};
-use crate::sql::{Value, params};
+use crate::sql::{Row, Value, params};
 use crate::{LineState, Record, Result, lines::COLUMNS};
 
 impl Postgres {
     pub(super) fn call_record_successes(&mut self, records: &[&Record]) -> Result<Vec<LineState>> {
         let select = format!(
             "SELECT {COLUMNS} FROM hookstep.record_successes({}, {LOCK_CLASS}, ?10, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) l",
-            self.server,
+            self.primary.server,
         );
         let rows = Vec::from_iter(records.iter().map(|record| row(record)));
-        let mut lines = Vec::with_capacity(records.len());
-        self.connect()?;
-        self.fetch(&Statement::columns(&select, WIDTH, rows.as_flattened()).frequent(), &mut |row| {
-            LineState::read(row).map(|line| lines.push(line))
-        })?;
-        Ok(lines)
+        let lines = self.transact(&Statement::columns(&select, WIDTH, rows.as_flattened()).frequent())?;
+        lines.iter().map(|line| LineState::read(&mut Row::new(line))).collect()
     }
 }
 

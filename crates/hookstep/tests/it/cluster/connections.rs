@@ -1,13 +1,11 @@
-//! The way to the database: lost, pooled or encrypted.
+//! The way to the database: lost, pooled, one of several, or to a database with settings of its own.
 
-use std::fs;
-use std::net::{TcpListener, TcpStream};
-use std::process::Command;
+use std::net::TcpListener;
 
-use tempfile::{NamedTempFile, TempDir};
+use serde_json::json;
 
-use super::scene::Cluster;
-use crate::harness::{Database, Load, Postgres, Process, Receiver, Relay, Repeats, Setup, eventually};
+use super::scene::{Cluster, Pooler, through, until_ready};
+use crate::harness::{Database, Load, Postgres, Receiver, Relay, Repeats, Setup};
 
 /// A setup whose `--database-url` has one part replaced.
 fn reaching(database: Database, old: &str, new: &str) -> Setup {
@@ -35,7 +33,7 @@ async fn while_the_database_is_away_calls_get_503_and_then_all_resumes() {
     assert_eq!([api.get("/readyz").await.status, api.get("/healthz").await.status], [503, 200]);
 
     relay.switch(postgres.address);
-    eventually("readiness", async || (api.get("/readyz").await.status == 200).then_some(())).await;
+    until_ready(&api, true).await;
     receiver.wait_for(2).await;
     webhook.until("pending", 0).await;
     assert_eq!(Vec::from_iter(receiver.requests().iter().map(|request| request.sequence())), [1, 2]);
@@ -43,74 +41,95 @@ async fn while_the_database_is_away_calls_get_503_and_then_all_resumes() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_cluster_works_behind_pgbouncer_in_transaction_mode() {
-    let (postgres, folder) = (Postgres::start(), TempDir::new().unwrap());
-    let pooler = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let settings = format!(
-        "[databases]\n* = host=127.0.0.1 port={} user=hookstep\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\n\
-         unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n",
-        postgres.address.port(),
-        pooler.port(),
-    );
-    let file = folder.path().join("pgbouncer.ini");
-    fs::write(&file, settings).unwrap();
-    let mut pgbouncer = Command::new("pgbouncer");
-    pgbouncer.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap()));
-    pgbouncer.args(nix::unistd::geteuid().is_root().then_some("--user=nobody"));
-    let _pgbouncer = Process::spawn(pgbouncer.arg(file));
-    eventually("PgBouncer to listen", async || TcpStream::connect(pooler).ok()).await;
+async fn a_read_only_database_is_not_ready() {
+    let postgres = Postgres::start();
+    let server = Setup::on_postgres(postgres.database()).start().await;
+    let api = server.api();
 
-    let setup = reaching(postgres.database(), &postgres.address.to_string(), &pooler.to_string());
+    postgres.set("default_transaction_read_only", "on").await;
+    until_ready(&api, false).await;
+    api.get("/readyz").await.problem(503, "unavailable").naming("read-only");
+    api.post("/v1/events", json!({"type": "refused"})).await.problem(503, "unavailable");
+
+    postgres.set("default_transaction_read_only", "off").await;
+    until_ready(&api, true).await;
+    api.publish("taken").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_slow_statement_is_not_taken_for_a_lost_connection() {
+    let postgres = Postgres::start();
+    let setup = Setup::on_postgres(postgres.database());
+    let server = setup.clone().start().await;
+    // It ends when a further session has come and gone, which is the server asking what has become of it.
+    setup.database().unwrap().query(
+        "CREATE FUNCTION until_asked() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE before bigint; BEGIN
+            PERFORM pg_sleep(2);
+            before = pg_stat_get_db_sessions((SELECT oid FROM pg_database WHERE datname = current_database()));
+            WHILE before = (SELECT sessions FROM pg_stat_database WHERE datname = current_database()) LOOP
+                PERFORM pg_sleep(0.1), pg_stat_clear_snapshot();
+            END LOOP;
+            RETURN NULL;
+         END $$;
+         CREATE TRIGGER slow AFTER INSERT ON events EXECUTE FUNCTION until_asked()",
+    );
+
+    server.api().publish("slow").await;
+
+    assert!(!server.stderr().contains("until the database is back"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cluster_works_behind_pgbouncer_in_transaction_mode() {
+    let postgres = Postgres::start();
+    let pooler = Pooler::before(postgres.address).await;
+    assert_nothing_is_held_up_by_defaults(through(pooler.address, &postgres), postgres).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_default_of_the_database_holds_up_a_line() {
+    let postgres = Postgres::start();
+    assert_nothing_is_held_up_by_defaults(Setup::on_postgres(postgres.database()), postgres).await;
+}
+
+async fn assert_nothing_is_held_up_by_defaults(setup: Setup, postgres: Postgres) {
+    postgres.set("default_transaction_isolation", "repeatable read").await;
+    postgres.set("lock_timeout", "1ms").await;
     let cluster = Cluster::with(setup, postgres).await;
     let load = Load::start(cluster.apis()).await;
     for _ in 0..5 {
         load.flows().await;
     }
     load.check(&cluster.servers[0].api(), Repeats::None).await;
-    assert!(cluster.servers.iter().all(|server| !server.stderr().contains("ERROR")));
+    for log in cluster.servers.iter().map(|server| server.stderr()) {
+        assert!(!log.contains("ERROR") && !log.contains("held up"), "{log}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn tls_follows_sslmode() {
+async fn urls_that_psql_takes_reach_the_primary() {
     let postgres = Postgres::start();
     let setup = Setup::on_postgres(postgres.database());
-    let database = setup.database().unwrap();
-    let with = |host, query: &str| {
-        setup.clone().flag("--database-url", format!("{}?{query}", database.url().replace("127.0.0.1", host)))
-    };
-    assert!(with("localhost", "sslmode=require").fail_to_start().await.1.contains("does not support TLS"));
+    let (database, standby) = (setup.database().unwrap(), postgres.standby());
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (primary, name) = (postgres.address, database.query("SELECT current_database()"));
+    let (port, sockets) = (primary.port(), database.query("SHOW unix_socket_directories"));
 
-    let issued = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
-    for (file, pem) in [("server.crt", issued.cert.pem()), ("server.key", issued.signing_key.serialize_pem())] {
-        database.query(&format!("COPY (SELECT string_to_table('{pem}', E'\\n')) TO PROGRAM 'umask 077; cat > {file}'"));
-    }
-    database.query("ALTER SYSTEM SET ssl = on");
-    database.query("SELECT pg_reload_conf()");
-    eventually("TLS to be on", async || (database.query("SHOW ssl") == "on").then_some(())).await;
-    let root = NamedTempFile::new().unwrap();
-    fs::write(&root, issued.cert.pem()).unwrap();
-    let trusting = |mode| format!("sslmode={mode}&sslrootcert={}", root.path().display());
-
-    for (host, query) in [("localhost", "sslmode=verify-full".into()), ("127.0.0.1", trusting("verify-full"))] {
-        let (_, stderr) = with(host, &query).fail_to_start().await;
-        assert!(stderr.contains("certificate"), "{host} {query}: {stderr}");
-    }
-    let accepted = [
-        ("localhost", trusting("verify-full"), "t"),
-        ("127.0.0.1", trusting("verify-ca"), "t"),
-        ("127.0.0.1", "sslmode=require".into(), "t"),
-        ("127.0.0.1", "sslmode=disable".into(), "f"),
-    ];
-    for (host, query, is_encrypted) in accepted {
-        let mut server = with(host, &query).start().await;
-        let id = database.query("SELECT id FROM servers");
-        let select = format!(
-            "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
-             WHERE application_name = 'hookstep {id}'"
-        );
-        assert_eq!(database.query(&select), is_encrypted, "{query}");
+    for rest in [
+        format!("{},{},{primary}/{name}", silent.local_addr().unwrap(), standby.address),
+        format!("{primary}/{name}?target_session_attrs=primary&gssencmode=disable&keepalives_count=3"),
+        format!("/{name}?hostaddr=127.0.0.1&port={port}"),
+        format!(":{port}/{name}?host={sockets}&sslmode=require"),
+    ] {
+        let mut server = setup.clone().flag("--database-url", format!("postgres://hookstep@{rest}")).start().await;
+        server.api().publish("reached").await;
         server.terminate().await;
     }
+    assert_eq!(database.query("SELECT count(*) FROM events"), "4");
+
+    let (code, stderr) =
+        setup.clone().flag("--database-url", database.url() + "?gssencmode=require").fail_to_start().await;
+    assert!(code == 2 && stderr.contains("gssencmode"), "{stderr}");
 }
 
 #[tokio::test]

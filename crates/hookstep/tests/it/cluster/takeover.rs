@@ -1,4 +1,4 @@
-//! How long a server's webhooks stand still when it goes, with the default flags. These read the clock, so only
+//! How long a server's webhooks stand still when it or the primary goes, with the default flags. These read the clock, so only
 //! `scripts/prove` runs them.
 
 use std::collections::HashMap;
@@ -42,4 +42,12 @@ async fn a_killed_servers_webhooks_go_on_within_20_seconds() {
 #[ignore = "a measurement"]
 async fn a_stopped_servers_webhooks_go_on_within_2_seconds() {
     assert!(longest_silence(Signal::SIGTERM, Repeats::None).await < Duration::from_secs(2));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a measurement"]
+async fn service_resumes_within_10_seconds_of_a_silent_failover() {
+    let outage = super::failover::silent_failover().await;
+    println!("measured after a silent failover: no service for {:.2} s", outage.as_secs_f64());
+    assert!(outage < Duration::from_secs(10));
 }

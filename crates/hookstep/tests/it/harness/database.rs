@@ -22,6 +22,11 @@ impl Database {
         Self { server, name }
     }
 
+    /// The same database in a standby of its server.
+    pub fn copy_on(&self, server: String) -> Self {
+        Self { server, name: self.name.clone() }
+    }
+
     pub fn url(&self) -> String {
         format!("{}/{}", self.server, self.name)
     }
@@ -42,7 +47,7 @@ impl Drop for Database {
     }
 }
 
-fn psql(url: &str, sql: &str) -> Result<String, String> {
+pub(super) fn psql(url: &str, sql: &str) -> Result<String, String> {
     let mut psql = Command::new("psql");
     let output =
         psql.env("PGOPTIONS", "-c search_path=public,hookstep").args(["-XqAt", "-c", sql, url]).output().unwrap();

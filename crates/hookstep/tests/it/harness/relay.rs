@@ -9,18 +9,23 @@ use tokio::task::{AbortHandle, JoinSet};
 pub struct Relay {
     pub address: SocketAddr,
     target: watch::Sender<Option<SocketAddr>>,
+    /// What befalls the connections that are open when it is sent.
+    cut: watch::Sender<Cut>,
     task: AbortHandle,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cut {
+    Close,
+    Silence,
 }
 
 impl Relay {
     pub async fn to(target: SocketAddr) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (target, watched) = watch::channel(Some(target));
-        Self {
-            address: listener.local_addr().unwrap(),
-            target,
-            task: tokio::spawn(pass_on(listener, watched)).abort_handle(),
-        }
+        let ((target, targets), (cut, cuts)) = (watch::channel(Some(target)), watch::channel(Cut::Close));
+        let address = listener.local_addr().unwrap();
+        Self { address, target, cut, task: tokio::spawn(pass_on(listener, targets, cuts)).abort_handle() }
     }
 
     pub fn url(&self) -> String {
@@ -30,6 +35,17 @@ impl Relay {
     /// Closes every connection. With `None`, new ones are closed too.
     pub fn switch(&self, target: impl Into<Option<SocketAddr>>) {
         self.target.send_replace(target.into());
+        self.cut.send_replace(Cut::Close);
+    }
+
+    /// Like a name that moves: open connections go on as they are.
+    pub fn redirect(&self, target: SocketAddr) {
+        self.target.send_replace(Some(target));
+    }
+
+    /// Like a machine that loses power: open connections stay open, and carry nothing more.
+    pub fn silence(&self) {
+        self.cut.send_replace(Cut::Silence);
     }
 }
 
@@ -39,18 +55,21 @@ impl Drop for Relay {
     }
 }
 
-async fn pass_on(listener: TcpListener, watched: watch::Receiver<Option<SocketAddr>>) {
+async fn pass_on(listener: TcpListener, targets: watch::Receiver<Option<SocketAddr>>, cuts: watch::Receiver<Cut>) {
     let mut connections = JoinSet::new();
     while let Ok((mut near, _)) = listener.accept().await {
-        let mut watched = watched.clone();
-        let Some(target) = *watched.borrow_and_update() else { continue };
+        let mut cuts = cuts.clone();
+        cuts.mark_unchanged();
+        let Some(target) = *targets.borrow() else { continue };
         connections.spawn(async move {
             let mut far = TcpStream::connect(target).await?;
             near.set_nodelay(true).and(far.set_nodelay(true))?;
             tokio::select! {
-                copied = tokio::io::copy_bidirectional(&mut near, &mut far) => copied.map(drop),
-                _ = watched.changed() => Ok(()),
+                copied = tokio::io::copy_bidirectional(&mut near, &mut far) => return copied.map(drop),
+                _ = cuts.changed() => {}
             }
+            let _ = cuts.wait_for(|cut| *cut == Cut::Close).await;
+            Ok(())
         });
     }
 }

@@ -1,0 +1,74 @@
+//! Sharing out the shards, and what renewing their leases costs.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use super::scene::Cluster;
+use crate::harness::{Postgres, Setup, eventually};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_ninth_server_gets_its_share() {
+    let mut cluster = Cluster::start().await;
+    for servers in [8, 9] {
+        while cluster.servers.len() < servers {
+            cluster.servers.push(cluster.setup.clone().start().await);
+        }
+        cluster.until_shared_by(servers).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn renewals_neither_write_leases_nor_read_the_rows_that_a_long_snapshot_keeps() {
+    const OLD_ROWS: u64 = 20_000;
+    let postgres = Postgres::start();
+    let setup = Setup::on_postgres(postgres.database());
+    let (_server, database) = (setup.clone().start().await, setup.database().unwrap());
+    let until =
+        async |what: &str, select: &str| eventually(what, async || (database.query(select) == "t").then_some(())).await;
+    // It ends with its input, also if the test is killed.
+    let mut dump = Command::new("psql")
+        .args(["-Xq", &database.url()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    writeln!(dump.stdin.as_ref().unwrap(), "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1;").unwrap();
+    until("the snapshot", "SELECT count(*) = 1 FROM pg_stat_activity WHERE query = 'SELECT 1;'").await;
+
+    // What hours of renewals and of news leave behind.
+    database.query(&format!(
+        "WITH old AS (SELECT n, now() - interval '1 hour' - n * interval '1 second' AS at FROM generate_series(1, {OLD_ROWS}) n),
+            renewals AS (INSERT INTO servers (id, expires_at) SELECT (SELECT id FROM servers), at FROM old)
+         INSERT INTO news SELECT (n + 1e9)::text::xid8, at, '' FROM old;
+         DELETE FROM servers WHERE expires_at < now(); DELETE FROM news WHERE at < now() - interval '1 hour'"
+    ));
+    let count = |what: &str, from: &str| {
+        database
+            .query(&format!("SELECT sum({what}) FROM {from} WHERE relname IN ('servers', 'news')"))
+            .parse::<u64>()
+            .unwrap()
+    };
+    let deleted = || count("n_tup_del", "pg_stat_user_tables");
+    eventually("the statistics", async || (deleted() >= 2 * OLD_ROWS).then_some(())).await;
+    let versions = || database.query("SELECT string_agg(xmin::text, ' ' ORDER BY shard) FROM leases");
+    let costs = || (count("seq_scan", "pg_stat_user_tables"), count("idx_tup_read", "pg_stat_user_indexes"));
+    let (leases, (scans, entries), renewals) = (versions(), costs(), deleted());
+
+    eventually("six renewals", async || (deleted() >= renewals + 6).then_some(())).await;
+
+    assert_eq!(versions(), leases);
+    let (scans_after, entries_after) = costs();
+    assert!(scans_after == scans && entries_after - entries < OLD_ROWS, "{:?} after {:?}", costs(), (scans, entries));
+    dump.wait().unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_that_died_in_a_crash_of_the_database_keeps_its_leases_for_one_more_term() {
+    let mut cluster = Cluster::start().await;
+    cluster.servers[0].kill().await;
+    cluster.postgres.crash(cluster.database()).await;
+
+    let ending = "SELECT count(DISTINCT owner) FROM leases WHERE isfinite(expires_at) AND expires_at > now()";
+    eventually("its leases to get an end", async || (cluster.database().query(ending) == "1").then_some(())).await;
+    cluster.until_shared_by(2).await;
+}
