@@ -18,15 +18,37 @@ pub(crate) struct FeedEvent {
     org_slug: Option<Slug>,
     pub api_version: String,
     pub object: Option<EventObject>,
-    /// The publisher's JSON, byte for byte.
-    #[schema(value_type = Value)]
-    pub data: Data,
+    /// `thin` where `data` is left out, and otherwise absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    payload: Option<Payload>,
+    /// The publisher's JSON, byte for byte. It is left out only for the `webhook_id` of a thin webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Value, required = false)]
+    pub data: Option<Data>,
 }
 
 impl FeedEvent {
     pub(crate) fn new(org: &Org, Event { id, r#type, api_version, object, data }: Event) -> Self {
         let (org_id, org_slug) = (org.id, org.slug.clone());
-        Self { id, r#type, created_at: id.created_at(), org_id, org_slug, api_version, object, data }
+        Self {
+            id,
+            r#type,
+            created_at: id.created_at(),
+            org_id,
+            org_slug,
+            api_version,
+            object,
+            payload: None,
+            data: Some(data),
+        }
+    }
+
+    pub(crate) fn sent_as(self, payload: Payload) -> Self {
+        match payload {
+            Payload::Full => self,
+            Payload::Thin => Self { payload: Some(payload), data: None, ..self },
+        }
     }
 }
 

@@ -2,9 +2,12 @@
 
 use crate::page::{List, MAX_PAGE_BYTES, Order};
 use crate::search::Search;
-use crate::{Cursor, Error, Event, Page, Paging, Result, Store, sql::params, tx::Tx};
-use hookstep_core::id::{EventId, OrgKey};
-use hookstep_core::{pattern::Patterns, time::Timestamp};
+use crate::{Cursor, Error, Event, Page, Paging, Result, Store, Webhook, sql::params, tx::Tx};
+use hookstep_core::id::{EventId, OrgKey, WebhookId};
+use hookstep_core::{event::Payload, pattern::Patterns, time::Timestamp};
+
+/// The most events that one read holds against a webhook's filter.
+const MAX_FILTERED_EVENTS: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct FeedQuery {
@@ -17,7 +20,22 @@ pub struct FeedQuery {
 impl Store {
     /// A page of events, oldest first. Those before `horizon` have expired, even if they are still stored.
     pub async fn feed(&self, org: OrgKey, query: FeedQuery, horizon: Timestamp) -> Result<Page<Event>> {
-        self.read(move |tx| tx.feed(org, &query, horizon)).await
+        self.read(move |tx| tx.feed(org, &query, None, horizon)).await
+    }
+
+    /// The events that a webhook wants, and how much of each it is sent. A page may be empty though there are more.
+    pub async fn feed_of_webhook(
+        &self,
+        org: OrgKey,
+        id: WebhookId,
+        query: FeedQuery,
+        horizon: Timestamp,
+    ) -> Result<(Page<Event>, Payload)> {
+        self.read(move |tx| {
+            let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
+            Ok((tx.feed(org, &query, Some(&webhook), horizon)?, webhook.payload))
+        })
+        .await
     }
 
     /// A page of events, newest first.
@@ -41,8 +59,23 @@ impl Store {
     }
 }
 
+impl Webhook {
+    /// Hookstep's own events never go to the webhook that they are about.
+    pub(crate) fn wants(&self, event: &Event) -> bool {
+        let is_about_it = event.r#type.is_own() && event.object.as_ref().is_some_and(|it| it.id == self.id.to_string());
+        let passes = || self.filter.as_ref().is_none_or(|filter| filter.passes(&mut event.subject()));
+        self.events.matches(&event.r#type) && !is_about_it && passes()
+    }
+}
+
 impl Tx<'_> {
-    fn feed(&mut self, org: OrgKey, query: &FeedQuery, horizon: Timestamp) -> Result<Page<Event>> {
+    fn feed(
+        &mut self,
+        org: OrgKey,
+        query: &FeedQuery,
+        webhook: Option<&Webhook>,
+        horizon: Timestamp,
+    ) -> Result<Page<Event>> {
         let select = "SELECT last_event_at, purged_through FROM feeds WHERE org = ?1";
         let feed = self.sql.one(select, &params![org], |row| Ok((row.get()?, row.get()?)))?;
         let (last_event_at, purged_through): (Timestamp, Timestamp) = feed.ok_or(Error::NotFound("organisation"))?;
@@ -57,15 +90,22 @@ impl Tx<'_> {
         }
 
         let through = query.before.map_or(last_event_at, |before| before.previous().min(last_event_at));
-        let search = Search::all(org, after.max(expired), through, query.paging.fetch());
-        let times = self.event_times(Search { types: query.types.as_ref(), ..search })?;
-        let data = self.events(org, &times[..times.len().min(query.paging.limit)], MAX_PAGE_BYTES)?;
-        let has_more = data.len() < times.len();
+        let is_filtered = webhook.is_some_and(|webhook| webhook.filter.is_some() || query.types.is_some());
+        let candidates = if is_filtered { MAX_FILTERED_EVENTS } else { query.paging.limit };
+        let search = Search::all(org, after.max(expired), through, candidates + 1);
+        let types = query.types.as_ref().or(webhook.map(|webhook| &webhook.events));
+        let times = self.event_times(Search { types, ..search })?;
+        let mut data = self.events(org, &times[..times.len().min(candidates)], MAX_PAGE_BYTES)?;
+
+        let mut stopped_at = data.last().filter(|_| data.len() < times.len()).map(|last| last.id.created_at());
+        data.retain(|event| webhook.is_none_or(|webhook| webhook.wants(event)));
+        if data.len() > query.paging.limit {
+            data.truncate(query.paging.limit);
+            stopped_at = data.last().map(|last| last.id.created_at());
+        }
         // With nothing more to show, the cursor moves to the end of the feed, past whatever the filters dropped.
-        let position = match data.last() {
-            Some(last) if has_more => last.id.created_at(),
-            _ => last_event_at.max(cursor.unwrap_or_default()),
-        };
+        let (has_more, position) =
+            (stopped_at.is_some(), stopped_at.unwrap_or(last_event_at.max(cursor.unwrap_or_default())));
         Ok(Page { data, has_more, next_cursor: Some(Cursor::new(List::Feed, position.micros())) })
     }
 }

@@ -4,7 +4,8 @@ use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Problem, Result, Routes};
 use crate::{ops::Feed, wire::FeedEvent};
 use axum::Json;
-use hookstep_core::{id::EventId, time::Timestamp};
+use hookstep_core::id::{EventId, WebhookId};
+use hookstep_core::time::Timestamp;
 use hookstep_store::{Cursor, FeedQuery, Page};
 use serde::Deserialize;
 use std::time::Duration;
@@ -24,6 +25,9 @@ struct FeedParams {
     /// Patterns, repeated or separated by commas. Without any, every event is listed, Hookstep's own too.
     #[serde(default)]
     r#type: Vec<String>,
+    /// Only the events that this webhook's patterns and filter pass, and without `data` if it is thin. A page may then
+    /// be short or empty though `has_more` is true.
+    webhook_id: Option<WebhookId>,
     /// Includes its instant. A date alone is midnight UTC.
     created_since: Option<Timestamp>,
     /// Excludes its instant.
@@ -51,7 +55,7 @@ async fn list_events(feed: Feed, Query(params): Query<FeedParams>) -> Result<Jso
     let wait = Some(params.wait.unwrap_or_default()).filter(|&seconds| seconds <= MAX_WAIT.as_secs_f64());
     let wait = wait.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let wait = wait.ok_or_else(|| Problem::invalid("wait", format!("must be 0 to {} seconds", MAX_WAIT.as_secs())))?;
-    Ok(Json(feed.page(query, wait).await?))
+    Ok(Json(feed.page(query, params.webhook_id, wait).await?))
 }
 
 /// Get an event

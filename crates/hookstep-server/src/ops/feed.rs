@@ -2,8 +2,8 @@
 
 use super::{Caller, Error, Result, seats::Seats};
 use crate::wire::FeedEvent;
-use hookstep_core::access::Permission;
-use hookstep_core::id::{EventId, OrgKey};
+use hookstep_core::id::{EventId, OrgKey, WebhookId};
+use hookstep_core::{access::Permission, event::Payload};
 use hookstep_store::{FeedQuery, Org, Page};
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -12,6 +12,8 @@ use tokio::time::{Instant, sleep_until};
 
 const WAITING_OF_ONE_ORG: usize = 2048;
 const WAITING_IN_ALL: usize = 4096;
+/// How long a request reads on past events that a webhook's filter drops, before it returns an empty page.
+const SEARCH_TIME: Duration = Duration::from_secs(1);
 
 /// Tells waiting readers that their organisation has new events.
 pub(crate) struct Arrivals {
@@ -53,16 +55,31 @@ impl Caller {
 
 impl Feed {
     /// Holds an empty page back for up to `wait`, until a matching event arrives.
-    pub(crate) async fn page(&self, mut query: FeedQuery, wait: Duration) -> Result<Page<FeedEvent>> {
+    ///
+    /// Naming a `webhook` needs no further right: it only takes away from what the caller may read.
+    pub(crate) async fn page(
+        &self,
+        mut query: FeedQuery,
+        webhook: Option<WebhookId>,
+        wait: Duration,
+    ) -> Result<Page<FeedEvent>> {
         let (app, org, deadline) = (&self.caller.app, self.org.key, Instant::now() + wait);
+        let search_deadline = deadline.max(Instant::now() + SEARCH_TIME);
         loop {
             // Subscribing before reading leaves no moment in which an event could pass unnoticed.
             let mut arrival = app.arrivals.subscribe(org);
-            let page = app.store.feed(org, query.clone(), app.config.horizon()).await?;
+            let (page, payload) = match webhook {
+                Some(id) => app.store.feed_of_webhook(org, id, query.clone(), app.config.horizon()).await?,
+                None => (app.store.feed(org, query.clone(), app.config.horizon()).await?, Payload::Full),
+            };
+            let deadline = if page.has_more { search_deadline } else { deadline };
             if !page.data.is_empty() || Instant::now() >= deadline || app.stopping.is_cancelled() {
-                return Ok(page.map(|event| FeedEvent::new(&self.org, event)));
+                return Ok(page.map(|event| FeedEvent::new(&self.org, event).sent_as(payload)));
             }
             query.paging.cursor = page.next_cursor;
+            if page.has_more {
+                continue;
+            }
 
             let _seat = app.arrivals.seats.take(org).ok_or(Error::Busy("waiting feed readers"))?;
             tokio::select! {

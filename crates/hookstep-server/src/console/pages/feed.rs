@@ -11,7 +11,7 @@ use askama::Template;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::IntoResponse;
 use axum::{Json, routing::get};
-use hookstep_core::{Invalid, access::Permission, id::EventId, time::Timestamp};
+use hookstep_core::{Invalid, access::Permission, event::Data, id::EventId, time::Timestamp};
 use hookstep_store::{Delivery, FeedQuery, Paging, Webhook};
 use serde::Deserialize;
 
@@ -89,7 +89,13 @@ async fn details(visitor: Visitor, Path(path): Path<InPath>) -> Result {
     let (frame, may_erase) = (visitor.frame(Section::Feed).await?, visitor.caller.may(Permission::Erase));
     let event = visitor.caller.clone().feed().await?.event(path.event).await?;
     let deliveries = visitor.caller.webhooks().await?.deliveries_of(event.id, MAX_DELIVERIES_SHOWN).await?;
-    show(Details { frame, data: Excerpt::of(event.data.as_str()), event, may_erase, deliveries })
+    show(Details {
+        frame,
+        data: Excerpt::of(event.data.as_ref().map_or("", Data::as_str)),
+        event,
+        may_erase,
+        deliveries,
+    })
 }
 
 async fn download(visitor: Visitor, Path(path): Path<InPath>) -> Result {
