@@ -6,8 +6,8 @@ use anyhow::Result;
 use hookstep_core::id::EventId;
 use hookstep_protocol::{Secret, sign};
 use hookstep_store::now;
-use serde::Deserialize;
-use std::path::PathBuf;
+use serde_json::value::RawValue;
+use std::{collections::HashMap, path::PathBuf};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -35,11 +35,8 @@ fn id(text: &str) -> Result<String, &'static str> {
 }
 
 fn id_in(body: &[u8]) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Event {
-        id: String,
-    }
-    id(&serde_json::from_slice::<Event>(body).ok()?.id).ok()
+    let members: HashMap<String, &RawValue> = serde_json::from_slice(body).ok()?;
+    id(&serde_json::from_str::<String>(members.get("id")?.get()).ok()?).ok()
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {

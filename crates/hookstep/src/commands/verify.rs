@@ -2,8 +2,9 @@
 
 use crate::flags::{path, trimmed};
 use crate::{input, output};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hookstep_protocol::{Secret, Verifier, VerifyError, header};
+use serde_json::Value;
 use std::{collections::HashMap, path::PathBuf};
 
 const SIGNED: [&str; 4] = [header::ID, header::TIMESTAMP, header::SIGNATURE, header::KB_SIGNATURE];
@@ -42,9 +43,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let body = input::whole(&args.body)?;
     let saved = args.headers.as_deref().map(input::whole).transpose()?.unwrap_or_default();
     let (saved, ..) = encoding_rs::UTF_8.decode(&saved);
-    // A log's JSON may be on one line, or escape a signature's `/` and `+`. Printed afresh, it does neither.
-    let saved = saved.parse::<serde_json::Value>().map_or(saved, |json| format!("{json:#}").into());
-    let headers = signed_headers(saved.split(['\r', '\n']).chain(args.header.iter().map(String::as_str)))?;
+    let headers = signed_headers(&saved, &args.header)?;
     let now = args.now.unwrap_or(hookstep_store::now().seconds());
     let verify = |body: &[u8]| verifier.verify_at(|name| headers.get(name), body, now);
 
@@ -67,21 +66,78 @@ pub(crate) fn run(args: Args) -> Result<()> {
     }
 }
 
-/// Picks the headers that matter out of lines as curl, a proxy or a debugger showed them, and passes over the rest.
-fn signed_headers<'a>(lines: impl Iterator<Item = &'a str>) -> Result<HashMap<&'static str, &'a str>> {
-    let is_wrapping = |c: char| c.is_whitespace() || "<>'\",".contains(c);
+type Header = (&'static str, String);
+
+fn signed_headers(saved: &str, given: &[String]) -> Result<HashMap<&'static str, String>> {
+    let mut found = Vec::new();
+    match saved.parse() {
+        Ok(json) => in_json(&json, &mut found)?,
+        Err(_) => in_lines(saved, &mut found)?,
+    }
+    if found.is_empty() && SIGNED.iter().any(|name| saved.to_lowercase().contains(name)) {
+        return Err(unreadable("--headers"));
+    }
+    given.iter().try_for_each(|line| in_lines(line, &mut found))?;
+
     let mut headers = HashMap::new();
-    for (name, value) in lines.filter_map(|line| line.split_once(':')) {
-        let (name, value) = (name.trim_matches(is_wrapping), value.trim_matches(is_wrapping));
-        if let Some(name) = SIGNED.into_iter().find(|signed| signed.eq_ignore_ascii_case(name)) {
-            let earlier = headers.insert(name, value);
-            ensure!(
-                earlier.is_none_or(|earlier| earlier == value),
-                "{name} is given twice, with different values; give the headers of one request"
-            );
-        }
+    for (name, value) in found {
+        let earlier = headers.insert(name, value.clone());
+        ensure!(
+            earlier.is_none_or(|earlier| earlier == value),
+            "{name} is given twice, with different values; give the headers of one request"
+        );
     }
     Ok(headers)
+}
+
+fn signed(name: &str) -> Option<&'static str> {
+    SIGNED.into_iter().find(|signed| signed.eq_ignore_ascii_case(name))
+}
+
+fn unreadable(name: &str) -> anyhow::Error {
+    anyhow!("{name} is in a form that cannot be read; write one `name: value` on each line, or a JSON object")
+}
+
+/// Picks the headers that matter out of lines as curl, a proxy or a debugger showed them, and passes over the rest.
+fn in_lines(text: &str, found: &mut Vec<Header>) -> Result<()> {
+    let is_wrapping = |c: char| c.is_whitespace() || "<>'\",[]{}".contains(c);
+    for (name, value) in text.split(['\r', '\n']).filter_map(|line| line.split_once(':')) {
+        let Some(name) = signed(name.trim_matches(is_wrapping)) else { continue };
+        // It goes on in the next line, or holds other headers too.
+        if value.trim_end().ends_with(['[', '{']) || value.contains("':") || value.contains("\":") {
+            return Err(unreadable(name));
+        }
+        found.push((name, value.trim_matches(is_wrapping).to_owned()));
+    }
+    Ok(())
+}
+
+/// Finds them at any depth: as members, as pairs, as `name` and `value` in the manner of HAR, or as lines in a text.
+fn in_json(json: &Value, found: &mut Vec<Header>) -> Result<()> {
+    let pair = match json {
+        Value::Array(items) if items.len() == 2 => items.first().zip(items.last()),
+        _ => json.get("name").or(json.get("key")).zip(json.get("value")),
+    };
+    match (json, pair.and_then(|(name, value)| Some((signed(name.as_str()?)?, value)))) {
+        (_, Some((name, value))) => values(name, value, found),
+        (Value::Object(members), _) => members.iter().try_for_each(|(name, value)| match signed(name) {
+            Some(name) => values(name, value, found),
+            None => in_json(value, found),
+        }),
+        (Value::Array(items), _) => items.iter().try_for_each(|item| in_json(item, found)),
+        (Value::String(text), _) => in_lines(text, found),
+        _ => Ok(()),
+    }
+}
+
+fn values(name: &'static str, json: &Value, found: &mut Vec<Header>) -> Result<()> {
+    match json {
+        Value::String(text) => found.push((name, text.trim().to_owned())),
+        Value::Number(number) => found.push((name, number.to_string())),
+        Value::Array(items) => items.iter().try_for_each(|item| values(name, item, found))?,
+        _ => return Err(unreadable(name)),
+    }
+    Ok(())
 }
 
 fn added_by_an_editor(body: &[u8], is_signed: impl Fn(&[u8]) -> bool) -> Option<&'static str> {

@@ -53,6 +53,10 @@ async fn headers_are_read_as_people_save_them() {
         each_line(|name, value| format!("  '{name}': '{value}',\n")).into_bytes(),
         format!("\u{feff}{headers}").into_bytes(),
         utf16(&headers),
+        format!(r#"{{{}"host":["localhost"]}}"#, each_line(|name, value| format!(r#""{name}":["{value}"],"#))).into(),
+        format!(r#"[{}["host","a"]]"#, each_line(|name, value| format!(r#"["{name}","{value}"],"#))).into(),
+        format!("[{}{{}}]", each_line(|name, value| format!(r#"{{"name":"{name}","value":"{value}"}},"#))).into(),
+        each_line(|name, value| format!("  '{name}': [ '{value}' ],\n")).into_bytes(),
     ];
     for file in files {
         verify(file, BODY, &format!(" {SECRET}\n"), "1000").await.ok();
@@ -67,6 +71,9 @@ async fn a_failure_is_explained() {
     verify(&headers, BODY, OTHER_SECRET, "1000").await.failed(1, "no signature in webhook-signature matches");
     verify(headers.replace("webhook-id", "id"), BODY, SECRET, "1000").await.failed(1, "webhook-id header is missing");
     verify(format!("{headers}webhook-id: evt_2"), BODY, SECRET, "1000").await.failed(1, "webhook-id is given twice");
+    for form in [r#"{"webhook-timestamp":{"is":1000}}"#, "webhook-timestamp = 1000", "{'webhook-id': 'a', 'b': 'c'}"] {
+        verify(form, BODY, SECRET, "1000").await.failed(1, "is in a form that cannot be read");
+    }
     for secret in ["whsec_", "whsec_ab!", &format!("v1,{SECRET}")] {
         verify(&headers, BODY, secret, "1000").await.failed(1, "the secret is malformed");
     }
