@@ -54,11 +54,12 @@ def test_a_wrong_secret_and_an_old_timestamp_are_refused(message, tmp_path):
         assert printed_up_to(process, "msg_3") == [genuine.body]
 
 
-def test_a_forwarded_event_is_signed_afresh_with_the_first_secret(message, receiver, tmp_path):
+def test_a_forwarded_event_is_signed_afresh_with_every_secret(message, receiver, tmp_path):
     sent = message("msg_1", secret=OTHER_SECRET)
     with inbox(tmp_path, "--secret", OTHER_SECRET, "--forward-to", receiver.url) as (_, address):
         assert post(address, sent) == 204
         forwarded = receiver.next_delivery()
 
     assert (forwarded.headers["webhook-id"], forwarded.body) == ("msg_1", sent.body)
-    assert [accepts.__name__ for accepts in VERIFIERS if not accepts(forwarded, SECRET)] == []
+    for secret in (SECRET, OTHER_SECRET):
+        assert [accepts.__name__ for accepts in VERIFIERS if not accepts(forwarded, secret)] == []

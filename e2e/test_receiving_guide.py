@@ -161,7 +161,7 @@ def test_after_the_rotation_both_secrets_verify(call, server, receiver, webhook)
     assert standardwebhooks_from_pypi(delivery, rotated["secret"])
 
 
-def test_reconciling_stores_what_was_missed_once(server, code, delivery, monkeypatch):
+def test_reconciling_stores_what_was_missed_once(server, code, webhook, delivery, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     base = f"http://{server.address}"
     key = server.post("/v1/api-keys", role="member", scopes=["events:read"])["key"]
@@ -170,10 +170,10 @@ def test_reconciling_stores_what_was_missed_once(server, code, delivery, monkeyp
     # More than one page.
     missed = server.post("/v1/events/batch", events=[{"type": "invoice.sent"}] * 60)["data"]
 
-    cursor = code["reconcile"](base, key)
+    cursor = code["reconcile"](base, key, webhook["id"])
     server.post("/v1/events", type="card.verified")
     missed.append(server.post("/v1/events", type="invoice.voided"))
-    code["reconcile"](base, key, cursor)
+    code["reconcile"](base, key, webhook["id"], cursor)
 
     stored = [
         event_id for (event_id,) in code["db"].execute("SELECT id FROM events ORDER BY rowid")

@@ -1,4 +1,4 @@
-//! What the inbox reads from an event's body. Only the id is required, so that any sender's events are taken.
+//! What the inbox reads from an event's body. Any JSON will do, and only an id is required, so that any sender's events are taken.
 
 use bytes::Bytes;
 use hookstep_core::time::Timestamp;
@@ -11,8 +11,8 @@ const MAX_TYPE_CHARS: usize = 255;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Unfit {
-    #[error("the body is not a JSON object")]
-    NotAnObject,
+    #[error("the body is not a JSON object, nor any other JSON")]
+    NotJson,
     #[error("the event has no id: there is no signed webhook-id header, and no `id` in the body")]
     NoId,
     #[error("the event's id is over {MAX_ID_BYTES} bytes, or holds a control character")]
@@ -25,7 +25,17 @@ pub(crate) enum Source {
     Feed,
 }
 
+impl Source {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Delivery => "delivery",
+            Self::Feed => "feed",
+        }
+    }
+}
+
 /// Where an event stands among those about the same object.
+#[derive(Clone)]
 pub(crate) struct Version {
     /// The organisation and the object.
     pub subject: String,
@@ -38,11 +48,21 @@ pub(crate) struct Arrival {
     pub id: String,
     /// Safe in a header and in a variable. Empty if the event has none.
     pub r#type: String,
+    pub is_test: bool,
     pub version: Option<Version>,
     pub source: Source,
     pub body: Bytes,
 }
 
+/// The members of a body that mean something to the inbox.
+pub(crate) struct Envelope {
+    pub id: Option<String>,
+    r#type: String,
+    is_test: bool,
+    pub version: Option<Version>,
+}
+
+#[derive(Default)]
 struct Members<'a>(HashMap<String, &'a RawValue>);
 
 impl<'a> Members<'a> {
@@ -66,23 +86,33 @@ impl<'a> Members<'a> {
     }
 
     fn version(&self) -> Option<Version> {
-        let object = Members::of(self.0.get("object").filter(|_| self.get("test") != Some(true))?.get().as_bytes())?;
+        let object = Members::of(self.0.get("object")?.get().as_bytes())?;
         let subject = serde_json::json!([self.name("org_id"), object.name("type"), object.name("id")?]).to_string();
         Some(Version { subject, created_at: self.get("created_at")?, sequence: self.get("sequence") })
+    }
+}
+
+impl Envelope {
+    /// `None` if the body is not JSON. JSON that is no object has no members.
+    pub(crate) fn of(body: &[u8]) -> Option<Self> {
+        let is_json = || serde_json::from_slice::<&RawValue>(body).is_ok();
+        let members = Members::of(body).or_else(|| is_json().then(Members::default))?;
+        let (id, r#type) = (members.name("id"), members.get("type").unwrap_or_default());
+        let is_test = members.get("test") == Some(true);
+        Some(Self { id, r#type, is_test, version: members.version().filter(|_| !is_test) })
     }
 }
 
 impl Arrival {
     /// `signed_id` is the `webhook-id` header, if the signature covers it.
     pub(crate) fn read(signed_id: Option<&str>, body: Bytes, source: Source) -> Result<Self, Unfit> {
-        let members = Members::of(&body).ok_or(Unfit::NotAnObject)?;
-        let id = signed_id.map(str::to_owned).or_else(|| members.name("id")).filter(|id| !id.is_empty());
+        let Envelope { id, r#type, is_test, version } = Envelope::of(&body).ok_or(Unfit::NotJson)?;
+        let id = signed_id.map(str::to_owned).or(id).filter(|id| !id.is_empty());
         let id = id.ok_or(Unfit::NoId)?;
         if id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
             return Err(Unfit::BadId);
         }
-        let r#type: String = members.get("type").unwrap_or_default();
         let r#type = r#type.chars().map(|c| if c.is_control() { ' ' } else { c }).take(MAX_TYPE_CHARS).collect();
-        Ok(Self { id, r#type, version: members.version(), source, body })
+        Ok(Self { id, r#type, is_test, version, source, body })
     }
 }

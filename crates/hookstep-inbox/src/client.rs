@@ -1,37 +1,79 @@
 //! The HTTP client for addresses that the user chose: their application, and their sender.
 
+use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Certificate, Client, ClientBuilder, StatusCode, Url, redirect};
+use rustls::crypto::CryptoProvider;
 use serde::Deserialize;
-use std::error::Error;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::{error::Error, fmt};
+
+pub(crate) const USER_AGENT: &str = concat!("Hookstep/", env!("CARGO_PKG_VERSION"));
 
 /// Says what went wrong without the URL, which may hold a token.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ClientError(String);
 
+impl ClientError {
+    /// Names the innermost cause, since the outer ones only repeat that something failed.
+    pub(crate) fn of(what: &str, error: &(dyn Error + 'static)) -> Self {
+        let causes = std::iter::successors(Some(error), |&error| error.source());
+        Self(format!("{what}: {}", causes.last().unwrap_or(error)))
+    }
+
+    pub(crate) fn timeout() -> Self {
+        Self("no answer came in time".into())
+    }
+}
+
 impl From<reqwest::Error> for ClientError {
     fn from(error: reqwest::Error) -> Self {
         if error.is_timeout() {
-            return Self("no answer came in time".into());
+            return Self::timeout();
         }
-        let (what, error) =
-            (if error.is_connect() { "cannot connect" } else { "the request failed" }, error.without_url());
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        Self(format!("{what}: {}", causes.last().unwrap_or(&error)))
+        Self::of(if error.is_connect() { "cannot connect" } else { "the request failed" }, &error.without_url())
     }
+}
+
+/// The head of an answer, as a person should read it.
+pub struct Answer {
+    pub status: StatusCode,
+    /// Without its credentials and query, which may hold a token.
+    redirect: Option<String>,
+}
+
+impl Answer {
+    pub fn new(asked: &Url, status: StatusCode, headers: &HeaderMap) -> Self {
+        let location = headers.get(LOCATION).filter(|_| status.is_redirection());
+        let target = location.and_then(|location| asked.join(&String::from_utf8_lossy(location.as_bytes())).ok());
+        Self {
+            status,
+            redirect: target.map(|url| format!("{}{:.200}", url.origin().ascii_serialization(), url.path())),
+        }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.status.canonical_reason() {
+            Some(reason) => write!(f, "{} {reason}", self.status.as_str())?,
+            None => f.write_str(self.status.as_str())?,
+        }
+        self.redirect.iter().try_for_each(|target| write!(f, " to {target}, and redirects are not followed"))
+    }
+}
+
+pub(crate) fn crypto_provider() -> CryptoProvider {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
+    rustls::crypto::ring::default_provider()
 }
 
 /// A client for the host of `url`. It trusts the system's authorities and Mozilla's, so that it also works in an image
 /// that has none.
 pub fn client_builder(url: &Url) -> ClientBuilder {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = crypto_provider().install_default();
     let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|root| Certificate::from_der(root).ok());
-    let builder = Client::builder()
-        .user_agent(concat!("Hookstep/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .tls_certs_merge(roots);
+    let builder = Client::builder().user_agent(USER_AGENT).redirect(redirect::Policy::none()).tls_certs_merge(roots);
     match loopback(url) {
         // A proxy would read the key, and then call its own loopback.
         Some(addresses) => builder.no_proxy().resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses),

@@ -1,8 +1,8 @@
 //! Reading a sender's feed over HTTP.
 
-use crate::{ClientError, client_builder, explain_refusal};
+use crate::{Answer, ClientError, client_builder, explain_refusal};
 use hookstep_core::{id::OrgRef, pattern::Patterns, time::Timestamp};
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{Client, Url};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::time::Duration;
@@ -20,6 +20,9 @@ pub enum FeedError {
     Refused(String),
     #[error("the feed is out of reach: {0}")]
     Unreachable(String),
+    /// The URL is wrong, or a proxy answered in the sender's place.
+    #[error("the answer is not the feed's, so check the URL: {0}")]
+    Foreign(String),
 }
 
 impl From<reqwest::Error> for FeedError {
@@ -36,11 +39,19 @@ pub struct FeedPage {
     pub next_cursor: Option<String>,
 }
 
+/// What a cursor belongs to.
+pub(crate) struct FeedName {
+    pub sender: String,
+    pub webhook: String,
+}
+
+#[derive(Clone)]
 pub struct Feed {
     client: Client,
     url: Url,
     key: String,
     org: Option<OrgRef>,
+    webhook: Option<String>,
 }
 
 impl Feed {
@@ -50,12 +61,17 @@ impl Feed {
         if let Some(types) = types {
             url.query_pairs_mut().append_pair("type", &types.to_string());
         }
-        Ok(Self { client: client_builder(&url).build()?, url, key, org })
+        Ok(Self { client: client_builder(&url).build()?, url, key, org, webhook: None })
     }
 
-    /// Tells this feed from others.
-    pub(crate) fn name(&self) -> String {
-        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+    /// The same feed, narrowed to what a webhook would be sent.
+    pub fn of_webhook(&self, id: String) -> Self {
+        Self { webhook: Some(id), ..self.clone() }
+    }
+
+    pub(crate) fn name(&self) -> FeedName {
+        let sender = format!("{}{}", self.url.origin().ascii_serialization(), self.url.path());
+        FeedName { sender, webhook: self.webhook.clone().unwrap_or_default() }
     }
 
     pub async fn page(
@@ -67,6 +83,7 @@ impl Feed {
         let mut url = self.url.clone();
         url.query_pairs_mut()
             .append_pair("limit", PAGE_EVENTS)
+            .extend_pairs(self.webhook.as_ref().map(|id| ("webhook_id", id)))
             .extend_pairs(since.map(|since| ("created_since", since.to_string())))
             .extend_pairs(cursor.map(|cursor| ("cursor", cursor)))
             .extend_pairs((!wait.is_zero()).then(|| ("wait", wait.as_secs().to_string())));
@@ -76,16 +93,26 @@ impl Feed {
         }
 
         let response = request.send().await?;
-        let (status, body) = (response.status(), response.bytes().await?);
-        match status {
-            StatusCode::OK => serde_json::from_slice(&body)
-                .map_err(|_| FeedError::Refused("its answer is not a page of events; check the URL".into())),
-            StatusCode::GONE => Err(FeedError::CursorExpired),
-            StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => {
-                Err(FeedError::Unreachable(explain_refusal(status, &body)))
-            }
-            _ if status.is_server_error() => Err(FeedError::Unreachable(explain_refusal(status, &body))),
-            _ => Err(FeedError::Refused(explain_refusal(status, &body))),
-        }
+        let answer = Answer::new(&self.url, response.status(), response.headers());
+        read(&answer, &response.bytes().await?)
+    }
+}
+
+fn read(answer: &Answer, body: &[u8]) -> Result<FeedPage, FeedError> {
+    #[derive(Deserialize)]
+    struct Problem {
+        code: String,
+        #[serde(rename = "detail")]
+        _detail: String,
+    }
+    let refusal = || explain_refusal(answer.status, body);
+    match answer.status.as_u16() {
+        200 => serde_json::from_slice(body).map_err(|_| FeedError::Foreign("it is not a page of events".into())),
+        408 | 429 | 500.. => Err(FeedError::Unreachable(refusal())),
+        _ => Err(match serde_json::from_slice(body) {
+            Ok(Problem { code, .. }) if code == "cursor_expired" => FeedError::CursorExpired,
+            Ok(_) => FeedError::Refused(refusal()),
+            Err(_) => FeedError::Foreign(answer.to_string()),
+        }),
     }
 }

@@ -5,8 +5,10 @@
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod arrival;
+mod chores;
 mod client;
 mod db;
+mod exec;
 mod feed;
 mod forward;
 mod handing;
@@ -14,11 +16,12 @@ mod handler;
 mod intake;
 mod reconcile;
 
-pub use client::{ClientError, client_builder, explain_refusal};
+pub use client::{Answer, ClientError, client_builder, explain_refusal};
 pub use db::{Admin, DbError, Entry, Status};
+pub use exec::{Commands, keep};
 pub use feed::{Feed, FeedError, FeedPage};
 pub use forward::{Forwarder, Outgoing};
-pub use handler::{Handler, one_line};
+pub use handler::{Handler, one_line, print};
 pub use reconcile::Reconcile;
 
 use db::{Db, Policy};
@@ -29,8 +32,6 @@ use std::time::{Duration, SystemTime};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-const PRUNE_EVERY: Duration = Duration::from_secs(10 * 60);
-
 pub struct Config {
     pub data_dir: PathBuf,
     pub secrets: Vec<Secret>,
@@ -40,9 +41,12 @@ pub struct Config {
     pub retry_schedule: Vec<Duration>,
     /// Other types are acknowledged and not handed on.
     pub events: Option<Patterns>,
+    /// Whether tests with a real type are handed on.
+    pub forward_tests: bool,
     pub drop_stale: bool,
     pub max_backlog: u32,
-    pub reconcile: Option<Reconcile>,
+    /// One for each webhook.
+    pub reconcile: Vec<Reconcile>,
 }
 
 /// A running inbox. Whoever started it serves its [`router`](Self::router).
@@ -55,20 +59,24 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn start(config: Config) -> Result<Self, DbError> {
-        let policy = Policy { events: config.events, drop_stale: config.drop_stale, max_backlog: config.max_backlog };
+        let policy =
+            Policy { events: config.events, forward_tests: config.forward_tests, max_backlog: config.max_backlog };
         let (db, stopping) = (Db::open(&config.data_dir, policy)?, CancellationToken::new());
         let handing = handing::Handing {
             db: db.clone(),
             handler: config.handler,
             timeout: config.handler_timeout,
             retry_schedule: config.retry_schedule,
+            drop_stale: config.drop_stale,
+            stopping: stopping.clone(),
         };
-        tokio::spawn(stopping.clone().run_until_cancelled_owned(prune(db.clone())));
-        if let Some(reconcile) = config.reconcile {
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(chores::backfill(db.clone())));
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(chores::prune(db.clone())));
+        for reconcile in config.reconcile {
             tokio::spawn(stopping.clone().run_until_cancelled_owned(reconcile.run(db.clone())));
         }
         let router = intake::router(db.clone(), Verifier::new(config.secrets));
-        Ok(Self { db, router, handing: tokio::spawn(handing.run(stopping.clone())), stopping })
+        Ok(Self { db, router, handing: tokio::spawn(handing.run()), stopping })
     }
 
     pub fn router(&self) -> axum::Router {
@@ -80,17 +88,6 @@ impl Inbox {
         self.stopping.cancel();
         let _ = self.handing.await;
         self.db.close().await;
-    }
-}
-
-async fn prune(db: Db) {
-    loop {
-        match db.prune(now()).await {
-            Ok(true) => continue,
-            Ok(false) => {}
-            Err(error) => tracing::warn!(%error, "cannot prune the inbox"),
-        }
-        tokio::time::sleep(PRUNE_EVERY).await;
     }
 }
 

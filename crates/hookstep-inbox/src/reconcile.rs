@@ -20,7 +20,7 @@ enum Fault {
 pub struct Reconcile {
     pub feed: Feed,
     pub every: Duration,
-    /// Where the first reconciliation starts. By default, at the inbox's creation.
+    /// Where reading starts, and starts again if this is earlier than before. By default, at the inbox's creation.
     pub since: Option<Timestamp>,
 }
 
@@ -34,7 +34,7 @@ impl Reconcile {
                     self.every
                 }
                 Err(fault) => {
-                    tracing::warn!("cannot reconcile: {fault}");
+                    tracing::warn!(webhook = self.feed.name().webhook, "cannot reconcile: {fault}");
                     let pause = retry.min(self.every);
                     retry = LONGEST_RETRY.min(retry * 2);
                     pause

@@ -36,11 +36,12 @@ pub struct Event {
     pub org_slug: Option<String>,
     /// The version of the shape of `data`.
     pub api_version: String,
-    /// The delivery's place in its webhook's line. An item of the feed has none.
+    /// Never lower for a newer event of the same webhook. A replay may repeat a number or carry 0, so order equal ones
+    /// by [`created_at`](Self::created_at), and tell a duplicate by [`id`](Self::id). An item of the feed has none.
     pub sequence: Option<u64>,
     /// What the event is about.
     pub object: Option<Object>,
-    /// `full` or `thin`. An item of the feed has none.
+    /// `full` or `thin`. An item of the feed has it only if it is `thin`.
     pub payload: Option<String>,
     /// The publisher's JSON, byte for byte. A thin delivery has none.
     pub data: Option<Box<RawValue>>,

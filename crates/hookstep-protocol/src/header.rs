@@ -26,5 +26,5 @@ pub const KB_DELIVERY: &str = "x-kb-delivery";
 /// The number of this attempt, from 1.
 pub const KB_ATTEMPT: &str = "x-kb-attempt";
 
-/// The delivery's place in its webhook's line, from 1; 0 for a test.
+/// The body's `sequence`, which needs 64 bits. It is 0 for a test, and may be 0 or repeat for a replayed event.
 pub const KB_SEQUENCE: &str = "x-kb-sequence";

@@ -1,21 +1,31 @@
 //! The inbox's SQLite database. One thread owns it, and deliveries that wait together share one synced commit.
 
 mod admin;
+mod clock;
 mod cursor;
 mod file;
+mod listing;
+mod migrations;
+mod owner;
 mod prune;
 mod queue;
+mod staleness;
 mod store;
 
-pub use admin::{Admin, Entry};
-pub(crate) use queue::{Head, Next};
+pub use admin::Admin;
+pub use listing::Entry;
+pub(crate) use queue::{DAMAGED, Head, Next, Turn};
 pub(crate) use store::Policy;
 
 use crate::arrival::Arrival;
 use async_channel::{Receiver, Sender};
-use rusqlite::Connection;
+use hookstep_disk::Room;
+use owner::Owner;
+use rusqlite::ErrorCode;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use store::Storing;
 use tokio::sync::{Notify, oneshot, watch};
 
 const QUEUE: usize = 4096;
@@ -25,34 +35,64 @@ const MAX_GROUP: usize = 512;
 pub enum DbError {
     #[error("the backlog is full: {0} events wait for the application")]
     BacklogFull(u32),
+    #[error("{0}; make room on it, or wait for old events to be pruned")]
+    VolumeFull(Room),
+    #[error("inbox.db is damaged ({0}); stop the inbox, and save what is whole with sqlite3's `.recover`")]
+    Damaged(String),
     #[error("the inbox's database failed: {0}")]
     Failed(String),
     #[error("cannot use {}: {cause}", path.display())]
     Folder { path: PathBuf, cause: String },
     #[error("another Hookstep is already using the data folder {}; stop it, or choose another --data-dir", .0.display())]
     InUse(PathBuf),
+    #[error("an older `hookstep receive` is running on {}; stop it first, or use that release's `hookstep inbox`", .0.display())]
+    OlderOwner(PathBuf),
     #[error("there is no inbox in {}; give its folder with --data-dir", .0.display())]
     NoInbox(PathBuf),
     #[error("the inbox has format {found}, which is newer than this Hookstep's format {known}; upgrade Hookstep")]
-    NewerFormat { found: i64, known: i64 },
+    NewerFormat { found: u32, known: u32 },
     #[error("{0}")]
     Refused(String),
 }
 
 impl From<rusqlite::Error> for DbError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Failed(error.to_string())
+        use rusqlite::Error::*;
+        let kind = match (&error, error.sqlite_error_code()) {
+            (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+            | (QueryReturnedNoRows | InvalidColumnType(..) | IntegralValueOutOfRange(..), _)
+            | (FromSqlConversionFailure(..) | Utf8Error(..), _) => Self::Damaged,
+            _ => Self::Failed,
+        };
+        kind(error.to_string())
+    }
+}
+
+impl From<hookstep_disk::Error> for DbError {
+    fn from(error: hookstep_disk::Error) -> Self {
+        match error {
+            hookstep_disk::Error::Sqlite(error) => error.into(),
+            error => Self::Failed(error.to_string()),
+        }
     }
 }
 
 type Result<T, E = DbError> = std::result::Result<T, E>;
+
+/// For work that can go on without what is damaged. Other errors may pass, so they stay errors.
+fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(DbError::Damaged(_)) => Ok(None),
+        result => result.map(Some),
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Pending,
     Handled,
     Skipped,
-    /// Its type is not wanted.
+    /// Its type is not wanted, or it is a test.
     Ignored,
     /// It is stale, and stale events are not wanted.
     Dropped,
@@ -72,29 +112,44 @@ impl Status {
     }
 }
 
+impl FromSql for Status {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let text = value.as_str()?;
+        Self::ALL.into_iter().find(|status| status.as_str() == text).ok_or(FromSqlError::InvalidType)
+    }
+}
+
+/// An event's id or, if that is damaged, `#` and its position.
+fn name(position: i64, id: rusqlite::Result<String>) -> String {
+    id.unwrap_or_else(|_| format!("#{position}"))
+}
+
 enum Job {
     Store(Vec<Arrival>, oneshot::Sender<Result<()>>),
-    Run(Box<dyn FnOnce(&mut Connection) + Send>),
+    Run(Box<dyn FnOnce(&mut Owner) + Send>),
 }
 
 #[derive(Clone)]
 pub(crate) struct Db {
     jobs: Sender<Job>,
-    /// Rung after events are stored.
+    /// Rung when an event may have become due.
     pub arrived: Arc<Notify>,
+    /// Rung when events are refused for want of room.
+    pub crowded: Arc<Notify>,
     /// The thread holds a receiver until its connection has closed.
     running: watch::Sender<()>,
 }
 
 impl Db {
     pub(crate) fn open(folder: &Path, policy: Policy) -> Result<Self> {
-        let (mut connection, lock) = file::open_as_owner(folder)?;
+        let mut owner = Owner::open(folder).map_err(|error| file::locate(folder, error))?;
         let ((jobs, queue), (running, is_running)) = (async_channel::bounded(QUEUE), watch::channel(()));
-        let db = Self { jobs, arrived: Arc::default(), running };
+        let db = Self { jobs, arrived: Arc::default(), crowded: Arc::default(), running };
         let arrived = db.arrived.clone();
         let work = move || {
-            serve(&mut connection, &queue, &policy, &arrived);
-            drop((connection, lock, is_running));
+            serve(&mut owner, &queue, Storing::new(policy), &arrived);
+            owner.close();
+            drop(is_running);
         };
         std::thread::Builder::new().name("inbox-db".into()).spawn(work).map_err(|e| DbError::Failed(e.to_string()))?;
         Ok(db)
@@ -102,12 +157,15 @@ impl Db {
 
     /// Returns once each event is on disk, now or from before.
     pub(crate) async fn store(&self, arrivals: Vec<Arrival>) -> Result<()> {
-        self.ask(|done| Job::Store(arrivals, done)).await
+        let stored = self.ask(|done| Job::Store(arrivals, done)).await;
+        if matches!(stored, Err(DbError::VolumeFull(_))) {
+            self.crowded.notify_one();
+        }
+        stored
     }
 
-    /// Runs `work` in a transaction that is not synced. All that a power cut can then do is have some work repeated.
-    async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Connection) -> Result<T> + Send + 'static) -> Result<T> {
-        self.ask(|done| Job::Run(Box::new(|connection| _ = done.send(file::transact(connection, work))))).await
+    async fn run<T: Send + 'static>(&self, work: impl FnOnce(&mut Owner) -> Result<T> + Send + 'static) -> Result<T> {
+        self.ask(|done| Job::Run(Box::new(|owner| _ = done.send(work(owner))))).await
     }
 
     async fn ask<T>(&self, job: impl FnOnce(oneshot::Sender<Result<T>>) -> Job) -> Result<T> {
@@ -123,12 +181,12 @@ impl Db {
     }
 }
 
-fn serve(connection: &mut Connection, queue: &Receiver<Job>, policy: &Policy, arrived: &Notify) {
+fn serve(owner: &mut Owner, queue: &Receiver<Job>, mut storing: Storing, arrived: &Notify) {
     while let Ok(first) = queue.recv_blocking() {
         let (mut group, mut waiting) = (Vec::new(), Vec::new());
         for job in [first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).take(MAX_GROUP) {
             match job {
-                Job::Run(work) => work(connection),
+                Job::Run(work) => work(owner),
                 Job::Store(arrivals, done) => {
                     group.push(arrivals);
                     waiting.push(done);
@@ -136,10 +194,20 @@ fn serve(connection: &mut Connection, queue: &Receiver<Job>, policy: &Policy, ar
             }
         }
         if !group.is_empty() {
-            let results = file::transact_synced(connection, |tx| store::store(tx, &group, policy));
-            let results = results.unwrap_or_else(|error| vec![Err(error); group.len()]);
+            let results = commit(owner, &mut storing, &group);
             waiting.into_iter().zip(results).for_each(|(done, result)| _ = done.send(result));
             arrived.notify_one();
         }
+    }
+}
+
+fn commit(owner: &mut Owner, storing: &mut Storing, group: &[Vec<Arrival>]) -> Vec<Result<()>> {
+    match owner.room().and_then(|room| owner.transact_synced(|tx| storing.store(tx, group, room))) {
+        Ok(results) => results,
+        // Only the events that lead to the damage are refused.
+        Err(DbError::Damaged(_)) if group.len() > 1 => {
+            group.chunks(1).flat_map(|alone| commit(owner, storing, alone)).collect()
+        }
+        Err(error) => vec![Err(error); group.len()],
     }
 }

@@ -53,10 +53,10 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let changed = match args.action {
         Action::Retry { id } => inbox.retry(&id)?,
         Action::Skip { id } => inbox.skip(&id)?,
-        Action::List { status, limit } if args.json => return output::json(&inbox.list(status, limit)?),
+        Action::List { status, limit } if args.json => return output::json_list(inbox.list(status, limit)),
         Action::List { status, limit } => {
             let headings = ["ID", "TYPE", "STATUS", "RECEIVED", "ATTEMPTS", "NEXT ATTEMPT", "ERROR"];
-            output::table(headings, inbox.list(status, limit)?.into_iter().map(row))?;
+            output::try_table(headings, inbox.list(status, limit).map(|entry| entry.map(row)))?;
             return output::line(format_args!("\n{} pending", inbox.backlog()?));
         }
     };

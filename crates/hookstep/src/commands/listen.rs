@@ -1,20 +1,21 @@
 //! `hookstep listen`: real, signed deliveries on a machine with no public address, made from the feed.
 
 use crate::flags::{Hidden, http_url, patterns, trimmed};
-use crate::{output, remote, signals};
+use crate::{remote, signals};
 use anyhow::{Context, Result};
 use hookstep_core::{pattern::Pattern, time::Timestamp};
-use hookstep_inbox::{Feed, FeedError, Forwarder, Outgoing, one_line};
+use hookstep_inbox::{Feed, FeedError, Forwarder, Outgoing, one_line, print};
 use hookstep_protocol::Secret;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use std::io::{Write, stdout};
 use std::time::Duration;
+use tokio::sync::mpsc;
 use url::Url;
 
 const WAIT: Duration = Duration::from_secs(25);
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_WAITING_LINES: usize = 1024;
 /// A filter that drops every event gives the cursor at the feed's end, whatever this machine's clock says.
 const FAR_FUTURE: &str = "9000-01-01";
 
@@ -35,24 +36,34 @@ pub(crate) struct Args {
     #[arg(long, value_name = "URL", value_parser = Hidden(http_url))]
     forward_to: Option<Url>,
 
-    /// Sign with this secret [default: made and printed]
-    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
-    secret: Option<Secret>,
+    /// Sign with this secret; may be repeated [default: made and printed]
+    #[arg(long, env = "HOOKSTEP_SECRET", hide_env_values = true, value_delimiter = ',')]
+    #[arg(value_parser = Hidden(trimmed::<Secret>))]
+    secret: Vec<Secret>,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
+    let (lines, waiting_lines) = mpsc::channel(MAX_WAITING_LINES);
     tokio::select! {
         () = signals::stop_requested()? => Ok(()),
-        failed = follow(args) => failed,
+        failed = follow(args, &lines) => failed,
+        failed = print_all(waiting_lines) => failed,
     }
 }
 
-async fn follow(args: Args) -> Result<()> {
+async fn print_all(mut lines: mpsc::Receiver<String>) -> Result<()> {
+    while let Some(line) = lines.recv().await {
+        print(line.into()).await?;
+    }
+    Ok(())
+}
+
+async fn follow(args: Args, lines: &mpsc::Sender<String>) -> Result<()> {
     let key = args.remote.key();
     let feed = Feed::new(args.remote.url, key, args.remote.org, patterns(args.events)?.as_ref())?;
     let end = feed.page(Some(FAR_FUTURE.parse()?), None, Duration::ZERO).await?.next_cursor;
     let mut cursor = end.filter(|_| args.since.is_none());
-    let forwarder = args.forward_to.map(|url| forwarder(url, args.secret)).transpose()?;
+    let mut courier = args.forward_to.map(|url| Courier::new(url, args.secret, lines.clone())).transpose()?;
     tracing::info!("following the feed");
 
     let (mut sequence, mut is_connected) = (0, true);
@@ -61,9 +72,9 @@ async fn follow(args: Args) -> Result<()> {
             Ok(page) => {
                 for event in page.data {
                     sequence += 1;
-                    match &forwarder {
-                        Some(forwarder) => deliver(forwarder, &event, sequence).await?,
-                        None => stdout().write_all(&one_line(event.get().as_bytes(), false))?,
+                    match &mut courier {
+                        Some(courier) => courier.deliver(&event, sequence).await?,
+                        None => print(one_line(event.get().as_bytes(), false)).await?,
                     }
                 }
                 (cursor, is_connected) = (page.next_cursor.or(cursor), true);
@@ -71,7 +82,8 @@ async fn follow(args: Args) -> Result<()> {
             Err(FeedError::CursorExpired) if cursor.take().is_some() => {
                 tracing::warn!("some events expired before they were read; going on from the oldest");
             }
-            Err(error @ FeedError::Unreachable(_)) => {
+            // The URL has worked, so an answer that is not the feed's comes from something in between.
+            Err(error @ (FeedError::Unreachable(_) | FeedError::Foreign(_))) => {
                 if std::mem::take(&mut is_connected) {
                     tracing::warn!("{error}; trying again");
                 }
@@ -82,16 +94,38 @@ async fn follow(args: Args) -> Result<()> {
     }
 }
 
-fn forwarder(url: Url, secret: Option<Secret>) -> Result<Forwarder> {
-    let secret = match secret {
-        Some(secret) => secret,
-        None => {
+/// Makes deliveries, and prints a line about each. A full standard output costs such lines, and holds up no delivery.
+struct Courier {
+    forwarder: Forwarder,
+    lines: mpsc::Sender<String>,
+    dropped_lines: u64,
+}
+
+impl Courier {
+    fn new(url: Url, mut secrets: Vec<Secret>, lines: mpsc::Sender<String>) -> Result<Self> {
+        if secrets.is_empty() {
             let secret = Secret::generate()?;
-            output::line(format_args!("Signing secret: {}", secret.expose()))?;
-            secret
+            lines.try_send(format!("Signing secret: {}\n", secret.expose()))?;
+            secrets.push(secret);
         }
-    };
-    Ok(Forwarder::new(url, secret)?)
+        Ok(Self { forwarder: Forwarder::new(url, secrets)?, lines, dropped_lines: 0 })
+    }
+
+    async fn deliver(&mut self, event: &RawValue, sequence: u64) -> Result<()> {
+        let event: Body = serde_json::from_str(event.get()).context("the feed gave something that is not an event")?;
+        let event = Body { sequence, payload: "full", ..event };
+        let (id, r#type, body) = (&event.id, &event.r#type, serde_json::to_vec(&event)?.into());
+        let outgoing = Outgoing { id, r#type, attempt: 1, stale: false, sequence: Some(sequence), body };
+        let answer = self.forwarder.send(outgoing, ANSWER_TIMEOUT).await;
+        let answer = answer.map_or_else(|error| error.to_string(), |answer| answer.to_string());
+        if self.lines.try_send(format!("{sequence}  {type}  {id}  {answer}\n")).is_err() {
+            self.dropped_lines += 1;
+            if self.dropped_lines.is_power_of_two() {
+                tracing::warn!(dropped = self.dropped_lines, "nobody reads standard output, so its lines are dropped");
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Read as an event of the feed, and written as the body of a delivery, in that body's order.
@@ -114,14 +148,4 @@ struct Body<'a> {
     data: &'a RawValue,
     #[serde(skip_deserializing)]
     test: bool,
-}
-
-async fn deliver(forwarder: &Forwarder, event: &RawValue, sequence: u64) -> Result<()> {
-    let event: Body = serde_json::from_str(event.get()).context("the feed gave something that is not an event")?;
-    let event = Body { sequence, payload: "full", ..event };
-    let (id, r#type, body) = (&event.id, &event.r#type, serde_json::to_vec(&event)?.into());
-    let outgoing = Outgoing { id, r#type, attempt: 1, stale: false, sequence: Some(sequence), body };
-    let answer =
-        forwarder.send(outgoing, ANSWER_TIMEOUT).await.map_or_else(|error| error.to_string(), |s| s.to_string());
-    output::line(format_args!("{sequence}  {type}  {id}  {answer}"))
 }

@@ -4,10 +4,12 @@ use crate::flags::{Hidden, count, http_url, key, listen_address, path, patterns,
 use crate::logging::Logging;
 use crate::{http, signals};
 use anyhow::{Context, Result};
+use clap::error::ErrorKind;
 use hookstep_core::{pattern::Pattern, time::Timestamp};
-use hookstep_inbox::{Config, Feed, Forwarder, Handler, Inbox, Reconcile};
+use hookstep_inbox::{Commands, Config, Feed, Forwarder, Handler, Inbox, Reconcile};
 use hookstep_protocol::Secret;
-use std::{path::PathBuf, time::Duration};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -22,17 +24,21 @@ pub(crate) struct Args {
     folder: Folder,
 
     /// The webhook's signing secret; may be repeated, for rotation
-    #[arg(long, env = "HOOKSTEP_SECRET", required = true, hide_env_values = true, value_delimiter = ',')]
-    #[arg(value_parser = Hidden(trimmed::<Secret>))]
+    #[arg(long, env = "HOOKSTEP_SECRET", hide_env_values = true, value_delimiter = ',')]
+    #[arg(required_unless_present = "as_keeper", value_parser = Hidden(trimmed::<Secret>))]
     secret: Vec<Secret>,
 
-    /// POST each event here, signed with the first secret; 2xx means done
+    /// POST each event here, signed with every secret; 2xx means done
     #[arg(long, env = "HOOKSTEP_FORWARD_TO", value_name = "URL", hide_env_values = true, value_parser = Hidden(http_url))]
     forward_to: Option<Url>,
 
     /// Or run this shell command with each event on standard input; exit 0 means done [default: print each event]
-    #[arg(long, env = "HOOKSTEP_EXEC", value_name = "COMMAND", conflicts_with = "forward_to", value_parser = command)]
+    #[arg(long, env = "HOOKSTEP_EXEC", value_name = "COMMAND", conflicts_with = "forward_to", value_parser = filled)]
     exec: Option<String>,
+
+    /// How `receive` starts the process that runs its commands
+    #[arg(long, hide = true, requires = "exec")]
+    as_keeper: bool,
 
     /// How long the application has for one event
     #[arg(long, env = "HOOKSTEP_HANDLER_TIMEOUT", value_name = "DURATION", default_value = "30s")]
@@ -48,6 +54,10 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_EVENTS", value_name = "PATTERN", value_delimiter = ',')]
     events: Vec<Pattern>,
 
+    /// Also hand on tests that have a real type, such as a catalog's example
+    #[arg(long, env = "HOOKSTEP_FORWARD_TESTS", value_parser = switch)]
+    forward_tests: bool,
+
     /// Store stale events without handing them on
     #[arg(long, env = "HOOKSTEP_DROP_STALE", value_parser = switch)]
     drop_stale: bool,
@@ -61,12 +71,17 @@ pub(crate) struct Args {
     #[arg(value_parser = Hidden(key))]
     feed_key: Option<String>,
 
+    /// The webhook whose events are read from the feed; may be repeated
+    #[arg(long, env = "HOOKSTEP_WEBHOOK", value_name = "ID", requires = "feed_url", value_delimiter = ',')]
+    #[arg(value_parser = filled)]
+    webhook: Vec<String>,
+
     /// How often to reconcile, after doing so at the start
     #[arg(long, env = "HOOKSTEP_RECONCILE_EVERY", value_name = "DURATION", default_value = "1h")]
     #[arg(value_parser = positive_duration)]
     reconcile_every: Duration,
 
-    /// Where the first reconciliation starts [default: the inbox's creation]
+    /// Where reconciling starts; an earlier time than before reads again from there [default: the inbox's creation]
     #[arg(long, env = "HOOKSTEP_RECONCILE_SINCE", value_name = "TIME", requires = "feed_url")]
     reconcile_since: Option<Timestamp>,
 
@@ -90,31 +105,44 @@ pub(crate) struct Folder {
     pub data_dir: PathBuf,
 }
 
-/// An empty command would succeed, and every event would count as handled.
-fn command(text: &str) -> Result<String, &'static str> {
-    Some(text.trim()).filter(|command| !command.is_empty()).map(str::to_owned).ok_or("must not be empty")
+/// An empty command would succeed for every event, and an empty id would name no webhook.
+fn filled(text: &str) -> Result<String, &'static str> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned).ok_or("must not be empty")
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
+    let data_dir = args.folder.data_dir;
+    if let Some(command) = args.exec.as_ref().filter(|_| args.as_keeper) {
+        return Ok(hookstep_inbox::keep(command, &data_dir).await?);
+    }
+    if args.feed_url.is_some() && args.webhook.is_empty() {
+        let missing = "--feed-url needs --webhook ID, so that only that webhook's events are read; \
+            add the id of each webhook that delivers here, which `hookstep webhooks list` shows\n";
+        clap::Error::raw(ErrorKind::MissingRequiredArgument, missing).exit();
+    }
     let stop_requested = signals::stop_requested()?;
     rlimit::increase_nofile_limit(u64::MAX).context("cannot read the open-file limit")?;
-    let handler = match (args.forward_to.zip(args.secret.first()), args.exec) {
-        (Some((url, secret)), _) => Handler::Forward(Box::new(Forwarder::new(url, secret.clone())?)),
-        (None, Some(command)) => Handler::Exec(command),
+    let handler = match (args.forward_to, args.exec) {
+        (Some(url), _) => Handler::Forward(Box::new(Forwarder::new(url, args.secret.clone())?)),
+        (None, Some(command)) => Handler::Exec(Box::new(commands(&command, &data_dir))),
         (None, None) => Handler::Print,
     };
     let feed = args.feed_url.zip(args.feed_key).map(|(url, key)| Feed::new(url, key, None, None)).transpose()?;
+    let feeds = feed.iter().flat_map(|feed| args.webhook.iter().map(|id| feed.of_webhook(id.clone())));
     let listener = http::bind(&args.listen).await?;
     let inbox = Inbox::start(Config {
-        data_dir: args.folder.data_dir,
+        data_dir,
         secrets: args.secret,
         handler,
         handler_timeout: args.handler_timeout,
         retry_schedule: args.retry_schedule,
         events: patterns(args.events)?,
+        forward_tests: args.forward_tests,
         drop_stale: args.drop_stale,
         max_backlog: args.max_backlog,
-        reconcile: feed.map(|feed| Reconcile { feed, every: args.reconcile_every, since: args.reconcile_since }),
+        reconcile: feeds
+            .map(|feed| Reconcile { feed, every: args.reconcile_every, since: args.reconcile_since })
+            .collect(),
     })?;
 
     let stop = CancellationToken::new();
@@ -124,4 +152,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     });
     inbox.stop().await;
     Ok(())
+}
+
+fn commands(command: &str, data_dir: &Path) -> Commands {
+    // After `=`, a value may start with a dash.
+    let values = [format!("--exec={command}"), format!("--data-dir={}", data_dir.display())];
+    let arguments = ["receive".to_owned(), "--as-keeper".to_owned()].into_iter().chain(values);
+    Commands::new(data_dir.to_owned(), arguments.map(Into::into).collect())
 }

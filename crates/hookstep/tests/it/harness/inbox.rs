@@ -1,9 +1,10 @@
 //! The real `hookstep receive`, as a child process with a data folder of its own.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use hookstep_protocol::sign;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::watch;
 
@@ -42,8 +43,29 @@ impl Inbox {
     pub async fn restart(&mut self, more_flags: &[&str]) {
         self.kill().await;
         self.flags.extend(more_flags.iter().map(ToString::to_string));
-        self.process = spawn(&self.folder, &self.flags, &self.variables);
+        self.adopt(spawn(&self.folder, &self.flags, &self.variables)).await;
+    }
+
+    /// Makes `process`, which runs on its folder, the one that its clients call.
+    pub async fn adopt(&mut self, process: Process) {
+        self.process = process;
         self.address.send_replace(self.process.address().await);
+    }
+
+    /// Like [`Self::restart`], with these flags in place of the earlier ones.
+    pub async fn restart_with_only(&mut self, flags: &[&str]) {
+        self.flags.clear();
+        self.restart(flags).await;
+    }
+
+    pub fn database_path(&self) -> PathBuf {
+        self.folder.path().join("hookstep-inbox/inbox.db")
+    }
+
+    /// Kills it, and changes its database.
+    pub async fn alter(&mut self, statements: &str) {
+        self.kill().await;
+        rusqlite::Connection::open(self.database_path()).unwrap().execute_batch(statements).unwrap();
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -62,6 +84,13 @@ impl Inbox {
     pub async fn deliver(&self, id: &str, body: impl ToString) -> Reply {
         let body = body.to_string();
         self.signing(id, body.as_bytes(), 0).send("POST", "/any/path", body).await
+    }
+
+    /// Delivers a `card.updated` about the card `c1`, from this day of a month.
+    pub async fn deliver_version(&self, id: &str, day: u8) {
+        let (object, created_at) = (json!({"type": "card", "id": "c1"}), format!("2026-01-{day:02}T00:00:00Z"));
+        let event = json!({"id": id, "type": "card.updated", "org_id": 1, "object": object, "created_at": created_at});
+        self.deliver(id, event).await.expect(204);
     }
 
     /// Runs `hookstep inbox` on its folder.

@@ -7,6 +7,8 @@ mod dice;
 mod disk;
 #[cfg(target_os = "linux")]
 mod failing_disk;
+#[cfg(target_os = "linux")]
+mod inbox_disk;
 mod kills;
 #[cfg(target_os = "linux")]
 mod power_cuts;

@@ -31,6 +31,47 @@ async fn an_event_is_stored_once_and_printed_with_its_own_digits() {
 }
 
 #[tokio::test]
+async fn a_body_may_be_any_json() {
+    let inbox = Inbox::start(&[]).await;
+    let bodies = [json!([{"type": "a"}, {"type": "b"}]), json!("text")];
+    for (id, body) in ["list", "text"].into_iter().zip(&bodies) {
+        inbox.deliver(id, format!("{body:#}")).await.expect(204);
+    }
+    assert_eq!(inbox.printed(2).await, bodies);
+}
+
+#[tokio::test]
+async fn an_ignored_event_is_judged_afresh_when_it_comes_again_and_the_first_of_its_type_is_logged() {
+    let mut inbox = Inbox::start(&["--events", "crad.*"]).await;
+    let events = [about("one", "c1", "2026-10-05T00:00:00Z", 1), about("two", "c1", "2026-10-06T00:00:00Z", 2)];
+    deliver_all(&inbox, &events).await;
+    deliver_all(&inbox, &[json!({"id": "three", "type": "invoice.paid"})]).await;
+    inbox.process.logged("invoice.paid").await;
+    assert_eq!(inbox.process.stderr().matches("card.updated").count(), 1);
+
+    inbox.restart(&["--events", "card.*"]).await;
+    deliver_all(&inbox, &events).await;
+    assert_eq!(inbox.printed(2).await, events);
+    inbox.until("two", "status", "handled").await;
+    assert!(inbox.command(&["list"]).await.ok().ends_with("\n0 pending\n"));
+}
+
+#[tokio::test]
+async fn a_test_with_a_real_type_is_handed_on_only_when_asked_for() {
+    let mut inbox = Inbox::start(&[]).await;
+    let tests = ["card.archived", "webhook.test"].map(|name| json!({"id": name, "type": name, "test": true}));
+    deliver_all(&inbox, &tests).await;
+    assert_eq!(each(&inbox.printed(1).await, "type"), ["webhook.test"]);
+    inbox.until("card.archived", "status", "ignored").await;
+    assert!(inbox.process.logged("--forward-tests").await.contains("card.archived"));
+
+    inbox.until("webhook.test", "status", "handled").await;
+    inbox.restart(&["--forward-tests"]).await;
+    deliver_all(&inbox, &tests).await;
+    assert_eq!(each(&inbox.printed(1).await, "type"), ["card.archived"]);
+}
+
+#[tokio::test]
 async fn either_signature_alone_will_do_and_the_earlier_one_vouches_only_for_the_bodys_id() {
     let inbox = Inbox::start(&[]).await;
     let body = r#"{"id":"in-body"}"#;
@@ -52,7 +93,7 @@ async fn what_is_not_a_genuine_event_gets_400_with_the_cause_and_is_not_stored()
         (inbox.signing("a", b"{}", 0), "{ }", "no signature"),
         (inbox.signing("a", b"{}", 400), "{}", "seconds old"),
         (inbox.signing("a", b"{}", -400), "{}", "seconds ahead"),
-        (inbox.signing("a", b"[]", 0), "[]", "not a JSON object"),
+        (inbox.signing("a", b"[]", 0).without_header("webhook-signature"), "[]", "no id"),
         (inbox.signing("a", b"{", 0), "{", "not a JSON object"),
         (inbox.signing("a", b"{}", 0).without_header("webhook-signature"), "{}", "no id"),
     ];
@@ -98,7 +139,7 @@ async fn a_full_backlog_asks_for_a_slowdown_and_still_acknowledges_a_duplicate()
 
 #[tokio::test]
 async fn an_event_is_stale_after_a_later_one_about_the_same_object() {
-    let inbox = Inbox::start(&[]).await;
+    let inbox = Inbox::start(&["--forward-tests"]).await;
     let with = |mut event: Value, member: &str, value: Value| {
         event[member] = value;
         event

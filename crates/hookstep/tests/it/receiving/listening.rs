@@ -3,7 +3,7 @@
 use hookstep_protocol::Verifier;
 use serde_json::{Value, json};
 
-use crate::harness::{OPERATOR_KEY, Process, Received, Receiver, Relay, Server, hookstep};
+use crate::harness::{Answer, OPERATOR_KEY, Process, Received, Receiver, Relay, Server, hookstep};
 
 async fn listen(url: &str, flags: &[&str]) -> Process {
     let process = Process::spawn(hookstep(&["listen", "--url", url, "--key", OPERATOR_KEY]).args(flags));
@@ -56,4 +56,48 @@ async fn a_wrong_key_ends_it_with_the_servers_reason() {
     let server = Server::start().await;
     let url = format!("http://{}", server.address());
     Process::run(&mut hookstep(&["listen", "--url", &url, "--key", "wrong"])).await.failed(1, "API key is unknown");
+}
+
+#[tokio::test]
+async fn once_it_has_worked_it_waits_out_what_a_proxy_answers() {
+    let (server, proxy) = (Server::start().await, Receiver::start().await);
+    let (api, relay) = (server.api(), Relay::to(server.address()).await);
+    api.publish("before").await;
+    let listener = listen(&relay.url(), &[]).await;
+
+    proxy.script([Answer::status(404), Answer::status(410)]);
+    relay.switch(proxy.address());
+    proxy.wait_for(3).await;
+    api.publish("meanwhile").await;
+    relay.switch(server.address());
+    assert_eq!(listener.printed(1).await[0].parse::<Value>().unwrap()["type"], "meanwhile");
+}
+
+#[tokio::test]
+async fn a_redirect_of_the_feed_is_named() {
+    let moved = Receiver::start().await;
+    moved.always(Answer::status(308).header("Location", "/elsewhere?token=private"));
+    let ended = Process::run(&mut hookstep(&["listen", "--url", &moved.url(), "--key", "any"])).await;
+    ended.failed(1, &format!("to http://{}/elsewhere, and redirects are not followed", moved.address()));
+}
+
+#[tokio::test]
+async fn every_name_of_loopback_is_reached_and_never_through_a_proxy() {
+    let (server, proxy, local) = (Server::start().await, Receiver::start().await, Receiver::start().await);
+    let command = |host: &str, arguments: &[&str]| {
+        let mut command = hookstep(arguments);
+        command.args(["--url", &format!("http://{host}:{}", server.address().port()), "--key", OPERATOR_KEY]);
+        command.envs(["HTTP_PROXY", "ALL_PROXY"].map(|name| (name, format!("http://{}", proxy.address()))));
+        command
+    };
+    for host in ["127.0.0.1", "localhost", "hookstep.localhost"] {
+        Process::run(&mut command(host, &["webhooks", "list"])).await.ok();
+    }
+    let shop = format!("shop.localhost:{}", local.address().port());
+    let listener = Process::spawn(&mut command("127.0.0.1", &["listen", "--forward-to", &format!("http://{shop}/")]));
+    listener.logged("following the feed").await;
+    server.api().publish("a").await;
+
+    assert_eq!(local.request(1).await.header("host"), shop);
+    assert_eq!(proxy.connections(), 0);
 }

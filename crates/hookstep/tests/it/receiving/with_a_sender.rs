@@ -51,11 +51,11 @@ async fn with_both_ends_killed_at_random_every_event_is_stored_once_and_handed_o
 async fn an_inbox_that_was_down_until_its_deliveries_were_exhausted_is_made_whole_by_the_feed() {
     let server = Setup::new().flag("--retry-schedule", "1ms").start().await;
     let api = server.api();
-    let feed = ["--feed-url", &format!("http://{}/", server.address()), "--feed-key", &feed_key(&api).await];
     api.publish("card.before_the_inbox").await;
-    let mut inbox = Inbox::start(&[&feed[..], &["--events", "card.*"]].concat()).await;
+    let mut inbox = Inbox::start(&[]).await;
     let relay = Relay::to(inbox.address()).await;
     let webhook = register(&api, &relay).await;
+    let (url, key) = (format!("http://{}/", server.address()), feed_key(&api).await);
     let first = api.publish("card.delivered").await;
     inbox.until(first["id"].text(), "status", "handled").await;
 
@@ -63,7 +63,7 @@ async fn an_inbox_that_was_down_until_its_deliveries_were_exhausted_is_made_whol
     inbox.process.kill().await;
     let missed = api.publish_batch(&["card.missed"; 3]).await;
     let exhausted = webhook.until_delivery(4, "exhausted").await;
-    inbox.restart(&[]).await;
+    inbox.restart(&["--feed-url", &url, "--feed-key", &key, "--webhook", &webhook.id]).await;
     assert_eq!(each(&inbox.printed(3).await, "id"), each(&missed, "id"));
 
     relay.switch(inbox.address());
@@ -77,8 +77,11 @@ async fn an_expired_cursor_is_a_warning_and_reading_goes_on() {
     let mut server = Setup::new().start().await;
     let (api, relay) = (server.api(), Relay::to(server.address()).await);
     let feed = ["--feed-url", &relay.url(), "--feed-key", &feed_key(&api).await, "--reconcile-every", "20ms"];
+    let elsewhere = Receiver::start().await;
+    let webhook = api.register(&elsewhere.url()).await;
     api.publish("card.old").await;
-    let inbox = Inbox::start(&[&feed[..], &["--reconcile-since", "2020-01-01"]].concat()).await;
+    let inbox =
+        Inbox::start(&[&feed[..], &["--webhook", &webhook.id, "--reconcile-since", "2020-01-01"]].concat()).await;
     inbox.printed(1).await;
     api.publish("card.with_a_cursor_saved").await;
     inbox.printed(2).await;

@@ -1,0 +1,37 @@
+//! Whether the application has, or will have by then, a newer event about the same object.
+//!
+//! `created_at` decides, since it means the same for a delivery, a replay and the feed. `sequence` only parts the
+//! events of a sender that gives several the same time.
+
+use super::Result;
+use crate::arrival::Version;
+use rusqlite::{Connection, params};
+
+/// Notes where an event stands. Once it is taken, it stays so.
+pub(super) fn record(tx: &Connection, position: i64, version: &Version, is_taken: bool) -> Result<()> {
+    let Version { subject, created_at, sequence } = version;
+    tx.prepare_cached(
+        "INSERT INTO versions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET is_taken = 1 WHERE ?5 > is_taken",
+    )?
+    .execute(params![position, subject, created_at.micros(), sequence, is_taken])?;
+    Ok(())
+}
+
+/// The verdict on the event whose turn it is: a newer one was handed on, and is not queued again.
+pub(super) fn is_overtaken(connection: &Connection, version: &Version) -> Result<bool> {
+    let select = "SELECT 1 FROM versions CROSS JOIN events USING (position)
+        WHERE subject = ?1 AND is_taken = 1 AND (created_at, sequence) > (?2, ?3) AND status != 'pending'";
+    let Version { subject, created_at, sequence } = version;
+    Ok(connection.prepare_cached(select)?.exists(params![subject, created_at.micros(), sequence])?)
+}
+
+/// Marks an event that joins the queue with the verdict that it will get, unless the queue is changed before its turn.
+pub(super) fn forecast(tx: &Connection, position: i64, version: &Version) -> Result<()> {
+    let update = "UPDATE events SET stale = NOT stale WHERE position = ?4 AND stale != EXISTS (
+        SELECT 1 FROM versions newer CROSS JOIN events other USING (position)
+        WHERE subject = ?1 AND is_taken IN (0, 1) AND (created_at, sequence) > (?2, ?3)
+        AND iif(other.status = 'pending', newer.position < ?4, is_taken))";
+    let Version { subject, created_at, sequence } = version;
+    tx.prepare_cached(update)?.execute(params![subject, created_at.micros(), sequence, position])?;
+    record(tx, position, version, false)
+}

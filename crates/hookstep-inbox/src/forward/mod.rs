@@ -1,0 +1,92 @@
+//! Sending an event to a local application, as a freshly signed delivery.
+
+mod connection;
+mod request_first;
+
+use crate::{Answer, ClientError};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use connection::{Connection, Connector, Request};
+use hookstep_protocol::{Secret, header, sign};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
+use percent_encoding::percent_decode_str;
+use std::time::Duration;
+use tokio::time::timeout;
+use url::{Position, Url};
+
+const STALE_HEADER: &str = "x-kb-stale";
+
+pub struct Outgoing<'a> {
+    pub id: &'a str,
+    pub r#type: &'a str,
+    pub attempt: u32,
+    pub stale: bool,
+    /// Serves as the delivery's id too.
+    pub sequence: Option<u64>,
+    pub body: Bytes,
+}
+
+pub struct Forwarder {
+    url: Url,
+    secrets: Vec<Secret>,
+    connector: Connector,
+    idle: Option<Connection>,
+}
+
+impl Forwarder {
+    /// It signs with each of `secrets`, so that the application may hold any of them.
+    pub fn new(url: Url, secrets: Vec<Secret>) -> Result<Self, ClientError> {
+        Ok(Self { connector: Connector::new(&url)?, url, secrets, idle: None })
+    }
+
+    /// A 2xx is returned only if the whole request was written.
+    pub async fn send(&mut self, event: Outgoing<'_>, limit: Duration) -> Result<Answer, ClientError> {
+        let request = self.request(event).map_err(|error| ClientError::of("the request cannot be made", &error))?;
+        let exchange = async {
+            if let Some(mut connection) = self.idle.take().filter(Connection::is_fresh)
+                // It may have been closing, or held what was left of the last answer. Neither is this event's failure.
+                && let Ok(response) = connection.send(request.clone()).await
+            {
+                return Ok((connection, response));
+            }
+            let mut connection = self.connector.connect().await?;
+            connection.send(request).await.map(|response| (connection, response))
+        };
+        let (connection, response) = timeout(limit, exchange).await.map_err(|_| ClientError::timeout())??;
+        let answer = Answer::new(&self.url, response.status(), response.headers());
+        self.idle = connection.finish(response).await;
+        Ok(answer)
+    }
+
+    fn request(&self, event: Outgoing<'_>) -> hyper::http::Result<Request> {
+        let timestamp = crate::now().seconds();
+        let signatures = sign(&self.secrets, event.id, timestamp, &event.body);
+        let mut request = hyper::Request::post(&self.url[Position::BeforePath..Position::AfterQuery])
+            .header(HOST, &self.url[Position::BeforeHost..Position::AfterPort])
+            .header(USER_AGENT, crate::client::USER_AGENT)
+            .header(ACCEPT, "*/*")
+            .header(CONTENT_TYPE, "application/json")
+            .header(header::ID, event.id)
+            .header(header::TIMESTAMP, timestamp)
+            .header(header::SIGNATURE, signatures.standard)
+            .header(header::KB_SIGNATURE, signatures.kb)
+            .header(header::KB_EVENT_ID, event.id)
+            .header(header::KB_EVENT, event.r#type)
+            .header(header::KB_ATTEMPT, event.attempt);
+        if let Some(credentials) = basic_credentials(&self.url) {
+            request = request.header(AUTHORIZATION, credentials);
+        }
+        if let Some(sequence) = event.sequence {
+            request = request.header(header::KB_DELIVERY, sequence).header(header::KB_SEQUENCE, sequence);
+        }
+        if event.stale {
+            request = request.header(STALE_HEADER, "true");
+        }
+        request.body(event.body.into())
+    }
+}
+
+fn basic_credentials(url: &Url) -> Option<String> {
+    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&pair)))))
+}
