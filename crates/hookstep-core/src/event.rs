@@ -1,7 +1,8 @@
 //! The parts of an event, each checked once.
 
+use crate::json::{canonical, whole};
 use crate::text::{Name, check_name};
-use crate::{Invalid, destination::Destination, json::canonical, json_as_text};
+use crate::{Invalid, destination::Destination, json_as_text};
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -92,17 +93,17 @@ fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> 
 /// Goes by the JSON text, so that an integer of any size keeps its digits.
 fn name_or_integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let json = <&RawValue>::deserialize(deserializer)?.get();
-    let text = if is_integer(json) {
-        json.to_owned()
-    } else {
-        serde_json::from_str(json).map_err(|_| de::Error::custom("must be a string or an integer"))?
-    };
+    let text = integer_id(json).or_else(|| serde_json::from_str(json).ok());
+    let text = text.ok_or_else(|| de::Error::custom("must be a string or an integer"))?;
     Name::try_from(text).map(String::from).map_err(de::Error::custom)
 }
 
-/// `json` must be well formed.
-pub(crate) fn is_integer(json: &str) -> bool {
-    json.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
+/// The id that a whole number stands for. `json` must be well formed.
+pub(crate) fn integer_id(json: &str) -> Option<String> {
+    if json.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit()) {
+        return Some(json.to_owned());
+    }
+    Some(whole(&json.parse().ok()?)?.to_string())
 }
 
 /// The publisher's JSON text, byte for byte. It is checked, and never parsed into values.
@@ -218,7 +219,8 @@ mod tests {
         let id = |json: &str| serde_json::from_str::<Object>(&format!(r#"{{"type":"t","id":{json}}}"#)).map(|o| o.id);
         assert_eq!(id("123456789012345678901234567890").unwrap(), "123456789012345678901234567890");
         assert_eq!(id(r#""c\u0031""#).unwrap(), "c1");
-        for json in ["1.5", "null", "true", r#""""#, r#""a\u0000""#] {
+        assert_eq!(id("7.0").unwrap(), "7");
+        for json in ["1.5", "1e30", "null", "true", r#""""#, r#""a\u0000""#] {
             assert!(id(json).is_err(), "{json}");
         }
     }

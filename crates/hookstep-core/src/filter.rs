@@ -1,6 +1,6 @@
 //! Which events a webhook wants, by the values in them.
 
-use crate::event::{Data, EventType, Object, is_integer};
+use crate::event::{Data, EventType, Object, integer_id};
 use crate::{Invalid, text::Name};
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -156,7 +156,7 @@ enum Scalar {
 impl Scalar {
     /// An integer that is an object's id becomes text, as it does when it is published.
     fn listed(pointer: &str, json: &str) -> Option<Self> {
-        if pointer == "/object/id" && is_integer(json) { Some(Self::Text(json.into())) } else { Self::read(json) }
+        integer_id(json).filter(|_| pointer == "/object/id").map(Self::Text).or_else(|| Self::read(json))
     }
 
     fn read(json: &str) -> Option<Self> {

@@ -20,8 +20,9 @@ pub enum Error {
     /// The operation did nothing, because a request with its idempotency key has been answered.
     #[error("this request was answered before")]
     Repeated(Reply),
-    #[error("Idempotency-Key: this key was used with a different body; send the same bytes, or use a new key")]
-    IdempotencyMismatch,
+    /// An idempotency key was used before, for something else.
+    #[error("{0}")]
+    IdempotencyMismatch(String),
     #[error("cursor: events after this cursor have expired; read again without it")]
     CursorExpired,
     #[error("another server has taken over the webhook")]

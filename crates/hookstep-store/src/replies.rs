@@ -61,7 +61,10 @@ impl Remembered {
     pub(crate) fn check(&self, org: OrgKey, claim: &Claim) -> Result<()> {
         match self.0.get(&(org, claim.key.to_vec())) {
             None => Ok(()),
-            Some(first) if first.request != claim.request => Err(Error::IdempotencyMismatch),
+            Some(first) if first.request != claim.request => Err(Error::IdempotencyMismatch(
+                "Idempotency-Key: this key was used with a different body; send the same bytes, or use a new key"
+                    .into(),
+            )),
             Some(First { reply: Some(reply), .. }) => Err(Error::Repeated(reply.clone())),
             Some(_) => {
                 Err(Error::Conflict("Idempotency-Key: the first request with this key is still under way".into()))

@@ -27,6 +27,7 @@ fn slip(text: &str, at: usize) -> Option<&'static str> {
         }
         (_, '\'' | '‘' | '’' | '“' | '”' | '„') => "names and strings need straight double quotes",
         (_, '\u{a0}' | '\u{202f}' | '\u{200b}' | '\u{feff}') => "there is a no-break or invisible space; remove it",
+        (None, '`') => "it starts with a Markdown fence; remove the fences",
         (_, '\0') => "there is a NUL, as in UTF-16 with no byte-order mark; use UTF-8",
         (Some('}' | ']'), '{' | '[') => "a second value follows the first, with no comma or list to join them",
         (Some('{' | ',' | ':' | '['), letter) if letter.is_alphabetic() => {

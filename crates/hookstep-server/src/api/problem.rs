@@ -63,7 +63,9 @@ impl From<Error> for Problem {
                 (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value")
             }
             Error::UrlRefused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "url_refused"),
-            Error::Store(StoreError::IdempotencyMismatch) => (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch"),
+            Error::Store(StoreError::IdempotencyMismatch(_)) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch")
+            }
             Error::Busy(_) | Error::Store(StoreError::Overloaded) => (StatusCode::TOO_MANY_REQUESTS, "overloaded"),
             Error::Store(StoreError::Damaged(_)) => {
                 tracing::error!(%error, "a request failed");

@@ -2,7 +2,7 @@
 
 use super::append::Appender;
 use super::{Done, Session, publish, record};
-use crate::{Change, Error, Flight, Published, Record, Result, lines::Lines, sql::Durability, tx::Tx};
+use crate::{Change, Error, Flight, Record, Result, lines::Lines, sql::Durability, tx::Tx};
 use std::{collections::HashSet, mem::take, sync::Arc};
 
 const MAX_JOBS: usize = 1024;
@@ -12,7 +12,7 @@ const MAX_BYTES: usize = 4 << 20;
 #[derive(Default)]
 pub(super) struct Group {
     publishes: Vec<publish::Request>,
-    publishers: Vec<Done<Published>>,
+    publishers: Vec<Done<publish::Outcome>>,
     records: Vec<Arc<Record>>,
     recorders: Vec<Done<()>>,
     events: usize,
@@ -20,7 +20,7 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub(super) fn add_publish(&mut self, request: publish::Request, done: Done<Published>) {
+    pub(super) fn add_publish(&mut self, request: publish::Request, done: Done<publish::Outcome>) {
         self.events += request.drafts.len();
         self.bytes += request.drafts.iter().map(|draft| draft.data.as_str().len()).sum::<usize>();
         self.publishes.push(request);

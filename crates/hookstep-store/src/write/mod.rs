@@ -4,6 +4,7 @@ mod append;
 mod group;
 mod publish;
 mod record;
+mod repeats;
 mod report;
 
 pub(crate) use report::Report;
@@ -24,7 +25,7 @@ const QUEUE: usize = 8192;
 type Done<T> = oneshot::Sender<Result<T>>;
 
 enum Job {
-    Publish(publish::Request, Done<crate::Published>),
+    Publish(publish::Request, Done<publish::Outcome>),
     Record(Arc<crate::Record>, Done<()>),
     Alone(Box<dyn FnOnce(&mut Session) + Send>),
 }

@@ -1,27 +1,38 @@
 //! Publishing. Each request is judged before any of it is appended, so a refused one costs its group nothing.
 
+use super::repeats::{Firsts, load_firsts};
 use super::{Job, append::Appender};
 use crate::replies::Remembered;
 use crate::{Claim, Draft, Error, Org, Published, Receipt, Result, Store};
-use crate::{events::Heading, lines::Lines, sql::params, tx::Tx};
-use hookstep_core::id::{OrgId, OrgKey, WebhookKey};
-use std::collections::{HashMap, HashSet};
+use crate::{lines::Lines, sql::params, tx::Tx};
+use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookKey};
+use std::collections::HashSet;
 
 const MAX_DELIVERIES: usize = 100_000;
+/// A request needs a third round only if others take more of its keys while it is being compared.
+const MAX_ROUNDS: usize = 8;
 
 pub(super) struct Request {
     pub org: OrgKey,
     org_id: OrgId,
     pub drafts: Vec<Draft>,
-    is_batch: bool,
+    pub is_batch: bool,
     claim: Option<Claim>,
+    /// The stored events that its drafts were found to repeat faithfully. `None` until they have been compared.
+    pub repeated: Option<HashSet<EventId>>,
+}
+
+pub(super) enum Outcome {
+    Published(Published),
+    /// Nothing was done, since some keys are in use. Comparing may take long, so it is not the writer's job.
+    Uncompared(Request),
 }
 
 impl Store {
     /// Returns once the event and its deliveries are on disk.
     pub async fn publish(&self, org: &Org, draft: Draft, claim: Option<Claim>) -> Result<Published> {
-        let request = Request { org: org.key, org_id: org.id, drafts: vec![draft], is_batch: false, claim };
-        self.0.writer.try_ask(|done| Job::Publish(request, done)).await
+        let drafts = vec![draft];
+        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: false, claim, repeated: None }).await
     }
 
     /// Whether an event with this idempotency key of its own is kept.
@@ -35,20 +46,26 @@ impl Store {
 
     /// Stores all of the events, in order, or none.
     pub async fn publish_batch(&self, org: &Org, drafts: Vec<Draft>, claim: Option<Claim>) -> Result<Published> {
-        let request = Request { org: org.key, org_id: org.id, drafts, is_batch: true, claim };
-        self.0.writer.try_ask(|done| Job::Publish(request, done)).await
+        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: true, claim, repeated: None }).await
+    }
+
+    async fn submit(&self, mut request: Request) -> Result<Published> {
+        for _ in 0..MAX_ROUNDS {
+            match self.0.writer.try_ask(|done| Job::Publish(request, done)).await? {
+                Outcome::Published(published) => return Ok(published),
+                Outcome::Uncompared(returned) => request = self.read(move |tx| returned.compare_repeats(tx)).await?,
+            }
+        }
+        Err(Error::Overloaded)
     }
 }
-
-/// The first event under each of the events' own idempotency keys.
-type Firsts = HashMap<(OrgKey, String), Heading>;
 
 pub(super) fn apply(
     tx: &mut Tx<'_>,
     requests: Vec<Request>,
     lines: &mut Lines,
     appender: &mut Appender<'_>,
-) -> Result<Vec<Result<Published>>> {
+) -> Result<Vec<Result<Outcome>>> {
     appender.open(tx, requests.iter().map(|request| request.org))?;
     let mut remembered =
         tx.recall(requests.iter().filter_map(|request| Some((request.org, request.claim.as_ref()?))))?;
@@ -63,7 +80,11 @@ pub(super) fn apply(
             results.push(Err(refusal));
             continue;
         }
-        let Request { org, org_id, drafts, is_batch, claim } = request;
+        if request.has_uncompared_repeats(&firsts) {
+            results.push(Ok(Outcome::Uncompared(request)));
+            continue;
+        }
+        let Request { org, org_id, drafts, is_batch, claim, .. } = request;
         let mut receipts = Vec::with_capacity(drafts.len());
         for (draft, webhooks) in drafts.into_iter().zip(routed) {
             let key = draft.idempotency_key.clone().map(|key| (org, key));
@@ -80,20 +101,10 @@ pub(super) fn apply(
             remembered.add(org, &claim, reply.clone());
             replies.push((org, claim, reply));
         }
-        results.push(Ok(published));
+        results.push(Ok(Outcome::Published(published)));
     }
     tx.remember(replies.iter().map(|(org, claim, reply)| (*org, claim, reply)))?;
     Ok(results)
-}
-
-fn load_firsts(tx: &mut Tx<'_>, requests: &[Request]) -> Result<Firsts> {
-    let keys = requests.iter().flat_map(|request| {
-        request.drafts.iter().filter_map(|draft| Some(params![request.org, draft.idempotency_key.as_ref()?]))
-    });
-    const SELECT: &str = "SELECT org, idempotency_key, created_at, nonce, type, api_version, object_type, object_id
-        FROM events WHERE org = ?1 AND idempotency_key = ?2";
-    let firsts = tx.sql.query_each(SELECT, keys, |row| Ok(((row.get()?, row.get()?), Heading::read(row)?)))?;
-    Ok(firsts.into_iter().collect())
 }
 
 fn judge(

@@ -184,6 +184,7 @@ async fn a_common_slip_in_json_is_named_with_its_place() {
         (r#"{"type":"a","data":None}"#, "true, false and null"),
         ("{'type':'a'}", "straight double quotes"),
         ("{“type”:“a”}", "straight double quotes"),
+        ("```json\n{}\n```", "Markdown"),
         ("{type:a}", "lacks its double quotes"),
         ("{\u{a0}\"type\":\"a\"}", "no-break"),
         ("{\"type\":\"a\"}\n{\"type\":\"b\"}", "a second value"),

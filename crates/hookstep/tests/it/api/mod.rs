@@ -6,6 +6,7 @@ mod catalog;
 mod console_forms;
 mod console_links;
 mod encryption;
+mod event_keys;
 mod feed;
 mod feed_following;
 mod first_start;
