@@ -13,7 +13,7 @@ pub(super) const FILE_NAME: &str = "inbox.db";
 pub(super) fn lock(folder: &Path) -> Result<File> {
     claim(folder).map_err(|error| match error {
         TryLockError::WouldBlock => DbError::InUse(folder.to_owned()),
-        TryLockError::Error(cause) => DbError::Folder { path: folder.to_owned(), cause: cause.to_string() },
+        TryLockError::Error(cause) => DbError::Folder { path: folder.to_owned(), cause: cause.into() },
     })
 }
 
@@ -39,7 +39,7 @@ pub(super) fn connect_as_guest(folder: &Path) -> Result<Option<Connection>> {
 pub(super) fn locate(folder: &Path, error: DbError) -> DbError {
     match error {
         DbError::Damaged(_) | DbError::Failed(_) => {
-            DbError::Folder { path: folder.join(FILE_NAME), cause: error.to_string() }
+            DbError::File { path: folder.join(FILE_NAME), cause: error.to_string() }
         }
         error => error,
     }

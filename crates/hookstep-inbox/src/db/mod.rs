@@ -24,7 +24,7 @@ use owner::Owner;
 use rusqlite::ErrorCode;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::{io, sync::Arc};
 use store::Storing;
 use tokio::sync::{Notify, oneshot, watch};
 
@@ -42,7 +42,9 @@ pub enum DbError {
     #[error("the inbox's database failed: {0}")]
     Failed(String),
     #[error("cannot use {}: {cause}", path.display())]
-    Folder { path: PathBuf, cause: String },
+    Folder { path: PathBuf, cause: Arc<io::Error> },
+    #[error("cannot open {}: {cause}", path.display())]
+    File { path: PathBuf, cause: String },
     #[error("another Hookstep is already using the data folder {}; stop it, or choose another --data-dir", .0.display())]
     InUse(PathBuf),
     #[error("an older `hookstep receive` is running on {}; stop it first, or use that release's `hookstep inbox`", .0.display())]
@@ -53,6 +55,15 @@ pub enum DbError {
     NewerFormat { found: u32, known: u32 },
     #[error("{0}")]
     Refused(String),
+}
+
+impl DbError {
+    /// Whether it lasts until the inbox is given another folder.
+    pub fn is_wrong_setting(&self) -> bool {
+        use io::ErrorKind::*;
+        matches!(self, Self::Folder { cause, .. }
+            if matches!(cause.kind(), AlreadyExists | NotADirectory | NotFound | PermissionDenied | ReadOnlyFilesystem))
+    }
 }
 
 impl From<rusqlite::Error> for DbError {

@@ -45,7 +45,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<()> {
     let (lines, waiting_lines) = mpsc::channel(MAX_WAITING_LINES);
     tokio::select! {
-        () = signals::stop_requested()? => Ok(()),
+        () = signals::interrupted()? => Ok(()),
         failed = follow(args, &lines) => failed,
         failed = print_all(waiting_lines) => failed,
     }

@@ -137,3 +137,23 @@ async fn an_inbox_of_format_1_is_not_migrated_under_the_receive_that_runs_on_it(
     assert_eq!(each(&inbox.list().await, "id"), ["failing", "waiting", "handled"]);
     assert_eq!(format(&inbox), 2);
 }
+
+#[tokio::test]
+async fn a_feed_that_format_1_read_is_read_again_for_its_webhook_from_the_first_id_that_is_remembered() {
+    let (mut inbox, feed) = (released().await, Receiver::start().await);
+    let pruned_and_read = format!(
+        "DELETE FROM bodies WHERE position = 1; DELETE FROM events WHERE position = 1;
+        UPDATE events SET received_at = 1767225600000000;
+        INSERT INTO feeds VALUES ('{}/v1/webhook-events', 0, 'of-any-organisation')",
+        feed.url()
+    );
+    inbox.alter(&pruned_and_read).await;
+    let flags = ["--feed-url", &feed.url(), "--feed-key", "k", "--webhook", "wh_1", "--reconcile-since", "1970-01-01"];
+    inbox.restart(&flags).await;
+
+    let target = feed.request(1).await.target;
+    assert_eq!(
+        target,
+        "/hook/v1/webhook-events?limit=100&webhook_id=wh_1&created_since=2026-01-01T00%3A00%3A00.000000Z"
+    );
+}

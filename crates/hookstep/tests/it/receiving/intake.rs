@@ -192,3 +192,10 @@ async fn a_folder_in_use_or_of_a_newer_format_and_a_malformed_secret_stop_the_st
     database.pragma_update(None, "user_version", 99).unwrap();
     another(SECRET).await.failed(1, "newer");
 }
+
+#[tokio::test]
+async fn a_data_folder_that_is_a_file_is_a_wrong_setting() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut receive = hookstep(&["receive", "--listen", "127.0.0.1:0", "--secret", SECRET, "--data-dir"]);
+    Process::run(receive.arg(file.path())).await.failed(2, "cannot use");
+}
