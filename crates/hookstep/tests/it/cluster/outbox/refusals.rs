@@ -150,3 +150,18 @@ async fn a_row_that_is_not_utf_8_is_named_and_the_rest_go_on() {
     assert_eq!(each(&scene.drained().await, "type"), ["a", "c"]);
     assert_eq!(scene.database.query("SELECT error FROM hookstep_outbox"), "data: is not UTF-8 text");
 }
+
+#[tokio::test]
+async fn a_row_with_the_key_of_another_event_is_refused_and_not_dropped() {
+    let scene = Scene::start().await;
+    scene.insert_about_cards("('1', 'first', '1'), ('1', 'between', '2'), ('1', 'copy', '3'), ('1', 'last', '4')");
+    scene
+        .database
+        .query("UPDATE hookstep_outbox SET key = (SELECT key FROM hookstep_outbox WHERE id = 1) WHERE id = 3");
+
+    let _relay = scene.relay();
+
+    scene.until_left("copy!").await;
+    assert_eq!(each(&scene.server.api().feed().await, "type"), ["first", "between", "last"]);
+    assert!(scene.database.query("SELECT error FROM hookstep_outbox").contains("idempotency_key"));
+}
