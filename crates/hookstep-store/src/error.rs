@@ -109,6 +109,9 @@ pub enum OpenError {
     HalfRestored(PathBuf),
     #[error("{}: {cause}; `hookstep restore` puts back an earlier backup, and sets this file aside", path.display())]
     Damaged { path: PathBuf, cause: String },
+    /// Another try with the same URL would fare no better.
+    #[error("cannot use the database URL: {0}")]
+    WrongUrl(String),
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]
@@ -116,27 +119,6 @@ pub enum OpenError {
 }
 
 impl OpenError {
-    /// Whether it lasts until the operator changes a setting, or what a setting names.
-    pub fn is_wrong_setting(&self) -> bool {
-        use io::ErrorKind::*;
-        match self {
-            Self::Folder { cause, .. } => matches!(
-                cause.kind(),
-                NotFound
-                    | PermissionDenied
-                    | AlreadyExists
-                    | NotADirectory
-                    | IsADirectory
-                    | ReadOnlyFilesystem
-                    | InvalidFilename
-                    | InvalidData
-            ),
-            Self::MissingKey(_) | Self::WrongKey | Self::NoKeyGiven => true,
-            Self::Moved(_) | Self::HalfRestored(_) | Self::UnfitDatabase { .. } => true,
-            _ => false,
-        }
-    }
-
     /// Says which database file damage was met in. Any other error stays as it is.
     pub fn in_file(self, path: &Path) -> Self {
         match self {

@@ -1,5 +1,6 @@
 //! Readers of flag values that several commands share. Each trims what was pasted around the value.
 
+use crate::exit;
 use anyhow::Context;
 use clap::builder::TypedValueParser;
 use clap::{Arg, Command, error::ErrorKind};
@@ -128,5 +129,5 @@ pub(crate) fn key(text: &str) -> Result<String, String> {
 
 /// The values of `--events`. None at all means every type.
 pub(crate) fn patterns(patterns: Vec<Pattern>) -> anyhow::Result<Option<Patterns>> {
-    (!patterns.is_empty()).then(|| patterns.try_into()).transpose().context("--events")
+    (!patterns.is_empty()).then(|| patterns.try_into()).transpose().context("--events").map_err(exit::wrong_setting)
 }

@@ -15,7 +15,6 @@ mod request_id;
 mod signals;
 
 use clap::{CommandFactory, Parser};
-use logging::Logging;
 use std::{io, process::ExitCode};
 use tokio::task::spawn_blocking;
 
@@ -61,12 +60,13 @@ const STACK_BYTES: usize = 32 << 20;
 
 fn main() -> ExitCode {
     let command = command_line::parse();
-    let logging = match &command {
-        Command::Serve(args) => args.logging,
-        Command::Receive(args) => args.logging,
-        Command::Outbox(args) => args.logging,
-        _ => Logging::default(),
+    let service_logging = match &command {
+        Command::Serve(args) => Some(args.logging),
+        Command::Receive(args) => Some(args.logging),
+        Command::Outbox(args) => Some(args.logging),
+        _ => None,
     };
+    let (is_service, logging) = (service_logging.is_some(), service_logging.unwrap_or_default());
     logging.start();
     panics::end_the_process();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
@@ -82,7 +82,7 @@ fn main() -> ExitCode {
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
             logging.last_words(&error);
-            exit::status(&error).into()
+            exit::status(&error, is_service).into()
         }
     };
     logging::flush();

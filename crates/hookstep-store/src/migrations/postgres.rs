@@ -21,7 +21,7 @@ pub(crate) enum IfEmpty {
 pub(crate) fn upgrade(url: &DatabaseUrl, if_empty: IfEmpty) -> Result<(), OpenError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::unavailable)?;
     runtime.block_on(async {
-        let (mut client, mut first_seen) = (url.connect().await?, None);
+        let (mut client, mut first_seen) = (url.connect_at_start().await?, None);
         while let Some(lease_ends) = try_upgrade(&mut client, if_empty).await? {
             // A lease that nobody renews is a killed server's, and soon over.
             if lease_ends > *first_seen.get_or_insert(lease_ends) {

@@ -2,13 +2,13 @@
 
 use super::parameters::Parameters;
 use super::tls::{self, Security};
-use crate::{Error, Result};
+use crate::{Error, OpenError, Result};
 use futures_util::future::select_ok;
 use hookstep_core::Invalid;
 use std::{net::IpAddr, str::FromStr, time::Duration};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::config::{SslMode, SslNegotiation, TargetSessionAttrs};
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{Client, Config, error::SqlState};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
@@ -45,29 +45,58 @@ impl DatabaseUrl {
 
     /// A new connection to a host that takes writes, driven by a task on the present runtime.
     pub async fn connect(&self) -> Result<Client> {
-        let mut causes = vec![String::new(); self.hosts.len()];
-        let attempts = self.hosts.iter().zip(&mut causes).zip(0..).map(|((host, cause), place)| {
+        self.race().await.map_err(|failure| Error::Unavailable(failure.cause))
+    }
+
+    /// The same for a process that is starting, which should give up if the URL itself is at fault.
+    pub async fn connect_at_start(&self) -> Result<Client, OpenError> {
+        self.race().await.map_err(|Failure { cause, is_lasting }| match is_lasting {
+            true => OpenError::WrongUrl(cause),
+            false => Error::Unavailable(cause).into(),
+        })
+    }
+
+    async fn race(&self) -> Result<Client, Failure> {
+        let mut failures = vec![Failure::default(); self.hosts.len()];
+        let attempts = self.hosts.iter().zip(&mut failures).zip(0..).map(|((host, failure), place)| {
             Box::pin(async move {
                 sleep(HEAD_START * place).await;
-                host.connect(self.timeout).await.map_err(|failure| *cause = failure)
+                host.connect(self.timeout).await.map_err(|failed| *failure = failed)
             })
         });
         let connected = select_ok(attempts).await.map(|(client, _)| client);
-        connected.map_err(|()| match &causes[..] {
-            [only] => Error::unavailable(only),
+        connected.map_err(|()| match &failures[..] {
+            [only] => only.clone(),
             several => {
-                let numbered = several.iter().zip(1..).map(|(cause, place)| format!("host {place}: {cause}"));
-                Error::unavailable(Vec::from_iter(numbered).join("; "))
+                let numbered = several.iter().zip(1..).map(|(failure, at)| format!("host {at}: {}", failure.cause));
+                let is_lasting = several.iter().all(|failure| failure.is_lasting);
+                Failure { cause: Vec::from_iter(numbered).join("; "), is_lasting }
             }
         })
     }
 }
 
+#[derive(Clone, Default)]
+struct Failure {
+    cause: String,
+    is_lasting: bool,
+}
+
+/// Whether the host answered, and it or its certificate does not go with the URL's user, password, database or TLS.
+fn is_lasting(error: &tokio_postgres::Error) -> bool {
+    const REFUSALS: [SqlState; 3] =
+        [SqlState::INVALID_AUTHORIZATION_SPECIFICATION, SqlState::INVALID_PASSWORD, SqlState::INVALID_CATALOG_NAME];
+    error.code().is_some_and(|code| REFUSALS.contains(code))
+        || tls::is_untrusted(error)
+        || ["password missing", "does not support TLS"].iter().any(|words| super::describe(error).ends_with(words))
+}
+
 impl Host {
-    async fn connect(&self, within: Duration) -> Result<Client, String> {
+    async fn connect(&self, within: Duration) -> Result<Client, Failure> {
         let connected = timeout(within, self.config.connect(self.tls.clone())).await;
-        let connected = connected.map_err(|_| "it did not take a connection in time")?;
-        let (client, connection) = connected.map_err(|error| self.explain(&error))?;
+        let late = |_| Failure { cause: "it did not take a connection in time".into(), is_lasting: false };
+        let failed = |error| Failure { cause: self.explain(&error), is_lasting: is_lasting(&error) };
+        let (client, connection) = connected.map_err(late)?.map_err(failed)?;
         tokio::spawn(connection);
         Ok(client)
     }

@@ -164,7 +164,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let database_file = args.database_url.is_none().then(|| args.data_dir.join(DATABASE_FILE));
     let (listener, store, service) = tokio::select! {
         () = &mut stop_requested => return Ok(()),
-        started = start(args) => started.map_err(|error| diagnose(error, database_file.as_deref()))?,
+        started = start(args) => started.map_err(|error| locate(error, database_file.as_deref()))?,
     };
 
     let stop = CancellationToken::new();
@@ -213,13 +213,11 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
     Ok((listener, store, service))
 }
 
-/// Marks a failure to start that is a wrong setting, and has one that came from a SQLite store name its file.
-fn diagnose(error: anyhow::Error, database_file: Option<&Path>) -> anyhow::Error {
-    let is_from_store = match (error.downcast_ref::<OpenError>(), error.downcast_ref()) {
-        (Some(cause), _) if cause.is_wrong_setting() => return wrong_setting(error),
-        (Some(OpenError::Store(_)), _) | (_, Some(StartError::Store(_))) => true,
-        _ => error.is::<hookstep_store::Error>(),
-    };
+/// Has a failure to start that came from a SQLite store name its file.
+fn locate(error: anyhow::Error, database_file: Option<&Path>) -> anyhow::Error {
+    let is_from_store = error.is::<hookstep_store::Error>()
+        || matches!(error.downcast_ref(), Some(OpenError::Store(_)))
+        || matches!(error.downcast_ref(), Some(StartError::Store(_)));
     match database_file.filter(|_| is_from_store) {
         Some(file) => anyhow!(
             "cannot start on {}: {error:#}. If the file is damaged, `hookstep restore` puts back a backup, and sets it aside",

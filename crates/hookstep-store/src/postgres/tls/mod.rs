@@ -100,8 +100,7 @@ fn read_roots(path: &str, roots: &mut RootCertStore) -> Result<Vec<CertificateDe
 
 /// Why the database's certificate was refused, where rustls has only a variant's name for it.
 pub(super) fn refusal(error: &tokio_postgres::Error) -> Option<String> {
-    let cause = error.source()?.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref()?;
-    let rustls::Error::InvalidCertificate(fault) = cause else { return None };
+    let fault = certificate_fault(error)?;
     let words = match fault {
         CertificateError::ExpiredContext { .. }
         | CertificateError::NotValidYetContext { .. }
@@ -113,6 +112,21 @@ pub(super) fn refusal(error: &tokio_postgres::Error) -> Option<String> {
         _ => "is not one that a trusted authority issued for a server",
     };
     Some(format!("its certificate {words}"))
+}
+
+/// Whether the certificate was refused for more than its dates, which a renewal or a clock may soon mend.
+pub(super) fn is_untrusted(error: &tokio_postgres::Error) -> bool {
+    use CertificateError::*;
+    certificate_fault(error).is_some_and(|fault| {
+        !matches!(fault, Expired | ExpiredContext { .. } | NotValidYet | NotValidYetContext { .. })
+    })
+}
+
+fn certificate_fault(error: &tokio_postgres::Error) -> Option<&CertificateError> {
+    match error.source()?.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref()? {
+        rustls::Error::InvalidCertificate(fault) => Some(fault),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

@@ -12,9 +12,9 @@ mod table;
 use crate::flags::{Hidden, trimmed};
 use crate::logging::Logging;
 use crate::remote::{self, Remote};
-use crate::{output, signals};
+use crate::{exit, output, signals};
 use anyhow::{Result, bail};
-use hookstep_store::DatabaseUrl;
+use hookstep_store::{DatabaseUrl, OpenError};
 use publisher::Publisher;
 use relay::Relay;
 use std::time::Duration;
@@ -48,6 +48,9 @@ enum Fault {
     /// Waiting cannot help.
     #[error("{0}")]
     Lasting(String),
+    /// Nor can another start.
+    #[error("{0}")]
+    WrongSetting(String),
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -56,9 +59,13 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     };
     let mut relay = Relay::new(Publisher::new(Remote::new(args.remote)?));
     let relaying = async {
+        if let Err(error @ OpenError::WrongUrl(_)) = source.connect_at_start().await {
+            bail!(error);
+        }
         loop {
             match relay.run(&source).await {
                 Err(fault @ Fault::Lasting(_)) => bail!(fault),
+                Err(fault @ Fault::WrongSetting(_)) => return Err(exit::wrong_setting(fault)),
                 Err(fault @ Fault::Passing(_)) => tracing::warn!("{fault}; trying again"),
             }
             sleep(AFTER_A_FAULT).await;

@@ -76,7 +76,7 @@ impl Publisher {
             None => {}
             // No `--org` is needed while every row names its organisation.
             Some(problem) if problem.status == StatusCode::UNPROCESSABLE_ENTITY && self.org().is_none() => {}
-            Some(problem) => return Err(Fault::Lasting(problem.reason())),
+            Some(problem) => return Err(Fault::WrongSetting(problem.reason())),
         }
         self.has_worked = true;
         Ok(())

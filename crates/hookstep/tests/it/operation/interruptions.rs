@@ -35,9 +35,13 @@ fn with_a_given_key() -> Setup {
     Setup::on_sqlite().flag("--encryption-key", ENCRYPTION_KEY)
 }
 
-fn publish(wrapper: &[String], server: &Receiver, arguments: &[&str]) -> Process {
-    let mut publish = hookstep_under(wrapper, &["publish", "--url", &format!("http://{}", server.address())]);
-    Process::spawn(publish.args(arguments).env("HOOKSTEP_KEY", OPERATOR_KEY))
+/// The tests themselves may run under `nohup`, or in the background.
+fn heeding_signals(arguments: &[&str]) -> Command {
+    hookstep_under(&["env".into(), "--default-signal".into()], arguments)
+}
+
+fn publish(mut command: Command, server: &Receiver) -> Process {
+    Process::spawn(command.args(["--url", &format!("http://{}", server.address())]).env("HOOKSTEP_KEY", OPERATOR_KEY))
 }
 
 #[tokio::test]
@@ -63,7 +67,7 @@ async fn publish_says_what_is_in_doubt_whichever_signal_stops_it() {
     {
         let silent = Receiver::start().await;
         silent.always(Answer::never());
-        let mut process = publish(&["env".into(), "--default-signal".into()], &silent, arguments);
+        let mut process = publish(heeding_signals(&[&["publish"], arguments].concat()), &silent);
         silent.wait_for(1).await;
 
         process.signal(signal);
@@ -74,11 +78,23 @@ async fn publish_says_what_is_in_doubt_whichever_signal_stops_it() {
 }
 
 #[tokio::test]
+async fn listen_stops_on_sighup_as_on_sigterm() {
+    let server = Server::start().await;
+    let mut listen = heeding_signals(&["listen", "--url", &format!("http://{}", server.address())]);
+    let mut process = Process::spawn(listen.env("HOOKSTEP_KEY", OPERATOR_KEY));
+    process.logged("following the feed").await;
+
+    process.signal(SIGHUP);
+
+    assert_eq!(process.exit().await.code(), Some(0));
+}
+
+#[tokio::test]
 async fn a_command_under_nohup_carries_on_after_sighup() {
     let server = Receiver::start().await;
     let (held, gate) = Answer::status(202).body(json!({"id": format!("evt_{:032}", 1)}).to_string()).held();
     server.always(held);
-    let mut process = publish(&["nohup".into()], &server, &["a"]);
+    let mut process = publish(hookstep_under(&["nohup".into()], &["publish", "a"]), &server);
     server.wait_for(1).await;
 
     process.signal(SIGHUP);
@@ -91,7 +107,7 @@ async fn a_command_under_nohup_carries_on_after_sighup() {
 async fn a_backup_that_is_stopped_leaves_nothing_and_the_next_clears_up_after_a_killed_one() {
     let (server, folder) = (with_a_given_key().start().await, TempDir::new().unwrap());
     let (data_dir, file) = (server.setup().data_dir(), folder.path().join("backup.db"));
-    let mut backup = hookstep_under(&["env".into(), "--default-signal".into()], &["backup", "--data-dir"]);
+    let mut backup = heeding_signals(&["backup", "--data-dir"]);
     backup.arg(&data_dir).arg("--to").arg(&file);
     stall_at(&data_dir.join("encryption.key")).await;
 

@@ -59,19 +59,20 @@ async fn serve_exits_with_2_for_an_encryption_key_that_is_wrong_malformed_or_mis
 }
 
 #[tokio::test]
-async fn services_exit_with_2_for_an_unknown_database_or_user_and_serve_with_1_for_a_database_that_is_away() {
+async fn services_exit_with_2_for_a_url_that_the_database_refuses_and_serve_with_1_if_it_is_away() {
     let (postgres, server) = (Postgres::start(), Setup::on_sqlite().start().await);
     let setup = Setup::on_postgres(postgres.database());
     let url = setup.database().unwrap().url();
 
-    for (url, words) in [(format!("{url}_typo"), "_typo"), (url.replace("hookstep@", "nobody@"), "nobody")] {
+    let no_tls = (format!("{url}?sslmode=require"), "TLS");
+    for (url, words) in [no_tls, (format!("{url}_typo"), "_typo"), (url.replace("hookstep@", "nobody@"), "nobody")] {
         assert_exit(setup.clone().flag("--database-url", &url).fail_to_start().await, 2, words);
         Process::run(&mut outbox(&server, &url, OPERATOR_KEY)).await.failed(2, words);
     }
     Process::run(&mut outbox(&server, &url, "mistyped")).await.failed(2, "API key");
 
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    assert_exit(setup.flag("--database-url", format!("postgres://me@{closed}/db")).fail_to_start().await, 1, "");
+    assert_exit(setup.flag("--database-url", format!("postgres://me@{closed}/db")).fail_to_start().await, 1, "refused");
 }
 
 fn outbox(server: &Server, source_url: &str, key: &str) -> Command {

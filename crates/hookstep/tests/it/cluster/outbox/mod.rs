@@ -112,7 +112,7 @@ async fn a_wrong_key_or_a_missing_table_ends_the_relay_and_blames_no_row() {
     let scene = Scene::start().await;
     scene.database.query(&insert("kept"));
     let mut relay = scene.relay_with("HOOKSTEP_KEY", "wrong");
-    assert!(relay.exit().await.code() == Some(1) && relay.stderr().contains("API key is unknown"));
+    assert!(relay.exit().await.code() == Some(2) && relay.stderr().contains("API key is unknown"));
     assert_eq!(scene.database.query("SELECT count(*) FROM hookstep_outbox WHERE error IS NULL"), "1");
 
     scene.database.query("DROP TABLE hookstep_outbox");
