@@ -57,15 +57,6 @@ pub enum DbError {
     Refused(String),
 }
 
-impl DbError {
-    /// Whether it lasts until the inbox is given another folder.
-    pub fn is_wrong_setting(&self) -> bool {
-        use io::ErrorKind::*;
-        matches!(self, Self::Folder { cause, .. }
-            if matches!(cause.kind(), AlreadyExists | NotADirectory | NotFound | PermissionDenied | ReadOnlyFilesystem))
-    }
-}
-
 impl From<rusqlite::Error> for DbError {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::Error::*;

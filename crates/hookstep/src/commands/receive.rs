@@ -2,7 +2,7 @@
 
 use crate::flags::{Hidden, count, http_url, key, listen_address, path, patterns, positive_duration, switch, trimmed};
 use crate::logging::Logging;
-use crate::{exit::wrong_setting, http, signals};
+use crate::{http, signals};
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use hookstep_core::{pattern::Pattern, time::Timestamp};
@@ -136,15 +136,14 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         handler,
         handler_timeout: args.handler_timeout,
         retry_schedule: args.retry_schedule,
-        events: patterns(args.events).map_err(wrong_setting)?,
+        events: patterns(args.events)?,
         forward_tests: args.forward_tests,
         drop_stale: args.drop_stale,
         max_backlog: args.max_backlog,
         reconcile: feeds
             .map(|feed| Reconcile { feed, every: args.reconcile_every, since: args.reconcile_since })
             .collect(),
-    });
-    let inbox = inbox.map_err(|error| if error.is_wrong_setting() { wrong_setting(error) } else { error.into() })?;
+    })?;
 
     let stop = CancellationToken::new();
     tokio::join!(http::serve(listener, inbox.router(), args.patience, stop.clone()), async {
