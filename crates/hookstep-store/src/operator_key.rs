@@ -2,7 +2,7 @@
 
 use crate::setup::{set, setting};
 use crate::sql::{Durability, Sql};
-use crate::{Error, KeyHash, Location, OpenError, Result, Store};
+use crate::{Change, Error, KeyHash, Location, OpenError, Result, Store};
 use crate::{folder::Folder, postgres::Postgres, sqlite::Sqlite, tx::NO_ORG};
 use hookstep_core::time::Timestamp;
 use std::{io, path::PathBuf};
@@ -98,7 +98,11 @@ pub fn replace_operator_key(
     key: KeyHash,
     show: impl FnOnce() -> io::Result<()>,
 ) -> Result<(), OpenError> {
-    let replace = |sql: &mut dyn Sql| Ok(generate(sql, key, show).and_then(|()| sql.commit())?);
+    let replace = |sql: &mut dyn Sql| {
+        generate(sql, key, show)?;
+        sql.announce(&[Change::Access])?;
+        Ok(sql.commit()?)
+    };
     match location {
         Location::Postgres(url) => replace(&mut Postgres::begin_on_existing(url)?),
         Location::Folder(path) => {

@@ -10,6 +10,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 
 const OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// Returns the given ones. With none, the server goes by the generated key that the store has at any time.
 pub(crate) async fn settle(given: &[String], store: &Store, public_url: &str) -> Result<Vec<KeyHash>> {
     if !given.is_empty() {
         store.retire_operator_key().await?;
@@ -20,13 +21,13 @@ pub(crate) async fn settle(given: &[String], store: &Store, public_url: &str) ->
         OperatorKey::NotMadeYet => make_in_file(store, public_url).await?,
         key => key,
     };
-    let OperatorKey::Generated(hash) = key else {
+    let OperatorKey::Generated(_) = key else {
         return Err(wrong_setting(anyhow!(
             "no operator key is given, though an earlier start had one; \
              set HOOKSTEP_OPERATOR_KEY, or generate a new key with `hookstep operator-key`"
         )));
     };
-    Ok(vec![hash])
+    Ok(Vec::new())
 }
 
 async fn make_and_show(store: &Store, public_url: &str) -> Result<OperatorKey> {

@@ -2,7 +2,7 @@
 
 use super::{Error, Result};
 use hookstep_core::{access::Grant, id::OrgRef};
-use hookstep_store::{KeyHash, Org, Store};
+use hookstep_store::{KeyHash, OperatorKey, Org, Store};
 use quick_cache::sync::Cache;
 use std::time::{Duration, Instant};
 use std::{hash::Hash, sync::Arc};
@@ -21,6 +21,7 @@ pub(super) struct Key {
 
 pub(crate) struct Directory {
     store: Store,
+    /// Those that were given. With none, the store's generated key counts.
     operators: Vec<KeyHash>,
     keys: Recent<KeyHash, Arc<Key>>,
     /// Under `None`, the implied organisation.
@@ -40,11 +41,21 @@ impl Directory {
 
     pub(super) async fn key(&self, hash: KeyHash) -> Result<Arc<Key>> {
         let read = async {
+            let operator = || Arc::new(Key { hash, grant: Grant::everything(), org: None, is_operator: true });
             if self.operators.contains(&hash) {
-                return Ok(Arc::new(Key { hash, grant: Grant::everything(), org: None, is_operator: true }));
+                return Ok(operator());
             }
-            let (key, org) = self.store.api_key(hash).await?.ok_or(Error::UnknownKey)?;
-            Ok(Arc::new(Key { hash, grant: key.grant, org: org.map(Arc::new), is_operator: false }))
+            match self.store.api_key(hash).await? {
+                Some((key, org)) => {
+                    Ok(Arc::new(Key { hash, grant: key.grant, org: org.map(Arc::new), is_operator: false }))
+                }
+                None if self.operators.is_empty()
+                    && self.store.operator_key().await? == OperatorKey::Generated(hash) =>
+                {
+                    Ok(operator())
+                }
+                None => Err(Error::UnknownKey),
+            }
         };
         self.keys.get(&hash, read).await
     }

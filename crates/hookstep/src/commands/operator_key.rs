@@ -13,7 +13,7 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_DATA_DIR", value_name = "DIR", default_value = "./hookstep-data", value_parser = path)]
     data_dir: PathBuf,
 
-    /// Or the store's PostgreSQL database; each server changes keys when it restarts
+    /// Or the store's PostgreSQL database; its servers may keep running
     #[arg(long, env = "HOOKSTEP_DATABASE_URL", value_name = "URL", hide_env_values = true)]
     #[arg(value_parser = Hidden(trimmed::<DatabaseUrl>))]
     database_url: Option<DatabaseUrl>,
@@ -21,7 +21,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(Args { data_dir, database_url }: Args) -> Result<()> {
     let (key, location) = (generate_key(), database_url.map_or(Location::Folder(data_dir), Location::Postgres));
-    let note = "It is shown only this once. A server that starts without --operator-key takes it, and not the old one.";
+    let note = "It is shown only this once. A server without --operator-key takes it, and not the old one.";
     let show = || writeln!(stdout(), "Operator key: {key}\n\n{note}");
     Ok(hookstep_store::replace_operator_key(location, KeyHash::of(key.as_bytes()), show)?)
 }

@@ -19,12 +19,15 @@ async fn a_ninth_server_gets_its_share() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn renewals_neither_write_leases_nor_read_the_rows_that_a_long_snapshot_keeps() {
-    const OLD_ROWS: u64 = 20_000;
+    const OLD_RENEWALS: u64 = 20_000;
+    // Each needs the id of a transaction that is over, and a new database has had some 700.
+    const OLD_NEWS: u64 = 500;
     let postgres = Postgres::start();
     let setup = Setup::on_postgres(postgres.database());
     let (_server, database) = (setup.clone().start().await, setup.database().unwrap());
     let until =
         async |what: &str, select: &str| eventually(what, async || (database.query(select) == "t").then_some(())).await;
+    until("a renewal", "SELECT n_tup_del > 0 FROM pg_stat_user_tables WHERE relname = 'servers'").await;
     // It ends with its input, also if the test is killed.
     let mut dump = Command::new("psql")
         .args(["-Xq", &database.url()])
@@ -37,28 +40,27 @@ async fn renewals_neither_write_leases_nor_read_the_rows_that_a_long_snapshot_ke
 
     // What hours of renewals and of news leave behind.
     database.query(&format!(
-        "WITH old AS (SELECT n, now() - interval '1 hour' - n * interval '1 second' AS at FROM generate_series(1, {OLD_ROWS}) n),
+        "WITH old AS (SELECT n, now() - interval '1 hour' - n * interval '1 second' AS at FROM generate_series(1, {OLD_RENEWALS}) n),
             renewals AS (INSERT INTO servers (id, expires_at) SELECT (SELECT id FROM servers), at FROM old)
-         INSERT INTO news SELECT (n + 1e9)::text::xid8, at, '' FROM old;
+         INSERT INTO news SELECT n::text::xid8, at, '' FROM old WHERE n <= {OLD_NEWS};
          DELETE FROM servers WHERE expires_at < now(); DELETE FROM news WHERE at < now() - interval '1 hour'"
     ));
-    let count = |what: &str, from: &str| {
-        database
-            .query(&format!("SELECT sum({what}) FROM {from} WHERE relname IN ('servers', 'news')"))
-            .parse::<u64>()
-            .unwrap()
-    };
-    let deleted = || count("n_tup_del", "pg_stat_user_tables");
-    eventually("the statistics", async || (deleted() >= 2 * OLD_ROWS).then_some(())).await;
+    let number = |select: &str| database.query(select).parse::<u64>().unwrap();
+    let of_tables =
+        |what| number(&format!("SELECT sum({what}) FROM pg_stat_user_tables WHERE relname IN ('servers', 'news')"));
+    let read_in =
+        |table| number(&format!("SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = '{table}'"));
+    let until_deleted =
+        async |rows| eventually("deletions", async || (of_tables("n_tup_del") >= rows).then_some(())).await;
+    until_deleted(OLD_RENEWALS + OLD_NEWS).await;
     let versions = || database.query("SELECT string_agg(xmin::text, ' ' ORDER BY shard) FROM leases");
-    let costs = || (count("seq_scan", "pg_stat_user_tables"), count("idx_tup_read", "pg_stat_user_indexes"));
-    let (leases, (scans, entries), renewals) = (versions(), costs(), deleted());
+    let (leases, scans, servers, news) = (versions(), of_tables("seq_scan"), read_in("servers"), read_in("news"));
 
-    eventually("six renewals", async || (deleted() >= renewals + 6).then_some(())).await;
+    until_deleted(of_tables("n_tup_del") + 6).await;
 
-    assert_eq!(versions(), leases);
-    let (scans_after, entries_after) = costs();
-    assert!(scans_after == scans && entries_after - entries < OLD_ROWS, "{:?} after {:?}", costs(), (scans, entries));
+    assert_eq!((versions(), of_tables("seq_scan")), (leases, scans));
+    let (servers, news) = (read_in("servers") - servers, read_in("news") - news);
+    assert!(servers < OLD_RENEWALS && news < OLD_NEWS, "six renewals read {servers} servers and {news} pieces of news");
     dump.wait().unwrap();
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::scene::Cluster;
-use crate::harness::{Json, Load, Receiver, Repeats, SECRET, eventually};
+use crate::harness::{Json, Load, Postgres, Process, Receiver, Repeats, SECRET, Setup, eventually, hookstep};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_revoked_key_stops_working_on_every_server() {
@@ -15,6 +15,22 @@ async fn a_revoked_key_stops_working_on_every_server() {
 
     apis[0].delete(&format!("/v1/api-keys/{}", key["id"].text())).await.expect(204);
     eventually("both to refuse it", async || ([status(1).await, status(2).await] == [401, 401]).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_replaced_operator_key_stops_working_on_a_running_server() {
+    let postgres = Postgres::start();
+    let setup = Setup::on_postgres(postgres.database()).without("--operator-key");
+    let server = setup.clone().in_terminal().start().await;
+    let old = server.api().with_key(&server.printed_operator_key().await);
+    old.get("/v1/orgs").await.expect(200);
+
+    let replaced =
+        Process::run(&mut hookstep(&["operator-key", "--database-url", &setup.database().unwrap().url()])).await;
+
+    let new = replaced.ok().lines().find_map(|line| line.strip_prefix("Operator key: ")).unwrap();
+    server.api().with_key(new).get("/v1/orgs").await.expect(200);
+    eventually("the old key to be refused", async || (old.get("/v1/orgs").await.status == 401).then_some(())).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -71,8 +87,8 @@ async fn a_feed_reader_that_moves_between_servers_misses_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn servers_purge_side_by_side() {
-    let postgres = crate::harness::Postgres::start();
-    let setup = crate::harness::Setup::on_postgres(postgres.database()).flag("--retention", "1s");
+    let postgres = Postgres::start();
+    let setup = Setup::on_postgres(postgres.database()).flag("--retention", "1s");
     let (cluster, receiver) = (Cluster::with(setup, postgres).await, Receiver::start().await);
     cluster.apis()[0].register(&receiver.url()).await;
     for api in cluster.apis() {
