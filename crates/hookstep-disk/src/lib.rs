@@ -42,7 +42,7 @@ impl Guard {
         let mut log_path = path.canonicalize()?.into_os_string();
         log_path.push("-wal");
         let page_bytes = pragma(connection, "PRAGMA page_size")?;
-        let measured = (Instant::now(), Room::measure(&database, 0)?);
+        let measured = (Instant::now(), Room::measure(&database, 0, 0)?);
         // An earlier process may have been killed before a sync, or after one that failed.
         let mut guard = Self { database, log_path: log_path.into(), page_bytes, is_in_doubt: true, measured };
         guard.before_write(connection)?;
@@ -90,7 +90,8 @@ impl Guard {
         if !room.holds_for(at.elapsed()) {
             let bytes = pragma(connection, "PRAGMA page_count")? * self.page_bytes;
             let growth = bytes.saturating_sub(self.database.metadata()?.len());
-            self.measured = (Instant::now(), Room::measure(&self.database, growth)?);
+            let log_bytes = self.log_path.metadata().map_or(0, |log| log.len());
+            self.measured = (Instant::now(), Room::measure(&self.database, growth, log_bytes)?);
         }
         Ok(self.measured.1)
     }

@@ -21,17 +21,17 @@ impl Room {
     /// For a database whose volume cannot be seen from here.
     pub const UNKNOWN: Self = Self { free_bytes: u64::MAX, reserve_bytes: RESERVE_BYTES };
 
-    pub(crate) fn measure(file: &File, promised_bytes: u64) -> io::Result<Self> {
+    /// A log of the usual length is used over and over, so it counts as free: emptying it makes no room for events.
+    pub(crate) fn measure(file: &File, promised_bytes: u64, log_bytes: u64) -> io::Result<Self> {
         let volume = nix::sys::statvfs::fstatvfs(file)?;
         let bytes = |blocks| (u128::from(blocks) * u128::from(volume.fragment_size())).try_into().unwrap_or(u64::MAX);
-        Ok(match bytes(volume.blocks()) {
-            // Some file systems give no figures.
-            0 => Self::UNKNOWN,
-            size => Self {
-                free_bytes: bytes(volume.blocks_available()).saturating_sub(promised_bytes),
-                reserve_bytes: RESERVE_BYTES.min(size / 4),
-            },
-        })
+        // Some file systems give no figures.
+        if volume.blocks() == 0 {
+            return Ok(Self::UNKNOWN);
+        }
+        let reserve_bytes = RESERVE_BYTES.min(bytes(volume.blocks()) / 4);
+        let free_bytes = bytes(volume.blocks_available()).saturating_add(log_bytes.min(reserve_bytes / 4));
+        Ok(Self { free_bytes: free_bytes.saturating_sub(promised_bytes), reserve_bytes })
     }
 
     pub(crate) fn holds_for(self, time: Duration) -> bool {

@@ -14,8 +14,7 @@ pub struct Config {
     /// Trusted beside the built-in roots.
     pub extra_roots: Vec<CertificateDer<'static>>,
     pub delivery_timeout: Duration,
-    pub retention: Duration,
-    pub max_pending_age: Duration,
+    pub retention: crate::Retention,
     /// Attempts in flight. As many connections again may be kept open between attempts.
     pub max_connections: usize,
     pub client_timeout: Duration,
@@ -31,8 +30,8 @@ impl Config {
         self.client_timeout.min(LONGEST_BODY_TIMEOUT)
     }
 
-    /// Events before this instant have expired.
+    /// The feed hides events before this instant. Hiding can be undone, so it goes by the clock as it is.
     pub(crate) fn horizon(&self) -> Timestamp {
-        hookstep_store::now() - self.retention
+        self.retention.periods().horizon(hookstep_store::now())
     }
 }

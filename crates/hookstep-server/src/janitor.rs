@@ -2,9 +2,9 @@
 
 use crate::ops::App;
 use hookstep_core::time::Timestamp;
-use hookstep_store::{Reclaimed, Result, now};
+use hookstep_store::{Result, Store};
 use std::{sync::Arc, time::Duration};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::timeout;
 
 const SHORTEST_ROUND: Duration = Duration::from_millis(100);
 const LONGEST_ROUND: Duration = Duration::from_secs(60);
@@ -12,57 +12,38 @@ const LONGEST_ROUND: Duration = Duration::from_secs(60);
 const ROUNDS_PER_REVISIT: u32 = 30;
 
 pub(crate) async fn run(app: Arc<App>) {
-    let shortest_age = app.config.retention.min(app.config.max_pending_age);
-    let pause = (shortest_age / 100).clamp(SHORTEST_ROUND, LONGEST_ROUND);
     loop {
-        let mut swept = Swept::default();
+        let mut position = Timestamp::default();
         for _ in 0..ROUNDS_PER_REVISIT {
-            if let Err(error) = round(&app, &mut swept).await {
-                tracing::warn!(%error, "retention is held up");
-            }
-            let _ = timeout(pause, app.org_deleted.notified()).await;
+            or_warn(round(&app, &mut position).await);
+            let periods = app.config.retention.periods();
+            let shortest = periods.retention.into_iter().chain(periods.max_pending_age).min().unwrap_or(Duration::MAX);
+            let _ = timeout((shortest / 100).clamp(SHORTEST_ROUND, LONGEST_ROUND), app.org_deleted.notified()).await;
         }
     }
 }
 
-/// How far the earlier rounds came.
-#[derive(Default)]
-struct Swept {
-    deliveries: Timestamp,
-    events: Timestamp,
-}
+/// No part waits for another to succeed: one may be short of the room that the next would free.
+async fn round(app: &App, position: &mut Timestamp) -> Result<()> {
+    let (store, cutoffs) = (&app.store, app.store.cutoffs().await?);
+    // Another server may have been started with other periods.
+    app.config.retention.follow(cutoffs.periods);
 
-async fn round(app: &App, swept: &mut Swept) -> Result<()> {
-    let store = &app.store;
-    let (overdue, horizon) = (now() - app.config.max_pending_age, app.config.horizon());
-    sweep(&mut swept.deliveries, overdue, |after| store.expire_deliveries(after, overdue)).await?;
-
-    let mut freed = sweep(&mut swept.events, horizon, |after| store.purge_events(after, horizon)).await?;
-    while gently(store.erase_deleted()).await? || gently(store.forget_replies()).await? {
-        freed = true;
+    or_warn(store.expire_deliveries(cutoffs, app.config.api_version.as_str().into()).await);
+    let purged = or_warn(store.purge_expired(position, cutoffs).await);
+    let forgot = or_warn(store.forget_replies(cutoffs.now).await);
+    or_warn(erase_deleted(store).await);
+    if purged || forgot || store.room().await?.is_short() {
+        store.reclaim_all().await?;
     }
-    while freed && gently(store.reclaim()).await? == Reclaimed::Part {}
     Ok(())
 }
 
-/// Takes steps from `position` up to `end`. Returns whether any had work to do.
-async fn sweep<Step: Future<Output = Result<Option<Timestamp>>>>(
-    position: &mut Timestamp,
-    end: Timestamp,
-    step: impl Fn(Timestamp) -> Step,
-) -> Result<bool> {
-    let mut worked = false;
-    while let Some(reached) = gently(step(*position)).await? {
-        (*position, worked) = (reached, true);
-    }
-    *position = end.previous();
-    Ok(worked)
+async fn erase_deleted(store: &Store) -> Result<()> {
+    while store.erase_deleted().await? {}
+    Ok(())
 }
 
-/// Rests after a step for as long as it took, which leaves publishing at least half of the writer's time.
-pub(crate) async fn gently<T>(step: impl Future<Output = T>) -> T {
-    let started = Instant::now();
-    let result = step.await;
-    sleep(started.elapsed()).await;
-    result
+fn or_warn<T: Default>(result: Result<T>) -> T {
+    result.inspect_err(|error| tracing::warn!(%error, "retention is held up")).unwrap_or_default()
 }

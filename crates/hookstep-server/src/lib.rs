@@ -17,7 +17,9 @@ mod metrics;
 mod notify;
 mod ops;
 mod replayer;
+mod retention;
 mod tallies;
+mod watch;
 mod wire;
 
 pub use config::Config;
@@ -25,10 +27,11 @@ pub use egress::Proxy;
 pub use metrics::DROPPED_LOG_LINES;
 pub use notify::Smtp;
 pub use ops::{console_link, generate_key};
+pub use retention::Retention;
 
 use dispatch::Dispatcher;
 use egress::Egress;
-use hookstep_store::{Change, Store};
+use hookstep_store::{Change, Store, Timekeeper};
 use metrics::Metrics;
 use ops::App;
 use std::sync::Arc;
@@ -68,6 +71,8 @@ impl Service {
             }
             None => store.busy_lines().await?.into_iter().for_each(|state| dispatcher.update(state, Vec::new())),
         }
+        let timekeeper = Timekeeper::start(store.clone()).await?;
+        chores.spawn(app.stopping.clone().run_until_cancelled_owned(watch::run(app.clone(), timekeeper)));
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(janitor::run(app.clone())));
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(replayer::run(app.clone())));
         chores.spawn(app.stopping.clone().run_until_cancelled_owned(tallies.keep_saving()));

@@ -1,6 +1,7 @@
 //! Carries on the replays that are under way, whichever server or run began them.
 
-use crate::{janitor::gently, ops::App};
+use crate::ops::App;
+use hookstep_store::{Result, Store, gently};
 use std::{sync::Arc, time::Duration};
 use tokio::time::timeout;
 
@@ -8,11 +9,16 @@ const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) async fn run(app: Arc<App>) {
     loop {
-        match gently(app.store.advance_replays()).await {
+        match gently(step(&app.store)).await {
             Ok(true) => continue,
             Ok(false) => {}
             Err(error) => tracing::warn!(%error, "replays are held up"),
         }
         let _ = timeout(LOOK_EVERY, app.replay_started.notified()).await;
     }
+}
+
+/// Like publishing, replaying leaves the disk's reserve alone.
+async fn step(store: &Store) -> Result<bool> {
+    Ok(!store.room().await?.is_short() && store.advance_replays().await?)
 }

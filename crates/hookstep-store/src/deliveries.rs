@@ -196,8 +196,9 @@ impl Tx<'_> {
             if self.headings(state.org, [event.created_at()])?.iter().all(|heading| heading.id != event) {
                 return Ok(Vec::new());
             }
+            // `+ 0` keeps the planner from walking the whole line.
             let select = format!(
-                "SELECT {COLUMNS} FROM deliveries WHERE event_at = ?1 AND webhook = ?2 AND sequence <= ?3
+                "SELECT {COLUMNS} FROM deliveries WHERE event_at = ?1 AND webhook + 0 = ?2 AND sequence <= ?3
                  ORDER BY sequence DESC"
             );
             let mut found = self.sql.all(&select, &params![event.created_at(), state.webhook, last], Kept::read)?;

@@ -2,6 +2,7 @@
 
 use crate::sql::{Durability, params};
 use crate::{Claim, Error, Reclaimed, Result, Store, lines::Lines, search::Search, tx::Tx};
+use crate::{deliveries::Kept, retention::Doomed};
 use hookstep_core::id::{EventId, OrgKey};
 use hookstep_core::{event::Object, time::Timestamp};
 use serde::Serialize;
@@ -111,7 +112,8 @@ impl Tx<'_> {
             "UPDATE mail SET last_answer = ?2 WHERE webhook = ?1",
             BTreeSet::from_iter(answered).into_iter().map(|webhook| params![webhook, &b"(erased)"[..]]),
         )?;
-        self.delete_events(&events, &deliveries)?;
+        let doomed = |&Kept { id, webhook, event_at, created_at, .. }| Doomed { id, webhook, event_at, created_at };
+        self.delete_events(&events, &Vec::from_iter(deliveries.iter().map(doomed)))?;
         lines.save(self)?;
         Ok(events.len())
     }

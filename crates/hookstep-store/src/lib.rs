@@ -73,7 +73,7 @@ pub use renumber::renumber;
 pub use repair::Skipped;
 pub use replay::Replay;
 pub use replies::{Claim, Reply};
-pub use retention::Reclaimed;
+pub use retention::{Ahead, Cutoffs, Periods, Reclaimed, Timekeeper, gently};
 pub use secrets::Secrets;
 pub use setup::{Location, Options};
 pub use sign_ins::{ConsoleLink, Sponsor};

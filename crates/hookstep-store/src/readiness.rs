@@ -15,12 +15,17 @@ pub enum Unready {
     NoReads,
     #[error("the database does not answer in time")]
     Stalled,
+    #[error("the disk is nearly full, so publishes are refused until events expire or the volume grows")]
+    Full,
 }
 
 impl Store {
     /// Goes the way of a publish: through the writer, and through a reader for its key.
     pub async fn readiness(&self) -> Result<(), Unready> {
         let check = async {
+            if self.room().await.map_err(|_| Unready::NoWrites)?.is_short() {
+                return Err(Unready::Full);
+            }
             // It changes no row, so there is nothing to sync, but it is refused wherever a real change would be.
             let touch = "UPDATE feeds SET last_event_at = 0 WHERE org = -1";
             self.write(Durability::Written, |tx| tx.sql.execute(touch, &[])).await.map_err(|_| Unready::NoWrites)?;

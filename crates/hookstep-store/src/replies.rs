@@ -49,6 +49,7 @@ impl fmt::Debug for Reply {
 
 struct First {
     request: Vec<u8>,
+    expires_at: Timestamp,
     /// `None` while it is under way.
     reply: Option<Reply>,
 }
@@ -73,22 +74,28 @@ impl Remembered {
     }
 
     pub(crate) fn add(&mut self, org: OrgKey, claim: &Claim, reply: Reply) {
-        self.0.insert((org, claim.key.to_vec()), First { request: claim.request.to_vec(), reply: Some(reply) });
+        let first = First { request: claim.request.to_vec(), expires_at: Timestamp::MAX, reply: Some(reply) };
+        self.0.insert((org, claim.key.to_vec()), first);
     }
 }
 
 impl Tx<'_> {
     pub(crate) fn recall<'a>(&mut self, claims: impl IntoIterator<Item = (OrgKey, &'a Claim)>) -> Result<Remembered> {
         let (cipher, now) = (self.cipher, self.now);
-        let firsts = self.sql.query_each(
-            "SELECT org, claim, request, status, body FROM replies WHERE org = ?1 AND claim = ?2 AND expires_at > ?3",
-            claims.into_iter().map(|(org, claim)| params![org, claim.key.as_slice(), now]),
+        let mut firsts = self.sql.query_each(
+            "SELECT org, claim, request, expires_at, status, body FROM replies WHERE org = ?1 AND claim = ?2",
+            claims.into_iter().map(|(org, claim)| params![org, claim.key.as_slice()]),
             |row| {
-                let (key, request, status) = ((row.get()?, row.get()?), row.get()?, row.get_optional()?);
-                let body = cipher.open(&row.get::<Vec<u8>>()?)?;
-                Ok((key, First { request, reply: status.map(|status| Reply { status, body }) }))
+                let (key, request, expires_at) = ((row.get()?, row.get()?), row.get()?, row.get()?);
+                let (status, body) = (row.get_optional()?, cipher.open(&row.get::<Vec<u8>>()?)?);
+                Ok((key, First { request, expires_at, reply: status.map(|status| Reply { status, body }) }))
             },
         )?;
+        // Asking for the trusted time costs a statement, and matters only for a reply that the clock has expired.
+        if firsts.iter().any(|(_, first)| first.expires_at <= now) {
+            let trusted = self.trusted_now()?;
+            firsts.retain(|(_, first)| first.expires_at > if first.reply.is_some() { trusted } else { now });
+        }
         Ok(Remembered(firsts.into_iter().collect()))
     }
 

@@ -78,7 +78,8 @@ impl Tx<'_> {
     /// Also removes a few that have expired, which is enough to keep the table from growing.
     fn insert_sign_in(&mut self, token: KeyHash, is_link: bool, sponsor: Sponsor, expires_at: Timestamp) -> Result<()> {
         let delete = "DELETE FROM sign_ins WHERE hash IN (SELECT hash FROM sign_ins WHERE expires_at <= ?1 LIMIT 16)";
-        self.sql.execute(delete, &params![self.now])?;
+        let now = self.trusted_now()?;
+        self.sql.execute(delete, &params![now])?;
         let insert = "INSERT INTO sign_ins (hash, is_link, key_hash, org, expires_at) VALUES (?1, ?2, ?3, ?4, ?5)";
         let org = sponsor.only_org.unwrap_or(NO_ORG);
         self.sql.execute(insert, &params![token.as_bytes(), is_link, sponsor.key.as_bytes(), org, expires_at]).map(drop)

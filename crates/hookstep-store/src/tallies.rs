@@ -13,7 +13,7 @@ impl Store {
         counts.sort_unstable();
         self.write(Durability::Written, move |tx| {
             let webhooks: BTreeSet<_> = counts.iter().map(|(webhook, ..)| *webhook).collect();
-            let (select, oldest) = ("SELECT webhook FROM lines WHERE webhook = ?1", first_hour(tx.now));
+            let (select, oldest) = ("SELECT webhook FROM lines WHERE webhook = ?1", first_hour(tx.trusted_now()?));
             let existing: Vec<WebhookKey> =
                 tx.sql.query_each(select, webhooks.iter().map(|&webhook| params![webhook]), |row| row.get())?;
             tx.sql.execute_each(

@@ -99,8 +99,13 @@ impl Feed {
         Ok(page.map(|event| FeedEvent::new(&self.org, event)))
     }
 
+    /// Also one that has left the feed, for as long as a webhook holds it.
     pub(crate) async fn event(&self, id: EventId) -> Result<FeedEvent> {
-        let app = &self.caller.app;
-        Ok(FeedEvent::new(&self.org, app.store.event(self.org.key, id, app.config.horizon()).await?))
+        let (app, org) = (&self.caller.app, self.org.key);
+        let mut horizon = app.config.horizon();
+        if id.created_at() < horizon && app.store.is_held(org, id).await? {
+            horizon = id.created_at();
+        }
+        Ok(FeedEvent::new(&self.org, app.store.event(org, id, horizon).await?))
     }
 }

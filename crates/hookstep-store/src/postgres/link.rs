@@ -7,7 +7,8 @@ use super::primary::{Era, IDENTITY, Primary};
 use super::{WRITING, statement::Statement};
 use crate::{Error, Result};
 use futures_util::future::{Either, try_join, try_join_all, try_join3};
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::time::{Duration, Instant};
+use std::{cell::Cell, collections::HashMap, sync::Arc};
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 use tokio_postgres::{Client, Row, error::SqlState};
@@ -18,6 +19,9 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(25);
 const PATIENCE: Duration = Duration::from_secs(3);
 const ASK_EVERY: Duration = Duration::from_secs(1);
 const GREETING_TIMEOUT: Duration = Duration::from_secs(4);
+/// PostgreSQL keeps a prepared statement's plan until its table is next analysed. One that was made for a handful of
+/// rows reads the whole table, however that has grown.
+const PLANS_LAST: Duration = Duration::from_millis(500);
 
 /// - A server that freezes in a transaction is cut off, by the timeout or else by its name, and so loses its locks.
 /// - Every statement is written for an index. A plan that suited a table while it was small must not be kept.
@@ -61,6 +65,7 @@ pub(super) struct Link {
     session: Session,
     primary: Arc<Primary>,
     era: Era,
+    planned: Cell<Instant>,
     runtime: Runtime,
 }
 
@@ -70,7 +75,8 @@ impl Link {
         let client = runtime.block_on(primary.url.connect())?;
         let greeted = runtime.block_on(async { timeout(GREETING_TIMEOUT, greet(&client, &primary.name())).await });
         let (session, identity) = greeted.map_err(|_| too_late())??;
-        Ok(Self { client, session, era: primary.found(&identity), primary: primary.clone(), runtime })
+        let (era, planned) = (primary.found(&identity), Cell::new(Instant::now()));
+        Ok(Self { client, session, era, planned, primary: primary.clone(), runtime })
     }
 
     /// First lets the connection's task notice if the database closed it while it was idle.
@@ -84,10 +90,15 @@ impl Link {
 
     /// What opens a transaction.
     pub(super) fn begin(&self, mode: &str) -> String {
-        match &self.session {
+        let mut script = match &self.session {
             Session::Own { .. } => format!("BEGIN {mode}"),
             Session::Pooled(settings) => format!("BEGIN {mode}; {settings}"),
+        };
+        if self.planned.get().elapsed() >= PLANS_LAST {
+            self.planned.set(Instant::now());
+            script.push_str("; DISCARD PLANS");
         }
+        script
     }
 
     /// Sends the script, then the statements, in one round trip. Returns the count or the rows of the last.

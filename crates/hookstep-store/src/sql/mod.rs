@@ -13,6 +13,7 @@ use hookstep_core::{
     id::{DeliveryId, OrgKey, WebhookKey},
     time::Timestamp,
 };
+use hookstep_disk::Room;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Durability {
@@ -71,6 +72,14 @@ pub(crate) trait Sql: Send {
     fn watermark(&mut self) -> Result<Watermark>;
     /// Gives a little unused space back to the disk, outside any transaction.
     fn reclaim(&mut self) -> Result<Reclaimed>;
+    /// Like [`Self::reclaim`], but for however little is unused. Returns whether there was any.
+    fn shrink(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+    /// What is left on the database's volume.
+    fn room(&mut self) -> Result<Room> {
+        Ok(Room::UNKNOWN)
+    }
 }
 
 fn collect<T>(

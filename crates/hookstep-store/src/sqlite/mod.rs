@@ -9,11 +9,13 @@ use hookstep_core::{
     id::{DeliveryId, OrgKey, WebhookKey},
     time::Timestamp,
 };
+use hookstep_disk::{Guard, Room};
 use rusqlite::{Connection, ErrorCode, config::DbConfig, params_from_iter, types::Assign};
 use std::{path::Path, time::Duration};
 
-/// Pages given back to the disk in one step.
+/// Pages given back to the disk in one step. Moving them takes room in the log, so it is fewer when that is short.
 const RECLAIM_PAGES: i64 = 512;
+const SHORT_RECLAIM_PAGES: i64 = 64;
 /// Outlasts the server's own reads. A backup reads for much longer, and publishing must not wait for that.
 const READER_PATIENCE: Duration = Duration::from_millis(50);
 
@@ -21,16 +23,24 @@ pub(crate) struct Sqlite {
     connection: Connection,
     durability: Durability,
     tip: index::Tip,
+    last_commit_failed: bool,
+    /// The store's writer has one. It is dropped after the connection.
+    guard: Option<Guard>,
 }
 
 impl Sqlite {
+    fn on(connection: Connection) -> Self {
+        let (durability, tip) = (Durability::Synced, index::Tip::default());
+        Self { connection, durability, tip, last_commit_failed: false, guard: None }
+    }
+
     fn connect(path: &Path) -> Result<Self> {
         let connection = Connection::open(path)?;
         // Otherwise SQLite compiles a statement again whenever a bound or limit gets a new value.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(128);
         connection.execute_batch("PRAGMA temp_store = MEMORY")?;
-        Ok(Self { connection, durability: Durability::Synced, tip: index::Tip::default() })
+        Ok(Self::on(connection))
     }
 
     pub(crate) fn reader(path: &Path) -> Result<Self> {
@@ -42,20 +52,19 @@ impl Sqlite {
     pub(crate) fn writer(path: &Path) -> Result<Self, OpenError> {
         let mut writer = Self::connect(path)?;
         migrations::sqlite::format_of(&writer.connection)?;
-        writer.prepare_to_write()?;
+        writer.prepare_to_write(path)?;
         migrations::sqlite::upgrade(&mut writer.connection)?;
         writer.tip = index::Tip::load(&writer.connection).map_err(Error::from)?;
         Ok(writer)
     }
 
-    fn prepare_to_write(&mut self) -> Result<()> {
-        // Setting `auto_vacuum` is a synced commit even where it changes nothing. That puts on disk whatever a killed
-        // process left unsynced, before anything is acknowledged or sent on the strength of it.
+    fn prepare_to_write(&mut self, path: &Path) -> Result<()> {
         self.connection.execute_batch(
-            "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-             PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -8192;
-             PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 33554432",
+            "PRAGMA wal_autocheckpoint = 0; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -8192;
+             PRAGMA journal_size_limit = 33554432",
         )?;
+        self.guard = Some(Guard::new(&self.connection, path)?);
         Ok(())
     }
 
@@ -74,6 +83,9 @@ impl Sql for Sqlite {
     }
 
     fn begin_write(&mut self, durability: Durability) -> Result<()> {
+        if let Some(guard) = &mut self.guard {
+            guard.before_write(&self.connection)?;
+        }
         if durability != self.durability {
             self.connection.execute_batch(match durability {
                 Durability::Synced => "PRAGMA synchronous = FULL",
@@ -90,7 +102,14 @@ impl Sql for Sqlite {
 
     fn commit(&mut self) -> Result<()> {
         self.tip.save(&self.connection)?;
-        self.run("COMMIT")
+        if self.last_commit_failed {
+            // Makes even a commit that changes nothing write a page, so that it tells whether the disk takes any.
+            self.connection.pragma_update(None, "user_version", migrations::FORMAT)?;
+        }
+        let result = self.connection.prepare_cached("COMMIT")?.execute([]).map(drop);
+        let Some(guard) = &mut self.guard else { return Ok(result?) };
+        self.last_commit_failed = result.is_err();
+        Ok(guard.after_commit(&self.connection, result)?)
     }
 
     fn rollback(&mut self) {
@@ -126,7 +145,7 @@ impl Sql for Sqlite {
     }
 
     fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp {
-        self.tip.stamp_event(earliest)
+        self.tip.stamp_event(&self.connection, earliest)
     }
 
     fn next_delivery_id(&mut self) -> Result<DeliveryId> {
@@ -141,15 +160,30 @@ impl Sql for Sqlite {
 
     fn reclaim(&mut self) -> Result<Reclaimed> {
         // New rows reuse free pages, so under a steady load there is nothing to gain from moving them.
-        if self.pragma("freelist_count")? > self.pragma("page_count")? / 20 {
-            self.run(&format!("PRAGMA incremental_vacuum({RECLAIM_PAGES})"))?;
+        let is_worth_it = self.pragma("freelist_count")? > self.pragma("page_count")? / 20 || self.room()?.is_short();
+        if is_worth_it && self.shrink()? {
             return Ok(Reclaimed::Part);
         }
         let usual = Duration::from_millis(self.pragma("busy_timeout")?.unsigned_abs());
+        let Some(guard) = &mut self.guard else { return Ok(Reclaimed::All) };
         self.connection.busy_timeout(READER_PATIENCE)?;
-        let is_busy = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        let is_empty = guard.empty_log(&self.connection);
         self.connection.busy_timeout(usual)?;
-        Ok(if is_busy? { Reclaimed::AllButTheLog } else { Reclaimed::All })
+        Ok(if is_empty? { Reclaimed::All } else { Reclaimed::AllButTheLog })
+    }
+
+    fn shrink(&mut self) -> Result<bool> {
+        if self.pragma("freelist_count")? == 0 {
+            return Ok(false);
+        }
+        let pages = if self.room()?.is_short() { SHORT_RECLAIM_PAGES } else { RECLAIM_PAGES };
+        self.begin_write(Durability::Written)?;
+        let shrunk = self.run(&format!("PRAGMA incremental_vacuum({pages})")).and_then(|()| self.commit());
+        shrunk.inspect_err(|_| self.rollback()).map(|()| true)
+    }
+
+    fn room(&mut self) -> Result<Room> {
+        Ok(self.guard.as_mut().map_or(Ok(Room::UNKNOWN), |guard| guard.room(&self.connection))?)
     }
 }
 
@@ -190,6 +224,15 @@ impl From<rusqlite::Error> for Error {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged("page"),
             _ => Self::unavailable(error),
+        }
+    }
+}
+
+impl From<hookstep_disk::Error> for Error {
+    fn from(error: hookstep_disk::Error) -> Self {
+        match error {
+            hookstep_disk::Error::Sqlite(error) => error.into(),
+            error => Self::unavailable(error),
         }
     }
 }

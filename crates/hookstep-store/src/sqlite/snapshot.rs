@@ -1,8 +1,8 @@
 //! Copying a database file, which another process may be writing to.
 
-use super::{Sqlite, index::Tip};
+use super::Sqlite;
 use crate::migrations::{self, FORMAT};
-use crate::{Error, OpenError, Result, setup, sql::Durability};
+use crate::{Error, OpenError, Result, setup};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use std::path::Path;
 
@@ -15,7 +15,7 @@ impl Sqlite {
             FROM pragma_user_version";
         let mut source = match connection.query_row(select, [], |row| Ok((row.get(0)?, row.get(1)?))) {
             Ok((found, _)) if found > FORMAT => return Err(OpenError::NewerFormat { found, known: FORMAT }),
-            Ok((1.., true)) => Self { connection, durability: Durability::Synced, tip: Tip::default() },
+            Ok((1.., true)) => Self::on(connection),
             Ok(_) => return Err(unfit("it has none of a store's tables".into())),
             Err(error) => {
                 return Err(match error.sqlite_error_code() {

@@ -78,7 +78,13 @@ fn a_cursor_expires_only_when_an_event_after_it_has() {
 
         assert_eq!(resume(events[1].created_at).await.unwrap().data[0].id, events[1].id);
         assert!(matches!(resume(events[2].created_at).await, Err(Error::CursorExpired)));
-        fixture.store.purge_events(Timestamp::default(), events[2].created_at).await.unwrap();
+        assert!(
+            fixture
+                .store
+                .purge_expired(&mut Timestamp::default(), ending_all_before(events[2].created_at))
+                .await
+                .unwrap()
+        );
         assert!(matches!(resume(events[2].created_at).await, Err(Error::CursorExpired)));
     });
 }

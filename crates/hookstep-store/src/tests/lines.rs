@@ -101,7 +101,7 @@ proptest! {
                         replace(&mut model, Exhausted, Pending);
                     }
                     Step::ExpireAll => {
-                        store.expire_deliveries(Timestamp::default(), Timestamp::MAX).await.unwrap();
+                        store.expire_deliveries(ending_all_before(Timestamp::MAX), "1".into()).await.unwrap();
                         replace(&mut model, Pending, Expired);
                     }
                 }

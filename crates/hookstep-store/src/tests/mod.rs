@@ -33,6 +33,11 @@ fn draft(name: &str) -> Draft {
     Draft { r#type, object: None, api_version: "1".into(), data: Data::empty(), idempotency_key: None }
 }
 
+fn ending_all_before(now: hookstep_core::time::Timestamp) -> Cutoffs {
+    let none = Some(std::time::Duration::ZERO);
+    Cutoffs { now, periods: Periods { retention: none, max_pending_age: none } }
+}
+
 /// A new store with two organisations, in which one failure exhausts a delivery and none pauses a webhook.
 struct Fixture {
     store: Store,
@@ -61,7 +66,7 @@ impl Fixture {
     async fn register(&self, org: usize) -> Webhook {
         let new = NewWebhook {
             url: "http://127.0.0.1/never-sent-to".parse().unwrap(),
-            events: "*".parse().unwrap(),
+            events: "a,b".parse().unwrap(),
             settings: Settings::default(),
             secret: hookstep_protocol::Secret::generate().unwrap(),
         };

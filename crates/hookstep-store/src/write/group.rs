@@ -56,8 +56,25 @@ impl Group {
         Ok(())
     }
 
+    /// Refuses the publishes if they would eat into the disk's reserve, and all if little is left even of that.
+    fn make_fit(&mut self, session: &mut Session) -> Result<()> {
+        let room = session.sql.room()?;
+        if room.is_exhausted() {
+            return Err(Error::unavailable(room));
+        }
+        if !room.admits(self.bytes) {
+            self.publishes.clear();
+            fail(take(&mut self.publishers), &Error::unavailable(room));
+        }
+        Ok(())
+    }
+
     pub(super) fn commit(mut self, session: &mut Session) {
-        if let Err(error) = self.take_short_cut(session) {
+        if self.publishes.is_empty() && self.records.is_empty() {
+            return;
+        }
+        if let Err(error) = self.make_fit(session).and_then(|()| self.take_short_cut(session)) {
+            fail(self.publishers, &error);
             return fail(self.recorders, &error);
         }
         if self.publishes.is_empty() && self.records.is_empty() {

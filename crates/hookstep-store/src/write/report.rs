@@ -55,7 +55,6 @@ impl<'a> Report<'a> {
     }
 
     /// `count` is of this transaction alone. Mail adds up what it has not told yet.
-    #[allow(dead_code)]
     pub(crate) fn of_expiry(webhook: WebhookKey, count: i64, api_version: &'a str) -> Self {
         Self { webhook, notice: Notice::DeliveriesExpired, cause: Cause::Expiry { count }, api_version }
     }
@@ -116,7 +115,6 @@ impl Tx<'_> {
     ///
     /// The transaction must be synced, as it writes events. It must have locked the webhooks' organisations, and saved
     /// the lines that it changed, since those that subscribe to the notices are loaded afresh.
-    #[allow(dead_code)]
     pub(crate) fn report<'r>(&mut self, reports: impl IntoIterator<Item = Report<'r>>) -> Result<()> {
         let mut routes = RouteCache::default();
         let (mut lines, mut appender) = (Lines::default(), Appender::new(&mut routes));

@@ -8,7 +8,7 @@ use crate::{exit::wrong_setting, http, operator_keys, signals};
 use anyhow::{Context, Result, anyhow, ensure};
 use hookstep_core::address::{AddressPolicy, network};
 use hookstep_core::{retry::RetryPolicy, text::Name};
-use hookstep_server::{Config, Proxy, Service, Smtp, StartError};
+use hookstep_server::{Config, Proxy, Retention, Service, Smtp, StartError};
 use hookstep_store::{DATABASE_FILE, DatabaseUrl, EncryptionKey, Location, OpenError, Options, Store};
 use ipnet::IpNet;
 use lettre::{AsyncSmtpTransport, Tokio1Executor, message::Mailbox};
@@ -96,15 +96,15 @@ pub(crate) struct Args {
     #[arg(value_parser = count::<1_000_000_000>)]
     pause_after: u32,
 
-    /// How long events and their deliveries are kept
-    #[arg(long, env = "HOOKSTEP_RETENTION", value_name = "DURATION", default_value = "30d")]
+    /// How long events and their deliveries are kept [default: as last given, or 30d]
+    #[arg(long, env = "HOOKSTEP_RETENTION", value_name = "DURATION")]
     #[arg(value_parser = positive_duration)]
-    retention: Duration,
+    retention: Option<Duration>,
 
-    /// How long a delivery may wait in its line
-    #[arg(long, env = "HOOKSTEP_MAX_PENDING_AGE", value_name = "DURATION", default_value = "90d")]
+    /// How long a delivery may wait in its line [default: as last given, or 90d]
+    #[arg(long, env = "HOOKSTEP_MAX_PENDING_AGE", value_name = "DURATION")]
     #[arg(value_parser = positive_duration)]
-    max_pending_age: Duration,
+    max_pending_age: Option<Duration>,
 
     /// Attempts in flight over all webhooks [default: 4096, or what the open-file limit allows]
     #[arg(long, env = "HOOKSTEP_MAX_CONNECTIONS", value_name = "N")]
@@ -200,8 +200,7 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         proxy: args.proxy_url.map(|proxy| proxy.resolving(args.proxy_resolves)),
         extra_roots: extra_roots.unwrap_or_default(),
         delivery_timeout: args.delivery_timeout,
-        retention: args.retention,
-        max_pending_age: args.max_pending_age,
+        retention: Retention::settle(&store, args.retention, args.max_pending_age).await?,
         max_connections: max_connections(args.max_connections)?,
         client_timeout: args.patience.client_timeout,
         api_version: args.api_version.into(),

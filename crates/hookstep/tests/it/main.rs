@@ -14,3 +14,4 @@ mod operation;
 mod overload;
 mod proof;
 mod receiving;
+mod retention;

@@ -6,7 +6,11 @@ mod dice;
 #[cfg(target_os = "linux")]
 mod disk;
 #[cfg(target_os = "linux")]
+mod failed_syncs;
+#[cfg(target_os = "linux")]
 mod failing_disk;
+#[cfg(target_os = "linux")]
+mod full_volume;
 #[cfg(target_os = "linux")]
 mod inbox_disk;
 mod kills;

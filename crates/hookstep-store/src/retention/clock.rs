@@ -1,0 +1,91 @@
+//! The store's trusted time, and what a clock that was ahead leaves behind.
+
+use crate::sql::{Durability, params};
+use crate::tx::{Tx, to_json};
+use crate::{Result, Store, setup};
+use hookstep_core::{clock::TrustedTime, id::OrgId, time::Timestamp};
+use std::time::{Duration, Instant};
+
+const SETTING: &str = "trusted_time";
+/// How far the stored time may lag behind a clock that is believed.
+const SAVE_AFTER: Duration = Duration::from_secs(60);
+/// More than servers on NTP differ by, or a burst of events runs ahead.
+const TOLERANCE: Duration = Duration::from_secs(60);
+
+/// Moves the stored time on by the time that this process runs.
+///
+/// Each server of a cluster counts for itself and stores what it has come to, so ten servers end a probation no sooner
+/// than one.
+pub struct Timekeeper {
+    store: Store,
+    time: TrustedTime,
+    observed: Instant,
+    saved: TrustedTime,
+}
+
+/// Organisations whose next event cannot be stamped with the true time, as `created_at` never goes back.
+pub struct Ahead {
+    /// The first few, furthest ahead first.
+    pub orgs: Vec<OrgId>,
+    pub by: Duration,
+}
+
+impl Timekeeper {
+    pub async fn start(store: Store) -> Result<Self> {
+        let time = store.read(|tx| tx.stored_time()).await?;
+        let saved = TrustedTime::new(Timestamp::default());
+        let mut keeper = Self { store, time, observed: Instant::now(), saved };
+        keeper.tick().await?;
+        Ok(keeper)
+    }
+
+    pub fn time(&self) -> TrustedTime {
+        self.time
+    }
+
+    pub async fn tick(&mut self) -> Result<()> {
+        let before = std::mem::replace(&mut self.observed, Instant::now());
+        self.time.observe(crate::now(), self.observed - before);
+        let (time, saved) = (self.time, self.saved);
+        let is_in_doubt = time.probation_left().or(saved.probation_left()).is_some();
+        if is_in_doubt || !(saved.now()..saved.now() + SAVE_AFTER).contains(&time.now()) {
+            let save = move |tx: &mut Tx<'_>| setup::set(tx.sql, SETTING, to_json(&time)?.as_bytes());
+            self.store.write(Durability::Written, save).await?;
+            self.saved = time;
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    pub async fn stamps_ahead(&self) -> Result<Option<Ahead>> {
+        const SELECT: &str = "SELECT (SELECT id FROM orgs WHERE key = f.org), last_event_at FROM feeds f
+            WHERE last_event_at > ?1 ORDER BY last_event_at DESC LIMIT 10";
+        self.read(|tx| {
+            let found: Vec<(OrgId, Timestamp)> =
+                tx.sql.all(SELECT, &params![tx.now + TOLERANCE], |row| Ok((row.get()?, row.get()?)))?;
+            let orgs = found.iter().map(|&(org, _)| org).collect();
+            Ok(found.first().map(|(_, stamp)| Ahead { orgs, by: stamp.since(tx.now) }))
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    /// The instant to delete and expire by.
+    pub(crate) fn trusted_now(&mut self) -> Result<Timestamp> {
+        let mut time = self.stored_time()?;
+        time.observe(self.now, Duration::ZERO);
+        Ok(time.now())
+    }
+
+    /// A store that has none is known to have run when it last stamped something.
+    fn stored_time(&mut self) -> Result<TrustedTime> {
+        const NEWEST: &str = "SELECT max(stamp) FROM (SELECT max(last_event_at) stamp FROM feeds
+            UNION ALL SELECT max(created_at) FROM orgs UNION ALL SELECT max(updated_at) FROM webhooks) stamps";
+        if let Some(time) = setup::setting(self.sql, SETTING)?.and_then(|json| serde_json::from_slice(&json).ok()) {
+            return Ok(time);
+        }
+        Ok(TrustedTime::new(self.sql.one(NEWEST, &[], |row| row.get_optional())?.flatten().unwrap_or(self.now)))
+    }
+}

@@ -1,0 +1,78 @@
+//! What else is cleared up: deleted organisations, old replies, and the space that deleting has freed.
+
+use super::{Reclaimed, gently, purge::Scope};
+use crate::sql::{Durability, params};
+use crate::{Result, Store, tx::Tx};
+use hookstep_core::{id::OrgKey, time::Timestamp};
+use hookstep_disk::Room;
+
+const STEP_REPLIES: usize = 4096;
+const STEP_ORGS: usize = 256;
+
+impl Store {
+    /// Erases what some deleted organisations left. Returns whether that has finished any.
+    pub async fn erase_deleted(&self) -> Result<bool> {
+        let select = "SELECT org FROM deleted_orgs ORDER BY org LIMIT ?1";
+        let orgs: Vec<OrgKey> = self.read(move |tx| tx.sql.all(select, &params![STEP_ORGS], |row| row.get())).await?;
+        if orgs.is_empty() {
+            return Ok(false);
+        }
+        let cutoffs = self.cutoffs().await?;
+        for &org in &orgs {
+            self.sweep(Scope::Deleted(org), &mut Timestamp::default(), cutoffs).await?;
+            let forget = move |tx: &mut Tx<'_>| {
+                let select = "SELECT key FROM replies WHERE org = ?1 ORDER BY claim LIMIT ?2";
+                let keys: Vec<i64> = tx.sql.all(select, &params![org, STEP_REPLIES], |row| row.get())?;
+                tx.sql.execute_each("DELETE FROM replies WHERE key = ?1", keys.iter().map(|&key| params![key]))?;
+                Ok(keys.len())
+            };
+            while gently(self.write(Durability::Shredded, forget)).await? == STEP_REPLIES {}
+        }
+        // Pages that were freed earlier may hold their data too, and so may the log. They stay listed until both have gone.
+        while gently(self.0.writer.run(|session| session.sql.shrink())).await?? {}
+        if self.reclaim_all().await? != Reclaimed::All {
+            return Ok(false);
+        }
+        self.write(Durability::Written, move |tx| {
+            tx.sql.execute_each("DELETE FROM deleted_orgs WHERE org = ?1", orgs.iter().map(|&org| params![org]))?;
+            Ok(true)
+        })
+        .await
+    }
+
+    /// Forgets the replies that expired before `now`. Returns whether there were any.
+    pub async fn forget_replies(&self, now: Timestamp) -> Result<bool> {
+        let select = "SELECT key FROM replies WHERE expires_at <= ?1 ORDER BY expires_at LIMIT ?2";
+        let find = move |tx: &mut Tx<'_>| tx.sql.all(select, &params![now, STEP_REPLIES], |row| row.get::<i64>());
+        let mut found = false;
+        loop {
+            let keys = self.read(find).await?;
+            if keys.is_empty() {
+                return Ok(found);
+            }
+            let delete = "DELETE FROM replies WHERE key = ?1 AND expires_at <= ?2";
+            let forget = move |tx: &mut Tx<'_>| tx.sql.execute_each(delete, keys.iter().map(|&key| params![key, now]));
+            gently(self.write(Durability::Written, forget)).await?;
+            found = true;
+        }
+    }
+
+    /// Gives some freed space back to the disk. The last step empties the write-ahead log.
+    pub(crate) async fn reclaim(&self) -> Result<Reclaimed> {
+        self.0.writer.run(|session| session.sql.reclaim()).await?
+    }
+
+    pub async fn reclaim_all(&self) -> Result<Reclaimed> {
+        loop {
+            match gently(self.reclaim()).await? {
+                Reclaimed::Part => {}
+                reclaimed => return Ok(reclaimed),
+            }
+        }
+    }
+
+    /// What is left on the store's volume.
+    pub async fn room(&self) -> Result<Room> {
+        self.0.writer.run(|session| session.sql.room()).await?
+    }
+}

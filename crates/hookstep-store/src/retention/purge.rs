@@ -1,0 +1,217 @@
+//! Deleting events with their deliveries and attempts, faster than publishers can add them.
+
+use super::Cutoffs;
+use super::damage::{pass_over, read_past_damage, unless_damaged};
+use super::holds::{EventKey, IS_ASKED_FOR, about, holds};
+use crate::sql::{Durability, params};
+use crate::{Result, Store, search::Search, tx::Tx, write::Session};
+use futures_util::future::try_join;
+use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
+use hookstep_core::time::Timestamp;
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::time::{Duration, Instant};
+use tokio::time::sleep;
+
+/// What a reader looks at in one go. An event weighs one for each of its rows, and for each KiB of its data.
+const WINDOW_EVENTS: usize = 8192;
+const WINDOW_WEIGHT: usize = 8 * STEP_WEIGHT;
+const WEIGH_EVENTS: usize = 512;
+/// What one transaction deletes. Its pages go through the write-ahead log, so it is less when room is short.
+const STEP_WEIGHT: usize = 4096;
+const SHORT_STEP_WEIGHT: usize = 256;
+const LONGEST_TURN: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy)]
+pub(super) enum Scope {
+    Expired,
+    /// All that a deleted organisation left.
+    Deleted(OrgKey),
+}
+
+/// Those of a stretch of events that nothing holds, with their weights.
+struct Window {
+    free: VecDeque<(EventKey, usize)>,
+    through: Timestamp,
+}
+
+/// A delivery that goes with its event.
+pub(crate) struct Doomed {
+    pub id: DeliveryId,
+    pub webhook: WebhookKey,
+    pub event_at: Timestamp,
+    pub created_at: Timestamp,
+}
+
+impl Store {
+    /// Deletes the expired events that follow `position`, and moves that on. Returns whether there were any.
+    pub async fn purge_expired(&self, position: &mut Timestamp, cutoffs: Cutoffs) -> Result<bool> {
+        let found = self.sweep(Scope::Expired, position, cutoffs).await?;
+        *position = cutoffs.horizon().previous();
+        Ok(found)
+    }
+
+    /// A reader looks at the next window while the writer deletes the last.
+    pub(super) async fn sweep(&self, scope: Scope, position: &mut Timestamp, cutoffs: Cutoffs) -> Result<bool> {
+        let end = if let Scope::Expired = scope { cutoffs.horizon() } else { Timestamp::MAX };
+        let look = async |after: Timestamp| {
+            let read = |after, limit| {
+                self.read(move |tx| tx.window(scope, Timestamp::from_micros(after), end, limit, &cutoffs))
+            };
+            let (name, started) = (|at| format!("the event of {}", Timestamp::from_micros(at)), Instant::now());
+            let keys = after.micros().max(0)..end.micros();
+            let window = read_past_damage(keys, WINDOW_EVENTS, name, read).await?.flatten();
+            // With no writer to set the pace, a great many held events would take up a reader.
+            if window.as_ref().is_some_and(|window| window.free.is_empty()) {
+                sleep(started.elapsed()).await;
+            }
+            Ok(window)
+        };
+        let (mut next, mut found) = (look(*position).await?, false);
+        while let Some(Window { free, through }) = next {
+            found |= !free.is_empty();
+            (next, ()) = try_join(look(through), self.purge(scope, free, cutoffs)).await?;
+            *position = through;
+        }
+        Ok(found)
+    }
+
+    /// Takes half of the writer's time, however busy it is: a turn lasts as long as it was waited for, and what it
+    /// lasts beyond that is rested.
+    async fn purge(&self, scope: Scope, mut events: VecDeque<(EventKey, usize)>, cutoffs: Cutoffs) -> Result<()> {
+        while !events.is_empty() {
+            let asked = Instant::now();
+            let turn = self.0.writer.run(move |session| -> Result<_> {
+                let (waited, started) = (asked.elapsed().min(LONGEST_TURN), Instant::now());
+                loop {
+                    let step = take_step(&mut events, session.sql.room()?.is_short());
+                    purge_around_damage(session, scope, &step, &cutoffs)?;
+                    if events.is_empty() || started.elapsed() >= waited {
+                        return Ok((events, started.elapsed().saturating_sub(waited)));
+                    }
+                }
+            });
+            let rest;
+            (events, rest) = turn.await??;
+            sleep(rest).await;
+        }
+        Ok(())
+    }
+}
+
+fn take_step(events: &mut VecDeque<(EventKey, usize)>, is_room_short: bool) -> Vec<EventKey> {
+    let (mut step, mut left) = (Vec::new(), if is_room_short { SHORT_STEP_WEIGHT } else { STEP_WEIGHT });
+    while let Some((event, weight)) = events.pop_front_if(|_| left > 0) {
+        step.push(event);
+        left = left.saturating_sub(weight);
+    }
+    step
+}
+
+fn purge_around_damage(session: &mut Session, scope: Scope, events: &[EventKey], cutoffs: &Cutoffs) -> Result<()> {
+    let durability = if let Scope::Expired = scope { Durability::Written } else { Durability::Shredded };
+    match (unless_damaged(session.transact(durability, |tx| tx.purge(events, cutoffs)))?, events) {
+        (Some(()), _) | (None, []) => {}
+        (None, [(_, at)]) => pass_over(format_args!("the event of {at}")),
+        (None, _) => {
+            for half in events.chunks(events.len().div_ceil(2)) {
+                purge_around_damage(session, scope, half, cutoffs)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Tx<'_> {
+    /// `None` if there is no event between the two instants.
+    fn window(
+        &mut self,
+        scope: Scope,
+        after: Timestamp,
+        before: Timestamp,
+        limit: usize,
+        cutoffs: &Cutoffs,
+    ) -> Result<Option<Window>> {
+        // On PostgreSQL organisations may share an instant, and a window takes in all of its last.
+        const EXPIRED: &str = "SELECT org, created_at FROM events WHERE created_at > ?1 AND created_at <= (
+                SELECT max(created_at) FROM (SELECT created_at FROM events WHERE created_at > ?1 AND created_at < ?2
+                ORDER BY created_at LIMIT ?3) earliest
+            ) ORDER BY created_at";
+        let events: Vec<EventKey> = match scope {
+            Scope::Expired => {
+                self.sql.all(EXPIRED, &params![after, before, limit], |row| Ok((row.get()?, row.get()?)))?
+            }
+            Scope::Deleted(org) => {
+                self.event_times(Search::all(org, after, before, limit))?.into_iter().map(|at| (org, at)).collect()
+            }
+        };
+        let select = format!(
+            "SELECT CAST(1 + count(*) + coalesce(sum(attempts), 0)
+                + coalesce((SELECT length(data) / 1024 FROM events WHERE org = ?1 AND created_at = ?2), 0) AS BIGINT),
+             coalesce(max({}), 0) FROM deliveries d WHERE org = ?1 AND event_at = ?2",
+            holds()
+        );
+        let (mut free, mut total, mut through) = (VecDeque::new(), 0, None);
+        for some in events.chunks(WEIGH_EVENTS) {
+            if total >= WINDOW_WEIGHT && some.first().map(|&(_, at)| at) != through {
+                break;
+            }
+            let params = some.iter().map(|&event| about(event, cutoffs));
+            let found: Vec<(usize, bool)> = self.sql.query_each(&select, params, |row| Ok((row.get()?, row.get()?)))?;
+            for (&event, (weight, is_held)) in some.iter().zip(found) {
+                free.extend((!is_held).then_some((event, weight)));
+                (total, through) = (total + weight, Some(event.1));
+            }
+        }
+        Ok(through.map(|through| Window { free, through }))
+    }
+
+    fn purge(&mut self, events: &[EventKey], cutoffs: &Cutoffs) -> Result<()> {
+        self.sql.lock(&Vec::from_iter(events.iter().map(|&(org, _)| org)))?;
+        // Asked again, because an admin may have put a delivery back in its line since the reader looked.
+        let select = format!(
+            "SELECT org, id, webhook, event_at, created_at, {}, CAST(CASE WHEN {IS_ASKED_FOR} THEN 1 ELSE 0 END AS BIGINT)
+             FROM deliveries d WHERE org = ?1 AND event_at = ?2",
+            holds()
+        );
+        let found: Vec<(OrgKey, Doomed, bool, bool)> =
+            self.sql.query_each(&select, events.iter().map(|&event| about(event, cutoffs)), |row| {
+                let org = row.get()?;
+                let doomed =
+                    Doomed { id: row.get()?, webhook: row.get()?, event_at: row.get()?, created_at: row.get()? };
+                Ok((org, doomed, row.get()?, row.get()?))
+            })?;
+        let held: HashSet<_> =
+            found.iter().filter(|(_, _, holds, _)| *holds).map(|(org, d, ..)| (*org, d.event_at)).collect();
+
+        let mut deliveries = Vec::with_capacity(found.len());
+        for (_, doomed, _, is_asked_for) in found.into_iter().filter(|(org, d, ..)| !held.contains(&(*org, d.event_at)))
+        {
+            if is_asked_for {
+                self.change_line(doomed.webhook, |tx, line| {
+                    let delete = "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2";
+                    tx.sql
+                        .execute(delete, &params![doomed.webhook, doomed.id])
+                        .map(|count| line.cancel_redeliveries(count))
+                })?;
+            }
+            deliveries.push(doomed);
+        }
+        let events = Vec::from_iter(events.iter().copied().filter(|event| !held.contains(event)));
+        self.delete_events(&events, &deliveries)?;
+        self.sql.execute_each(
+            "UPDATE feeds SET purged_through = ?2 WHERE org = ?1 AND purged_through < ?2",
+            BTreeMap::from_iter(events).into_iter().map(|(org, at)| params![org, at]),
+        )
+    }
+
+    pub(crate) fn delete_events(&mut self, events: &[(OrgKey, Timestamp)], deliveries: &[Doomed]) -> Result<()> {
+        for delete in ["DELETE FROM attempts WHERE delivery = ?1", "DELETE FROM deliveries WHERE id = ?1"] {
+            self.sql.execute_each(delete, deliveries.iter().map(|doomed| params![doomed.id]))?;
+        }
+        let replayed = deliveries.iter().filter(|doomed| doomed.created_at != doomed.event_at);
+        let delete = "DELETE FROM borrowed_sequences WHERE event_at = ?1 AND webhook = ?2";
+        self.sql.execute_each(delete, replayed.map(|doomed| params![doomed.event_at, doomed.webhook]))?;
+        let delete = "DELETE FROM events WHERE org = ?1 AND created_at = ?2";
+        self.sql.execute_each(delete, events.iter().map(|&(org, at)| params![org, at]))
+    }
+}
