@@ -30,7 +30,7 @@ fn tell(periods: Periods) {
         match period {
             Some(period) => tracing::info!("{flag} is {}", in_words(period)),
             None => tracing::warn!(
-                "{flag} is not known, so nothing ends by it: the store has data older than its default allows, and \
+                "{flag} is not known, so nothing ends by it: the store may have data older than its default allows, and \
                  does not say what it was run with; start once with {flag}"
             ),
         }

@@ -1,5 +1,6 @@
 //! `--retention` and `--max-pending-age`. The store remembers them, so that a start which forgets one deletes nothing.
 
+use super::damage::unless_damaged;
 use crate::sql::{Durability, params};
 use crate::{Result, Store, setup, tx::Tx};
 use hookstep_core::time::Timestamp;
@@ -14,6 +15,8 @@ const DOWNTIME: Duration = Duration::from_secs(12 * 60 * 60);
 const SAMPLE_EVENTS: usize = 256;
 /// How long a receiver has to fetch an event that reached it late.
 const AFTER_LATE_SUCCESS: Duration = DAY.saturating_mul(7);
+/// A success within this time is not late, however short the retention.
+const AT_ONCE: Duration = Duration::from_millis(250);
 
 struct Setting {
     name: &'static str,
@@ -55,7 +58,7 @@ impl Cutoffs {
     /// less than a quarter of a retention that is short.
     pub(super) fn late_successes_from(&self, event_at: Timestamp) -> Timestamp {
         let retention = self.periods.retention.unwrap_or(Duration::MAX);
-        let prompt = retention - AFTER_LATE_SUCCESS.min(retention / 4);
+        let prompt = AT_ONCE.max(retention - AFTER_LATE_SUCCESS.min(retention / 4));
         (event_at + prompt).max(self.now - AFTER_LATE_SUCCESS)
     }
 }
@@ -72,12 +75,15 @@ impl Store {
     pub async fn settle_periods(&self, given: Periods) -> Result<Periods> {
         let stored = self.cutoffs().await?.periods;
         let mut retention = given.retention.or(stored.retention);
-        if retention.is_none() && !self.read(|tx| tx.has_outlived(RETENTION.default + DOWNTIME)).await? {
-            retention = Some(RETENTION.default);
+        if retention.is_none() {
+            let has_outlived = unless_damaged(self.read(|tx| tx.has_outlived(RETENTION.default + DOWNTIME)).await)?;
+            retention = (has_outlived == Some(false)).then_some(RETENTION.default);
         }
         let mut max_pending_age = given.max_pending_age.or(stored.max_pending_age);
-        if max_pending_age.is_none() {
-            let oldest = self.census().await?.iter().filter_map(|cohort| cohort.oldest).min();
+        if max_pending_age.is_none()
+            && let Some(cohorts) = unless_damaged(self.census().await)?
+        {
+            let oldest = cohorts.iter().filter_map(|cohort| cohort.oldest).min();
             let waited = oldest.map_or(Duration::ZERO, |oldest| crate::now().since(oldest));
             max_pending_age = (waited <= MAX_PENDING_AGE.default + DOWNTIME).then_some(MAX_PENDING_AGE.default);
         }

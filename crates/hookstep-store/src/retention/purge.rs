@@ -12,12 +12,16 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
-/// What a reader looks at in one go. An event weighs one for each of its rows, and for each KiB of its data.
+/// What a reader looks at in one go. An event weighs four, and one more for each delivery, attempt and KiB of data.
 const WINDOW_EVENTS: usize = 8192;
-const WINDOW_WEIGHT: usize = 8 * STEP_WEIGHT;
+const WINDOW_WEIGHT: usize = 8 * BUSY_STEP_WEIGHT;
 const WEIGH_EVENTS: usize = 512;
-/// What one transaction deletes. Its pages go through the write-ahead log, so it is less when room is short.
-const STEP_WEIGHT: usize = 4096;
+/// What one transaction deletes: so little that a lone publish hardly waits.
+const STEP_WEIGHT: usize = 1024;
+/// When the writer had to be waited for, others commit in bulk, and keeping up takes steps as large as theirs.
+const BUSY_STEP_WEIGHT: usize = 8192;
+const BUSY_WAIT: Duration = Duration::from_millis(10);
+/// A step's pages go through the write-ahead log, which needs room.
 const SHORT_STEP_WEIGHT: usize = 256;
 const LONGEST_TURN: Duration = Duration::from_millis(500);
 
@@ -83,7 +87,12 @@ impl Store {
             let turn = self.0.writer.run(move |session| -> Result<_> {
                 let (waited, started) = (asked.elapsed().min(LONGEST_TURN), Instant::now());
                 loop {
-                    let step = take_step(&mut events, session.sql.room()?.is_short());
+                    let weight = match session.sql.room()?.is_short() {
+                        true => SHORT_STEP_WEIGHT,
+                        false if waited >= BUSY_WAIT => BUSY_STEP_WEIGHT,
+                        false => STEP_WEIGHT,
+                    };
+                    let step = take_step(&mut events, weight);
                     purge_around_damage(session, scope, &step, &cutoffs)?;
                     if events.is_empty() || started.elapsed() >= waited {
                         return Ok((events, started.elapsed().saturating_sub(waited)));
@@ -98,8 +107,8 @@ impl Store {
     }
 }
 
-fn take_step(events: &mut VecDeque<(EventKey, usize)>, is_room_short: bool) -> Vec<EventKey> {
-    let (mut step, mut left) = (Vec::new(), if is_room_short { SHORT_STEP_WEIGHT } else { STEP_WEIGHT });
+fn take_step(events: &mut VecDeque<(EventKey, usize)>, weight: usize) -> Vec<EventKey> {
+    let (mut step, mut left) = (Vec::new(), weight);
     while let Some((event, weight)) = events.pop_front_if(|_| left > 0) {
         step.push(event);
         left = left.saturating_sub(weight);
@@ -145,7 +154,7 @@ impl Tx<'_> {
             }
         };
         let select = format!(
-            "SELECT CAST(1 + count(*) + coalesce(sum(attempts), 0)
+            "SELECT CAST(4 + count(*) + coalesce(sum(attempts), 0)
                 + coalesce((SELECT length(data) / 1024 FROM events WHERE org = ?1 AND created_at = ?2), 0) AS BIGINT),
              coalesce(max({}), 0) FROM deliveries d WHERE org = ?1 AND event_at = ?2",
             holds()

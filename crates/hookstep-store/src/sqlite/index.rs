@@ -44,17 +44,13 @@ pub(super) struct Tip {
 
 impl Tip {
     pub(super) fn load(connection: &Connection) -> Result<Self> {
-        let select = "SELECT last_event, last_delivery, last_delivery - indexed_delivery
-            + (SELECT count(*) FROM events WHERE created_at > indexed_event) FROM tip";
-        connection.query_row(select, [], |row| {
-            let (last_event, unindexed_rows) = (Timestamp::from_micros(row.get(0)?), row.get::<_, i64>(2)? as usize);
-            Ok(Self {
-                last_event,
-                saved_event: last_event,
-                last_delivery: row.get(1)?,
-                unindexed_rows,
-                ..Self::default()
-            })
+        // The count only says when to index next, so damage among those events need not prevent a start.
+        let count = "SELECT count(*) FROM events WHERE created_at > (SELECT indexed_event FROM tip)";
+        let events: i64 = connection.query_row(count, [], |row| row.get(0)).unwrap_or(0);
+        connection.query_row("SELECT last_event, last_delivery, last_delivery - indexed_delivery FROM tip", [], |row| {
+            let last_event = Timestamp::from_micros(row.get(0)?);
+            let (last_delivery, unindexed_rows) = (row.get(1)?, (events + row.get::<_, i64>(2)?) as usize);
+            Ok(Self { last_event, saved_event: last_event, last_delivery, unindexed_rows, ..Self::default() })
         })
     }
 
@@ -106,8 +102,9 @@ impl Tip {
         }
         self.unindexed_rows += std::mem::take(&mut self.unsaved_rows);
         if self.unindexed_rows >= INDEX_EVERY_ROWS {
-            connection.execute_batch(CATCH_UP)?;
+            // First, so that a damaged page fails this commit and not every one after it.
             self.unindexed_rows = 0;
+            connection.execute_batch(CATCH_UP)?;
         }
         Ok(())
     }

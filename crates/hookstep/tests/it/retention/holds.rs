@@ -21,7 +21,7 @@ fn path(event: &Value) -> String {
 /// Shortens the retention, and returns when that has deleted all that it may.
 async fn outlive_retention(server: &mut Server, api: &Api) {
     api.publish("witness").await;
-    server.restart_with(|setup| setup.flag("--retention", "100ms")).await;
+    server.restart_with(|setup| setup.flag("--retention", "300ms")).await;
     until_count(&server.setup(), "events WHERE type = 'witness'", 0).await;
 }
 
@@ -96,7 +96,7 @@ async fn two_paused_webhooks_do_not_tell_each_other_of_expiry_for_ever() {
     let (server, receiver) = (Setup::new().flag("--max-pending-age", "100ms").start().await, Receiver::start().await);
     let api = server.api().in_org(1);
     for _ in 0..2 {
-        api.register(&receiver.url()).await.pause().await;
+        api.register_with(json!({"url": receiver.url(), "events": ["card.*", "webhook.*"]})).await.pause().await;
     }
 
     api.publish("card.verified").await;

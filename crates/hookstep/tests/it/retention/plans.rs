@@ -25,8 +25,8 @@ END $$";
 /// An hour-old history of the first webhook, beside rows that belong to none that is left.
 fn grow(database: &Database) {
     database.query(&format!(
-        "CREATE TEMPORARY TABLE added AS SELECT n + 1000000 id, n + (SELECT max(sequence) FROM deliveries) sequence,
-            (extract(epoch FROM now() - interval '1 hour') * 1e6)::bigint + n at, int8send(n) hash
+        "CREATE TEMPORARY TABLE added AS SELECT n + 1000000 AS id, n + (SELECT next_sequence FROM lines WHERE webhook = 1) AS sequence,
+            (extract(epoch FROM now() - interval '1 hour') * 1e6)::bigint + n AS at, int8send(n) AS hash
             FROM generate_series(1::bigint, {ROWS}) n;
         INSERT INTO events (created_at, org, nonce, type, api_version, idempotency_key, data)
             SELECT at, 1, id, 'card.old', '1', id, '{{}}' FROM added;
@@ -104,7 +104,7 @@ async fn work(server: &Server, api: &Api, webhook: &Webhook, receiver: &Receiver
 
 /// The statements in the database's log, after this many bytes, that read too much, each with the step that did.
 fn scans(database: &Database, after: u64) -> BTreeMap<String, String> {
-    let log = database.query(&format!("SELECT pg_read_file('log', {after}, 1e9::bigint)"));
+    let log = database.query(&format!("SELECT pg_read_file('log', {after}, 1e8::bigint)"));
     let parse = |entry| serde_json::Deserializer::from_str(entry).into_iter::<Value>().next()?.ok();
     let statements = Vec::from_iter(log.split("plan:\n").skip(1).filter_map(parse));
     assert!(
