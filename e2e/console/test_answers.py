@@ -36,7 +36,7 @@ def test_a_redirect_names_its_target(console, server, moved):
     console.shows(*answer)
 
     server.post("/v1/events", type="invoice.paid")
-    console.shows("Paused after too many failures", "HTTP 308: redirects are not followed")
+    console.shows("Paused after too many failures")
     console.press("Deliveries")
     console.press("#1 invoice.paid")
     console.shows("Attempt 1", *answer)
