@@ -1,6 +1,7 @@
 //! What `sslmode` and `sslrootcert` ask of the way to the database.
 
 mod certificate;
+mod p521;
 mod verifier;
 
 use hookstep_core::Invalid;
@@ -80,7 +81,7 @@ pub(super) fn config(check: Check, sslrootcert: Option<&str>) -> Result<ClientCo
     }
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
     let provider = rustls::crypto::ring::default_provider();
-    let algorithms = provider.signature_verification_algorithms;
+    let algorithms = p521::added_to(provider.signature_verification_algorithms);
     let builder = ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions();
     let builder = builder.map_err(|error| Invalid(error.to_string()))?;
     let verifier = Arc::new(Verifier { check, roots, named, algorithms });

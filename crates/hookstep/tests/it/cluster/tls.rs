@@ -130,9 +130,9 @@ async fn a_version_1_certificate_with_only_a_common_name_is_taken() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_self_signed_certificate_is_its_own_root() {
+async fn a_self_signed_certificate_is_its_own_root_also_on_p521() {
     let scene = Scene::new().await;
-    for curve in ["P-256", "P-384"] {
+    for curve in ["P-256", "P-521"] {
         scene.present(curve, &format!("{} -x509 -out server.crt", request(curve))).await;
 
         scene.assert_connects("localhost", "sslmode=require").await;
@@ -142,7 +142,7 @@ async fn a_self_signed_certificate_is_its_own_root() {
     }
 
     scene.run("mv server.crt root.crt && mv server.key root.key").await;
-    scene.present("under-it", &issued_by_root()).await;
+    scene.present("under-p521", &issued_by_root()).await;
     scene.assert_connects("localhost", "sslmode=verify-full&sslrootcert=@root.crt").await;
 }
 
