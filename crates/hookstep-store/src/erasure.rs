@@ -64,7 +64,7 @@ impl Store {
     /// Looks through the whole feed, since an index of objects would slow every publish for the sake of a rare call.
     async fn erase_about(&self, org: OrgKey, object: Object) -> Result<usize> {
         const SELECT: &str = "SELECT created_at FROM events
-            WHERE org = ?1 AND created_at = ?2 AND object_type = ?3 AND object_id = ?4";
+            WHERE org + 0 = ?1 AND created_at = ?2 AND object_type = ?3 AND object_id = ?4";
         let (mut after, mut erased) = (Some(Timestamp::default()), 0);
         while let Some(from) = after {
             let Object { r#type, id } = object.clone();

@@ -113,15 +113,15 @@ impl Published {
 impl Tx<'_> {
     pub(crate) fn headings(&mut self, org: OrgKey, times: impl IntoIterator<Item = Timestamp>) -> Result<Vec<Heading>> {
         const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id
-            FROM events WHERE org = ?1 AND created_at = ?2";
+            FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         self.sql.query_each(SELECT, times.into_iter().map(|at| params![org, at]), Heading::read)
     }
 
     /// The events at these times, up to and including the one that takes their size past `max_bytes`.
     pub(crate) fn events(&mut self, org: OrgKey, times: &[Timestamp], max_bytes: usize) -> Result<Vec<Event>> {
-        const SIZE: &str = "SELECT CAST(length(data) AS BIGINT) FROM events WHERE org = ?1 AND created_at = ?2";
+        const SIZE: &str = "SELECT CAST(length(data) AS BIGINT) FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id, data
-            FROM events WHERE org = ?1 AND created_at = ?2";
+            FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         let keys = times.iter().map(|&at| params![org, at]);
         let sizes: Vec<usize> = self.sql.query_each(SIZE, keys.clone(), |row| row.get())?;
         let mut total = 0;

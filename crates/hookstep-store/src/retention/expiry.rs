@@ -84,7 +84,7 @@ impl Tx<'_> {
         // Two paused webhooks that listen for each other's notices would otherwise go on for ever.
         let notice = Notice::DeliveriesExpired.event_type();
         let echoes = self.sql.query_each(
-            "SELECT org FROM events WHERE org = ?1 AND created_at = ?2 AND type = ?3",
+            "SELECT org FROM events WHERE org + 0 = ?1 AND created_at = ?2 AND type = ?3",
             expired.iter().map(|kept| params![org, kept.event_at, notice.as_str()]),
             |_| Ok(()),
         )?;

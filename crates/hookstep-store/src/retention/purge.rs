@@ -155,7 +155,7 @@ impl Tx<'_> {
         };
         let select = format!(
             "SELECT CAST(4 + count(*) + coalesce(sum(attempts), 0)
-                + coalesce((SELECT length(data) / 1024 FROM events WHERE org = ?1 AND created_at = ?2), 0) AS BIGINT),
+                + coalesce((SELECT length(data) / 1024 FROM events WHERE org + 0 = ?1 AND created_at = ?2), 0) AS BIGINT),
              coalesce(max({}), 0) FROM deliveries d WHERE org = ?1 AND event_at = ?2",
             holds()
         );
@@ -220,7 +220,7 @@ impl Tx<'_> {
         let replayed = deliveries.iter().filter(|doomed| doomed.created_at != doomed.event_at);
         let delete = "DELETE FROM borrowed_sequences WHERE event_at = ?1 AND webhook = ?2";
         self.sql.execute_each(delete, replayed.map(|doomed| params![doomed.event_at, doomed.webhook]))?;
-        let delete = "DELETE FROM events WHERE org = ?1 AND created_at = ?2";
+        let delete = "DELETE FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         self.sql.execute_each(delete, events.iter().map(|&(org, at)| params![org, at]))
     }
 }

@@ -1,6 +1,8 @@
 //! The small layer between the queries and a database engine.
 //!
-//! Statements number their parameters `?1`, `?2` …, and every column is an integer, text or bytes.
+//! Statements number their parameters `?1`, `?2` …, and every column is an integer, text or bytes. A column that is
+//! written `org + 0` is kept from every index: with stale statistics, PostgreSQL may otherwise take one that it leads
+//! and read all of an organisation's rows to find one.
 
 mod row;
 mod value;

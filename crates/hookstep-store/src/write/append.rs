@@ -5,7 +5,7 @@ use crate::{Draft, Error, Event, Parcel, Result, lines::Lines, sql::params};
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookKey};
 use hookstep_core::{routes::Routes, time::Timestamp};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 /// Organisations and patterns together, past which the cache starts afresh.
 const MAX_CACHED: usize = 200_000;
@@ -88,7 +88,9 @@ impl<'a> Appender<'a> {
         webhooks: &[WebhookKey],
     ) -> Result<Arc<Event>> {
         let feed = self.feeds.get_mut(&org).ok_or(Error::NotFound("organisation"))?;
-        let created_at = tx.sql.stamp_event(tx.now.max(feed.last_event_at.next()));
+        // Apart also across organisations, so that looking an event or its deliveries up by time finds few others.
+        let now = tx.now + Duration::from_micros(self.events.len() as u64);
+        let created_at = tx.sql.stamp_event(now.max(feed.last_event_at.next()));
         (feed.last_event_at, feed.grew) = (created_at, true);
 
         let Draft { r#type, object, api_version, data, idempotency_key } = draft;

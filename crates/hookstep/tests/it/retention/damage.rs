@@ -2,10 +2,10 @@
 
 use std::os::unix::fs::FileExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::rows::{count, execute, until_count};
-use crate::harness::{Receiver, Server, Setup, eventually};
+use super::rows::{execute, until_count};
+use crate::harness::{Json, Receiver, Server, Setup, eventually};
 
 const PAGE_BYTES: usize = 4096;
 
@@ -38,14 +38,18 @@ async fn events_before_and_after_a_damaged_page_are_deleted() {
     let path = store.data_dir().join("hookstep.db");
     let holds_it = |page: &[u8]| String::from_utf8_lossy(page).contains("number-200-");
     let page = std::fs::read(&path).unwrap().chunks(PAGE_BYTES).position(holds_it).unwrap();
-    let file = std::fs::File::options().write(true).open(path).unwrap();
+    let file = std::fs::File::options().write(true).open(&path).unwrap();
     file.write_all_at(&[0xff; PAGE_BYTES], (page * PAGE_BYTES) as u64).unwrap();
 
     server.restart_with(|setup| setup.flag("--retention", "1ms")).await;
 
     server.process.logged("retention passes over damage").await;
-    // Deleting a row may touch the pages beside its own, so those that are close stay too.
-    let stamp = |number: usize| crate::harness::Json::time(&events[number]["created_at"]).as_microsecond();
-    let is_gone = |number| count(&store, &format!("events WHERE created_at = {}", stamp(number))) == 0;
-    eventually("the others to go", async || (0..180).chain(220..400).all(is_gone).then_some(())).await;
+    let database = rusqlite::Connection::open(&path).unwrap();
+    // Deleting a row may touch the pages beside its own, so the few events on those stay too.
+    let stamp = |event: &Value| event["created_at"].time().as_microsecond();
+    let is_kept = |event: &&Value| {
+        let select = "SELECT count(*) FROM events WHERE created_at = ?1";
+        database.query_row(select, [stamp(event)], |row| row.get(0)) != Ok(0)
+    };
+    eventually("the others to go", async || (events.iter().filter(is_kept).count() <= 16).then_some(())).await;
 }
