@@ -71,6 +71,12 @@ groups:
         annotations:
           summary: "Most attempts fail; look at DNS, the proxy and the firewall"
 
+      - alert: HookstepStoreDamaged
+        expr: max by (job) (hookstep_webhooks{state="damaged"}) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Webhooks stopped at damage in the store, which the log names: {{ $value }}"
+
       - alert: HookstepWebhooksPaused
         expr: max by (job) (hookstep_webhooks{state="paused_by_failures"}) > 0
         for: 15m

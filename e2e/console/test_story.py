@@ -40,7 +40,7 @@ def test_register_test_fail_get_paused_resume_redeliver_rotate_and_delete(
     receiver.answer.status, receiver.answer.body = 204, b""
     console.press("Billing is paused")
     console.press("Resume")
-    console.shows("Resend the exhausted deliveries first")
+    console.shows("Those exhausted since the last success")
     console.press("Resume webhook")
     assert [receiver.next_delivery().headers["x-kb-sequence"] for _ in range(2)] == ["1", "2"]
     console.shows("6 attempts in 24 h", "33.3%")

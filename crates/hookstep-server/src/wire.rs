@@ -1,7 +1,7 @@
 //! An event as JSON, for the feed and for deliveries. Receivers may rely on the order of the members.
 
 use hookstep_core::event::{Data, EventObject, EventType, Payload};
-use hookstep_core::id::{EventId, OrgId, Slug};
+use hookstep_core::id::{DeliveryId, EventId, OrgId, Slug};
 use hookstep_core::time::Timestamp;
 use hookstep_store::{Event, Org, Target};
 use serde::Serialize;
@@ -72,7 +72,12 @@ struct Body<'a> {
 /// The sequence and the delivery id of a test, which stands outside the line.
 pub(crate) const OUTSIDE_THE_LINE: i64 = 0;
 
-pub(crate) fn delivery_body(target: &Target, event: &Event, sequence: i64) -> serde_json::Result<Vec<u8>> {
+pub(crate) fn delivery_body(
+    target: &Target,
+    id: DeliveryId,
+    event: &Event,
+    sequence: i64,
+) -> serde_json::Result<Vec<u8>> {
     let body = Body {
         id: event.id,
         r#type: &event.r#type,
@@ -84,7 +89,7 @@ pub(crate) fn delivery_body(target: &Target, event: &Event, sequence: i64) -> se
         object: event.object.as_ref(),
         payload: target.payload,
         data: (target.payload == Payload::Full).then_some(&event.data),
-        test: sequence == OUTSIDE_THE_LINE,
+        test: id.0 == OUTSIDE_THE_LINE,
     };
     let mut json = Vec::with_capacity(512 + body.data.map_or(0, |data| data.as_str().len()));
     serde_json::to_writer(&mut json, &body)?;

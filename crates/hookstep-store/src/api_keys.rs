@@ -1,6 +1,6 @@
 //! API keys. Only their hashes are kept.
 
-use crate::page::List;
+use crate::page::{List, listed};
 use crate::sql::{Row, params};
 use crate::tx::{Change, NO_ORG, to_json};
 use crate::{Claim, Error, Org, Page, Paging, Result, Store};
@@ -30,8 +30,6 @@ impl KeyHash {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct ApiKey {
-    #[serde(skip)]
-    position: i64,
     pub id: ApiKeyId,
     pub name: Option<String>,
     #[serde(flatten)]
@@ -41,8 +39,8 @@ pub struct ApiKey {
 
 impl ApiKey {
     fn read(row: &mut Row<'_>) -> Result<Self> {
-        let (position, id, name) = (row.get()?, row.parse()?, row.get_optional()?);
-        Ok(Self { position, id, name, grant: row.json()?, created_at: row.get()? })
+        let (_key, id, name) = (row.get::<i64>()?, row.parse()?, row.get_optional()?);
+        Ok(Self { id, name, grant: row.json()?, created_at: row.get()? })
     }
 }
 
@@ -111,8 +109,9 @@ impl Store {
         let params = params![org, other, paging.after(List::ApiKeys)?.unwrap_or(0), paging.fetch()];
         let select = "SELECT key, id, name, rights, created_at FROM api_keys WHERE org IN (?1, ?2) AND key > ?3
             ORDER BY key LIMIT ?4";
-        let keys = self.read(move |tx| tx.sql.all(select, &params, ApiKey::read)).await?;
-        Ok(paging.page(List::ApiKeys, keys, |key| key.position))
+        let keys =
+            self.read(move |tx| tx.sql.all(select, &params, |row| listed("api_keys", row, ApiKey::read))).await?;
+        Ok(paging.page(List::ApiKeys, keys))
     }
 
     pub async fn revoke_api_key(&self, owner: KeyOwner, id: ApiKeyId) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The catalog of event types, one for the whole server.
 
-use crate::page::List;
+use crate::page::{List, listed};
 use crate::sql::{Row, params};
 use crate::tx::{Change, NO_ORG};
 use crate::{Error, Page, Paging, Result, Store};
@@ -60,8 +60,8 @@ impl Store {
     pub async fn event_types(&self, paging: Paging) -> Result<Page<CatalogEntry>> {
         let params = params![paging.after(List::EventTypes)?.unwrap_or(0), paging.fetch()];
         let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
-        let entries = self.read(move |tx| tx.sql.all(&select, &params, read)).await?;
-        Ok(paging.page(List::EventTypes, entries, |&(key, _)| key).map(|(_, entry)| entry))
+        let entries = self.read(move |tx| tx.sql.all(&select, &params, |row| listed("event_types", row, read))).await?;
+        Ok(paging.page(List::EventTypes, entries).map(|(_, entry)| entry))
     }
 
     /// Every type that has a schema, with its text unless that version is `known`.

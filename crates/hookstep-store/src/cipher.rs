@@ -54,7 +54,7 @@ impl Cipher {
 
     pub(crate) fn open(&self, sealed: &[u8]) -> Result<Vec<u8>> {
         let plain = [&self.first].into_iter().chain(&self.older).find_map(|key| open(key, sealed));
-        plain.ok_or_else(|| Error::unavailable("a stored secret does not open with the encryption key"))
+        plain.ok_or_else(|| Error::Damaged("a stored secret, which the encryption key does not open,".into()))
     }
 
     pub(crate) fn has_older_keys(&self) -> bool {

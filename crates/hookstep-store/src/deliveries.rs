@@ -1,5 +1,7 @@
 //! Deliveries, as rows and as callers see them.
 
+use crate::damage::{Damaged, isolate};
+use crate::events::damaged_event;
 use crate::page::{List, MAX_PAGE_BYTES, Order};
 use crate::sql::{Row, Value, Watermark, params};
 use crate::{Attempt, Error, LineState, Page, Paging, Result, Store, Webhook, tx::Tx};
@@ -7,7 +9,7 @@ use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{DeliveryStatus, Progress};
 use hookstep_core::{event::EventType, time::Timestamp};
 use serde::Serialize;
-use std::{ops::RangeInclusive, sync::LazyLock};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::LazyLock};
 use utoipa::ToSchema;
 
 const COLUMNS: &str = "id, webhook, event_at, created_at, sequence, status, attempts, failures";
@@ -20,6 +22,9 @@ pub struct Delivery {
     pub id: DeliveryId,
     pub event_id: EventId,
     pub event_type: EventType,
+    /// Its place in the webhook's line.
+    pub position: i64,
+    /// What the receiver is told. It is the position, unless the event was replayed.
     pub sequence: i64,
     pub status: DeliveryStatus,
     pub created_at: Timestamp,
@@ -39,6 +44,10 @@ pub(crate) struct Kept {
 }
 
 impl Kept {
+    pub(crate) fn is_replayed(&self) -> bool {
+        self.created_at != self.event_at
+    }
+
     fn read(row: &mut Row<'_>) -> Result<Self> {
         Ok(Self {
             id: row.get()?,
@@ -68,12 +77,13 @@ impl Store {
             for some in kept[..found.min(query.paging.limit)].chunks(8) {
                 if bytes < MAX_PAGE_BYTES {
                     let described = tx.describe(&state, some)?;
-                    bytes += described.iter().flat_map(|d| &d.attempts).map(|a| 200 + a.detail().len()).sum::<usize>();
-                    data.extend(described);
+                    let attempts = described.iter().flatten().flat_map(|delivery| &delivery.attempts);
+                    bytes += attempts.map(|attempt| 200 + attempt.detail().len()).sum::<usize>();
+                    data.extend(some.iter().map(|kept| kept.progress.sequence).zip(described));
                 }
             }
             let has_more = data.len() < found;
-            Ok(Page::new(List::Deliveries, data, has_more, |delivery| delivery.sequence))
+            Ok(Page::new(List::Deliveries, data, has_more))
         })
         .await
     }
@@ -82,12 +92,12 @@ impl Store {
         self.read(move |tx| tx.delivery(org, webhook, id)).await
     }
 
-    /// The first delivery in a webhook's line.
+    /// The first delivery in a webhook's line, if it can be read.
     pub async fn head(&self, org: OrgKey, webhook: WebhookId) -> Result<Option<Delivery>> {
         self.read(move |tx| {
             let state = tx.line_of(org, webhook)?;
-            let head = tx.pending(state.webhook, state.line.head, 1)?;
-            Ok(tx.describe(&state, &head)?.pop())
+            let head = isolate(tx.pending(state.webhook, state.line.head, 1))?.unwrap_or_default();
+            Ok(tx.describe(&state, &head)?.into_iter().flatten().next())
         })
         .await
     }
@@ -102,7 +112,8 @@ impl Store {
             let mut found = Vec::new();
             for kept in tx.sql.all(&select, &params![event.created_at(), org, limit], Kept::read)? {
                 let webhook = tx.webhook(kept.webhook)?;
-                let delivery = tx.describe(&webhook.state, &[kept])?.pop().filter(|found| found.event_id == event);
+                let delivery =
+                    tx.describe(&webhook.state, &[kept])?.into_iter().flatten().find(|found| found.event_id == event);
                 found.extend(delivery.map(|delivery| (webhook, delivery)));
             }
             Ok(found)
@@ -112,7 +123,7 @@ impl Store {
 }
 
 impl Tx<'_> {
-    fn line_of(&mut self, org: OrgKey, webhook: WebhookId) -> Result<LineState> {
+    pub(crate) fn line_of(&mut self, org: OrgKey, webhook: WebhookId) -> Result<LineState> {
         let key = self.webhook_key(org, webhook)?;
         self.line(key)?.ok_or(Error::NotFound("webhook"))
     }
@@ -120,7 +131,7 @@ impl Tx<'_> {
     pub(crate) fn delivery(&mut self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
         let state = self.line_of(org, webhook)?;
         let kept = self.kept(state.webhook, id)?;
-        self.describe(&state, &[kept])?.pop().ok_or(Error::NotFound("delivery"))
+        Ok(self.describe(&state, &[kept])?.pop().ok_or(Error::NotFound("delivery"))??)
     }
 
     pub(crate) fn kept(&mut self, webhook: WebhookKey, id: DeliveryId) -> Result<Kept> {
@@ -214,8 +225,22 @@ impl Tx<'_> {
         self.walk(state.webhook, sequences, query.status, Order::NewestFirst, query.paging.fetch())
     }
 
-    fn describe(&mut self, state: &LineState, kept: &[Kept]) -> Result<Vec<Delivery>> {
+    /// One entry for each of the rows.
+    fn describe(&mut self, state: &LineState, kept: &[Kept]) -> Result<Vec<Result<Delivery, Damaged>>> {
+        match (isolate(self.describe_all(state, kept))?, kept) {
+            (Ok(described), _) => Ok(described.into_iter().map(Ok).collect()),
+            (Err(Damaged(row)), [one]) => Ok(vec![Err(Damaged(format!("for delivery {}, {row}", one.id.0)))]),
+            (Err(_), _) => {
+                let each = kept.chunks(1).map(|one| self.describe(state, one)).collect::<Result<Vec<_>>>()?;
+                Ok(each.into_iter().flatten().collect())
+            }
+        }
+    }
+
+    fn describe_all(&mut self, state: &LineState, kept: &[Kept]) -> Result<Vec<Delivery>> {
         let events = self.headings(state.org, kept.iter().map(|kept| kept.event_at))?;
+        let events = BTreeMap::from_iter(events.into_iter().map(|event| (event.id.created_at(), event)));
+        let sequences = self.sequences(kept)?;
         let attempts = self.sql.query_each(
             "SELECT delivery, number, started_at, duration_ms, status_code, error_code, detail FROM attempts
              WHERE delivery = ?1 ORDER BY number",
@@ -223,16 +248,20 @@ impl Tx<'_> {
             |row| Ok((row.get::<DeliveryId>()?, Attempt::read(row)?)),
         )?;
         let mut attempts = attempts.into_iter().peekable();
-        let describe = |(kept, event): (&Kept, crate::events::Heading)| Delivery {
-            id: kept.id,
-            event_id: event.id,
-            event_type: event.r#type,
-            sequence: kept.progress.sequence,
-            status: kept.progress.status,
-            created_at: kept.created_at,
-            next_attempt_at: state.line.next_attempt_at(kept.progress.sequence),
-            attempts: std::iter::from_fn(|| attempts.next_if(|(id, _)| *id == kept.id)).map(|(_, a)| a).collect(),
+        let describe = |(kept, sequence): (&Kept, i64)| {
+            let event = events.get(&kept.event_at).ok_or_else(|| damaged_event(kept.event_at))?;
+            Ok(Delivery {
+                id: kept.id,
+                event_id: event.id,
+                event_type: event.r#type.clone(),
+                position: kept.progress.sequence,
+                sequence,
+                status: kept.progress.status,
+                created_at: kept.created_at,
+                next_attempt_at: state.line.wait_of(kept.progress.sequence).map(|wait| wait.ends_by(self.now)),
+                attempts: std::iter::from_fn(|| attempts.next_if(|(id, _)| *id == kept.id)).map(|(_, a)| a).collect(),
+            })
         };
-        Ok(kept.iter().zip(events).map(describe).collect())
+        kept.iter().zip(sequences).map(describe).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Events: as a publisher offers them, as they are kept, and as publishing acknowledges them.
 
+use crate::damage::{Damaged, isolate};
 use crate::sql::{Row, params};
 use crate::{Error, Result, tx::Tx};
 use hookstep_core::event::{Data, EventObject, EventType, Object};
@@ -117,7 +118,46 @@ impl Tx<'_> {
         self.sql.query_each(SELECT, times.into_iter().map(|at| params![org, at]), Heading::read)
     }
 
-    /// The events at these times, up to and including the one that takes their size past `max_bytes`.
+    /// One entry for each of these times, up to and including the event that takes their size past `max_bytes`.
+    /// An event that is missing counts as damaged.
+    pub(crate) fn events_at(
+        &mut self,
+        org: OrgKey,
+        times: &[Timestamp],
+        max_bytes: usize,
+    ) -> Result<Vec<Result<Event, Damaged>>> {
+        let is_whole = |events: &[Event]| {
+            let is_full =
+                events.len() == times.len() || events.iter().map(Event::size).sum::<usize>() >= max_bytes.max(1);
+            is_full && events.iter().zip(times).all(|(event, &at)| event.id.created_at() == at)
+        };
+        match (isolate(self.events(org, times, max_bytes))?, times) {
+            (Ok(events), _) if is_whole(&events) => Ok(events.into_iter().map(Ok).collect()),
+            (_, &[at]) => Ok(vec![Err(damaged_event(at))]),
+            (Ok(_), _) => self.events_one_by_one(org, times, max_bytes),
+            // PostgreSQL ends a transaction that meets a damaged page.
+            (Err(damage), _) => self.events_one_by_one(org, times, max_bytes).map_err(|_| damage.into()),
+        }
+    }
+
+    fn events_one_by_one(
+        &mut self,
+        org: OrgKey,
+        times: &[Timestamp],
+        max_bytes: usize,
+    ) -> Result<Vec<Result<Event, Damaged>>> {
+        let (mut events, mut bytes) = (Vec::new(), 0);
+        for &at in times {
+            events.extend(self.events_at(org, &[at], 0)?);
+            bytes += events.last().and_then(|event| event.as_ref().ok()).map_or(0, Event::size);
+            if bytes >= max_bytes {
+                break;
+            }
+        }
+        Ok(events)
+    }
+
+    /// Those of the events at these times that exist, up to and including the one that takes their size past `max_bytes`.
     pub(crate) fn events(&mut self, org: OrgKey, times: &[Timestamp], max_bytes: usize) -> Result<Vec<Event>> {
         const SIZE: &str = "SELECT CAST(length(data) AS BIGINT) FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id, data
@@ -131,4 +171,8 @@ impl Tx<'_> {
         });
         self.sql.query_each(SELECT, keys.take(last.map_or(times.len(), |last| last + 1)), Event::read)
     }
+}
+
+pub(crate) fn damaged_event(created_at: Timestamp) -> Damaged {
+    Damaged(format!("the event of {created_at} (`created_at` {} in `events`)", created_at.micros()))
 }

@@ -1,5 +1,7 @@
 //! Reading an organisation's events in order.
 
+use crate::damage::sift;
+use crate::events::damaged_event;
 use crate::page::{List, MAX_PAGE_BYTES, Order};
 use crate::search::Search;
 use crate::{Cursor, Error, Event, Page, Paging, Result, Store, Webhook, sql::params, tx::Tx};
@@ -46,15 +48,16 @@ impl Store {
         self.read(move |tx| {
             let search = Search::all(org, after, through, query.paging.fetch());
             let times = tx.event_times(Search { types: query.types.as_ref(), order: Order::NewestFirst, ..search })?;
-            let data = tx.events(org, &times[..times.len().min(query.paging.limit)], MAX_PAGE_BYTES)?;
-            let has_more = data.len() < times.len();
-            Ok(Page::new(List::RecentEvents, data, has_more, |event| event.id.created_at().micros()))
+            let events = tx.events_at(org, &times[..times.len().min(query.paging.limit)], MAX_PAGE_BYTES)?;
+            let has_more = events.len() < times.len();
+            Ok(Page::new(List::RecentEvents, times.iter().map(|at| at.micros()).zip(events).collect(), has_more))
         })
         .await
     }
 
     pub async fn event(&self, org: OrgKey, id: EventId, horizon: Timestamp) -> Result<Event> {
-        let event = self.read(move |tx| tx.events(org, &[id.created_at()], 0)).await?.pop();
+        let event = self.read(move |tx| tx.events(org, &[id.created_at()], 0)).await;
+        let event = event.map_err(|error| error.in_row(damaged_event(id.created_at()).0))?.pop();
         event.filter(|event| event.id == id && id.created_at() >= horizon).ok_or(Error::NotFound("event"))
     }
 }
@@ -95,17 +98,19 @@ impl Tx<'_> {
         let search = Search::all(org, after.max(expired), through, candidates + 1);
         let types = query.types.as_ref().or(webhook.map(|webhook| &webhook.events));
         let times = self.event_times(Search { types, ..search })?;
-        let mut data = self.events(org, &times[..times.len().min(candidates)], MAX_PAGE_BYTES)?;
+        let events = self.events_at(org, &times[..times.len().min(candidates)], MAX_PAGE_BYTES)?;
+        let mut rows = Vec::from_iter(times.iter().copied().zip(events));
 
-        let mut stopped_at = data.last().filter(|_| data.len() < times.len()).map(|last| last.id.created_at());
-        data.retain(|event| webhook.is_none_or(|webhook| webhook.wants(event)));
-        if data.len() > query.paging.limit {
-            data.truncate(query.paging.limit);
-            stopped_at = data.last().map(|last| last.id.created_at());
+        let mut stopped_at = rows.last().filter(|_| rows.len() < times.len()).map(|&(at, _)| at);
+        rows.retain(|(_, event)| webhook.zip(event.as_ref().ok()).is_none_or(|(webhook, event)| webhook.wants(event)));
+        if rows.len() > query.paging.limit {
+            rows.truncate(query.paging.limit);
+            stopped_at = rows.last().map(|&(at, _)| at);
         }
+        let (data, damaged) = sift(rows.into_iter().map(|(_, event)| event));
         // With nothing more to show, the cursor moves to the end of the feed, past whatever the filters dropped.
         let (has_more, position) =
             (stopped_at.is_some(), stopped_at.unwrap_or(last_event_at.max(cursor.unwrap_or_default())));
-        Ok(Page { data, has_more, next_cursor: Some(Cursor::new(List::Feed, position.micros())) })
+        Ok(Page { data, has_more, next_cursor: Some(Cursor::new(List::Feed, position.micros())), damaged })
     }
 }

@@ -1,15 +1,17 @@
 //! Loading and saving the state of lines.
 
+use crate::damage::{isolate, pass_over};
 use crate::sql::{Row, params};
 use crate::tx::{Change, Tx};
 use crate::{Error, Parcel, Result, Store};
 use hookstep_core::id::{OrgKey, WebhookKey};
-use hookstep_core::line::Line;
+use hookstep_core::line::{Line, Wait};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 pub(crate) const COLUMNS: &str = "l.webhook, l.org, l.version, l.status, l.failures, l.failing, l.next_sequence, \
-    l.head, l.pending, l.retry_at, l.failed_through, l.redeliveries, l.revision, l.url_revision";
+    l.head, l.pending, l.retry_set_at, l.retry_at, l.failed_through, l.exhausted_from, \
+    l.redeliveries, l.revision, l.url_revision";
 
 static SELECT: LazyLock<String> = LazyLock::new(|| format!("SELECT {COLUMNS} FROM lines l WHERE l.webhook = ?1"));
 
@@ -25,8 +27,13 @@ pub struct LineState {
 
 impl LineState {
     pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {
+        let webhook: WebhookKey = row.get()?;
+        Self::read_rest(webhook, row).map_err(|error| error.in_row(format_args!("row {} of `lines`", webhook.0)))
+    }
+
+    fn read_rest(webhook: WebhookKey, row: &mut Row<'_>) -> Result<Self> {
         Ok(Self {
-            webhook: row.get()?,
+            webhook,
             org: row.get()?,
             version: row.get()?,
             line: Line {
@@ -36,8 +43,9 @@ impl LineState {
                 next_sequence: row.get()?,
                 head: row.get()?,
                 pending: row.get()?,
-                retry_at: row.get_optional()?,
+                retry: row.get_optional()?.zip(row.get_optional()?).map(|(since, until)| Wait { since, until }),
                 failed_through: row.get()?,
+                exhausted_from: row.get_optional()?,
                 redeliveries: row.get()?,
                 revision: row.get()?,
                 url_revision: row.get()?,
@@ -57,7 +65,7 @@ pub(crate) struct OpenLine {
 pub(crate) struct Lines(BTreeMap<WebhookKey, OpenLine>);
 
 impl Lines {
-    /// Loads those that are not loaded yet, leaving out any that was deleted.
+    /// Loads those that are not loaded yet, leaving out any that was deleted or is damaged.
     pub(crate) fn load(&mut self, tx: &mut Tx<'_>, webhooks: impl IntoIterator<Item = WebhookKey>) -> Result<()> {
         let missing: BTreeSet<_> = webhooks.into_iter().filter(|webhook| !self.0.contains_key(webhook)).collect();
         for loaded in tx.lines(missing)? {
@@ -83,15 +91,16 @@ impl Lines {
         let mut changed = Vec::with_capacity(self.0.len());
         for OpenLine { loaded, mut line, joined } in self.0.into_values().filter(|open| open.line != open.loaded.line) {
             if line.head != loaded.line.head && line.has_gaps() {
-                let first = tx.pending(loaded.webhook, line.head, 1)?.pop();
-                line.head = first.ok_or_else(|| Error::damaged("line"))?.progress.sequence;
+                // A head that cannot be found stays where it is, and the line stops there as damaged.
+                let first = isolate(tx.pending(loaded.webhook, line.head, 1))?.ok().and_then(|mut first| first.pop());
+                line.head = first.map_or(line.head, |first| first.progress.sequence);
             }
             changed.push((LineState { line, version: loaded.version + 1, ..loaded }, joined));
         }
         tx.sql.execute_each(
             "UPDATE lines SET version = ?2, status = ?3, failures = ?4, failing = ?5, next_sequence = ?6, head = ?7,
              pending = ?8, retry_at = ?9, redeliveries = ?10, revision = ?11, url_revision = ?12,
-             failed_through = ?13 WHERE webhook = ?1",
+             failed_through = ?13, retry_set_at = ?14, exhausted_from = ?15 WHERE webhook = ?1",
             changed.iter().map(|(LineState { webhook, version, line, .. }, _)| {
                 params![
                     *webhook,
@@ -102,11 +111,13 @@ impl Lines {
                     line.next_sequence,
                     line.head,
                     line.pending,
-                    line.retry_at,
+                    line.retry.map(|wait| wait.until),
                     line.redeliveries,
                     line.revision,
                     line.url_revision,
                     line.failed_through,
+                    line.retry.map(|wait| wait.since),
+                    line.exhausted_from,
                 ]
             }),
         )?;
@@ -117,11 +128,13 @@ impl Lines {
 
 impl Tx<'_> {
     pub(crate) fn line(&mut self, webhook: WebhookKey) -> Result<Option<LineState>> {
-        Ok(self.lines([webhook])?.pop())
+        Ok(self.sql.query_each(&SELECT, [params![webhook]], LineState::read)?.pop())
     }
 
+    /// Leaves out any that is damaged, since the others may be other organisations'.
     pub(crate) fn lines(&mut self, webhooks: impl IntoIterator<Item = WebhookKey>) -> Result<Vec<LineState>> {
-        self.sql.query_each(&SELECT, webhooks.into_iter().map(|webhook| params![webhook]), LineState::read)
+        let keys = webhooks.into_iter().map(|webhook| params![webhook]);
+        self.sql.query_each(&SELECT, keys, |row| isolate(LineState::read(row))).map(pass_over)
     }
 
     pub(crate) fn change_line<T>(
@@ -141,6 +154,6 @@ impl Store {
     /// Every line that has something to send, now or later.
     pub async fn busy_lines(&self) -> Result<Vec<LineState>> {
         let select = format!("SELECT {COLUMNS} FROM lines l WHERE (pending > 0 AND status = 0) OR redeliveries > 0");
-        self.read(move |tx| tx.sql.all(&select, &[], LineState::read)).await
+        self.read(move |tx| tx.sql.all(&select, &[], |row| isolate(LineState::read(row))).map(pass_over)).await
     }
 }

@@ -1,6 +1,6 @@
 //! Organisations.
 
-use crate::page::List;
+use crate::page::{List, listed};
 use crate::sql::{Row, params};
 use crate::tx::{Change, NO_ORG, Tx, to_json};
 use crate::{Claim, Error, Page, Paging, Result, Store, lines::Lines};
@@ -83,8 +83,8 @@ impl Store {
     pub async fn orgs(&self, paging: Paging) -> Result<Page<Org>> {
         let params = params![paging.after(List::Orgs)?.unwrap_or(0), paging.fetch()];
         let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
-        let orgs = self.read(move |tx| tx.sql.all(&select, &params, Org::read)).await?;
-        Ok(paging.page(List::Orgs, orgs, |org| org.key.0))
+        let orgs = self.read(move |tx| tx.sql.all(&select, &params, |row| listed("orgs", row, Org::read))).await?;
+        Ok(paging.page(List::Orgs, orgs))
     }
 
     pub async fn update_org(&self, org: OrgKey, patch: OrgPatch) -> Result<Org> {

@@ -1,6 +1,7 @@
 //! Paging through a list by the position of the last item seen, so that new items shift nothing.
 
-use crate::{Error, Result};
+use crate::damage::{Damaged, isolate, sift};
+use crate::{Error, Result, sql::Row};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hookstep_core::Invalid;
 use serde::{Deserialize, Serialize};
@@ -100,11 +101,25 @@ impl Paging {
         self.limit + 1
     }
 
-    pub(crate) fn page<T>(&self, list: List, mut data: Vec<T>, position: impl Fn(&T) -> i64) -> Page<T> {
-        let has_more = data.len() > self.limit;
-        data.truncate(self.limit);
-        Page::new(list, data, has_more, position)
+    /// From as many rows as [`Self::fetch`] says, or all that there are.
+    pub(crate) fn page<T>(&self, list: List, mut rows: Vec<Listed<T>>) -> Page<T> {
+        let has_more = rows.len() > self.limit;
+        rows.truncate(self.limit);
+        Page::new(list, rows, has_more)
     }
+}
+
+/// An item of a list, or the damage in its place, with its position.
+pub(crate) type Listed<T> = (i64, Result<T, Damaged>);
+
+/// Reads a row of `table` whose first column is its key and its position in the list.
+pub(crate) fn listed<T>(
+    table: &str,
+    row: &mut Row<'_>,
+    read: impl FnOnce(&mut Row<'_>) -> Result<T>,
+) -> Result<Listed<T>> {
+    let key = row.peek()?;
+    Ok((key, isolate(read(row).map_err(|error| error.in_row(format_args!("row {key} of `{table}`"))))?))
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -112,12 +127,17 @@ pub struct Page<T> {
     pub data: Vec<T>,
     pub has_more: bool,
     pub next_cursor: Option<Cursor>,
+    /// Names each item that the page lacks because the store has damage there. Absent if there is none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub damaged: Vec<String>,
 }
 
 impl<T> Page<T> {
-    pub(crate) fn new(list: List, data: Vec<T>, has_more: bool, position: impl Fn(&T) -> i64) -> Self {
-        let next_cursor = data.last().filter(|_| has_more).map(|last| Cursor::new(list, position(last)));
-        Self { data, has_more, next_cursor }
+    pub(crate) fn new(list: List, rows: Vec<Listed<T>>, has_more: bool) -> Self {
+        let next_cursor = rows.last().filter(|_| has_more).map(|&(position, _)| Cursor::new(list, position));
+        let (data, damaged) = sift(rows.into_iter().map(|(_, item)| item));
+        Self { data, has_more, next_cursor, damaged }
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
@@ -125,6 +145,7 @@ impl<T> Page<T> {
             data: self.data.into_iter().map(convert).collect(),
             has_more: self.has_more,
             next_cursor: self.next_cursor,
+            damaged: self.damaged,
         }
     }
 }

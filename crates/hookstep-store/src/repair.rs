@@ -1,12 +1,14 @@
 //! What an admin does to a line: pause, resume, redeliver and skip.
 
-use crate::{Claim, Delivery, Result, Store, Webhook, page::Order, sql::params, tx::Tx};
-use hookstep_core::id::{DeliveryId, OrgKey, WebhookId};
-use hookstep_core::line::DeliveryStatus;
+use crate::damage::isolate;
+use crate::{Claim, Delivery, Result, Store, Webhook, deliveries::Kept, page::Order, sql::params, tx::Tx};
+use hookstep_core::id::{DeliveryId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::line::{DeliveryStatus, Line, Revival};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-const SKIPS_PER_COMMIT: usize = 2000;
+/// Deliveries that one commit skips or revives.
+const STEP_DELIVERIES: usize = 2000;
 
 #[derive(Serialize, ToSchema)]
 pub struct Skipped {
@@ -24,23 +26,24 @@ impl Store {
         .await
     }
 
-    pub async fn resume(
-        &self,
-        org: OrgKey,
-        id: WebhookId,
-        redeliver_exhausted: bool,
-        claim: Option<Claim>,
-    ) -> Result<Webhook> {
+    /// Revives in small commits, oldest first, and resumes with the last. If it is cut short, asking again does the rest.
+    pub async fn resume(&self, org: OrgKey, id: WebhookId, revival: Revival, claim: Option<Claim>) -> Result<Webhook> {
+        self.check_claim(org, claim.as_ref()).await?;
+        let (key, line) = self.read(move |tx| tx.line_of(org, id)).await.map(|state| (state.webhook, state.line))?;
+        let mut from = line.revives_from(revival);
+        while let Some(first) = from {
+            let left = self.read(move |tx| tx.exhausted(key, first)).await?;
+            if left.len() < STEP_DELIVERIES {
+                break;
+            }
+            from = self
+                .change(org, None, move |tx| tx.change_line(key, |tx, line| tx.revive(key, line, first, revival)))
+                .await?;
+        }
         self.change(org, claim, move |tx| {
-            let key = tx.webhook_key(org, id)?;
             tx.change_line(key, |tx, line| {
+                from.map(|first| tx.revive(key, line, first, revival)).transpose()?;
                 line.resume();
-                if redeliver_exhausted {
-                    let status = Some(DeliveryStatus::Exhausted);
-                    let mut exhausted = tx.walk(key, 0..=i64::MAX, status, Order::OldestFirst, usize::MAX)?;
-                    exhausted.iter_mut().for_each(|kept| line.revive(&mut kept.progress));
-                    tx.save_progress(exhausted.iter().map(|kept| (kept.id, kept.progress)))?;
-                }
                 Ok(())
             })?;
             tx.updated_webhook(key)
@@ -76,20 +79,13 @@ impl Store {
         self.check_claim(org, claim.as_ref()).await?;
         let step = move |tx: &mut Tx<'_>| {
             let key = tx.webhook_key(org, id)?;
-            tx.change_line(key, |tx, line| {
-                let status = Some(DeliveryStatus::Pending);
-                let mut some = tx.walk(key, line.head..=through, status, Order::OldestFirst, SKIPS_PER_COMMIT)?;
-                some.iter_mut().try_for_each(|kept| line.skip(&mut kept.progress))?;
-                tx.save_progress(some.iter().map(|kept| (kept.id, kept.progress)))?;
-                Ok(some.len())
-            })
+            tx.change_line(key, |tx, line| tx.skip_some(key, line, through))
         };
         let mut skipped = 0;
         loop {
-            let count = self.change(org, None, step).await?;
-            skipped += count;
-            if count < SKIPS_PER_COMMIT {
-                return self.conclude(org, claim, Skipped { skipped }).await;
+            match self.change(org, None, step).await? {
+                0 => return self.conclude(org, claim, Skipped { skipped }).await,
+                count => skipped += count,
             }
         }
     }
@@ -111,5 +107,40 @@ impl Store {
             tx.delivery(org, webhook, id)
         })
         .await
+    }
+}
+
+impl Tx<'_> {
+    fn exhausted(&mut self, webhook: WebhookKey, from: i64) -> Result<Vec<Kept>> {
+        self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Exhausted), Order::OldestFirst, STEP_DELIVERIES)
+    }
+
+    /// One step. Returns where the next begins, if it found any.
+    fn revive(&mut self, webhook: WebhookKey, line: &mut Line, from: i64, revival: Revival) -> Result<Option<i64>> {
+        let mut some = self.exhausted(webhook, from)?;
+        some.iter_mut().for_each(|kept| line.revive(&mut kept.progress, revival));
+        self.save_progress(some.iter().map(|kept| (kept.id, kept.progress)))?;
+        Ok(some.last().map(|last| last.progress.sequence + 1))
+    }
+
+    /// One step. Returns how many it skipped, which is none only when none is left.
+    fn skip_some(&mut self, webhook: WebhookKey, line: &mut Line, through: i64) -> Result<usize> {
+        if line.pending == 0 || line.head > through {
+            return Ok(0);
+        }
+        let head = line.head;
+        let mut read =
+            |most| isolate(self.walk(webhook, head..=through, Some(DeliveryStatus::Pending), Order::OldestFirst, most));
+        let mut some = match read(STEP_DELIVERIES)? {
+            Ok(some) => some,
+            Err(_) => read(1)?.unwrap_or_default(),
+        };
+        if some.first().is_none_or(|first| first.progress.sequence != head) {
+            line.skip_unreadable_head()?;
+            return Ok(1);
+        }
+        some.iter_mut().try_for_each(|kept| line.skip(&mut kept.progress))?;
+        self.save_progress(some.iter().map(|kept| (kept.id, kept.progress)))?;
+        Ok(some.len())
     }
 }

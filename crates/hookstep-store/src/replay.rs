@@ -1,8 +1,10 @@
 //! Replay: a range of the feed joins the end of a line, a step at a time. Each step commits how far it came.
 
+use crate::damage::pass_over;
+use crate::sequences::Lender;
 use crate::sql::{Durability, Row, params};
 use crate::tx::Tx;
-use crate::{Claim, Error, Event, Result, Store, Webhook, search::Search};
+use crate::{Claim, Error, Result, Store, Webhook, search::Search};
 use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
 use hookstep_core::{line::Refusal, time::Timestamp};
 use serde::Serialize;
@@ -41,6 +43,7 @@ impl Store {
         before: Option<Timestamp>,
         claim: Option<Claim>,
     ) -> Result<Webhook> {
+        let lender = self.read(move |tx| tx.webhook_key(org, id).and_then(|key| tx.lender_at(org, key, since))).await?;
         self.change(org, claim, move |tx| {
             let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
             if !webhook.state.line.collects() {
@@ -50,12 +53,12 @@ impl Store {
                 return Err(Error::Conflict("a replay to this webhook is under way; wait for it to end".into()));
             }
             // Later events reach the line by themselves.
-            let last = tx.sql.one("SELECT last_event_at FROM feeds WHERE org = ?1", &params![org], |row| row.get())?;
-            let through = before.map_or(Timestamp::MAX, Timestamp::previous).min(last.unwrap_or_default());
+            let through = before.map_or(Timestamp::MAX, Timestamp::previous).min(tx.last_event_at(org)?);
             let key = webhook.state.webhook;
             tx.sql.execute(
-                "INSERT INTO replays (webhook, since, through, reached, queued, stepped_at) VALUES (?1, ?2, ?3, ?4, 0, 0)",
-                &params![key, since, through, since.previous()],
+                "INSERT INTO replays (webhook, since, through, reached, queued, stepped_at, read_through, sequence)
+                 VALUES (?1, ?2, ?3, ?4, 0, 0, ?5, ?6)",
+                &params![key, since, through, since.previous(), lender.read_through, lender.sequence],
             )?;
             tx.replay_step(key)?;
             tx.webhook(key)
@@ -73,6 +76,11 @@ impl Store {
         let step = self.write(Durability::Synced, move |tx| tx.enter(org).and_then(|()| tx.replay_step(webhook)));
         match step.await {
             Ok(()) | Err(Error::NotFound(_)) => Ok(true),
+            // It would otherwise stay the one that has waited longest.
+            Err(error @ Error::Damaged(_)) => {
+                tracing::error!(%error, "a replay has ended early");
+                self.write(Durability::Synced, move |tx| tx.end_replay(webhook)).await.map(|()| true)
+            }
             Err(error) => Err(error),
         }
     }
@@ -85,29 +93,45 @@ impl Tx<'_> {
         let org = webhook.state.org;
         let search = Search::all(org, replay.reached, replay.created_through, STEP_EVENTS);
         let times = self.event_times(Search { types: Some(&webhook.events), ..search })?;
-        let events = self.events(org, &times, STEP_BYTES)?;
+        let events = self.events_at(org, &times, STEP_BYTES)?;
+        let covered = &times[..events.len()];
+        let is_last = times.len() < STEP_EVENTS && covered.len() == times.len();
+        let wanted = pass_over(events).into_iter().filter(|event| webhook.wants(event));
+        let wanted = Vec::from_iter(wanted.map(|event| event.id.created_at()));
 
-        let wanted = Vec::from_iter(events.iter().filter(|event| wants(&webhook, event)).map(|e| e.id.created_at()));
-        self.change_line(key, |tx, line| {
-            let rows =
-                wanted.iter().map(|&at| Ok(params![tx.sql.next_delivery_id()?, org, key, line.enqueue(), at, tx.now]));
-            let rows = rows.collect::<Result<Vec<_>>>()?;
-            tx.sql.execute_each(crate::deliveries::INSERT, rows)
-        })?;
+        let select = "SELECT read_through, sequence FROM replays WHERE webhook = ?1";
+        let lender =
+            self.sql.one(select, &params![key], |row| Ok(Lender { read_through: row.get()?, sequence: row.get()? }));
+        let mut lender = lender?.ok_or_else(|| Error::damaged("replay"))?;
+        let (now, later) = wanted.split_at(self.lend_sequences(key, &mut lender, &wanted)?);
+        self.enqueue_again(org, key, now)?;
 
-        match events.last().filter(|_| times.len() == STEP_EVENTS || events.len() < times.len()) {
-            Some(last) => {
-                let update =
-                    "UPDATE replays SET reached = ?2, queued = queued + ?3, stepped_at = ?4 WHERE webhook = ?1";
-                self.sql.execute(update, &params![key, last.id.created_at(), wanted.len(), self.now]).map(drop)
-            }
-            None => self.sql.execute("DELETE FROM replays WHERE webhook = ?1", &params![key]).map(drop),
-        }
+        let reached = later.first().map(|next| next.previous()).or(covered.last().copied().filter(|_| !is_last));
+        let Some(reached) = reached else { return self.end_replay(key) };
+        let update = "UPDATE replays SET reached = ?2, queued = queued + ?3, stepped_at = ?4, read_through = ?5,
+            sequence = ?6 WHERE webhook = ?1";
+        self.sql
+            .execute(update, &params![key, reached, now.len(), self.now, lender.read_through, lender.sequence])
+            .map(drop)
     }
-}
 
-/// The event's type is known to match. Hookstep's own events never go to the webhook that they are about.
-fn wants(webhook: &Webhook, event: &Event) -> bool {
-    let is_about_it = event.r#type.is_own() && event.object.as_ref().is_some_and(|it| it.id == webhook.id.to_string());
-    !is_about_it && webhook.filter.as_ref().is_none_or(|filter| filter.passes(&mut event.subject()))
+    fn enqueue_again(&mut self, org: OrgKey, webhook: WebhookKey, events: &[Timestamp]) -> Result<()> {
+        // Later than every event, whatever the clock says: that is what marks a delivery as a replay's.
+        let queued_at = self.now.max(self.last_event_at(org)?.next());
+        self.change_line(webhook, |tx, line| {
+            let row =
+                |&at: &Timestamp| Ok(params![tx.sql.next_delivery_id()?, org, webhook, line.enqueue(), at, queued_at]);
+            let rows = events.iter().map(row).collect::<Result<Vec<_>>>()?;
+            tx.sql.execute_each(crate::deliveries::INSERT, rows)
+        })
+    }
+
+    fn end_replay(&mut self, webhook: WebhookKey) -> Result<()> {
+        self.sql.execute("DELETE FROM replays WHERE webhook = ?1", &params![webhook]).map(drop)
+    }
+
+    fn last_event_at(&mut self, org: OrgKey) -> Result<Timestamp> {
+        let select = "SELECT last_event_at FROM feeds WHERE org = ?1";
+        Ok(self.sql.one(select, &params![org], |row| row.get())?.unwrap_or_default())
+    }
 }

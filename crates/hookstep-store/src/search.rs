@@ -1,6 +1,7 @@
 //! Finding an organisation's events by time and type, in the indexes and in the rows that they do not hold yet.
 
-use crate::{Result, page::Order, sql::params, tx::Tx};
+use crate::sql::{Row, params};
+use crate::{Result, page::Order, tx::Tx};
 use hookstep_core::{event::EventType, id::OrgKey, pattern::Patterns, time::Timestamp};
 
 /// The first `limit` matching events that are later than `after` and not later than `through`.
@@ -69,12 +70,13 @@ impl Tx<'_> {
 
     fn unindexed_times(&mut self, search: &Search<'_>) -> Result<Vec<Timestamp>> {
         let select = "SELECT created_at, type FROM events WHERE org = ?1 AND created_at > ?2 AND created_at <= ?3";
-        let events: Vec<(Timestamp, EventType)> =
-            self.sql.all(select, &params![search.org, search.after, search.through], |row| {
-                Ok((row.get()?, row.parse()?))
-            })?;
-        let matches = |event_type| search.types.is_none_or(|patterns| patterns.matches(event_type));
-        Ok(events.iter().filter(|(_, event_type)| matches(event_type)).map(|&(at, _)| at).collect())
+        // An event whose type cannot be read might match, and whoever reads it next names the damage.
+        let matches =
+            |row: &mut Row<'_>| search.types.is_none_or(|types| row.parse().ok().is_none_or(|t| types.matches(&t)));
+        let events = self
+            .sql
+            .all(select, &params![search.org, search.after, search.through], |row| Ok((row.get()?, matches(row))))?;
+        Ok(events.into_iter().filter_map(|(at, matches)| matches.then_some(at)).collect())
     }
 
     /// Hops from each type to the next, where `DISTINCT` would read every event.
@@ -85,6 +87,6 @@ impl Tx<'_> {
                 SELECT (SELECT min(type) FROM events_by_type WHERE org = ?1 AND type > name) FROM types
                 WHERE name IS NOT NULL
             ) SELECT name FROM types WHERE name IS NOT NULL";
-        self.sql.all(SELECT, &params![org], |row| row.parse())
+        Ok(self.sql.all(SELECT, &params![org], |row| Ok(row.parse().ok()))?.into_iter().flatten().collect())
     }
 }

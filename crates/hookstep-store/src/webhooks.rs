@@ -1,6 +1,7 @@
 //! Webhooks, as callers see them.
 
-use crate::page::{List, MAX_PAGE_BYTES};
+use crate::damage::isolate;
+use crate::page::{List, Listed, MAX_PAGE_BYTES, listed};
 use crate::sql::{Row, Value, params};
 use crate::{Error, LineState, Page, Paging, Replay, Result, Store, lines, tx::Tx};
 use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
@@ -35,6 +36,7 @@ pub enum StatusReason {
     Manual,
     Failures,
     Gone,
+    Damaged,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -54,6 +56,8 @@ pub struct Webhook {
     pub header_names: Vec<String>,
     pub status: WebhookStatus,
     pub status_reason: Option<StatusReason>,
+    /// While it is paused at damage in the store: the row, and the way out.
+    pub damage: Option<String>,
     pub consecutive_failures: u32,
     /// The deliveries in its line.
     pub pending: i64,
@@ -84,6 +88,7 @@ impl Webhook {
             Status::Active => (WebhookStatus::Active, None),
             Status::PausedByHand => (WebhookStatus::Paused, Some(StatusReason::Manual)),
             Status::PausedByFailures => (WebhookStatus::Paused, Some(StatusReason::Failures)),
+            Status::PausedByDamage => (WebhookStatus::Paused, Some(StatusReason::Damaged)),
             Status::Disabled => (WebhookStatus::Disabled, Some(StatusReason::Gone)),
         };
         Ok(Self {
@@ -100,6 +105,7 @@ impl Webhook {
             header_names: row.json()?,
             status,
             status_reason,
+            damage: row.get_optional()?.filter(|_| state.line.status == Status::PausedByDamage),
             consecutive_failures: state.line.failures,
             pending: state.line.pending,
             oldest_pending_at: None,
@@ -121,7 +127,7 @@ impl Store {
         let filter = match filter {
             WebhookFilter::All => "",
             WebhookFilter::Status(WebhookStatus::Active) => "AND l.status = 0",
-            WebhookFilter::Status(WebhookStatus::Paused) => "AND l.status IN (1, 2)",
+            WebhookFilter::Status(WebhookStatus::Paused) => "AND l.status IN (1, 2, 4)",
             WebhookFilter::Status(WebhookStatus::Disabled) => "AND l.status = 3",
             WebhookFilter::Troubled => "AND (l.status != 0 OR l.failing = 1)",
         };
@@ -136,11 +142,11 @@ impl Store {
                 let mut some = tx.webhooks(&clause, &params)?;
                 has_more = some.len() > wanted;
                 some.truncate(wanted);
-                after = some.last().map_or(after, |webhook| webhook.state.webhook.0);
-                bytes += some.iter().map(Webhook::routing_bytes).sum::<usize>();
+                after = some.last().map_or(after, |&(key, _)| key);
+                bytes += some.iter().flat_map(|(_, webhook)| webhook).map(Webhook::routing_bytes).sum::<usize>();
                 data.extend(some);
             }
-            Ok(Page::new(List::Webhooks, data, has_more, |webhook| webhook.state.webhook.0))
+            Ok(Page::new(List::Webhooks, data, has_more))
         })
         .await
     }
@@ -154,7 +160,7 @@ impl Tx<'_> {
     }
 
     pub(crate) fn webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
-        self.webhooks("w.key = ?1", &params![key])?.pop().ok_or(Error::NotFound("webhook"))
+        Ok(self.webhooks("w.key = ?1", &params![key])?.pop().ok_or(Error::NotFound("webhook"))?.1?)
     }
 
     pub(crate) fn updated_webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
@@ -162,18 +168,21 @@ impl Tx<'_> {
         self.webhook(key)
     }
 
-    fn webhooks(&mut self, clause: &str, params: &[Value<'_>]) -> Result<Vec<Webhook>> {
+    fn webhooks(&mut self, clause: &str, params: &[Value<'_>]) -> Result<Vec<Listed<Webhook>>> {
         let select = format!(
             "SELECT {}, w.id, o.id, w.url, w.description, w.patterns, w.thin, w.filter, w.max_in_flight, w.rate_limit,
-             w.header_names, w.previous_secret_expires_at, w.created_at, w.updated_at, r.since, r.through, r.reached, r.queued
+             w.header_names, w.damage, w.previous_secret_expires_at, w.created_at, w.updated_at,
+             r.since, r.through, r.reached, r.queued
              FROM webhooks w JOIN lines l ON l.webhook = w.key JOIN orgs o ON o.key = w.org
              LEFT JOIN replays r ON r.webhook = w.key WHERE {clause}",
             lines::COLUMNS
         );
         let now = self.now;
-        let mut webhooks = self.sql.all(&select, params, |row| Webhook::read(row, now))?;
-        for webhook in webhooks.iter_mut().filter(|webhook| webhook.pending > 0) {
-            let head = self.pending(webhook.state.webhook, webhook.state.line.head, 1)?.pop();
+        let mut webhooks =
+            self.sql.all(&select, params, |row| listed("webhooks", row, |row| Webhook::read(row, now)))?;
+        for webhook in webhooks.iter_mut().flat_map(|(_, webhook)| webhook).filter(|webhook| webhook.pending > 0) {
+            let head =
+                isolate(self.pending(webhook.state.webhook, webhook.state.line.head, 1))?.unwrap_or_default().pop();
             webhook.oldest_pending_at = head.map(|head| head.created_at);
         }
         Ok(webhooks)

@@ -1,8 +1,10 @@
 //! What the dispatcher reads in order to send, and what it hands back.
 
+use crate::damage::isolate;
+use crate::deliveries::Kept;
 use crate::{Attempt, Error, Event, LineState, Result, Secrets, Store, sql::params, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgId, OrgKey, Slug, WebhookId, WebhookKey};
-use hookstep_core::line::{Attempted, Kind, Outcome};
+use hookstep_core::line::{Attempted, Kind, Line, Outcome};
 use hookstep_core::pace::{MaxInFlight, RateLimit};
 use hookstep_core::{destination::Destination, event::Payload, headers::Headers};
 use ipnet::IpNet;
@@ -16,6 +18,8 @@ const MAX_PARCELS: usize = 128;
 pub struct Parcel {
     pub id: DeliveryId,
     pub sequence: i64,
+    /// What the receiver is told. See `sequences.rs`.
+    pub told_sequence: i64,
     /// Attempts so far.
     pub attempts: u32,
     pub event: Arc<Event>,
@@ -74,37 +78,14 @@ impl Record {
 
 impl Store {
     /// Reads the first pending delivery after a sequence, and more up to `max_bytes`. `None` if the webhook was deleted.
+    ///
+    /// Fails with [`Error::Damaged`] only if that first one, or the webhook itself, cannot be read.
     pub async fn work(&self, webhook: WebhookKey, after: i64, max_bytes: usize) -> Result<Option<Work>> {
-        self.read(move |tx| {
-            let Some(state) = tx.line(webhook)? else { return Ok(None) };
-            let kept = match state.line {
-                line if line.redeliveries > 0 => {
-                    let select = "SELECT delivery FROM redeliveries WHERE webhook = ?1 ORDER BY key LIMIT 1";
-                    let id = tx.sql.one(select, &params![webhook], |row| row.get())?;
-                    tx.deliveries_by_id(id)?
-                }
-                line => {
-                    let from = line.head.max(after + 1);
-                    tx.pending(webhook, from, MAX_PARCELS.min((line.next_sequence - from).try_into().unwrap_or(0)))?
-                }
-            };
-            let times: Vec<_> = kept.iter().map(|kept| kept.event_at).collect();
-            let events = tx.events(state.org, &times, max_bytes)?;
-            let mut parcels = Vec::from_iter(kept.iter().zip(events).map(|(kept, event)| Parcel {
-                id: kept.id,
-                sequence: kept.progress.sequence,
-                attempts: kept.progress.attempts,
-                event: Arc::new(event),
-            }));
-            if parcels.is_empty()
-                && ((state.line.pending > 0 && after < state.line.head) || state.line.redeliveries > 0)
-            {
-                return Err(Error::damaged("line"));
-            }
-            let redelivery = parcels.pop_if(|_| state.line.redeliveries > 0);
-            Ok(Some(Work { state, target: tx.target(webhook)?, redelivery, parcels }))
-        })
-        .await
+        let read = |most| self.read(move |tx| tx.work(webhook, after, most, max_bytes));
+        match isolate(read(MAX_PARCELS).await)? {
+            Ok(work) => Ok(work),
+            Err(_) => read(1).await,
+        }
     }
 
     pub async fn target(&self, org: OrgKey, id: WebhookId) -> Result<Target> {
@@ -113,6 +94,46 @@ impl Store {
 }
 
 impl Tx<'_> {
+    fn work(&mut self, webhook: WebhookKey, after: i64, most: usize, max_bytes: usize) -> Result<Option<Work>> {
+        let Some(state) = self.line(webhook)? else { return Ok(None) };
+        let target = self.target(webhook)?;
+        let kept = match state.line.redeliveries {
+            0 => self.next_pending(webhook, &state.line, after, most)?,
+            _ => vec![self.next_redelivery(webhook)?],
+        };
+        let times = Vec::from_iter(kept.iter().map(|kept| kept.event_at));
+        let mut events = self.events_at(state.org, &times, max_bytes)?.into_iter();
+        let first = events.next().transpose()?;
+        let events = Vec::from_iter(first.into_iter().chain(events.map_while(Result::ok)));
+        let sequences = self.sequences(&kept[..events.len()])?;
+        let mut parcels =
+            Vec::from_iter(kept.iter().zip(sequences).zip(events).map(|((kept, told_sequence), event)| Parcel {
+                id: kept.id,
+                sequence: kept.progress.sequence,
+                told_sequence,
+                attempts: kept.progress.attempts,
+                event: Arc::new(event),
+            }));
+        let redelivery = parcels.pop_if(|_| state.line.redeliveries > 0);
+        Ok(Some(Work { state, target, redelivery, parcels }))
+    }
+
+    fn next_pending(&mut self, webhook: WebhookKey, line: &Line, after: i64, most: usize) -> Result<Vec<Kept>> {
+        let from = line.head.max(after + 1);
+        let row = || format!("the delivery at position {from} (`webhook` {} in `deliveries`)", webhook.0);
+        let most = most.min((line.next_sequence - from).try_into().unwrap_or(0));
+        let kept = self.pending(webhook, from, most).map_err(|error| error.in_row(row()))?;
+        let is_head_lost =
+            from == line.head && line.pending > 0 && kept.first().is_none_or(|k| k.progress.sequence != from);
+        if is_head_lost { Err(Error::Damaged(row())) } else { Ok(kept) }
+    }
+
+    fn next_redelivery(&mut self, webhook: WebhookKey) -> Result<Kept> {
+        let select = "SELECT delivery FROM redeliveries WHERE webhook = ?1 ORDER BY key LIMIT 1";
+        let id = self.sql.one(select, &params![webhook], |row| row.get())?;
+        self.deliveries_by_id(id)?.pop().ok_or_else(|| Error::damaged("redelivery"))
+    }
+
     pub(crate) fn target(&mut self, webhook: WebhookKey) -> Result<Target> {
         let select = "SELECT w.id, o.id, o.slug, w.url, w.thin, w.secrets, w.headers, w.max_in_flight, w.rate_limit,
             o.allowed_networks FROM webhooks w JOIN orgs o ON o.key = w.org WHERE w.key = ?1";
@@ -130,7 +151,8 @@ impl Tx<'_> {
                 rate_limit: row.parse_optional()?,
                 allowed_networks: row.json()?,
             })
-        })?;
+        });
+        let target = target.map_err(|error| error.in_row(format_args!("row {} of `webhooks`", webhook.0)))?;
         target.ok_or(Error::NotFound("webhook"))
     }
 }

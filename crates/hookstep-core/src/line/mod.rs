@@ -8,10 +8,12 @@ mod notice;
 mod outcome;
 #[cfg(test)]
 mod tests;
+mod wait;
 mod window;
 
 pub use notice::Notice;
 pub use outcome::{Attempted, Kind, Outcome};
+pub use wait::Wait;
 pub use window::{Wanted, Window};
 
 use crate::time::Timestamp;
@@ -24,6 +26,8 @@ pub enum Status {
     /// Collects deliveries and sends none.
     PausedByHand,
     PausedByFailures,
+    /// What it was to send next cannot be read from the store.
+    PausedByDamage,
     /// The receiver answered 410. Keeps what was pending, and collects nothing new.
     Disabled,
 }
@@ -65,12 +69,24 @@ pub enum Next {
 pub enum Refusal {
     #[error("the webhook is disabled, because its receiver answered 410; resume it first")]
     Disabled,
+    #[error("the webhook has stopped at damage in the store; deal with that and resume it first")]
+    Damaged,
     #[error("the delivery is not pending, so there is nothing to skip")]
     NotPending,
     #[error("the delivery waits behind an earlier one, and redelivering it would break the order")]
     NotItsTurn,
     #[error("the webhook already has {} redeliveries waiting", Line::MAX_REDELIVERIES)]
     TooManyRedeliveries,
+}
+
+/// Which exhausted deliveries a resume puts back in the line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Revival {
+    Nothing,
+    /// Those that the outage cost, for one more attempt each. Nothing has overtaken them.
+    SinceLastSuccess,
+    /// Each with a fresh schedule.
+    All,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,10 +100,12 @@ pub struct Line {
     /// The lowest pending sequence, or `next_sequence` if nothing is pending. See [`Line::has_gaps`].
     pub head: i64,
     pub pending: i64,
-    /// When the head may be tried again.
-    pub retry_at: Option<Timestamp>,
+    /// Before the head may be tried again.
+    pub retry: Option<Wait>,
     /// The highest sequence that has failed. Until the head is past it, deliveries go one at a time.
     pub failed_through: i64,
+    /// The lowest sequence that was exhausted since the last success.
+    pub exhausted_from: Option<i64>,
     /// Redeliveries that were accepted and not yet made.
     pub redeliveries: u32,
     /// Rises whenever what was read ahead for sending may be out of date.
@@ -106,29 +124,35 @@ impl Line {
         next_sequence: 1,
         head: 1,
         pending: 0,
-        retry_at: None,
+        retry: None,
         failed_through: 0,
+        exhausted_from: None,
         redeliveries: 0,
         revision: 0,
         url_revision: 0,
     };
 
     pub fn next(&self, now: Timestamp) -> Next {
-        if self.redeliveries > 0 && self.status != Status::Disabled {
+        if self.redeliveries > 0 && self.may_redeliver().is_ok() {
             return Next::Redeliver;
         }
         if self.pending == 0 || self.status != Status::Active {
             return Next::Rest;
         }
-        match self.next_attempt_at(self.head) {
-            Some(at) if at > now => Next::WaitUntil(at),
+        match self.wait_of(self.head) {
+            Some(wait) if !wait.left(now).is_zero() => Next::WaitUntil(wait.until),
             _ => Next::Send(self.head),
         }
     }
 
-    /// When the delivery with this sequence is to be tried again, if a retry is scheduled.
-    pub fn next_attempt_at(&self, sequence: i64) -> Option<Timestamp> {
-        self.retry_at.filter(|_| self.status == Status::Active && sequence == self.head && self.is_recovering())
+    /// What the delivery with this sequence waits out, if a retry is scheduled.
+    pub fn wait_of(&self, sequence: i64) -> Option<Wait> {
+        self.retry.filter(|_| self.status == Status::Active && sequence == self.head && self.is_recovering())
+    }
+
+    /// Whether a success would do no more than move the head on.
+    pub fn is_healthy(&self) -> bool {
+        !self.failing && self.failures == 0 && self.exhausted_from.is_none()
     }
 
     /// Whether a delivery that has failed may still be in the line.
@@ -161,7 +185,7 @@ impl Line {
     pub fn pause(&mut self) -> Result<(), Refusal> {
         match self.status {
             Status::Active => self.status = Status::PausedByHand,
-            Status::PausedByHand | Status::PausedByFailures => {}
+            Status::PausedByHand | Status::PausedByFailures | Status::PausedByDamage => {}
             Status::Disabled => return Err(Refusal::Disabled),
         }
         Ok(())
@@ -170,18 +194,28 @@ impl Line {
     pub fn resume(&mut self) {
         self.status = Status::Active;
         self.failures = 0;
-        self.retry_at = None;
+        self.retry = None;
     }
 
-    /// Puts an exhausted delivery back in its old place, with a fresh schedule.
-    pub fn revive(&mut self, delivery: &mut Progress) {
+    /// The lowest sequence that a revival may put back, if there is any.
+    pub fn revives_from(&self, revival: Revival) -> Option<i64> {
+        match revival {
+            Revival::Nothing => None,
+            Revival::SinceLastSuccess => self.exhausted_from,
+            Revival::All => Some(0),
+        }
+    }
+
+    /// Puts an exhausted delivery back in its old place.
+    pub fn revive(&mut self, delivery: &mut Progress, revival: Revival) {
         if delivery.status == DeliveryStatus::Exhausted {
-            *delivery = Progress { status: DeliveryStatus::Pending, failures: 0, ..*delivery };
+            let failures = if revival == Revival::All { 0 } else { delivery.failures };
+            *delivery = Progress { status: DeliveryStatus::Pending, failures, ..*delivery };
             self.pending += 1;
             self.revise();
             if delivery.sequence < self.head {
                 self.head = delivery.sequence;
-                self.retry_at = None;
+                self.retry = None;
             }
         }
     }
@@ -193,13 +227,19 @@ impl Line {
     pub fn change_url(&mut self) {
         self.revise();
         self.url_revision = self.revision;
-        self.retry_at = None;
+        self.retry = None;
+    }
+
+    fn may_redeliver(&self) -> Result<(), Refusal> {
+        match self.status {
+            Status::Active | Status::PausedByHand | Status::PausedByFailures => Ok(()),
+            Status::PausedByDamage => Err(Refusal::Damaged),
+            Status::Disabled => Err(Refusal::Disabled),
+        }
     }
 
     pub fn ask_redelivery(&mut self, delivery: &Progress) -> Result<(), Refusal> {
-        if self.status == Status::Disabled {
-            return Err(Refusal::Disabled);
-        }
+        self.may_redeliver()?;
         if delivery.status == DeliveryStatus::Pending && delivery.sequence != self.head {
             return Err(Refusal::NotItsTurn);
         }
@@ -225,6 +265,13 @@ impl Line {
         Ok(())
     }
 
+    /// Skips a head whose own record is lost.
+    pub fn skip_unreadable_head(&mut self) -> Result<(), Refusal> {
+        let status = if self.pending > 0 { DeliveryStatus::Pending } else { DeliveryStatus::Skipped };
+        self.retry = None;
+        self.skip(&mut Progress { sequence: self.head, status, attempts: 0, failures: 0 })
+    }
+
     /// Gives up on a delivery that has waited too long or is being erased, if it still waits.
     pub fn expire(&mut self, delivery: &mut Progress) {
         if delivery.status == DeliveryStatus::Pending {
@@ -239,7 +286,7 @@ impl Line {
             if delivery.sequence == self.head {
                 self.head += 1;
                 // A head that never failed leaves in place the wait of a later delivery that did.
-                self.retry_at.take_if(|_| delivery.failures > 0);
+                self.retry.take_if(|_| delivery.failures > 0);
             }
             if self.pending == 0 {
                 self.head = self.next_sequence;

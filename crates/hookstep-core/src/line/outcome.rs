@@ -1,6 +1,6 @@
 //! What the outcome of an attempt does to a line.
 
-use super::{DeliveryStatus, Line, Notice, Progress, Status};
+use super::{DeliveryStatus, Line, Notice, Progress, Status, Wait};
 use crate::retry::{RetryPolicy, retry_after};
 use crate::time::Timestamp;
 use std::time::Duration;
@@ -68,6 +68,9 @@ impl Line {
             Outcome::Succeeded => {
                 self.finish(delivery, DeliveryStatus::Succeeded);
                 self.failures = 0;
+                // The redelivery of an old one has not overtaken those after it.
+                let ahead = self.exhausted_from.filter(|_| attempt.kind == Kind::Redelivery);
+                self.exhausted_from = ahead.map(|from| from.max(delivery.sequence + 1));
                 if std::mem::take(&mut self.failing) {
                     notices.push(Notice::Recovered);
                 }
@@ -86,9 +89,12 @@ impl Line {
                 if delivery.status == DeliveryStatus::Pending {
                     delivery.failures += 1;
                     match policy.wait(delivery.failures, chance) {
-                        Some(wait) => self.put_off(delivery.sequence, attempt.kind, now + wait.max(least_wait)),
+                        Some(wait) => {
+                            self.put_off(delivery.sequence, attempt.kind, Wait::new(now, wait.max(least_wait)))
+                        }
                         None => {
                             self.finish(delivery, DeliveryStatus::Exhausted);
+                            self.exhausted_from = self.exhausted_from.into_iter().chain([delivery.sequence]).min();
                             notices.push(Notice::DeliveryExhausted);
                         }
                     }
@@ -101,12 +107,12 @@ impl Line {
         notices
     }
 
-    fn put_off(&mut self, sequence: i64, kind: Kind, until: Timestamp) {
-        let earlier = self.retry_at.filter(|_| kind == Kind::Overlapping && self.is_recovering());
+    fn put_off(&mut self, sequence: i64, kind: Kind, wait: Wait) {
+        let earlier = self.retry.filter(|_| kind == Kind::Overlapping && self.is_recovering());
         self.failed_through = self.failed_through.max(sequence);
         // A head that an admin's revival overtook in flight has no say in when the new head goes.
         if sequence == self.head || kind == Kind::Overlapping {
-            self.retry_at = earlier.max(Some(until));
+            self.retry = earlier.filter(|earlier| earlier.left(wait.since) > wait.left(wait.since)).or(Some(wait));
         }
     }
 

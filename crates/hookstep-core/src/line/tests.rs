@@ -69,11 +69,16 @@ impl World {
         Ok(())
     }
 
-    fn resume(&mut self, revive: bool) {
+    fn resume(&mut self, revival: Revival) {
         self.line.resume();
-        for sequence in (1..self.line.next_sequence).filter(|_| revive) {
-            self.apply(sequence, Line::revive);
+        for sequence in self.line.revives_from(revival).unwrap_or(i64::MAX).max(1)..self.line.next_sequence {
+            self.apply(sequence, |line, delivery| line.revive(delivery, revival));
         }
+    }
+
+    fn exhaust_next(&mut self) {
+        (0..9).for_each(|_| _ = self.attempt(FAILED));
+        self.resume(Revival::Nothing);
     }
 
     /// Starts the next attempt, letting time pass if the line waits.
@@ -132,7 +137,7 @@ fn an_outage_exhausts_one_delivery_in_nine_attempts_and_pauses_on_the_next() {
     assert_eq!(world.notices, [Notice::Failing, Notice::DeliveryExhausted, Notice::Paused]);
     assert_eq!((world.statuses(), world.start()), (vec![Exhausted, Pending, Pending], None));
 
-    world.resume(true);
+    world.resume(Revival::All);
     assert_eq!([(); 3].map(|()| world.attempt(Outcome::Succeeded)), [1, 2, 3]);
     assert_eq!(world.notices[3..], [Notice::Recovered]);
 }
@@ -141,10 +146,44 @@ fn an_outage_exhausts_one_delivery_in_nine_attempts_and_pauses_on_the_next() {
 fn resuming_keeps_the_heads_place_in_the_schedule() {
     let mut world = World::with(1);
     world.attempt(FAILED);
-    world.resume(false);
+    world.resume(Revival::Nothing);
     world.attempt(FAILED);
     assert_eq!((world.now.seconds(), world.line.failures), (0, 1));
-    assert_eq!(world.line.next_attempt_at(1).map(|at| (at.seconds() + 30) / 60), Some(5));
+    assert_eq!(world.line.wait_of(1).map(|wait| (wait.until.seconds() + 30) / 60), Some(5));
+}
+
+#[test]
+fn a_plain_resume_gives_one_attempt_to_each_delivery_that_was_exhausted_since_the_last_success() {
+    let mut world = World::with(5);
+    world.exhaust_next();
+    world.attempt(Outcome::Succeeded);
+    world.exhaust_next();
+    world.exhaust_next();
+
+    world.resume(Revival::SinceLastSuccess);
+
+    assert_eq!([FAILED, Outcome::Succeeded, Outcome::Succeeded].map(|outcome| world.attempt(outcome)), [3, 4, 5]);
+    assert_eq!(world.statuses(), [Exhausted, Succeeded, Exhausted, Succeeded, Succeeded]);
+}
+
+#[test]
+fn redelivering_one_exhausted_delivery_leaves_the_later_ones_to_a_plain_resume() {
+    let mut world = World::with(3);
+    (0..3).for_each(|_| world.exhaust_next());
+    world.redeliver(2).unwrap();
+    world.attempt(Outcome::Succeeded);
+
+    world.resume(Revival::SinceLastSuccess);
+
+    assert_eq!(world.statuses(), [Exhausted, Succeeded, Pending]);
+}
+
+#[test]
+fn a_retry_is_due_when_the_clock_shows_a_time_before_the_failure() {
+    let mut world = World { now: Timestamp::from_micros(7), ..World::with(1) };
+    world.attempt(FAILED);
+    assert!(matches!(world.line.next(world.now), Next::WaitUntil(_)));
+    assert_eq!(world.line.next(world.now.previous()), Next::Send(1));
 }
 
 #[test]
@@ -154,7 +193,7 @@ fn a_410_uses_no_retry_and_keeps_the_delivery() {
         world.attempt(Outcome::Gone);
         assert_eq!((world.line.pause(), world.redeliver(1)), (Err(Refusal::Disabled), Err(Refusal::Disabled)));
         world.publish();
-        world.resume(false);
+        world.resume(Revival::Nothing);
     }
     assert_eq!(world.deliveries, [Progress { sequence: 1, status: Pending, attempts: 20, failures: 0 }]);
 }
@@ -248,9 +287,9 @@ fn the_longest_wait_that_overlapping_requests_were_told_holds_the_line() {
 fn a_revived_delivery_and_a_redelivery_wait_for_the_flights_and_go_alone() {
     let mut world = World::overlapping(6, 2);
     assert_eq!([(); 9].map(|()| world.attempt(FAILED)), [1; 9]);
-    world.resume(false);
+    world.resume(Revival::Nothing);
     assert_eq!(world.start_all(), [2, 3]);
-    world.resume(true);
+    world.resume(Revival::All);
     world.end(2, Outcome::Succeeded);
     assert_eq!(world.start(), None);
     world.redeliver(2).unwrap();

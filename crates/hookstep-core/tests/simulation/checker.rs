@@ -158,7 +158,7 @@ impl Checker<'_> {
             self.must_overlap = is_well && !request.is_redelivery && self.outdated.is_empty();
         }
         self.ledgers()
-            .for_each(|ledger| ledger.not_before.retain(|_, at| request.is_redelivery || *at > request.clock));
+            .for_each(|ledger| ledger.waits.retain(|_, wait| request.is_redelivery || wait.contains(&request.clock)));
         let flight = Flight { request, sent_at: self.now, outcome: None, is_straggler: false, is_stalled: false };
         self.flights.insert(sequence, flight);
         self.wanted_since = None;
@@ -178,7 +178,7 @@ impl Checker<'_> {
         require(next == Some(&request.sequence), "pending deliveries start in sequence order")?;
         require(self.flights.len() < ledger.max_in_flight, "no more than max_in_flight are in flight")?;
         require(self.flights.is_empty() || ledger.failed.is_empty(), "failed deliveries go one at a time")?;
-        require(ledger.not_before.values().all(|&at| at <= request.clock), "a retry waits for its time")
+        require(ledger.waits.values().all(|wait| !wait.contains(&request.clock)), "a retry waits for its time")
     }
 
     fn answer(&mut self, request: usize, outcome: Outcome) {

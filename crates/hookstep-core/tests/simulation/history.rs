@@ -1,6 +1,6 @@
 //! What happened, as publishers, admins, the receiver and an operator could see it.
 
-use hookstep_core::line::{Notice, Outcome, Status};
+use hookstep_core::line::{Notice, Outcome, Revival, Status};
 use hookstep_core::time::Timestamp;
 use std::time::Duration;
 
@@ -50,7 +50,7 @@ pub(crate) enum Entry {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Action {
     Pause,
-    Resume { revive: bool },
+    Resume(Revival),
     Skip(i64),
     SkipThrough(i64),
     ExpireThrough(i64),

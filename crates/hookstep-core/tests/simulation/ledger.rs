@@ -1,10 +1,10 @@
 //! What the webhook and its deliveries must be, worked out from the history by the rules in `docs/delivery.md`.
 
 use crate::history::{Action, Request};
-use hookstep_core::line::{Notice, Outcome, Status};
+use hookstep_core::line::{Notice, Outcome, Revival, Status};
 use hookstep_core::{retry::RetryPolicy, time::Timestamp};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 #[derive(Clone)]
 pub(crate) struct Ledger {
@@ -18,11 +18,14 @@ pub(crate) struct Ledger {
     pub last_failed: i64,
     pub revived: BTreeSet<i64>,
     pub redeliveries: VecDeque<i64>,
-    /// For each failure whose wait is not over, the earliest time at which the line may go on.
-    pub not_before: BTreeMap<i64, Timestamp>,
+    /// For each failure whose wait is not over, the times at which the line may not go on.
+    pub waits: BTreeMap<i64, Range<Timestamp>>,
     /// The last delivery that the line waits for, and the latest time at which it must go on.
     pub due_by: Option<(i64, Timestamp)>,
     exhausted: BTreeSet<i64>,
+    exhausted_since_success: BTreeSet<i64>,
+    /// Those that were revived for one attempt.
+    last_chances: BTreeSet<i64>,
     is_failing: bool,
 }
 
@@ -48,9 +51,11 @@ impl Ledger {
             last_failed: 0,
             revived: BTreeSet::new(),
             redeliveries: VecDeque::new(),
-            not_before: BTreeMap::new(),
+            waits: BTreeMap::new(),
             due_by: None,
             exhausted: BTreeSet::new(),
+            exhausted_since_success: BTreeSet::new(),
+            last_chances: BTreeSet::new(),
             is_failing: false,
         }
     }
@@ -66,13 +71,24 @@ impl Ledger {
             Action::Pause | Action::Redeliver(_) if self.status == Status::Disabled => return false,
             Action::Pause if self.status == Status::Active => self.status = Status::PausedByHand,
             Action::Pause => {}
-            Action::Resume { revive } => {
+            Action::Resume(revival) => {
                 (self.status, self.failures) = (Status::Active, 0);
                 self.end_wait();
-                if revive {
-                    self.revived.extend(&self.exhausted);
-                    self.pending.append(&mut self.exhausted);
-                }
+                let revived = match revival {
+                    Revival::Nothing => Vec::new(),
+                    Revival::SinceLastSuccess => {
+                        let from = self.exhausted_since_success.first().copied().unwrap_or(i64::MAX);
+                        let revived = Vec::from_iter(self.exhausted.split_off(&from));
+                        self.last_chances.extend(&revived);
+                        revived
+                    }
+                    Revival::All => {
+                        self.last_chances.retain(|sequence| !self.exhausted.contains(sequence));
+                        Vec::from_iter(std::mem::take(&mut self.exhausted))
+                    }
+                };
+                self.revived.extend(&revived);
+                self.pending.extend(revived);
             }
             Action::Skip(sequence) => return self.finish(sequence),
             Action::SkipThrough(last) | Action::ExpireThrough(last) => {
@@ -104,6 +120,9 @@ impl Ledger {
             Outcome::Succeeded => {
                 self.finish(request.sequence);
                 self.exhausted.remove(&request.sequence);
+                let first = self.exhausted_since_success.first().filter(|_| request.is_redelivery);
+                self.exhausted_since_success =
+                    first.map(|&first| first.max(request.sequence + 1)).into_iter().collect();
                 notices.extend(self.is_failing.then_some(Notice::Recovered));
                 (self.failures, self.is_failing) = (0, false);
             }
@@ -134,16 +153,17 @@ impl Ledger {
         let sequence = landing.request.sequence;
         self.last_failed = self.last_failed.max(sequence);
         let failures = self.failed.entry(sequence).or_default();
-        let Some(wait) = policy.schedule.get(*failures) else {
+        let Some(wait) = policy.schedule.get(*failures).filter(|_| !self.last_chances.contains(&sequence)) else {
             self.finish(sequence);
             self.exhausted.insert(sequence);
+            self.exhausted_since_success.insert(sequence);
             return Some(Notice::DeliveryExhausted);
         };
         *failures += 1;
         let [earliest, latest] = [0.8, 1.2].map(|jitter| landing.clock + wait.mul_f64(jitter).max(retry_after));
         // Resuming sends a revived delivery at once, whatever becomes of a later one.
         if !self.is_overtaken(sequence) {
-            self.not_before.insert(sequence, earliest.previous());
+            self.waits.insert(sequence, landing.clock..earliest.previous());
         }
         let (last, due_by) = self.due_by.unwrap_or_default();
         self.due_by = Some((last.max(sequence), due_by.max(latest)));
@@ -154,16 +174,16 @@ impl Ledger {
     fn finish(&mut self, sequence: i64) -> bool {
         // Getting a failed head out of the way frees the line.
         if self.failed.remove(&sequence).is_some() && self.pending.first() == Some(&sequence) {
-            self.not_before.clear();
+            self.waits.clear();
         }
-        self.not_before.remove(&sequence);
+        self.waits.remove(&sequence);
         let was_pending = self.pending.remove(&sequence);
         self.due_by.take_if(|(last, _)| self.pending.first().is_none_or(|first| first > last));
         was_pending
     }
 
     fn end_wait(&mut self) {
-        self.not_before.clear();
+        self.waits.clear();
         self.due_by = None;
     }
 }

@@ -3,6 +3,7 @@
 use crate::history::{Action, Entry, History, Trouble};
 use crate::server::Server;
 use crate::world::{Process, Receiver, Safeguard, Setup, World};
+use hookstep_core::line::Revival;
 use hookstep_core::retry::RetryPolicy;
 use rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use std::time::Duration;
@@ -115,7 +116,7 @@ impl Scenario {
             5 if sequence > 0 => Action::SkipThrough(sequence),
             6 if sequence > 0 => Action::ExpireThrough(sequence),
             7..10 if sequence > 0 => Action::Redeliver(sequence),
-            _ => Action::Resume { revive: rng.random() },
+            _ => Action::Resume([Revival::Nothing, Revival::SinceLastSuccess, Revival::All][rng.random_range(0..3)]),
         };
         self.administer(action);
     }
@@ -146,7 +147,7 @@ impl Scenario {
     fn drain(&mut self) {
         self.world.receiver = Receiver::default();
         self.wait(CALMING);
-        self.administer(Action::Resume { revive: true });
+        self.administer(Action::Resume(Revival::All));
         for _ in 0..1000 {
             self.wait(Duration::from_secs(5));
             if self.world.store.line.pending == 0 && self.world.store.line.redeliveries == 0 {

@@ -89,9 +89,10 @@ impl Store {
         let mut all = deliveries.iter_mut().map(|(progress, _)| progress);
         match action {
             Action::Pause => line.pause()?,
-            Action::Resume { revive } => {
+            Action::Resume(revival) => {
+                let from = line.revives_from(revival).unwrap_or(i64::MAX);
+                all.filter(|delivery| delivery.sequence >= from).for_each(|delivery| line.revive(delivery, revival));
                 line.resume();
-                all.filter(|_| revive).for_each(|delivery| line.revive(delivery));
             }
             Action::Skip(sequence) => line.skip(all.nth(index(sequence)).unwrap())?,
             Action::SkipThrough(last) => all

@@ -13,7 +13,7 @@ pub(super) fn routes() -> Routes {
 
 /// Replay a range of the feed
 ///
-/// The matching events join the end of the line in order, with their own ids and new sequences.
+/// The matching events join the end of the line in order, with the ids and sequences that they had.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookId, Path)),
     request_body = ReplayRange,
     responses((status = 202, description = "The webhook, whose `replay` is null once all have joined.", body = Webhook)))]
@@ -25,7 +25,7 @@ async fn replay_events(
     Ok((StatusCode::ACCEPTED, Json(webhooks.replay(id, body.json()?, body.claim(StatusCode::ACCEPTED)).await?)))
 }
 
-/// Skip every pending delivery up to a sequence
+/// Skip every pending delivery up to a position
 #[utoipa::path(post, path = "/v1/webhooks/{id}/skip", tag = "Deliveries", params(("id" = WebhookId, Path)),
     request_body = SkipThrough, responses((status = 200, description = "Skipped.", body = Skipped)))]
 async fn skip_deliveries(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Skipped>> {

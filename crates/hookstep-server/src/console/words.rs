@@ -141,6 +141,7 @@ impl AboutWebhook for Webhook {
             Status::Active => ("Active", "good"),
             Status::PausedByHand => ("Paused", "quiet"),
             Status::PausedByFailures => ("Paused", "bad"),
+            Status::PausedByDamage => ("Damaged", "bad"),
             Status::Disabled => ("Disabled", "bad"),
         };
         Badge { label, tone }

@@ -3,9 +3,9 @@
 //! The state alone says what to send. The deliveries held beside it, the first that have yet to start, are a cache.
 //! It spares a line that keeps up any read from the store, and can be dropped at any time.
 
-use super::tenure::Tenure;
+use super::{steady, tenure::Tenure};
 use hookstep_core::id::{OrgKey, WebhookKey};
-use hookstep_core::line::{Line, Next, Wanted};
+use hookstep_core::line::{Line, Next, Wait, Wanted};
 use hookstep_core::time::Timestamp;
 use hookstep_store::{Flight, LineState, Parcel};
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -39,7 +39,10 @@ enum Attendant {
 }
 
 struct Slot {
+    /// Its retry is on the [`steady`] clock.
     state: LineState,
+    /// The retry as it is stored.
+    retry: Option<Wait>,
     attendant: Attendant,
     /// The epoch of the attempts that are in flight or being recorded.
     flight: Option<i64>,
@@ -72,7 +75,9 @@ impl Slot {
     /// States arrive from the writer and from reads, so an older one can come after a newer.
     fn adopt(&mut self, state: LineState, total_bytes: &mut usize) {
         if state.version > self.state.version {
-            self.state = state;
+            let is_same_wait = std::mem::replace(&mut self.retry, state.line.retry) == state.line.retry;
+            let retry = if is_same_wait { self.state.line.retry } else { self.retry.map(steady::adopt) };
+            self.state = LineState { line: Line { retry, ..state.line }, ..state };
         }
         self.evict_below(self.state.line.head, total_bytes);
     }
@@ -90,9 +95,10 @@ impl Board {
         Self { tenure, slots: HashMap::new(), timers: BTreeSet::new(), cache_bytes: 0 }
     }
 
-    pub(super) fn update(&mut self, state: LineState, joined: Vec<Parcel>, now: Timestamp) -> Wake {
+    pub(super) fn update(&mut self, state: LineState, joined: Vec<Parcel>) -> Wake {
         let new = || Slot {
-            state,
+            state: LineState { version: -1, line: Line::NEW, ..state },
+            retry: None,
             attendant: Attendant::Nobody,
             flight: None,
             cache: VecDeque::new(),
@@ -110,7 +116,7 @@ impl Board {
         }
         match &slot.attendant {
             Attendant::Runner(bell) => Wake::Runner(bell.clone()),
-            _ => self.assign(state.webhook, now),
+            _ => self.assign(state.webhook, steady::now()),
         }
     }
 

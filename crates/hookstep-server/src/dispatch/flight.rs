@@ -44,7 +44,7 @@ impl Departure {
                 parcel,
                 attempted: Attempted { outcome, kind, revision: line.revision },
                 attempt,
-                was_healthy: !line.failing && line.failures == 0,
+                was_healthy: line.is_healthy(),
                 own_api_version: dispatcher.api_version.clone(),
             }
         });

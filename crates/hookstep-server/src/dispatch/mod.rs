@@ -6,22 +6,22 @@
 mod board;
 mod flight;
 mod runner;
+mod steady;
 mod tenure;
 mod turns;
 
 use crate::{Config, egress::Egress, metrics::Metrics, tallies::Tallies};
 use board::{Board, Wake};
 use hookstep_core::id::WebhookKey;
-use hookstep_store::{Flight, LineState, Parcel, Standing, Store, now};
+use hookstep_store::{Flight, LineState, Parcel, Standing, Store};
 use parking_lot::Mutex;
 use std::{collections::BTreeSet, fmt::Display, sync::Arc, time::Duration};
+use steady::now;
 use tenure::{Gained, Tenure};
 use tokio::{runtime::Handle, sync::Notify, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use turns::Turns;
 
-/// Retries are due by the wall clock, which may step while a timer runs.
-const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 const AFTER_A_FAULT: Duration = Duration::from_secs(1);
 /// Keeps the store's queue short, so that a crowd of lines that wake together delays nobody else's reads.
 const READS_AT_ONCE: usize = 4;
@@ -70,7 +70,7 @@ impl Dispatcher {
 
     /// Takes in a line's committed state, and the deliveries that joined it in that commit.
     pub(crate) fn update(self: &Arc<Self>, state: LineState, joined: Vec<Parcel>) {
-        let wake = self.board.lock().update(state, joined, now());
+        let wake = self.board.lock().update(state, joined);
         self.wake(wake);
     }
 
@@ -138,7 +138,7 @@ impl Dispatcher {
         loop {
             let (due, next) = self.board.lock().take_due(now());
             due.into_iter().for_each(|wake| self.wake(wake));
-            let sleep = next.map_or(LONGEST_SLEEP, |at| at.since(now()).min(LONGEST_SLEEP));
+            let sleep = next.map_or(Duration::MAX, |at| at.since(now()));
             let _ = tokio::time::timeout(sleep, self.timers_changed.notified()).await;
         }
     }

@@ -4,11 +4,11 @@
 //! Everything slow is a [`Step`], and all steps are polled together, so that none holds up a request in flight.
 
 use super::flight::{self, Answered, Departure};
-use super::{Dispatcher, board::Post, turns::Turn};
+use super::{AFTER_A_FAULT, Dispatcher, board::Post, steady::now, turns::Turn};
 use crate::egress::Connection;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use hookstep_core::line::{Line, Next, Outcome, Wanted, Window};
-use hookstep_store::{Parcel, Target, Work, now};
+use hookstep_store::{Error, Parcel, Target, Work};
 use std::{sync::Arc, time::Duration};
 use tokio::time::timeout;
 
@@ -19,6 +19,8 @@ enum Step {
     GotTurn(Turn),
     /// With the sequence that the read began after. `None` if the webhook was deleted.
     Read(i64, Option<Work>),
+    /// A read behind the requests in flight met damage.
+    Blocked,
     Waited,
     Answered(Answered),
     Landed {
@@ -93,7 +95,7 @@ impl<'a> Runner<'a> {
             if wanted == Wanted::Redelivery { self.redelivery.as_ref() } else { board.cached(post.webhook, wanted) };
         let Some((parcel, target)) = parcel.zip(self.current_target(&line)) else {
             let after = if let Wanted::After(sequence) = wanted { sequence } else { 0 };
-            return self.prepare(read(dispatcher, post, after, board.room()));
+            return self.prepare(read(dispatcher, post, line.revision, after, board.room()));
         };
         if self.window.is_busy_with(parcel.event.object.as_ref()) {
             return None;
@@ -128,7 +130,8 @@ impl<'a> Runner<'a> {
             Step::GotTurn(turn) => self.turn = Some(turn),
             Step::Read(_, None) => self.dispatcher.remove(self.post.webhook),
             Step::Read(after, Some(work)) => self.take_in(after, work),
-            Step::Waited => {}
+            Step::Blocked if !self.window.is_empty() => self.window.close(),
+            Step::Blocked | Step::Waited => {}
             Step::Answered(answered) => self.commit(answered),
             Step::Landed { sequence, is_cache_right } => {
                 self.window.land(sequence);
@@ -209,15 +212,23 @@ impl<'a> Runner<'a> {
     }
 }
 
-async fn read(dispatcher: &Dispatcher, post: &Post, after: i64, max_bytes: usize) -> Step {
+async fn read(dispatcher: &Dispatcher, post: &Post, revision: i64, after: i64, max_bytes: usize) -> Step {
     let turn = dispatcher.reads.take(post.org).await;
     let work = dispatcher.store.work(post.webhook, after, max_bytes).await;
     drop(turn);
-    match work {
-        Ok(work) => Step::Read(after, work),
-        Err(error) => {
-            dispatcher.wait_out(&error).await;
-            Step::Waited
+    let stopped = match work {
+        Ok(work) => return Step::Read(after, work),
+        Err(Error::Damaged(_)) if after > 0 => return Step::Blocked,
+        Err(Error::Damaged(row)) => {
+            dispatcher.store.stop_at_damage(post.org, post.webhook, revision, row, dispatcher.api_version.clone()).await
         }
+        Err(error) => Err(error),
+    };
+    match stopped {
+        // This server may not have heard yet of the change that made stopping needless.
+        Ok(()) => dispatcher.sleep(AFTER_A_FAULT).await,
+        Err(Error::NotFound(_)) => return Step::Read(after, None),
+        Err(error) => dispatcher.wait_out(&error).await,
     }
+    Step::Waited
 }

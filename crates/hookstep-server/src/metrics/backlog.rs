@@ -8,7 +8,7 @@ use prometheus_client::registry::Registry;
 use std::{sync::Arc, time::Duration};
 use tokio::{sync::Mutex, time::Instant};
 
-const STATES: [&str; 5] = ["healthy", "failing", "paused_by_hand", "paused_by_failures", "disabled"];
+const STATES: [&str; 6] = ["healthy", "failing", "paused_by_hand", "paused_by_failures", "damaged", "disabled"];
 /// A rest is this many times as long as the count before it, within the next two bounds.
 const REST_FACTOR: u32 = 20;
 const SHORTEST_REST: Duration = Duration::from_secs(1);
@@ -83,6 +83,7 @@ fn state_of(cohort: &Cohort) -> &'static str {
         Status::Active => "healthy",
         Status::PausedByHand => "paused_by_hand",
         Status::PausedByFailures => "paused_by_failures",
+        Status::PausedByDamage => "damaged",
         Status::Disabled => "disabled",
     }
 }

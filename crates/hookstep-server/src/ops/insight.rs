@@ -31,7 +31,7 @@ impl Webhooks {
         let target = self.app.store.target(self.org.key, id).await?;
         // An event that a webhook still waits for outlives the feed's horizon.
         let event = self.app.store.event(self.org.key, delivery.event_id, Default::default()).await?;
-        String::from_utf8(wire::delivery_body(&target, &event, delivery.sequence).map_err(Error::local)?)
+        String::from_utf8(wire::delivery_body(&target, delivery.id, &event, delivery.sequence).map_err(Error::local)?)
             .map_err(Error::local)
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Error, Result, Webhooks};
 use hookstep_core::id::{DeliveryId, WebhookId};
-use hookstep_core::time::Timestamp;
+use hookstep_core::{line::Revival, time::Timestamp};
 use hookstep_store::{Claim, Delivery, Skipped, Webhook};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -10,7 +10,8 @@ use utoipa::ToSchema;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Resume {
-    /// Makes exhausted deliveries pending again, so that they go first.
+    /// Without it, the deliveries that were exhausted since the last success go first, for one more attempt each. True
+    /// sends every exhausted delivery first, each with a fresh schedule, and false sends none.
     pub redeliver_exhausted: Option<bool>,
 }
 
@@ -26,7 +27,7 @@ pub(crate) struct ReplayRange {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SkipThrough {
-    /// The last sequence to skip.
+    /// The `position` of the last delivery to skip.
     #[schema(minimum = 1)]
     #[serde(deserialize_with = "hookstep_core::json::whole_number")]
     pub through_sequence: i64,
@@ -38,7 +39,12 @@ impl Webhooks {
     }
 
     pub(crate) async fn resume(&self, id: WebhookId, input: Resume, claim: Option<Claim>) -> Result<Webhook> {
-        Ok(self.app.store.resume(self.org.key, id, input.redeliver_exhausted.unwrap_or_default(), claim).await?)
+        let revival = match input.redeliver_exhausted {
+            None => Revival::SinceLastSuccess,
+            Some(true) => Revival::All,
+            Some(false) => Revival::Nothing,
+        };
+        Ok(self.app.store.resume(self.org.key, id, revival, claim).await?)
     }
 
     pub(crate) async fn redeliver(
@@ -61,7 +67,10 @@ impl Webhooks {
         claim: Option<Claim>,
     ) -> Result<Skipped> {
         if input.through_sequence < 1 {
-            return Err(Error::invalid("through_sequence", "must be 1 or more"));
+            return Err(Error::invalid(
+                "through_sequence",
+                "must be 1 or more; give the delivery's `position`, not its `sequence`",
+            ));
         }
         Ok(self.app.store.skip_through(self.org.key, id, input.through_sequence, claim).await?)
     }

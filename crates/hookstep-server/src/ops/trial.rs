@@ -74,7 +74,13 @@ impl Webhooks {
             object: Some(Object { r#type: "webhook".into(), id: target.id.to_string() }),
             data,
         });
-        let parcel = Parcel { id: DeliveryId(OUTSIDE_THE_LINE), sequence: OUTSIDE_THE_LINE, attempts: 0, event };
+        let parcel = Parcel {
+            id: DeliveryId(OUTSIDE_THE_LINE),
+            sequence: OUTSIDE_THE_LINE,
+            told_sequence: OUTSIDE_THE_LINE,
+            attempts: 0,
+            event,
+        };
         let (attempt, outcome) = self.app.egress.attempt(&mut None, target, &parcel).await.map_err(Error::local)?;
         Ok(TestResult {
             event_id: parcel.event.id,

@@ -30,6 +30,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio_postgres::error::SqlState;
 
 /// The step of the sequence `delivery_ids`.
 const ID_BLOCK: i64 = 1024;
@@ -191,7 +192,7 @@ impl Sql for Postgres {
 
     fn announce(&mut self, changes: &[Change]) -> Result<()> {
         let Some(item) = news::Item::of(changes)? else { return Ok(()) };
-        self.defer(Statement::once("INSERT INTO news (item) VALUES (?1)", &params![item.as_bytes()]).frequent())
+        self.defer(Statement::once("INSERT INTO news (changes) VALUES (?1)", &params![item.as_bytes()]).frequent())
     }
 
     fn stamp_event(&mut self, earliest: Timestamp) -> Timestamp {
@@ -255,6 +256,11 @@ fn describe(error: &tokio_postgres::Error) -> String {
 
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
-        Self::Unavailable(describe(&error))
+        match error.code() {
+            Some(&SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED) => {
+                Self::Damaged(format!("a stored page ({})", describe(&error)))
+            }
+            _ => Self::Unavailable(describe(&error)),
+        }
     }
 }

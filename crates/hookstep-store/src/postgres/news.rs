@@ -40,8 +40,8 @@ impl Item {
 #[derive(Clone)]
 pub struct NewsCursor(String);
 
-const SINCE: &str = "SELECT item FROM news WHERE xid >= pg_snapshot_xmax(?1::pg_snapshot)
-    UNION ALL SELECT item FROM news WHERE xid = ANY (ARRAY(SELECT pg_snapshot_xip(?1::pg_snapshot)))";
+const SINCE: &str = "SELECT changes FROM news WHERE xid >= pg_snapshot_xmax(?1::pg_snapshot)
+    UNION ALL SELECT changes FROM news WHERE xid = ANY (ARRAY(SELECT pg_snapshot_xip(?1::pg_snapshot)))";
 
 impl Cluster {
     /// What any server has changed since the cursor, or nothing if there is none yet, and the next cursor. That

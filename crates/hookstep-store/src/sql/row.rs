@@ -3,7 +3,7 @@
 use super::value::Integer;
 use crate::{Error, Result};
 use serde::de::DeserializeOwned;
-use std::{any::type_name, str::FromStr};
+use std::str::FromStr;
 
 /// An engine's row. `None` is NULL.
 pub(crate) trait Columns {
@@ -16,13 +16,13 @@ pub(crate) trait Decode: Sized {
     fn decode(columns: &dyn Columns, at: usize) -> Result<Option<Self>>;
 }
 
-fn damaged<T>() -> Error {
-    Error::damaged(type_name::<T>())
+fn damaged() -> Error {
+    Error::damaged("value")
 }
 
 impl<T: Integer> Decode for T {
     fn decode(columns: &dyn Columns, at: usize) -> Result<Option<Self>> {
-        columns.int(at)?.map(|int| T::from_int(int).ok_or_else(damaged::<T>)).transpose()
+        columns.int(at)?.map(|int| T::from_int(int).ok_or_else(damaged)).transpose()
     }
 }
 
@@ -58,19 +58,24 @@ impl<'a> Row<'a> {
     }
 
     pub(crate) fn get<T: Decode>(&mut self) -> Result<T> {
-        self.get_optional()?.ok_or_else(damaged::<T>)
+        self.get_optional()?.ok_or_else(damaged)
+    }
+
+    /// The next column, which stays the next.
+    pub(crate) fn peek<T: Decode>(&self) -> Result<T> {
+        T::decode(self.columns, self.taken)?.ok_or_else(damaged)
     }
 
     pub(crate) fn parse_optional<T: FromStr>(&mut self) -> Result<Option<T>> {
-        self.columns.text(self.advance())?.map(|text| text.parse().map_err(|_| damaged::<T>())).transpose()
+        self.columns.text(self.advance())?.map(|text| text.parse().map_err(|_| damaged())).transpose()
     }
 
     pub(crate) fn parse<T: FromStr>(&mut self) -> Result<T> {
-        self.parse_optional()?.ok_or_else(damaged::<T>)
+        self.parse_optional()?.ok_or_else(damaged)
     }
 
     /// NULL reads as `null`.
     pub(crate) fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        serde_json::from_str(self.columns.text(self.advance())?.unwrap_or("null")).map_err(|_| damaged::<T>())
+        serde_json::from_str(self.columns.text(self.advance())?.unwrap_or("null")).map_err(|_| damaged())
     }
 }

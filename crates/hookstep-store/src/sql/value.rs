@@ -62,7 +62,7 @@ macro_rules! numbered {
     };
 }
 
-numbered!(Status { Active = 0, PausedByHand = 1, PausedByFailures = 2, Disabled = 3 });
+numbered!(Status { Active = 0, PausedByHand = 1, PausedByFailures = 2, Disabled = 3, PausedByDamage = 4 });
 numbered!(DeliveryStatus { Pending = 0, Succeeded = 1, Exhausted = 2, Skipped = 3, Expired = 4 });
 numbered!(Notice { Failing = 0, Recovered = 1, Paused = 2, Disabled = 3, DeliveryExhausted = 4, DeliveriesExpired = 5 });
 numbered!(crate::ErrorCode { Dns = 1, AddressRefused = 2, Connect = 3, Tls = 4, Timeout = 5, ConnectionClosed = 6, InvalidRequest = 7 });

@@ -97,7 +97,7 @@ proptest! {
                         model[skipped.sequence as usize - 1] = Skipped;
                     }
                     Step::Revive => {
-                        store.resume(org, webhook.id, true, None).await.unwrap();
+                        store.resume(org, webhook.id, hookstep_core::line::Revival::All, None).await.unwrap();
                         replace(&mut model, Exhausted, Pending);
                     }
                     Step::ExpireAll => {

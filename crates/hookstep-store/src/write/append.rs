@@ -2,6 +2,7 @@
 
 use crate::tx::{Change, Tx};
 use crate::{Draft, Error, Event, Parcel, Result, lines::Lines, sql::params};
+use crate::{damage::pass_over, page::listed, sql::Row};
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookKey};
 use hookstep_core::{routes::Routes, time::Timestamp};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -23,10 +24,12 @@ impl RouteCache {
             return Ok(routes.clone());
         }
         let mut routes = Routes::default();
-        tx.sql.query("SELECT key, patterns, filter FROM webhooks WHERE org = ?1", &params![org], &mut |row| {
-            routes.add(row.get()?, &row.parse()?, row.json()?);
-            Ok(())
-        })?;
+        let select = "SELECT key, patterns, filter FROM webhooks WHERE org = ?1";
+        let read = |row: &mut Row<'_>| Ok((row.get()?, row.parse()?, row.json()?));
+        let rows = tx.sql.all(select, &params![org], |row| Ok(listed("webhooks", row, read)?.1))?;
+        for (webhook, patterns, filter) in pass_over(rows) {
+            routes.add(webhook, &patterns, filter);
+        }
         if self.size > MAX_CACHED {
             *self = Self::default();
         }
@@ -98,7 +101,7 @@ impl<'a> Appender<'a> {
         for &webhook in webhooks {
             if let Some(open) = lines.get_mut(webhook).filter(|open| open.line.collects()) {
                 let (id, sequence) = (tx.sql.next_delivery_id()?, open.line.enqueue());
-                open.joined.push(Parcel { id, sequence, attempts: 0, event: event.clone() });
+                open.joined.push(Parcel { id, sequence, told_sequence: sequence, attempts: 0, event: event.clone() });
                 self.deliveries.push((id, org, webhook, sequence, created_at));
             }
         }

@@ -21,6 +21,7 @@ pub(crate) struct Report<'a> {
 enum Cause<'a> {
     Attempt(&'a Record),
     Expiry { count: i64 },
+    Damage(&'a str),
 }
 
 /// A notice that was raised, as the log may tell of it.
@@ -59,19 +60,26 @@ impl<'a> Report<'a> {
         Self { webhook, notice: Notice::DeliveriesExpired, cause: Cause::Expiry { count }, api_version }
     }
 
+    pub(crate) fn of_damage(webhook: WebhookKey, damage: &'a str, api_version: &'a str) -> Self {
+        Self { webhook, notice: Notice::Paused, cause: Cause::Damage(damage), api_version }
+    }
+
     pub(super) fn raise(self, tx: &mut Tx<'_>, lines: &mut Lines, appender: &mut Appender<'_>) -> Result<()> {
         let subject = tx.subject(self.webhook)?;
         let draft = self.draft(&subject);
         let Subject { org, org_id, org_name, id, url, .. } = subject;
-        let (attempt, count) = match self.cause {
-            Cause::Attempt(record) => (Some(&record.attempt), None),
-            Cause::Expiry { count } => (None, Some(count)),
+        let (last_answer, last_error, count) = match self.cause {
+            Cause::Attempt(Record { attempt, .. }) => (
+                url.conceal(&attempt.summary()),
+                (self.notice != Notice::Recovered).then(|| error_of(attempt, &url)),
+                None,
+            ),
+            Cause::Expiry { count } => (String::new(), None, Some(count)),
+            Cause::Damage(damage) => (damage.to_owned(), Some(damage.to_owned()), None),
         };
         if self.notice != Notice::DeliveryExhausted {
-            let last_answer = attempt.map(|attempt| url.conceal(&attempt.summary()));
-            tx.queue_mail(self.webhook, self.notice, &last_answer.unwrap_or_default())?;
+            tx.queue_mail(self.webhook, self.notice, &last_answer)?;
         }
-        let last_error = attempt.filter(|_| self.notice != Notice::Recovered).map(|attempt| error_of(attempt, &url));
         let reported = Reported { notice: self.notice, webhook: id, org: org_id, org_name, last_error, count };
         tx.changes.push(Change::Reported(Box::new(reported)));
 
@@ -93,7 +101,7 @@ impl<'a> Report<'a> {
                 data.insert("delivery_id".into(), parcel.id.0.into());
                 data.insert("event_id".into(), parcel.event.id.to_string().into());
             }
-            Cause::Attempt(_) => {}
+            Cause::Attempt(_) | Cause::Damage(_) => {}
             Cause::Expiry { count } => _ = data.insert("count".into(), count.into()),
         }
         Draft {

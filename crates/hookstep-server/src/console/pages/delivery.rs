@@ -54,7 +54,7 @@ impl Details {
     }
 
     fn waits_its_turn(&self) -> bool {
-        self.is_pending() && self.delivery.sequence != self.webhook.state.line.head
+        self.is_pending() && self.delivery.position != self.webhook.state.line.head
     }
 
     fn may_change(&self) -> bool {
@@ -86,7 +86,7 @@ async fn ask_to_skip(on: OnWebhook, Path(path): Path<InPath>, Query(origin): Que
         You can still redeliver it later, out of order.";
     show(Confirm {
         frame: on.frame,
-        question: format!("Skip delivery #{}?", delivery.sequence),
+        question: format!("Skip delivery #{}?", delivery.position),
         subject: format!("{} · {}", delivery.event_type, delivery.event_id),
         consequence: consequence.into(),
         button: "Skip delivery",

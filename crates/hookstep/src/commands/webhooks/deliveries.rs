@@ -24,7 +24,7 @@ pub(super) async fn run(remote: &Remote, id: WebhookId, selection: Selection, as
     if as_json {
         return output::json(&listing.items);
     }
-    let headings = ["ID", "SEQUENCE", "EVENT", "TYPE", "STATUS", "CREATED", "ATTEMPTS", "NEXT ATTEMPT", "LAST ANSWER"];
+    let headings = ["ID", "POSITION", "EVENT", "TYPE", "STATUS", "CREATED", "ATTEMPTS", "NEXT ATTEMPT", "LAST ANSWER"];
     output::table(headings, listing.items.iter().map(row))?;
     if listing.has_more {
         output::line("\nThere are older ones; raise --limit to see them.")?;
@@ -36,7 +36,7 @@ fn row(delivery: &Value) -> [String; 9] {
     let last = delivery["attempts"].as_array().and_then(|attempts| attempts.last());
     [
         text(&delivery["id"]),
-        text(&delivery["sequence"]),
+        text(&delivery["position"]),
         text(&delivery["event_id"]),
         text(&delivery["event_type"]),
         text(&delivery["status"]),

@@ -48,9 +48,10 @@ enum Action {
         #[command(flatten)]
         webhook: Named,
 
-        /// Also send again the deliveries that ran out of attempts
-        #[arg(long)]
-        redeliver_exhausted: bool,
+        /// First send every exhausted delivery, or with =false none [default: those since the last success, once each]
+        #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+        redeliver_exhausted: Option<bool>,
     },
     /// Show a webhook's deliveries, newest first
     Deliveries {

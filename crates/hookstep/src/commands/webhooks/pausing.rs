@@ -10,7 +10,12 @@ pub(super) async fn pause(remote: &Remote, id: WebhookId, as_json: bool) -> Resu
     print(&remote.post(&format!("webhooks/{id}/pause"), json!({})).await?, as_json)
 }
 
-pub(super) async fn resume(remote: &Remote, id: WebhookId, redeliver_exhausted: bool, as_json: bool) -> Result<()> {
+pub(super) async fn resume(
+    remote: &Remote,
+    id: WebhookId,
+    redeliver_exhausted: Option<bool>,
+    as_json: bool,
+) -> Result<()> {
     let body = json!({"redeliver_exhausted": redeliver_exhausted});
     print(&remote.post(&format!("webhooks/{id}/resume"), body).await?, as_json)
 }

@@ -2,8 +2,10 @@
 
 mod addresses;
 mod answers;
+mod clock;
 mod connections;
 mod crashes;
+mod damage;
 mod disabling;
 mod erasure;
 mod expiry;
@@ -25,6 +27,7 @@ mod request;
 mod retries;
 mod scene;
 mod secrets;
+mod sequences;
 mod skipping;
 mod test_delivery;
 mod tls;

@@ -20,8 +20,58 @@ async fn ten_failures_in_a_row_across_deliveries_pause_the_webhook_until_it_is_r
     let resumed = scene.webhook.resume().await;
     assert_has(&resumed, json!({"status": "active", "status_reason": null, "consecutive_failures": 0}));
     scene.webhook.until("pending", 0).await;
-    assert_eq!(scene.sequences()[10..], [2, 3]);
-    assert_eq!(scene.delivery(1).await["status"], "exhausted");
+    assert_eq!(scene.sequences()[10..], [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn a_resume_tries_once_more_only_what_was_exhausted_since_the_last_success() {
+    let mut scene = Scene::with(hasty(2).flag("--pause-after", 5)).await;
+    scene.receiver.script([500, 500, 200, 500, 500, 500, 500, 500]);
+    scene.publish(5).await;
+    scene.webhook.until("status", "paused").await;
+    scene.server.restart().await;
+
+    scene.receiver.script([500]);
+    assert_eq!(scene.webhook.resume().await["pending"], 3);
+
+    scene.webhook.until("pending", 0).await;
+    assert_eq!(scene.sequences()[8..], [3, 4, 5]);
+    assert_eq!(scene.webhook.resume().await["pending"], 0, "a later success has overtaken the third");
+}
+
+#[tokio::test]
+async fn a_resume_can_leave_what_was_exhausted() {
+    let scene = Scene::with(hasty(2).flag("--pause-after", 3)).await;
+    scene.receiver.script([500; 3]);
+    scene.publish(2).await;
+    scene.webhook.until("status", "paused").await;
+
+    scene.webhook.post("resume", json!({"redeliver_exhausted": false})).await.expect(200);
+
+    scene.webhook.until("pending", 0).await;
+    assert_eq!(scene.webhook.resume().await["pending"], 0);
+    assert_eq!(scene.sequences(), [1, 1, 2, 2]);
+}
+
+#[tokio::test]
+async fn many_exhausted_deliveries_are_revived_in_several_commits_and_go_oldest_first() {
+    let mut scene = Scene::start().await;
+    scene.webhook.pause().await;
+    for _ in 0..5 {
+        scene.publish(1000).await;
+    }
+    scene.server.kill().await;
+    scene
+        .server
+        .setup()
+        .execute("UPDATE deliveries SET status = 2; UPDATE lines SET pending = 0, head = 5001, version = 0");
+    scene.server.restart().await;
+    let _release = scene.hold_next(200);
+
+    let resumed = scene.webhook.post("resume", json!({"redeliver_exhausted": true})).await.expect(200);
+
+    assert_eq!((resumed["pending"].as_i64(), scene.receiver.request(1).await.sequence()), (Some(5000), 1));
+    assert_eq!(scene.server.setup().number("SELECT version FROM lines"), 3);
 }
 
 #[tokio::test]

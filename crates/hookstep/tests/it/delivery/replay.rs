@@ -16,7 +16,7 @@ async fn line(scene: &Scene, webhook: &Webhook) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn events_join_the_end_of_the_line_in_order_with_their_ids_and_new_sequences() {
+async fn events_join_the_end_of_the_line_in_order_with_their_ids_and_sequences() {
     let scene = Scene::start().await;
     let mut events = scene.publish(2).await;
     scene.webhook.until("pending", 0).await;
@@ -31,9 +31,10 @@ async fn events_join_the_end_of_the_line_in_order_with_their_ids_and_new_sequenc
     let expected = [0, 1, 2, 0, 1, 2, 3].map(|place| events[place].clone());
     assert_eq!(each(&bodies, "id"), each(&expected, "id"));
     assert_eq!(each(&bodies, "created_at"), each(&expected, "created_at"));
-    assert_eq!(scene.sequences(), [1, 2, 3, 4, 5, 6, 7]);
+    assert_eq!(scene.sequences(), [1, 2, 3, 1, 2, 3, 7]);
     let of_the_first = format!("{}/deliveries?limit=1&event_id={}", scene.webhook.path(), events[0]["id"].text());
-    assert_eq!(each(&scene.api.list(&of_the_first).await, "sequence"), [4, 1]);
+    let log = scene.api.list(&of_the_first).await;
+    assert_eq!([each(&log, "position"), each(&log, "sequence")], [[4, 1], [1, 1]]);
 }
 
 #[tokio::test]
@@ -68,7 +69,7 @@ async fn a_new_webhook_is_filled_with_what_its_patterns_and_filter_want_of_its_o
 
     new.until("pending", 0).await;
     let arrived = Vec::from_iter(receiver.requests().iter().map(|it| (it.sequence(), it.json()["id"].clone())));
-    assert_eq!(arrived, [(1, events[0]["id"].clone()), (2, events[3]["id"].clone())]);
+    assert_eq!(arrived, [(0, events[0]["id"].clone()), (0, events[3]["id"].clone())]);
 }
 
 #[tokio::test]
@@ -132,7 +133,7 @@ async fn a_long_replay_lets_publishing_go_on_and_survives_a_kill() {
     })
     .await;
 
-    assert_eq!(each(&line, "sequence"), Vec::from_iter(1..=events.len() + 1));
+    assert_eq!(each(&line, "position"), Vec::from_iter(1..=events.len() + 1));
     let mut queued = each(&line, "event_id");
     queued.retain(|id| *id != live["id"]);
     assert_eq!(queued, each(&events, "id"));

@@ -63,7 +63,7 @@ async fn fill(setup: Setup) -> String {
     format!("{facts:#}\n")
 }
 
-async fn assert_opens_and_delivers(setup: Setup, facts: &str, is_renumbered: bool) {
+pub(super) async fn assert_opens_and_delivers(setup: Setup, facts: &str, is_renumbered: bool) {
     let facts: Value = serde_json::from_slice(&fs::read(fixture(facts)).unwrap()).unwrap();
     // The stored URLs name a port that is long gone. As the proxy, this receiver gets whatever is sent there.
     let receiver = Receiver::start().await;
@@ -134,7 +134,7 @@ async fn make_fixture_for_sqlite() {
     fs::copy(setup.data_dir().join("hookstep.db"), fixture("sqlite.db")).unwrap();
 }
 
-fn with_the_sqlite_fixture() -> Setup {
+pub(super) fn with_the_sqlite_fixture() -> Setup {
     let setup = on_sqlite();
     fs::create_dir(setup.data_dir()).unwrap();
     fs::copy(fixture("sqlite.db"), setup.data_dir().join("hookstep.db")).unwrap();
@@ -188,14 +188,21 @@ async fn make_fixture_for_postgres() {
     fs::write(fixture("postgres.sql"), String::from_iter(lines.flat_map(|line| [line, "\n"]))).unwrap();
 }
 
-#[tokio::test]
-async fn a_postgres_store_of_format_1_opens_and_delivers() {
-    let postgres = Postgres::start();
+pub(super) async fn with_the_postgres_fixture(postgres: &Postgres) -> Setup {
     let database = postgres.database();
     let mut psql = Command::new("psql");
     Process::run(psql.args(["-Xq", "-v", "ON_ERROR_STOP=1", &database.url(), "-f"]).arg(fixture("postgres.sql")))
         .await
         .ok();
-
-    assert_opens_and_delivers(Setup::on_postgres(database), "postgres.json", false).await;
+    Setup::on_postgres(database)
 }
+
+#[tokio::test]
+async fn a_postgres_store_of_format_1_opens_and_delivers() {
+    let postgres = Postgres::start();
+
+    assert_opens_and_delivers(with_the_postgres_fixture(&postgres).await, "postgres.json", false).await;
+}
+
+#[path = "upgrading.rs"]
+mod upgrading;

@@ -17,6 +17,7 @@ mod receiver;
 mod relay;
 mod reply;
 mod server;
+mod sql;
 mod wait;
 mod webhook;
 

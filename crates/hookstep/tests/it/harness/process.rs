@@ -125,6 +125,10 @@ impl Process {
         kill(Pid::from_raw(self.id().cast_signed()), signal).unwrap();
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     pub async fn exit(&mut self) -> ExitStatus {
         eventually("the process to exit", async || self.child.try_wait().unwrap()).await
     }

@@ -132,7 +132,8 @@ impl Setup {
         command
     }
 
-    fn spawn(&self) -> Process {
+    /// Starts a server, and does not wait for it.
+    pub fn spawn(&self) -> Process {
         let spawn = if self.is_in_terminal { Process::spawn_in_terminal } else { Process::spawn };
         spawn(&mut self.command())
     }

@@ -1,0 +1,107 @@
+//! The first start on a store of format 1: killed on the way, beside a server of that format, and after an outage.
+
+use std::process::Command;
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::json;
+
+use crate::formats::server::{assert_opens_and_delivers, with_the_postgres_fixture, with_the_sqlite_fixture};
+use crate::harness::{Postgres, Process, Receiver, Setup, eventually};
+
+const FORMAT_OF_POSTGRES: &str = "SELECT version FROM format";
+
+#[tokio::test]
+async fn an_upgrade_of_sqlite_that_is_killed_while_it_writes_is_finished_by_the_next_start() {
+    let (setup, mut random, mut limit, mut kills) = (with_the_sqlite_fixture(), StdRng::seed_from_u64(0), 32 << 10, 0);
+    // The system kills a process at the write that takes a file past this size.
+    let under_limit = |limit: u32| setup.clone().under(&["prlimit", "--core=0", &format!("--fsize={limit}")]);
+
+    while setup.number("PRAGMA user_version") == 1 {
+        let mut process = under_limit(limit).spawn();
+        let has_ended = async || (process.has_ended() || process.stderr().contains("upgraded")).then_some(());
+        eventually("the upgrade to end", has_ended).await;
+        process.kill().await;
+        (limit, kills) = (limit + random.random_range(1..8000), kills + 1);
+    }
+
+    assert!(kills > 3, "{kills} kills show too little");
+    assert_opens_and_delivers(setup, "sqlite.json", false).await;
+}
+
+#[tokio::test]
+async fn an_upgrade_of_postgres_that_is_killed_at_any_table_is_finished_by_the_next_start() {
+    let postgres = Postgres::start();
+    let setup = with_the_postgres_fixture(&postgres).await;
+    let database = setup.database().unwrap();
+    let waits_for = async |event: &str| {
+        let find = format!("SELECT count(*) FROM pg_stat_activity WHERE wait_event = '{event}'");
+        eventually(event, async || (setup.number(&find) > 0).then_some(())).await;
+    };
+
+    for table in ["lines", "replays", "mail", "news", "format"] {
+        let hold = format!("LOCK hookstep.{table} IN SHARE MODE; SELECT pg_sleep(60)");
+        let _holder = Process::spawn(Command::new("psql").args(["-Xc", &hold, &database.url()]));
+        waits_for("PgSleep").await;
+        let mut server = setup.spawn();
+        waits_for("relation").await;
+
+        server.kill().await;
+
+        database.query(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE wait_event = 'PgSleep';
+             SELECT pg_advisory_xact_lock(x'486f6f6b'::integer, 0)",
+        );
+        assert_eq!(setup.number(FORMAT_OF_POSTGRES), 1, "{table}");
+    }
+    assert_opens_and_delivers(setup, "postgres.json", false).await;
+}
+
+#[tokio::test]
+async fn a_running_server_of_format_1_stops_the_upgrade_and_one_that_comes_back_later_can_do_nothing() {
+    let postgres = Postgres::start();
+    let setup = with_the_postgres_fixture(&postgres).await;
+    let database = setup.database().unwrap();
+    let renew =
+        "DELETE FROM servers WHERE id = 7; INSERT INTO servers (id, expires_at) VALUES (7, now() + interval '2s')";
+    database.query(renew);
+
+    let keep_renewing = eventually("the start to fail", async || {
+        database.query(renew);
+        None
+    });
+    let (_, log) = tokio::select! {
+        failed = setup.clone().fail_to_start() => failed,
+        () = keep_renewing => unreachable!(),
+    };
+
+    assert!(log.contains("stop all of those first"), "{log}");
+    assert_eq!(setup.number(FORMAT_OF_POSTGRES), 1);
+    let _server = setup.clone().start().await;
+    assert!(database.try_query(renew).is_err() && database.try_query("INSERT INTO news (item) VALUES ('')").is_err());
+}
+
+async fn assert_a_resume_revives_what_the_outage_cost(setup: Setup) {
+    // Of the third webhook's deliveries, the first and the last were exhausted, and the second succeeded.
+    setup.execute(
+        "UPDATE deliveries SET status = CASE sequence WHEN 2 THEN 1 ELSE 2 END WHERE webhook = 3;
+         UPDATE lines SET status = 2, failures = 10, head = 4, pending = 0, retry_at = NULL WHERE webhook = 3;
+         UPDATE lines SET status = 1 WHERE webhook != 3",
+    );
+    let for_ever = setup.flag("--retention", "18000d").flag("--max-pending-age", "18000d");
+    // The stored URL names a port that is long gone. As the proxy, this receiver gets whatever is sent there.
+    let receiver = Receiver::start().await;
+    let server = for_ever.flag("--proxy-url", format!("http://{}", receiver.address())).start().await;
+    let api = server.api().in_org("acme");
+    let webhook = api.list("/v1/webhooks").await.remove(2);
+
+    let resumed = api.post(&format!("/v1/webhooks/{}/resume", webhook["id"].as_str().unwrap()), json!({})).await;
+
+    assert_eq!(resumed.expect(200)["pending"], 1);
+}
+
+#[tokio::test]
+async fn a_resume_revives_what_an_outage_before_the_upgrade_cost() {
+    assert_a_resume_revives_what_the_outage_cost(with_the_sqlite_fixture()).await;
+    let postgres = Postgres::start();
+    assert_a_resume_revives_what_the_outage_cost(with_the_postgres_fixture(&postgres).await).await;
+}
