@@ -25,7 +25,7 @@ mod wire;
 pub use config::Config;
 pub use egress::Proxy;
 pub use metrics::DROPPED_LOG_LINES;
-pub use notify::Smtp;
+pub use notify::{Smtp, SmtpUrl};
 pub use ops::{console_link, generate_key};
 pub use retention::Retention;
 

@@ -2,6 +2,8 @@
 //!
 //! A row that was mailed stays, to keep the same notice quiet for an hour. One raised meanwhile waits for that hour to
 //! end, unless a newer notice overtakes it. So a flapping receiver causes two mails an hour, and the last one is true.
+//!
+//! Expiry is no state that a later one could replace, so its mail takes no part in that order. Its counts add up.
 
 use crate::sql::{Durability, params};
 use crate::tx::{Tx, to_json};
@@ -13,6 +15,7 @@ use std::time::Duration;
 const QUIET_FOR: Duration = Duration::from_secs(60 * 60);
 /// Older news is not worth sending.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+const EXPIRY: Notice = Notice::DeliveriesExpired;
 
 /// A notice that is due to be mailed.
 pub struct Mail {
@@ -21,6 +24,8 @@ pub struct Mail {
     pub raised_at: Timestamp,
     /// What the attempt that raised it met.
     pub last_answer: String,
+    /// The deliveries that have expired since the last such mail.
+    pub count: i64,
     /// Earlier tries.
     pub tries: u32,
     /// The addresses that need no further try.
@@ -32,36 +37,52 @@ pub struct Mail {
 }
 
 impl Tx<'_> {
-    pub(crate) fn queue_mail(&mut self, webhook: WebhookKey, notice: Notice, last_answer: &str) -> Result<()> {
-        let overtake = "UPDATE mail SET due_at = NULL WHERE webhook = ?1 AND quiet_until > ?2";
-        self.sql.execute(overtake, &params![webhook, self.now])?;
+    pub(crate) fn queue_mail(
+        &mut self,
+        webhook: WebhookKey,
+        notice: Notice,
+        last_answer: &str,
+        count: i64,
+    ) -> Result<()> {
+        if notice != EXPIRY {
+            let overtake = "UPDATE mail SET due_at = NULL WHERE webhook = ?1 AND quiet_until > ?2 AND notice != ?3";
+            self.sql.execute(overtake, &params![webhook, self.now, EXPIRY])?;
+        }
         // Later than the webhook's other notices, even within one commit, since they are mailed in this order.
-        let select = "SELECT max(raised_at) FROM mail WHERE webhook = ?1";
+        let select = "SELECT max(raised_at) FROM mail WHERE webhook = ?1 AND due_at IS NOT NULL";
         let latest = self.sql.one(select, &params![webhook], |row| row.get_optional())?.flatten();
         let raised_at = self.now.max(latest.map_or(self.now, Timestamp::next));
-        let upsert = "INSERT INTO mail (webhook, notice, raised_at, last_answer, due_at) VALUES (?1, ?2, ?3, ?4, ?5)
+        let upsert = "INSERT INTO mail (webhook, notice, raised_at, last_answer, due_at, waits_from, count)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6)
             ON CONFLICT (webhook, notice) DO UPDATE SET raised_at = ?3, last_answer = ?4, tries = 0, done = '[]',
-            due_at = CASE WHEN mail.quiet_until > ?5 THEN mail.quiet_until ELSE ?5 END";
-        self.sql.execute(upsert, &params![webhook, notice, raised_at, last_answer.as_bytes(), self.now]).map(drop)
+            count = mail.count + ?6, due_at = CASE WHEN mail.quiet_until > ?5 THEN mail.quiet_until ELSE ?5 END,
+            waits_from = CASE WHEN mail.waits_from > ?5 THEN mail.waits_from ELSE ?5 END";
+        self.sql
+            .execute(upsert, &params![webhook, notice, raised_at, last_answer.as_bytes(), self.now, count])
+            .map(drop)
     }
 
     /// The mail that has been due longest, with the time at which it became so.
     fn due_mail(&mut self) -> Result<Option<(Mail, Timestamp)>> {
         let select = "SELECT m.webhook, m.notice, m.due_at, w.org FROM mail m JOIN webhooks w ON w.key = m.webhook
             WHERE m.due_at <= ?1 AND m.raised_at > ?2 AND NOT EXISTS (SELECT 1 FROM mail o WHERE o.webhook = m.webhook
-            AND o.due_at IS NOT NULL AND o.raised_at > ?2 AND o.raised_at < m.raised_at) ORDER BY m.due_at LIMIT 1";
-        let due = self.sql.one(select, &params![self.now, self.now - GIVE_UP_AFTER], |row| {
+            AND o.due_at IS NOT NULL AND o.raised_at > ?2 AND o.raised_at < m.raised_at AND o.notice != ?3
+            AND m.notice != ?3) ORDER BY m.due_at LIMIT 1";
+        let due = self.sql.one(select, &params![self.now, self.now - GIVE_UP_AFTER, EXPIRY], |row| {
             Ok((row.get()?, row.get()?, row.get()?, row.get()?))
         })?;
         let Some((key, notice, due_at, org)) = due else { return Ok(None) };
         let org = self.org(org)?;
-        let select = "SELECT m.raised_at, m.last_answer, m.tries, m.done, w.id, w.url, w.description
+        let select = "SELECT m.raised_at, m.last_answer, m.tries, m.done, w.id, w.url, w.description, m.count
             FROM mail m JOIN webhooks w ON w.key = m.webhook WHERE m.webhook = ?1 AND m.notice = ?2";
         self.sql.one(select, &params![key, notice], |row| {
             let (raised_at, last_answer) = (row.get()?, String::from_utf8_lossy(&row.get::<Vec<u8>>()?).into_owned());
             let (tries, done, webhook, url) = (row.get()?, row.json()?, row.parse()?, row.get()?);
-            let (org, description) = (org.clone(), row.get_optional()?);
-            Ok((Mail { key, notice, raised_at, last_answer, tries, done, org, webhook, url, description }, due_at))
+            let (org, description, count) = (org.clone(), row.get_optional()?, row.get()?);
+            Ok((
+                Mail { key, notice, raised_at, last_answer, count, tries, done, org, webhook, url, description },
+                due_at,
+            ))
         })
     }
 }
@@ -71,25 +92,45 @@ impl Store {
     pub async fn take_mail(&self, lease: Duration) -> Result<Option<Mail>> {
         let Some((mail, due_at)) = self.read(|tx| tx.due_mail()).await? else { return Ok(None) };
         self.write(Durability::Written, move |tx| {
-            let take = "UPDATE mail SET due_at = ?4 WHERE webhook = ?1 AND notice = ?2 AND due_at = ?3";
-            Ok((tx.sql.execute(take, &params![mail.key, mail.notice, due_at, tx.now + lease])? > 0).then_some(mail))
+            let take =
+                "UPDATE mail SET due_at = ?4, waits_from = ?5 WHERE webhook = ?1 AND notice = ?2 AND due_at = ?3";
+            let taken = tx.sql.execute(take, &params![mail.key, mail.notice, due_at, tx.now + lease, tx.now])?;
+            Ok((taken > 0).then_some(mail))
         })
         .await
     }
 
-    /// Records a try. With no `retry_at` the mail is done. A notice that was raised again meanwhile stays due.
-    pub async fn finish_mail(&self, mail: Mail, retry_at: Option<Timestamp>) -> Result<()> {
+    /// Records a try. With no `retry_in` the mail is done. A notice that was raised again meanwhile stays due.
+    pub async fn finish_mail(&self, mail: Mail, retry_in: Option<Duration>) -> Result<()> {
         self.write(Durability::Written, move |tx| {
+            let (now, retry_at) = (tx.now, retry_in.map(|wait| tx.now + wait));
+            let record = "UPDATE mail SET due_at = ?4, waits_from = ?5, tries = tries + 1, done = ?6
+                WHERE webhook = ?1 AND notice = ?2 AND raised_at = ?3";
             tx.sql.execute(
-                "UPDATE mail SET due_at = ?4, tries = tries + 1, done = ?5 WHERE webhook = ?1 AND notice = ?2 AND raised_at = ?3",
-                &params![mail.key, mail.notice, mail.raised_at, retry_at, &to_json(&mail.done)?],
+                record,
+                &params![mail.key, mail.notice, mail.raised_at, retry_at, now, &to_json(&mail.done)?],
             )?;
             if retry_at.is_none() && !mail.done.is_empty() {
-                let quiet = "UPDATE mail SET quiet_until = ?3, due_at = CASE WHEN due_at IS NOT NULL THEN ?3 END
+                let quiet = "UPDATE mail SET quiet_until = ?3, due_at = CASE WHEN due_at IS NOT NULL THEN ?3 END,
+                    waits_from = ?4, count = CASE WHEN count > ?5 THEN count - ?5 ELSE 0 END
                     WHERE webhook = ?1 AND notice = ?2";
-                tx.sql.execute(quiet, &params![mail.key, mail.notice, tx.now + QUIET_FOR])?;
+                tx.sql.execute(quiet, &params![mail.key, mail.notice, now + QUIET_FOR, now, mail.count])?;
             }
             Ok(())
+        })
+        .await
+    }
+
+    /// Ends the retry waits, leases and quiet hours that began after an instant.
+    pub async fn end_mail_waits(&self, after: Timestamp) -> Result<()> {
+        let select = "SELECT webhook FROM mail WHERE waits_from > ?1 LIMIT 1";
+        if !self.read(move |tx| tx.exists(select, &params![after])).await? {
+            return Ok(());
+        }
+        self.write(Durability::Written, move |tx| {
+            let end = "UPDATE mail SET due_at = CASE WHEN due_at > ?2 THEN ?2 ELSE due_at END, quiet_until = 0, waits_from = 0
+                WHERE waits_from > ?1";
+            tx.sql.execute(end, &params![after, tx.now]).map(drop)
         })
         .await
     }

@@ -29,7 +29,10 @@ pub(super) fn write(
              If that was a mistake, resume the webhook.",
         ),
         Notice::Recovered => ("recovered", "The receiver is answering again."),
-        Notice::DeliveriesExpired => ("deliveries expired", "Deliveries waited too long, and will not be sent."),
+        Notice::DeliveriesExpired => (
+            "deliveries expired",
+            "Deliveries waited too long, and Hookstep has given up on them. The receiver will not get their events.",
+        ),
     };
     // The path and query are left out, since they often hold a token, and mail is passed around.
     let url: Destination = mail.url.parse()?;
@@ -39,6 +42,7 @@ pub(super) fn write(
         ("Organisation", on_one_line(&org.name)),
         ("Webhook", format!("{origin} ({webhook})")),
         ("Description", on_one_line(mail.description.as_deref().unwrap_or_default())),
+        ("Expired deliveries", if mail.count > 0 { mail.count.to_string() } else { String::new() }),
         ("Time", format!("{:.19}Z", raised_at.to_string())),
         (if mail.notice == Notice::Recovered { "Last answer" } else { "Last error" }, last_answer),
     ];

@@ -1,12 +1,16 @@
 //! Mail to an organisation's admins, sent from the store's queue by a task that no delivery waits for.
 
 mod letter;
+mod smtp;
+mod url;
+
+pub use url::SmtpUrl;
 
 use crate::ops::App;
-use hookstep_core::line::Notice;
+use hookstep_core::{line::Notice, time::Timestamp};
 use hookstep_store::{Mail, Reported, Result, now};
 use lettre::message::Mailbox;
-use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
+use smtp::Unsent;
 use std::{sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -15,10 +19,12 @@ const TRY_FOR: Duration = Duration::from_secs(20);
 const LEASE: Duration = Duration::from_secs(25);
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(10 * 60);
+/// How far a clock may be behind another, or behind its own earlier reading, without having been set back.
+const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Smtp {
-    pub transport: AsyncSmtpTransport<Tokio1Executor>,
+    pub url: SmtpUrl,
     pub from: Mailbox,
 }
 
@@ -31,8 +37,13 @@ pub(crate) fn log(Reported { notice, webhook, org, org_name, last_error, count }
 }
 
 pub(crate) async fn run(app: Arc<App>, smtp: Smtp) {
+    let mut last_look = (now(), Instant::now());
     while !app.stopping.is_cancelled() {
-        match send_next(&app, &smtp).await {
+        let turn = async {
+            end_stretched_waits(&app, &mut last_look).await?;
+            send_next(&app, &smtp).await
+        };
+        match turn.await {
             Ok(true) => continue,
             Ok(false) => {}
             Err(error) => tracing::warn!(%error, "mail is held up"),
@@ -41,17 +52,22 @@ pub(crate) async fn run(app: Arc<App>, smtp: Smtp) {
     }
 }
 
-enum Unsent {
-    /// The mail server will not take this message from this sender for this address.
-    Refused(String),
-    Later(String),
+/// Waits are stored by the wall clock, so setting it back would stretch them. They end instead, which costs at most an
+/// early mail: all of them if this server saw the clock go back, and else those that seem not to have begun yet.
+async fn end_stretched_waits(app: &App, last_look: &mut (Timestamp, Instant)) -> Result<()> {
+    let (this_look, (wall, steady)) = ((now(), Instant::now()), *last_look);
+    let latest = this_look.0 + CLOCK_SLACK;
+    let went_back = latest < wall + (this_look.1 - steady);
+    app.store.end_mail_waits(if went_back { Timestamp::default() } else { latest }).await?;
+    *last_look = this_look;
+    Ok(())
 }
 
 /// Returns whether any mail was due.
 async fn send_next(app: &App, smtp: &Smtp) -> Result<bool> {
     let Some(mut mail) = app.store.take_mail(LEASE).await? else { return Ok(false) };
-    let (deadline, mut unsent) = (Instant::now() + TRY_FOR, Vec::new());
-    // One message for each address, since a server that refuses one address refuses the whole message.
+    let (webhook, deadline, mut delays) = (mail.webhook, Instant::now() + TRY_FOR, Vec::new());
+    // One message for each address, so that each is refused or put off on its own.
     for address in mail.org.admin_emails.clone() {
         if mail.done.contains(&address) {
             continue;
@@ -63,29 +79,23 @@ async fn send_next(app: &App, smtp: &Smtp) -> Result<bool> {
         };
         match sent {
             Ok(()) => mail.done.push(address),
-            Err(why) => unsent.push(why),
+            Err(Unsent::Refused(cause)) => {
+                tracing::warn!(%webhook, "an admin's address takes no mail: {cause}");
+                mail.done.push(address);
+            }
+            Err(Unsent::Later(cause)) => delays.push(cause),
         }
     }
 
-    // Unless another address was taken, a refusal may be the sender's fault, which the operator can mend.
-    let (webhook, some_took_it) = (mail.webhook, !mail.done.is_empty());
-    let is_final = |why: &Unsent| some_took_it && matches!(why, Unsent::Refused(_));
     let wait = LONGEST_RETRY.min(LOOK_EVERY * 2u32.pow(mail.tries.min(16)));
-    let recorded = app.store.finish_mail(mail, (!unsent.iter().all(is_final)).then(|| now() + wait)).await;
-    for why @ (Unsent::Refused(cause) | Unsent::Later(cause)) in &unsent {
-        match is_final(why) {
-            true => tracing::warn!(%webhook, "an admin's address takes no mail: {cause}"),
-            false => tracing::warn!(%webhook, "cannot send mail, and will try again: {cause}"),
-        }
+    let recorded = app.store.finish_mail(mail, (!delays.is_empty()).then_some(wait)).await;
+    for cause in delays {
+        tracing::warn!(%webhook, "cannot send mail, and will try again: {cause}");
     }
     recorded.map(|()| true)
 }
 
 async fn send(smtp: &Smtp, mail: &Mail, address: &str, public_url: &str) -> Result<(), Unsent> {
     let message = letter::write(mail, smtp.from.clone(), address, public_url);
-    let sent = smtp.transport.send(message.map_err(|cause| Unsent::Refused(cause.to_string()))?).await;
-    sent.map(drop).map_err(|error| match error.status().map(u16::from) {
-        Some(550..=553) => Unsent::Refused(error.to_string()),
-        _ => Unsent::Later(error.to_string()),
-    })
+    smtp::send(&smtp.url, &message.map_err(|cause| Unsent::Refused(cause.to_string()))?).await
 }

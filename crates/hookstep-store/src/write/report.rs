@@ -78,7 +78,7 @@ impl<'a> Report<'a> {
             Cause::Damage(damage) => (damage.to_owned(), Some(damage.to_owned()), None),
         };
         if self.notice != Notice::DeliveryExhausted {
-            tx.queue_mail(self.webhook, self.notice, &last_answer)?;
+            tx.queue_mail(self.webhook, self.notice, &last_answer, count.unwrap_or(0))?;
         }
         let reported = Reported { notice: self.notice, webhook: id, org: org_id, org_name, last_error, count };
         tx.changes.push(Change::Reported(Box::new(reported)));

@@ -8,10 +8,10 @@ use crate::{exit::wrong_setting, http, operator_keys, signals};
 use anyhow::{Context, Result, anyhow, ensure};
 use hookstep_core::address::{AddressPolicy, network};
 use hookstep_core::{retry::RetryPolicy, text::Name};
-use hookstep_server::{Config, Proxy, Retention, Service, Smtp, StartError};
+use hookstep_server::{Config, Proxy, Retention, Service, Smtp, SmtpUrl, StartError};
 use hookstep_store::{DATABASE_FILE, DatabaseUrl, EncryptionKey, Location, OpenError, Options, Store};
 use ipnet::IpNet;
-use lettre::{AsyncSmtpTransport, Tokio1Executor, message::Mailbox};
+use lettre::message::Mailbox;
 use rustls::RootCertStore;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -126,8 +126,8 @@ pub(crate) struct Args {
 
     /// The mail server for notices to admins, such as smtps://user:password@mail.example.com
     #[arg(long, env = "HOOKSTEP_SMTP_URL", value_name = "URL", hide_env_values = true, requires = "mail_from")]
-    #[arg(value_parser = Hidden(smtp_transport))]
-    smtp_url: Option<AsyncSmtpTransport<Tokio1Executor>>,
+    #[arg(value_parser = Hidden(trimmed::<SmtpUrl>))]
+    smtp_url: Option<SmtpUrl>,
 
     /// The sender of that mail, such as 'Hookstep <hookstep@example.com>'
     #[arg(long, env = "HOOKSTEP_MAIL_FROM", value_name = "ADDRESS", requires = "smtp_url")]
@@ -149,13 +149,6 @@ fn operator_key(key: &str) -> Result<String, String> {
             Err(format!("an operator key needs at least {MIN_OPERATOR_KEY_CHARS} characters, and this has {chars}"))
         }
     }
-}
-
-fn smtp_transport(url: &str) -> Result<AsyncSmtpTransport<Tokio1Executor>, String> {
-    let builder = AsyncSmtpTransport::<Tokio1Executor>::from_url(url);
-    builder
-        .map(|builder| builder.build())
-        .map_err(|_| "write it like smtps://user:password@host, or smtp://host:587?tls=required".into())
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -206,7 +199,7 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         api_version: args.api_version.into(),
         max_event_bytes: args.max_event_bytes as usize,
         public_url,
-        smtp: args.smtp_url.zip(args.mail_from).map(|(transport, from)| Smtp { transport, from }),
+        smtp: args.smtp_url.zip(args.mail_from).map(|(url, from)| Smtp { url, from }),
     };
     let service = Service::start(config, store.clone()).await?;
     Ok((listener, store, service))

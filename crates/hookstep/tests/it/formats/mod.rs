@@ -1,5 +1,6 @@
 //! What must not break: stores that earlier releases wrote, and the interface as it was last reviewed.
 
+mod carried_over;
 mod inbox;
 mod server;
 mod snapshots;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::mail_server::MailServer;
 use super::scene::{ADA, BEN, SENDER, Scene, mailing, news};
-use crate::harness::{Answer, Setup};
+use crate::harness::{Answer, Clock, Setup};
 
 #[tokio::test]
 async fn each_admin_is_told_of_each_turn_with_the_last_answer_and_a_link() {
@@ -141,4 +141,23 @@ async fn the_warning_names_the_organisation_and_the_last_error_but_not_the_answe
 
     let line = scene.logged("webhook.paused").await;
     assert!(line.contains(r#"org=1 org_name="Acme" last_error="HTTP 502""#) && !line.contains("card"), "{line}");
+}
+
+#[tokio::test]
+async fn expiry_is_mailed_with_its_count_which_adds_up_through_the_quiet_hour() {
+    let (mail, clock) = (MailServer::start(), Clock::new());
+    let scene = Scene::with(mailing(&mail).on_clock(&clock).flag("--max-pending-age", "100ms")).await;
+    scene.webhook.pause().await;
+    for count in [3, 2, 5] {
+        scene.api.publish_batch(&vec!["card.verified"; count]).await;
+        scene.webhook.until("pending", 0).await;
+        mail.letters(BEN, 1).await;
+    }
+
+    clock.shift(2 * Clock::HOUR);
+
+    let letters = mail.letters(BEN, 2).await;
+    assert_eq!(news(&letters), ["Webhook deliveries expired"; 2]);
+    letters[0].assert_line("Expired deliveries: 3");
+    letters[1].assert_line("Expired deliveries: 7");
 }

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use quoted_printable::ParseMode;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpSocket;
+use tokio_rustls::TlsAcceptor;
 
 use crate::harness::eventually;
 
@@ -19,13 +20,26 @@ pub struct MailServer {
     state: Arc<Mutex<State>>,
 }
 
+#[derive(Clone)]
+pub enum Tls {
+    AtOnce(TlsAcceptor),
+    /// After `STARTTLS`.
+    Offered(TlsAcceptor),
+}
+
+trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+type Stream = BufReader<Box<dyn Duplex>>;
+
 #[derive(Default)]
 struct State {
+    tls: Option<Tls>,
     is_silent: bool,
     /// Replies that take the place of the usual one, by the start of the command.
     refusals: HashMap<String, &'static str>,
     connections: usize,
-    commands: Vec<String>,
+    /// Each with whether it came in the clear.
+    commands: Vec<(String, bool)>,
     letters: Vec<Letter>,
 }
 
@@ -36,9 +50,19 @@ impl MailServer {
         server
     }
 
+    pub fn with_tls(tls: Tls) -> Self {
+        let server = Self::start();
+        server.state().tls = Some(tls);
+        server
+    }
+
     pub fn down() -> Self {
-        let socket = TcpSocket::new_v4().unwrap();
-        socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        Self::down_at("127.0.0.1:0".parse().unwrap())
+    }
+
+    pub fn down_at(address: SocketAddr) -> Self {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }.unwrap();
+        socket.bind(address).unwrap();
         Self { address: socket.local_addr().unwrap(), down: Some(socket), state: Arc::default() }
     }
 
@@ -47,7 +71,7 @@ impl MailServer {
         let (listener, state) = (self.down.take().unwrap().listen(16).unwrap(), self.state.clone());
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(converse(BufReader::new(stream), state.clone()));
+                tokio::spawn(converse(BufReader::new(Box::new(stream)), state.clone()));
             }
         });
     }
@@ -79,7 +103,11 @@ impl MailServer {
 
     /// How many commands so far started so.
     pub fn heard(&self, command: &str) -> usize {
-        self.state().commands.iter().filter(|heard| heard.starts_with(command)).count()
+        self.state().commands.iter().filter(|(heard, _)| heard.starts_with(command)).count()
+    }
+
+    pub fn heard_in_the_clear(&self, command: &str) -> bool {
+        self.state().commands.iter().any(|(heard, is_clear)| *is_clear && heard.starts_with(command))
     }
 
     /// Waits until this address has at least `count` letters, and returns all that it has.
@@ -142,22 +170,34 @@ impl Letter {
     }
 }
 
-async fn converse(mut stream: BufReader<TcpStream>, state: Arc<Mutex<State>>) -> io::Result<()> {
+async fn converse(mut stream: Stream, state: Arc<Mutex<State>>) -> io::Result<()> {
     state.lock().unwrap().connections += 1;
     if state.lock().unwrap().is_silent {
         return std::future::pending().await;
     }
-    let (mut reply, mut recipients) = ("220 Ready", Vec::new());
+    let (mut tls, mut is_clear) = (state.lock().unwrap().tls.clone(), true);
+    if let Some(Tls::AtOnce(acceptor)) = &tls {
+        (stream, is_clear) = (encrypt(stream, acceptor).await?, false);
+    }
+    let (mut reply, mut recipients, mut is_starting_tls) = ("220 Ready", Vec::new(), false);
     loop {
         stream.write_all(format!("{reply}\r\n").as_bytes()).await?;
+        if let Some(Tls::Offered(acceptor)) = tls.take_if(|_| is_starting_tls) {
+            (stream, is_clear) = (encrypt(stream, &acceptor).await?, false);
+        }
         let command = read_line(&mut stream).await?;
         let refusal = {
             let mut state = state.lock().unwrap();
-            state.commands.push(command.clone());
+            state.commands.push((command.clone(), is_clear));
             state.refusals.iter().find_map(|(start, &reply)| command.starts_with(start).then_some(reply))
         };
         reply = match (refusal, command.get(..4)) {
             (Some(refusal), _) => refusal,
+            (_, Some("EHLO")) if is_clear && tls.is_some() => "250-Hello\r\n250-STARTTLS\r\n250 AUTH PLAIN",
+            (_, Some("STAR")) => {
+                is_starting_tls = true;
+                "220 Go ahead"
+            }
             (_, Some("EHLO")) => "250-Hello\r\n250 AUTH PLAIN",
             (_, Some("AUTH")) => "235 Welcome",
             (_, Some("RCPT")) => {
@@ -176,8 +216,12 @@ async fn converse(mut stream: BufReader<TcpStream>, state: Arc<Mutex<State>>) ->
     }
 }
 
+async fn encrypt(stream: Stream, acceptor: &TlsAcceptor) -> io::Result<Stream> {
+    Ok(BufReader::new(Box::new(acceptor.accept(stream).await?)))
+}
+
 /// Up to the line that holds a dot alone. Any other line's leading dot was added by the client.
-async fn read_data(stream: &mut BufReader<TcpStream>) -> io::Result<String> {
+async fn read_data(stream: &mut Stream) -> io::Result<String> {
     let mut data = String::new();
     loop {
         match read_line(stream).await?.as_str() {
@@ -187,7 +231,7 @@ async fn read_data(stream: &mut BufReader<TcpStream>) -> io::Result<String> {
     }
 }
 
-async fn read_line(stream: &mut BufReader<TcpStream>) -> io::Result<String> {
+async fn read_line(stream: &mut Stream) -> io::Result<String> {
     let mut line = String::new();
     stream.read_line(&mut line).await?;
     line.strip_suffix("\r\n").map(str::to_owned).ok_or_else(|| io::ErrorKind::UnexpectedEof.into())

@@ -3,4 +3,9 @@
 mod letters;
 mod mail_server;
 mod scene;
+mod securing;
 mod sending;
+mod waits;
+
+pub use mail_server::MailServer;
+pub use scene::{ADA, SENDER};

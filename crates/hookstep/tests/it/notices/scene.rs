@@ -8,6 +8,7 @@ use crate::harness::{Answer, Api, Receiver, Server, Setup, Webhook, eventually};
 pub const ADA: &str = "ada@example.com";
 pub const BEN: &str = "ben@example.com";
 pub const SENDER: &str = "Hookstep <hookstep@example.com>";
+pub const WILL_RETRY: &str = "will try again";
 
 pub struct Scene {
     pub server: Server,

@@ -3,10 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::mail_server::MailServer;
-use super::scene::{ADA, BEN, Scene, mailing, news};
+use super::scene::{ADA, BEN, Scene, WILL_RETRY, mailing, news};
 use crate::harness::eventually;
-
-const WILL_RETRY: &str = "will try again";
 
 #[tokio::test]
 async fn notices_wait_in_order_for_a_mail_server_that_is_down() {
@@ -52,15 +50,43 @@ async fn queued_mail_survives_a_kill_and_goes_to_nobody_twice() {
 
 #[tokio::test]
 async fn a_refused_address_stops_neither_the_others_nor_later_notices() {
+    for refusal in ["550 No such user", "554 No such user", "501 No such user"] {
+        let mail = MailServer::start();
+        mail.refuse("RCPT TO:<ada@", refusal);
+        let scene = Scene::start(&mail).await;
+
+        scene.publish_answered([500; 4]).await;
+
+        assert_eq!(news(&mail.letters(BEN, 2).await), ["Webhook failing", "Webhook paused"]);
+        assert_eq!(mail.heard("RCPT TO:<ada@"), 2);
+        assert!(scene.logged("No such user").await.contains("WARN"));
+    }
+}
+
+#[tokio::test]
+async fn a_refused_address_is_not_tried_again_with_one_that_was_put_off() {
     let mail = MailServer::start();
-    mail.refuse("RCPT TO:<ada@", "550 No such user");
+    mail.refuse("RCPT TO:<ada@", "554 Never");
+    mail.refuse("RCPT TO:<ben@", "451 Try later");
+    let scene = Scene::start(&mail).await;
+    scene.publish_answered([410]).await;
+    scene.logged(WILL_RETRY).await;
+
+    mail.mend();
+
+    mail.letters(BEN, 1).await;
+    assert_eq!(mail.heard("RCPT TO:<ada@"), 1);
+}
+
+#[tokio::test]
+async fn an_ipv6_address_is_reached() {
+    let mut mail = MailServer::down_at("[::1]:0".parse().unwrap());
+    mail.bring_up();
     let scene = Scene::start(&mail).await;
 
-    scene.publish_answered([500; 4]).await;
+    scene.publish_answered([410]).await;
 
-    assert_eq!(news(&mail.letters(BEN, 2).await), ["Webhook failing", "Webhook paused"]);
-    assert_eq!(mail.heard("RCPT TO:<ada@"), 2);
-    assert!(scene.logged("No such user").await.contains("WARN"));
+    assert_eq!(news(&mail.letters(ADA, 1).await), ["Webhook disabled"]);
 }
 
 #[tokio::test]
@@ -116,7 +142,7 @@ async fn a_stop_does_not_wait_out_a_silent_mail_server_and_loses_no_mail() {
 async fn the_password_reaches_the_mail_server_and_no_log() {
     let mail = MailServer::start();
     mail.refuse("AUTH", "535 Wrong password");
-    let url = format!("smtp://hookstep:sw0rdfish%40sea@{}", mail.address());
+    let url = format!("smtp://hookstep:sw0rdfish%40sea@{}?tls=none", mail.address());
     let scene = Scene::with(mailing(&mail).flag("--smtp-url", url)).await;
     scene.publish_answered([410]).await;
     assert!(scene.logged(WILL_RETRY).await.contains("Wrong password"));
@@ -133,10 +159,20 @@ async fn the_password_reaches_the_mail_server_and_no_log() {
 #[tokio::test]
 async fn a_malformed_url_is_refused_without_repeating_its_password() {
     let mail = MailServer::down();
-    let url = format!("smpt://hookstep:sw0rdfish@{}", mail.address());
+    let host = mail.address();
 
-    let (code, stderr) = mailing(&mail).flag("--smtp-url", url).fail_to_start().await;
+    for (url, words) in [
+        (format!("smpt://hookstep:sw0rdfish@{host}"), "write it like"),
+        (format!("smtp://localhost:1?sw0rdfish@{host}"), "percent-encode"),
+        (format!("smtp://hookstep:sw0rdfish@{host}?starttls=required"), "unknown parameter `starttls`"),
+        (format!("smtp://hookstep:sw0rdfish@{host}?tls=true"), "required, opportunistic or none"),
+        (format!("smtp://hookstep:sw0rdfish@{host}?tls=none&tls=required"), "twice"),
+        (format!("smtps://hookstep:sw0rdfish@{host}?tls=none"), "always uses TLS"),
+        (format!("smtp://sw0rdfish@{host}"), "no password"),
+    ] {
+        let (code, stderr) = mailing(&mail).flag("--smtp-url", url).fail_to_start().await;
 
-    assert_eq!(code, 2);
-    assert!(stderr.contains("--smtp-url") && !stderr.contains("sw0rdfish"), "{stderr}");
+        assert_eq!(code, 2);
+        assert!(stderr.contains("--smtp-url") && stderr.contains(words) && !stderr.contains("sw0rdfish"), "{stderr}");
+    }
 }
