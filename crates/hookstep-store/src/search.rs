@@ -58,14 +58,28 @@ impl Tx<'_> {
     }
 
     fn indexed_times(&mut self, search: &Search<'_>, event_type: Option<&EventType>) -> Result<Vec<Timestamp>> {
-        let source = if event_type.is_some() { "events_by_type WHERE type = ?5 AND" } else { "events_by_org WHERE" };
+        let Search { org, after, through, order, limit, .. } = *search;
+        let direction = order.sql();
+        let Some(event_type) = event_type else {
+            let select = format!(
+                "SELECT created_at FROM events_by_org WHERE org = ?1 AND created_at > ?2 AND created_at <= ?3
+                 ORDER BY created_at {direction} LIMIT ?4"
+            );
+            return self.sql.all(&select, &params![org, after, through, limit], |row| row.get());
+        };
+        // Asked for `type = ?2`, PostgreSQL may walk an index by time and hope to meet the type soon. Only the index by
+        // type has this order, but it cannot end the walk at an instant.
+        let (range, start) = match order {
+            Order::OldestFirst => ("(type, created_at) > (?2, ?3) AND type <= ?2", after),
+            Order::NewestFirst => ("(type, created_at) <= (?2, ?3) AND type >= ?2", through),
+        };
         let select = format!(
-            "SELECT created_at FROM {source} org = ?1 AND created_at > ?2 AND created_at <= ?3 ORDER BY created_at {} LIMIT ?4",
-            search.order.sql()
+            "SELECT created_at FROM events_by_type WHERE org = ?1 AND {range}
+             ORDER BY type {direction}, created_at {direction} LIMIT ?4"
         );
-        let mut params = params![search.org, search.after, search.through, search.limit].to_vec();
-        params.extend(event_type.map(|event_type| crate::sql::Value::from(event_type.as_str())));
-        self.sql.all(&select, &params, |row| row.get())
+        let mut times = self.sql.all(&select, &params![org, event_type.as_str(), start, limit], |row| row.get())?;
+        times.retain(|&at| after < at && at <= through);
+        Ok(times)
     }
 
     fn unindexed_times(&mut self, search: &Search<'_>) -> Result<Vec<Timestamp>> {
