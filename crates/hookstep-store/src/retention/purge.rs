@@ -18,7 +18,7 @@ const WINDOW_WEIGHT: usize = 8 * BUSY_STEP_WEIGHT;
 const WEIGH_EVENTS: usize = 512;
 /// What one transaction deletes: so little that a lone publish hardly waits.
 const STEP_WEIGHT: usize = 1024;
-/// When the writer had to be waited for, others commit in bulk, and keeping up takes steps as large as theirs.
+/// Keeping up takes larger steps when there is a backlog, or when others commit in bulk and the writer is waited for.
 const BUSY_STEP_WEIGHT: usize = 8192;
 const BUSY_WAIT: Duration = Duration::from_millis(10);
 /// A step's pages go through the write-ahead log, which needs room.
@@ -36,6 +36,8 @@ pub(super) enum Scope {
 struct Window {
     free: VecDeque<(EventKey, usize)>,
     through: Timestamp,
+    /// Whether it ends because it can take no more.
+    is_full: bool,
 }
 
 /// A delivery that goes with its event.
@@ -71,9 +73,10 @@ impl Store {
             Ok(window)
         };
         let (mut next, mut found) = (look(*position).await?, false);
-        while let Some(Window { free, through }) = next {
-            found |= !free.is_empty();
-            (next, ()) = try_join(look(through), self.purge(scope, free, cutoffs)).await?;
+        while let Some(window) = next {
+            let through = window.through;
+            found |= !window.free.is_empty();
+            (next, ()) = try_join(look(through), self.purge(scope, window, cutoffs)).await?;
             *position = through;
         }
         Ok(found)
@@ -81,7 +84,8 @@ impl Store {
 
     /// Takes half of the writer's time, however busy it is: a turn lasts as long as it was waited for, and what it
     /// lasts beyond that is rested.
-    async fn purge(&self, scope: Scope, mut events: VecDeque<(EventKey, usize)>, cutoffs: Cutoffs) -> Result<()> {
+    async fn purge(&self, scope: Scope, window: Window, cutoffs: Cutoffs) -> Result<()> {
+        let Window { free: mut events, is_full, .. } = window;
         while !events.is_empty() {
             let asked = Instant::now();
             let turn = self.0.writer.run(move |session| -> Result<_> {
@@ -89,7 +93,7 @@ impl Store {
                 loop {
                     let weight = match session.sql.room()?.is_short() {
                         true => SHORT_STEP_WEIGHT,
-                        false if waited >= BUSY_WAIT => BUSY_STEP_WEIGHT,
+                        false if is_full || waited >= BUSY_WAIT => BUSY_STEP_WEIGHT,
                         false => STEP_WEIGHT,
                     };
                     let step = take_step(&mut events, weight);
@@ -171,7 +175,8 @@ impl Tx<'_> {
                 (total, through) = (total + weight, Some(event.1));
             }
         }
-        Ok(through.map(|through| Window { free, through }))
+        let is_full = events.len() >= WINDOW_EVENTS || total >= WINDOW_WEIGHT;
+        Ok(through.map(|through| Window { free, through, is_full }))
     }
 
     fn purge(&mut self, events: &[EventKey], cutoffs: &Cutoffs) -> Result<()> {
