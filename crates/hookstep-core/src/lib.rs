@@ -19,6 +19,7 @@ pub mod routes;
 pub mod tally;
 pub mod text;
 pub mod time;
+pub mod tls;
 
 /// A value that breaks a rule. The message gives the cause; whoever read the value adds the name of its field.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

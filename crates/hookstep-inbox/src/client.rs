@@ -18,7 +18,8 @@ impl ClientError {
     /// Names the innermost cause, since the outer ones only repeat that something failed.
     pub(crate) fn of(what: &str, error: &(dyn Error + 'static)) -> Self {
         let causes = std::iter::successors(Some(error), |&error| error.source());
-        Self(format!("{what}: {}", causes.last().unwrap_or(error)))
+        let cause = hookstep_core::tls::explain_cause(error, "the server");
+        Self(format!("{what}: {}", cause.unwrap_or_else(|| causes.last().unwrap_or(error).to_string())))
     }
 
     pub(crate) fn timeout() -> Self {

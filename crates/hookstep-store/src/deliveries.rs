@@ -54,7 +54,7 @@ impl Kept {
             webhook: row.get()?,
             event_at: row.get()?,
             created_at: row.get()?,
-            progress: Progress { sequence: row.get()?, status: row.get()?, attempts: row.get()?, failures: row.get()? },
+            progress: Progress { position: row.get()?, status: row.get()?, attempts: row.get()?, failures: row.get()? },
         })
     }
 }
@@ -79,7 +79,7 @@ impl Store {
                     let described = tx.describe(&state, some)?;
                     let attempts = described.iter().flatten().flat_map(|delivery| &delivery.attempts);
                     bytes += attempts.map(|attempt| 200 + attempt.detail().len()).sum::<usize>();
-                    data.extend(some.iter().map(|kept| kept.progress.sequence).zip(described));
+                    data.extend(some.iter().map(|kept| kept.progress.position).zip(described));
                 }
             }
             let has_more = data.len() < found;
@@ -155,16 +155,16 @@ impl Tx<'_> {
         )
     }
 
-    /// A line's first pending deliveries from a sequence on.
+    /// A line's first pending deliveries from a position on.
     pub(crate) fn pending(&mut self, webhook: WebhookKey, from: i64, limit: usize) -> Result<Vec<Kept>> {
         self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Pending), Order::OldestFirst, limit)
     }
 
-    /// Up to `limit` of a line's deliveries, from one end of a range of sequences.
+    /// Up to `limit` of a line's deliveries, from one end of a range of positions.
     pub(crate) fn walk(
         &mut self,
         webhook: WebhookKey,
-        sequences: RangeInclusive<i64>,
+        positions: RangeInclusive<i64>,
         status: Option<DeliveryStatus>,
         order: Order,
         limit: usize,
@@ -192,7 +192,7 @@ impl Tx<'_> {
                     "SELECT {COLUMNS} FROM {source} webhook = ?1 AND sequence BETWEEN ?2 AND ?3 AND {of_status}
                      ORDER BY sequence {direction} LIMIT ?6"
                 );
-                let (first, last) = sequences.clone().into_inner();
+                let (first, last) = positions.clone().into_inner();
                 let mut params = params![webhook, first, last, lowest, highest, limit - found.len()].to_vec();
                 params.extend(watermark.map(Value::from));
                 found.extend(self.sql.all(&select, &params, Kept::read)?);
@@ -217,12 +217,12 @@ impl Tx<'_> {
             return Ok(found);
         }
         // The head parts the pending from the succeeded, so that neither is sought among a million of the other.
-        let sequences = match query.status {
+        let positions = match query.status {
             Some(DeliveryStatus::Pending) => state.line.head..=last,
             Some(DeliveryStatus::Succeeded) if !state.line.has_gaps() => 0..=last.min(state.line.head - 1),
             _ => 0..=last,
         };
-        self.walk(state.webhook, sequences, query.status, Order::NewestFirst, query.paging.fetch())
+        self.walk(state.webhook, positions, query.status, Order::NewestFirst, query.paging.fetch())
     }
 
     /// One entry for each of the rows.
@@ -254,11 +254,11 @@ impl Tx<'_> {
                 id: kept.id,
                 event_id: event.id,
                 event_type: event.r#type.clone(),
-                position: kept.progress.sequence,
+                position: kept.progress.position,
                 sequence,
                 status: kept.progress.status,
                 created_at: kept.created_at,
-                next_attempt_at: state.line.wait_of(kept.progress.sequence).map(|wait| wait.ends_by(self.now)),
+                next_attempt_at: state.line.wait_of(kept.progress.position).map(|wait| wait.ends_by(self.now)),
                 attempts: std::iter::from_fn(|| attempts.next_if(|(id, _)| *id == kept.id)).map(|(_, a)| a).collect(),
             })
         };

@@ -40,7 +40,7 @@ impl LineState {
                 status: row.get()?,
                 failures: row.get()?,
                 failing: row.get()?,
-                next_sequence: row.get()?,
+                next_position: row.get()?,
                 head: row.get()?,
                 pending: row.get()?,
                 retry: row.get_optional()?.zip(row.get_optional()?).map(|(since, until)| Wait { since, until }),
@@ -93,7 +93,7 @@ impl Lines {
             if line.head != loaded.line.head && line.has_gaps() {
                 // A head that cannot be found stays where it is, and the line stops there as damaged.
                 let first = isolate(tx.pending(loaded.webhook, line.head, 1))?.ok().and_then(|mut first| first.pop());
-                line.head = first.map_or(line.head, |first| first.progress.sequence);
+                line.head = first.map_or(line.head, |first| first.progress.position);
             }
             changed.push((LineState { line, version: loaded.version + 1, ..loaded }, joined));
         }
@@ -108,7 +108,7 @@ impl Lines {
                     line.status,
                     line.failures,
                     line.failing,
-                    line.next_sequence,
+                    line.next_position,
                     line.head,
                     line.pending,
                     line.retry.map(|wait| wait.until),

@@ -120,7 +120,7 @@ impl Tx<'_> {
         let mut some = self.exhausted(webhook, from)?;
         some.iter_mut().for_each(|kept| line.revive(&mut kept.progress, revival));
         self.save_progress(some.iter().map(|kept| (kept.id, kept.progress)))?;
-        Ok(some.last().map(|last| last.progress.sequence + 1))
+        Ok(some.last().map(|last| last.progress.position + 1))
     }
 
     /// One step. Returns how many it skipped, which is none only when none is left.
@@ -135,7 +135,7 @@ impl Tx<'_> {
             Ok(some) => some,
             Err(_) => read(1)?.unwrap_or_default(),
         };
-        if some.first().is_none_or(|first| first.progress.sequence != head) {
+        if some.first().is_none_or(|first| first.progress.position != head) {
             line.skip_unreadable_head()?;
             return Ok(1);
         }

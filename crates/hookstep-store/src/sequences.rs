@@ -29,34 +29,35 @@ impl Tx<'_> {
         let keys = replayed.map(|kept| params![kept.event_at, kept.webhook]);
         let mut found = self.sql.query_each(SELECT, keys, |row| row.get())?.into_iter();
         let sequence =
-            |kept: &Kept| if kept.is_replayed() { found.next().unwrap_or(0) } else { kept.progress.sequence };
+            |kept: &Kept| if kept.is_replayed() { found.next().unwrap_or(0) } else { kept.progress.position };
         Ok(deliveries.iter().map(sequence).collect())
     }
 
     /// For a replay of the events from an instant on. It takes dozens of reads, so it is no work for the writer.
     pub(crate) fn lender_at(&mut self, org: OrgKey, webhook: WebhookKey, since: Timestamp) -> Result<Lender> {
-        let end = self.line(webhook)?.map_or(1, |state| state.line.next_sequence);
+        let end = self.line(webhook)?.map_or(1, |state| state.line.next_position);
         let read_through = self.first_queued_from(webhook, since, end)? - 1;
         let select = "SELECT purged_through FROM feeds WHERE org = ?1";
         let purged_through = self.sql.one(select, &params![org], |row| row.get())?.unwrap_or_default();
 
-        let mut last = read_through;
+        let (mut last, mut most) = (read_through, 1);
         let before = loop {
-            let some = self.walk(webhook, 0..=last, None, Order::NewestFirst, STEP_DELIVERIES)?;
-            last = some.get(STEP_DELIVERIES - 1).map_or(0, |kept| kept.progress.sequence - 1);
+            let some = self.walk(webhook, 0..=last, None, Order::NewestFirst, most)?;
+            last = some.get(most - 1).map_or(0, |kept| kept.progress.position - 1);
+            most = STEP_DELIVERIES;
             match some.into_iter().find(|kept| !kept.is_replayed()) {
                 None if last > 0 => {}
                 before => break before,
             }
         };
         let sequence = match before {
-            Some(kept) if kept.created_at > purged_through => kept.progress.sequence,
+            Some(kept) if kept.created_at > purged_through => kept.progress.position,
             None if purged_through == Timestamp::default() => 0,
             // The last delivery before may have been purged, but its position lies just below those that were not.
             _ => {
                 let from = self.first_queued_from(webhook, purged_through.next(), end)?;
                 let kept = self.walk(webhook, from..=end, None, Order::OldestFirst, 1)?.pop();
-                kept.map_or(end, |kept| kept.progress.sequence) - 1
+                kept.map_or(end, |kept| kept.progress.position) - 1
             }
         };
         Ok(Lender { read_through, sequence })
@@ -68,7 +69,7 @@ impl Tx<'_> {
         while low < high {
             let middle = low.midpoint(high);
             match self.walk(webhook, middle..=high - 1, None, Order::OldestFirst, 1)?.pop() {
-                Some(kept) if kept.created_at < at => low = kept.progress.sequence + 1,
+                Some(kept) if kept.created_at < at => low = kept.progress.position + 1,
                 _ => high = middle,
             }
         }
@@ -90,9 +91,9 @@ impl Tx<'_> {
         for &at in events {
             let mut had_it = false;
             while let Some(kept) = line.next_if(|kept| kept.created_at <= at) {
-                lender.read_through = kept.progress.sequence;
+                lender.read_through = kept.progress.position;
                 if !kept.is_replayed() {
-                    (lender.sequence, had_it) = (kept.progress.sequence, kept.event_at == at);
+                    (lender.sequence, had_it) = (kept.progress.position, kept.event_at == at);
                 }
             }
             if !had_it && is_cut_short && line.peek().is_none() {

@@ -17,9 +17,10 @@ const MAX_PARCELS: usize = 128;
 #[derive(Clone, Debug)]
 pub struct Parcel {
     pub id: DeliveryId,
-    pub sequence: i64,
+    /// Its place in the line.
+    pub position: i64,
     /// What the receiver is told. See `sequences.rs`.
-    pub told_sequence: i64,
+    pub sequence: i64,
     /// Attempts so far.
     pub attempts: u32,
     pub event: Arc<Event>,
@@ -77,7 +78,7 @@ impl Record {
 }
 
 impl Store {
-    /// Reads the first pending delivery after a sequence, and more up to `max_bytes`. `None` if the webhook was deleted.
+    /// Reads the first pending delivery after a position, and more up to `max_bytes`. `None` if the webhook was deleted.
     ///
     /// Fails with [`Error::Damaged`] only if that first one, or the webhook itself, cannot be read.
     pub async fn work(&self, webhook: WebhookKey, after: i64, max_bytes: usize) -> Result<Option<Work>> {
@@ -107,10 +108,10 @@ impl Tx<'_> {
         let events = Vec::from_iter(first.into_iter().chain(events.map_while(Result::ok)));
         let sequences = self.sequences(&kept[..events.len()])?;
         let mut parcels =
-            Vec::from_iter(kept.iter().zip(sequences).zip(events).map(|((kept, told_sequence), event)| Parcel {
+            Vec::from_iter(kept.iter().zip(sequences).zip(events).map(|((kept, sequence), event)| Parcel {
                 id: kept.id,
-                sequence: kept.progress.sequence,
-                told_sequence,
+                position: kept.progress.position,
+                sequence,
                 attempts: kept.progress.attempts,
                 event: Arc::new(event),
             }));
@@ -121,10 +122,10 @@ impl Tx<'_> {
     fn next_pending(&mut self, webhook: WebhookKey, line: &Line, after: i64, most: usize) -> Result<Vec<Kept>> {
         let from = line.head.max(after + 1);
         let row = || format!("the delivery at position {from} (`webhook` {} in `deliveries`)", webhook.0);
-        let most = most.min((line.next_sequence - from).try_into().unwrap_or(0));
+        let most = most.min((line.next_position - from).try_into().unwrap_or(0));
         let kept = self.pending(webhook, from, most).map_err(|error| error.in_row(row()))?;
         let is_head_lost =
-            from == line.head && line.pending > 0 && kept.first().is_none_or(|k| k.progress.sequence != from);
+            from == line.head && line.pending > 0 && kept.first().is_none_or(|k| k.progress.position != from);
         if is_head_lost { Err(Error::Damaged(row())) } else { Ok(kept) }
     }
 

@@ -45,7 +45,7 @@ pub enum DeliveryStatus {
 /// How far one delivery has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
-    pub sequence: i64,
+    pub position: i64,
     pub status: DeliveryStatus,
     /// Attempts of every kind so far.
     pub attempts: u32,
@@ -58,7 +58,7 @@ pub struct Progress {
 pub enum Next {
     /// Make the oldest redelivery that was asked for.
     Redeliver,
-    /// Attempt the delivery with this sequence.
+    /// Attempt the delivery with this position.
     Send(i64),
     WaitUntil(Timestamp),
     Rest,
@@ -96,15 +96,15 @@ pub struct Line {
     pub failures: u32,
     /// Whether [`Notice::Failing`] was raised, and [`Notice::Recovered`] is still to come.
     pub failing: bool,
-    pub next_sequence: i64,
-    /// The lowest pending sequence, or `next_sequence` if nothing is pending. See [`Line::has_gaps`].
+    pub next_position: i64,
+    /// The lowest pending position, or `next_position` if nothing is pending. See [`Line::has_gaps`].
     pub head: i64,
     pub pending: i64,
     /// Before the head may be tried again.
     pub retry: Option<Wait>,
-    /// The highest sequence that has failed. Until the head is past it, deliveries go one at a time.
+    /// The highest position that has failed. Until the head is past it, deliveries go one at a time.
     pub failed_through: i64,
-    /// The lowest sequence that was exhausted since the last success.
+    /// The lowest position that was exhausted since the last success.
     pub exhausted_from: Option<i64>,
     /// Redeliveries that were accepted and not yet made.
     pub redeliveries: u32,
@@ -121,7 +121,7 @@ impl Line {
         status: Status::Active,
         failures: 0,
         failing: false,
-        next_sequence: 1,
+        next_position: 1,
         head: 1,
         pending: 0,
         retry: None,
@@ -145,9 +145,9 @@ impl Line {
         }
     }
 
-    /// What the delivery with this sequence waits out, if a retry is scheduled.
-    pub fn wait_of(&self, sequence: i64) -> Option<Wait> {
-        self.retry.filter(|_| self.status == Status::Active && sequence == self.head && self.is_recovering())
+    /// What the delivery with this position waits out, if a retry is scheduled.
+    pub fn wait_of(&self, position: i64) -> Option<Wait> {
+        self.retry.filter(|_| self.status == Status::Active && position == self.head && self.is_recovering())
     }
 
     /// Whether a success would do no more than move the head on.
@@ -168,18 +168,18 @@ impl Line {
     /// Whether some deliveries behind the head have left the line already. A head that moved may then have landed on
     /// one of those, and whoever keeps the deliveries must move it on to the first that is pending.
     pub fn has_gaps(&self) -> bool {
-        self.pending != self.next_sequence - self.head
+        self.pending != self.next_position - self.head
     }
 
     pub fn collects(&self) -> bool {
         self.status != Status::Disabled
     }
 
-    /// Adds a delivery at the end, and returns its sequence.
+    /// Adds a delivery at the end, and returns its position.
     pub fn enqueue(&mut self) -> i64 {
         self.pending += 1;
-        self.next_sequence += 1;
-        self.next_sequence - 1
+        self.next_position += 1;
+        self.next_position - 1
     }
 
     pub fn pause(&mut self) -> Result<(), Refusal> {
@@ -197,7 +197,7 @@ impl Line {
         self.retry = None;
     }
 
-    /// The lowest sequence that a revival may put back, if there is any.
+    /// The lowest position that a revival may put back, if there is any.
     pub fn revives_from(&self, revival: Revival) -> Option<i64> {
         match revival {
             Revival::Nothing => None,
@@ -213,8 +213,8 @@ impl Line {
             *delivery = Progress { status: DeliveryStatus::Pending, failures, ..*delivery };
             self.pending += 1;
             self.revise();
-            if delivery.sequence < self.head {
-                self.head = delivery.sequence;
+            if delivery.position < self.head {
+                self.head = delivery.position;
                 self.retry = None;
             }
         }
@@ -240,7 +240,7 @@ impl Line {
 
     pub fn ask_redelivery(&mut self, delivery: &Progress) -> Result<(), Refusal> {
         self.may_redeliver()?;
-        if delivery.status == DeliveryStatus::Pending && delivery.sequence != self.head {
+        if delivery.status == DeliveryStatus::Pending && delivery.position != self.head {
             return Err(Refusal::NotItsTurn);
         }
         if self.redeliveries >= Self::MAX_REDELIVERIES {
@@ -269,7 +269,7 @@ impl Line {
     pub fn skip_unreadable_head(&mut self) -> Result<(), Refusal> {
         let status = if self.pending > 0 { DeliveryStatus::Pending } else { DeliveryStatus::Skipped };
         self.retry = None;
-        self.skip(&mut Progress { sequence: self.head, status, attempts: 0, failures: 0 })
+        self.skip(&mut Progress { position: self.head, status, attempts: 0, failures: 0 })
     }
 
     /// Gives up on a delivery that has waited too long or is being erased, if it still waits.
@@ -283,13 +283,13 @@ impl Line {
     fn finish(&mut self, delivery: &mut Progress, status: DeliveryStatus) {
         if delivery.status == DeliveryStatus::Pending {
             self.pending -= 1;
-            if delivery.sequence == self.head {
+            if delivery.position == self.head {
                 self.head += 1;
                 // A head that never failed leaves in place the wait of a later delivery that did.
                 self.retry.take_if(|_| delivery.failures > 0);
             }
             if self.pending == 0 {
-                self.head = self.next_sequence;
+                self.head = self.next_position;
             }
         }
         delivery.status = status;

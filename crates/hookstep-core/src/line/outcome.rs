@@ -70,7 +70,7 @@ impl Line {
                 self.failures = 0;
                 // The redelivery of an old one has not overtaken those after it.
                 let ahead = self.exhausted_from.filter(|_| attempt.kind == Kind::Redelivery);
-                self.exhausted_from = ahead.map(|from| from.max(delivery.sequence + 1));
+                self.exhausted_from = ahead.map(|from| from.max(delivery.position + 1));
                 if std::mem::take(&mut self.failing) {
                     notices.push(Notice::Recovered);
                 }
@@ -90,11 +90,11 @@ impl Line {
                     delivery.failures += 1;
                     match policy.wait(delivery.failures, chance) {
                         Some(wait) => {
-                            self.put_off(delivery.sequence, attempt.kind, Wait::new(now, wait.max(least_wait)))
+                            self.put_off(delivery.position, attempt.kind, Wait::new(now, wait.max(least_wait)))
                         }
                         None => {
                             self.finish(delivery, DeliveryStatus::Exhausted);
-                            self.exhausted_from = self.exhausted_from.into_iter().chain([delivery.sequence]).min();
+                            self.exhausted_from = self.exhausted_from.into_iter().chain([delivery.position]).min();
                             notices.push(Notice::DeliveryExhausted);
                         }
                     }
@@ -107,11 +107,11 @@ impl Line {
         notices
     }
 
-    fn put_off(&mut self, sequence: i64, kind: Kind, wait: Wait) {
+    fn put_off(&mut self, position: i64, kind: Kind, wait: Wait) {
         let earlier = self.retry.filter(|_| kind == Kind::Overlapping && self.is_recovering());
-        self.failed_through = self.failed_through.max(sequence);
+        self.failed_through = self.failed_through.max(position);
         // A head that an admin's revival overtook in flight has no say in when the new head goes.
-        if sequence == self.head || kind == Kind::Overlapping {
+        if position == self.head || kind == Kind::Overlapping {
             self.retry = earlier.filter(|earlier| earlier.left(wait.since) > wait.left(wait.since)).or(Some(wait));
         }
     }

@@ -18,7 +18,7 @@ struct World {
     objects: &'static str,
     limit: MaxInFlight,
     window: Window,
-    /// By sequence, each with the line's revision at its start.
+    /// By position, each with the line's revision at its start.
     in_flight: BTreeMap<i64, (Kind, i64)>,
     policy: RetryPolicy,
     now: Timestamp,
@@ -50,29 +50,29 @@ impl World {
 
     fn publish(&mut self) {
         if self.line.collects() {
-            self.deliveries.push(Progress { sequence: self.line.enqueue(), status: Pending, attempts: 0, failures: 0 });
+            self.deliveries.push(Progress { position: self.line.enqueue(), status: Pending, attempts: 0, failures: 0 });
         }
     }
 
-    fn apply<T>(&mut self, sequence: i64, change: impl FnOnce(&mut Line, &mut Progress) -> T) -> T {
-        let result = change(&mut self.line, &mut self.deliveries[sequence as usize - 1]);
+    fn apply<T>(&mut self, position: i64, change: impl FnOnce(&mut Line, &mut Progress) -> T) -> T {
+        let result = change(&mut self.line, &mut self.deliveries[position as usize - 1]);
         if self.line.has_gaps() {
             let mut rest = self.deliveries.iter().skip(self.line.head as usize - 1);
-            self.line.head = rest.find(|delivery| delivery.status == Pending).unwrap().sequence;
+            self.line.head = rest.find(|delivery| delivery.status == Pending).unwrap().position;
         }
         result
     }
 
-    fn redeliver(&mut self, sequence: i64) -> Result<(), Refusal> {
-        self.apply(sequence, |line, delivery| line.ask_redelivery(delivery))?;
-        self.redeliveries.push_back(sequence);
+    fn redeliver(&mut self, position: i64) -> Result<(), Refusal> {
+        self.apply(position, |line, delivery| line.ask_redelivery(delivery))?;
+        self.redeliveries.push_back(position);
         Ok(())
     }
 
     fn resume(&mut self, revival: Revival) {
         self.line.resume();
-        for sequence in self.line.revives_from(revival).unwrap_or(i64::MAX).max(1)..self.line.next_sequence {
-            self.apply(sequence, |line, delivery| line.revive(delivery, revival));
+        for position in self.line.revives_from(revival).unwrap_or(i64::MAX).max(1)..self.line.next_position {
+            self.apply(position, |line, delivery| line.revive(delivery, revival));
         }
     }
 
@@ -86,40 +86,40 @@ impl World {
         if let (Next::WaitUntil(at), true) = (self.line.next(self.now), self.window.is_empty()) {
             self.now = at;
         }
-        let sequence = match self.window.wanted(&self.line, self.limit, self.now)? {
+        let position = match self.window.wanted(&self.line, self.limit, self.now)? {
             Wanted::Redelivery => self.redeliveries.pop_front().unwrap(),
             Wanted::Head(head) => head,
-            Wanted::After(last) => self.deliveries[last as usize..].iter().find(|d| d.status == Pending)?.sequence,
+            Wanted::After(last) => self.deliveries[last as usize..].iter().find(|d| d.status == Pending)?.position,
         };
-        let object = self.objects.chars().nth(sequence as usize - 1);
+        let object = self.objects.chars().nth(position as usize - 1);
         let object = object.map(|id| Object { r#type: "card".into(), id: id.into() });
         if self.window.is_busy_with(object.as_ref()) {
             return None;
         }
-        let kind = self.window.depart(&self.line, self.limit, sequence, object.as_ref());
-        self.in_flight.insert(sequence, (kind, self.line.revision));
-        Some(sequence)
+        let kind = self.window.depart(&self.line, self.limit, position, object.as_ref());
+        self.in_flight.insert(position, (kind, self.line.revision));
+        Some(position)
     }
 
     fn start_all(&mut self) -> Vec<i64> {
         std::iter::from_fn(|| self.start()).collect()
     }
 
-    fn end(&mut self, sequence: i64, outcome: Outcome) {
-        let (kind, revision) = self.in_flight.remove(&sequence).unwrap();
+    fn end(&mut self, position: i64, outcome: Outcome) {
+        let (kind, revision) = self.in_flight.remove(&position).unwrap();
         if outcome != Outcome::Succeeded {
             self.window.close();
         }
         let (attempt, policy, now) = (Attempted { outcome, kind, revision }, self.policy.clone(), self.now);
-        let notices = self.apply(sequence, |line, delivery| line.record(delivery, attempt, &policy, now, 0.5));
+        let notices = self.apply(position, |line, delivery| line.record(delivery, attempt, &policy, now, 0.5));
         self.notices.extend(notices);
-        self.window.land(sequence);
+        self.window.land(position);
     }
 
     fn attempt(&mut self, outcome: Outcome) -> i64 {
-        let sequence = self.start().unwrap();
-        self.end(sequence, outcome);
-        sequence
+        let position = self.start().unwrap();
+        self.end(position, outcome);
+        position
     }
 
     fn statuses(&self) -> Vec<DeliveryStatus> {
@@ -195,7 +195,7 @@ fn a_410_uses_no_retry_and_keeps_the_delivery() {
         world.publish();
         world.resume(Revival::Nothing);
     }
-    assert_eq!(world.deliveries, [Progress { sequence: 1, status: Pending, attempts: 20, failures: 0 }]);
+    assert_eq!(world.deliveries, [Progress { position: 1, status: Pending, attempts: 20, failures: 0 }]);
 }
 
 #[test]
@@ -253,11 +253,11 @@ fn a_delivery_waits_for_its_object_and_so_does_all_behind_it() {
 #[test]
 fn a_blip_is_one_failure_and_what_it_hit_goes_again_one_at_a_time() {
     let mut world = World::overlapping(66, 64);
-    world.start_all().into_iter().rev().for_each(|sequence| world.end(sequence, FAILED));
+    world.start_all().into_iter().rev().for_each(|position| world.end(position, FAILED));
     assert_eq!((world.line.failures, world.line.status), (1, Status::Active));
-    for sequence in 1..=64 {
-        assert_eq!(world.start_all(), [sequence]);
-        world.end(sequence, Outcome::Succeeded);
+    for position in 1..=64 {
+        assert_eq!(world.start_all(), [position]);
+        world.end(position, Outcome::Succeeded);
     }
     assert_eq!((world.start_all(), world.notices), (vec![65, 66], vec![]));
 }
@@ -265,9 +265,9 @@ fn a_blip_is_one_failure_and_what_it_hit_goes_again_one_at_a_time() {
 #[test]
 fn a_blip_is_one_failure_even_if_what_it_hit_was_skipped() {
     let mut world = World::overlapping(66, 64);
-    for sequence in world.start_all() {
-        world.apply(sequence, Line::skip).unwrap();
-        world.end(sequence, FAILED);
+    for position in world.start_all() {
+        world.apply(position, Line::skip).unwrap();
+        world.end(position, FAILED);
     }
     assert_eq!((world.line.failures, world.line.status), (1, Status::Active));
     assert_eq!(world.start_all(), [65]);

@@ -1,6 +1,6 @@
 //! The requests that one line has in flight, and what may join them.
 //!
-//! Deliveries start in sequence order. They overlap only while all goes well, and never for the same object. With a
+//! Deliveries start in the order of the line. They overlap only while all goes well, and never for the same object. With a
 //! limit of one nothing overlaps, which is strict order. A window lives in memory: a crash leaves nothing in flight.
 
 use super::{Kind, Line, Next};
@@ -11,15 +11,15 @@ use crate::{event::Object, pace::MaxInFlight, time::Timestamp};
 pub enum Wanted {
     /// The oldest redelivery that was asked for.
     Redelivery,
-    /// The line's head, which has this sequence.
+    /// The line's head, which has this position.
     Head(i64),
-    /// The first pending delivery after this sequence.
+    /// The first pending delivery after this position.
     After(i64),
 }
 
 #[derive(Debug, Default)]
 pub struct Window {
-    /// In sequence order, each from its start until its outcome is committed.
+    /// In the order of the line, each from its start until its outcome is committed.
     flights: Vec<(i64, Option<Object>)>,
     started_through: i64,
     /// Nothing more starts until every flight has landed.
@@ -43,7 +43,7 @@ impl Window {
             // A head before the first flight was put back by an admin, and goes before anything new.
             (Next::Send(head), Some(&(first, _))) if head >= first => {
                 let has_room = !self.is_closed && self.flights.len() < limit.get();
-                let has_more = self.started_through + 1 < line.next_sequence;
+                let has_more = self.started_through + 1 < line.next_position;
                 (has_room && has_more).then_some(Wanted::After(self.started_through))
             }
             _ => None,
@@ -56,20 +56,20 @@ impl Window {
     }
 
     /// Starts the delivery that was wanted.
-    pub fn depart(&mut self, line: &Line, limit: MaxInFlight, sequence: i64, object: Option<&Object>) -> Kind {
+    pub fn depart(&mut self, line: &Line, limit: MaxInFlight, position: i64, object: Option<&Object>) -> Kind {
         let kind = match line.redeliveries {
             1.. => Kind::Redelivery,
             0 if limit.get() == 1 || !line.is_well() => Kind::Alone,
             0 => Kind::Overlapping,
         };
-        self.flights.push((sequence, object.filter(|_| kind == Kind::Overlapping).cloned()));
-        (self.started_through, self.is_closed) = (sequence, kind != Kind::Overlapping);
+        self.flights.push((position, object.filter(|_| kind == Kind::Overlapping).cloned()));
+        (self.started_through, self.is_closed) = (position, kind != Kind::Overlapping);
         kind
     }
 
-    /// Notes that nothing was pending after the flights, up to this sequence.
-    pub fn pass_over(&mut self, sequence: i64) {
-        self.started_through = self.started_through.max(sequence);
+    /// Notes that nothing was pending after the flights, up to this position.
+    pub fn pass_over(&mut self, position: i64) {
+        self.started_through = self.started_through.max(position);
     }
 
     /// To be called as soon as a request is known not to have succeeded, which is before the line knows.
@@ -77,8 +77,8 @@ impl Window {
         self.is_closed = true;
     }
 
-    pub fn land(&mut self, sequence: i64) {
-        self.flights.retain(|&(in_flight, _)| in_flight != sequence);
+    pub fn land(&mut self, position: i64) {
+        self.flights.retain(|&(in_flight, _)| in_flight != position);
         self.is_closed &= !self.flights.is_empty();
     }
 }

@@ -47,15 +47,15 @@ impl Board {
     pub(crate) fn update(&mut self, state: State, joined: &[Parcel], room: usize) {
         let head = self.adopt(state);
         for &parcel in joined {
-            if parcel.sequence == head.max(self.cached_through + 1) && self.cache.len() < room {
-                self.cached_through = parcel.sequence;
+            if parcel.position == head.max(self.cached_through + 1) && self.cache.len() < room {
+                self.cached_through = parcel.position;
                 self.cache.push_back(parcel);
             }
         }
     }
 
     pub(crate) fn refill(&mut self, state: State, parcels: Vec<Parcel>) {
-        self.cached_through = parcels.last().map_or(0, |last| last.sequence);
+        self.cached_through = parcels.last().map_or(0, |last| last.position);
         self.cache = parcels.into();
         self.adopt(state);
     }
@@ -64,14 +64,14 @@ impl Board {
     fn adopt(&mut self, state: State) -> i64 {
         self.state.take_if(|known| known.version < state.version);
         let head = self.state.get_or_insert(state).line.head;
-        while self.cache.pop_front_if(|parcel| parcel.sequence < head).is_some() {}
+        while self.cache.pop_front_if(|parcel| parcel.position < head).is_some() {}
         head
     }
 
     pub(crate) fn cached(&self, wanted: Wanted) -> Option<Parcel> {
         self.cache.front().copied().filter(|first| match wanted {
-            Wanted::Head(head) => first.sequence == head,
-            Wanted::After(started) => first.sequence > started,
+            Wanted::Head(head) => first.position == head,
+            Wanted::After(started) => first.position > started,
             Wanted::Redelivery => false,
         })
     }

@@ -50,7 +50,7 @@ struct Checker<'a> {
     outdated: VecDeque<(Duration, Ledger)>,
     /// Each delivery's object, and its recorded attempts.
     deliveries: Vec<(Option<u8>, u32)>,
-    /// By sequence.
+    /// By position.
     flights: BTreeMap<i64, Flight>,
     /// The deliveries that the receiver took, by a request that no crash or stall lost.
     taken: BTreeSet<i64>,
@@ -88,11 +88,11 @@ impl Checker<'_> {
         require(!self.is_late(), "what is due is sent promptly")?;
         self.outdated.retain(|(until, _)| now <= *until);
         match *entry {
-            Entry::Published { sequence, object } => {
+            Entry::Published { position, object } => {
                 self.deliveries.push((object, 0));
                 require(self.ledger.status != Status::Disabled, "a disabled webhook collects nothing")?;
-                require(sequence as usize == self.deliveries.len(), "sequences rise by one")?;
-                self.ledgers().for_each(|ledger| _ = ledger.pending.insert(sequence));
+                require(position as usize == self.deliveries.len(), "positions rise by one")?;
+                self.ledgers().for_each(|ledger| _ = ledger.pending.insert(position));
             }
             Entry::Admin { action, is_accepted } => self.administer(action, is_accepted)?,
             Entry::Sent(request) => self.send(request)?,
@@ -129,38 +129,38 @@ impl Checker<'_> {
     }
 
     fn send(&mut self, request: Request) -> Verdict {
-        let Request { sequence, server, .. } = request;
+        let Request { position, server, .. } = request;
         let is_open = |flight: &Flight| flight.outcome.is_none() && self.now < flight.sent_at + DELIVERY_TIMEOUT;
         let is_foreign = |flight: &Flight| flight.request.server != server;
         require(!self.flights.values().any(|f| is_foreign(f) && is_open(f)), "two servers never send at once")?;
         self.abandon(is_foreign)?;
 
-        require(!self.flights.contains_key(&sequence), COMMIT_FIRST)?;
+        require(!self.flights.contains_key(&position), COMMIT_FIRST)?;
         for Flight { request: other, outcome, .. } in self.flights.values() {
             require(request.object.is_none() || request.object != other.object, ONE_PER_OBJECT)?;
             require(!request.is_redelivery && !other.is_redelivery, "a redelivery goes alone")?;
             require(outcome.is_none_or(|outcome| outcome == Outcome::Succeeded), "nothing starts after a failure")?;
         }
         if !request.is_redelivery {
-            require(!self.taken.contains(&sequence), "only what was in flight at a crash or a stall is repeated")?;
-            if let Some(object) = request.object.filter(|_| !self.ledger.revived.contains(&sequence)) {
-                let last = self.last_sent_about.insert(object, sequence);
-                require(last <= Some(sequence), "deliveries about one object do not swap")?;
+            require(!self.taken.contains(&position), "only what was in flight at a crash or a stall is repeated")?;
+            if let Some(object) = request.object.filter(|_| !self.ledger.revived.contains(&position)) {
+                let last = self.last_sent_about.insert(object, position);
+                require(last <= Some(position), "deliveries about one object do not swap")?;
             }
         }
-        require(request.attempt == self.deliveries[sequence as usize - 1].1 + 1, "attempts are numbered in turn")?;
+        require(request.attempt == self.deliveries[position as usize - 1].1 + 1, "attempts are numbered in turn")?;
         if !self.outdated.iter().any(|(_, ledger)| self.allow(ledger, request).is_ok()) {
             self.allow(&self.ledger, request)?;
         }
 
         if self.flights.is_empty() {
-            let is_well = self.ledger.failures == 0 && sequence > self.ledger.last_failed;
+            let is_well = self.ledger.failures == 0 && position > self.ledger.last_failed;
             self.must_overlap = is_well && !request.is_redelivery && self.outdated.is_empty();
         }
         self.ledgers()
             .for_each(|ledger| ledger.waits.retain(|_, wait| request.is_redelivery || wait.contains(&request.clock)));
         let flight = Flight { request, sent_at: self.now, outcome: None, is_straggler: false, is_stalled: false };
-        self.flights.insert(sequence, flight);
+        self.flights.insert(position, flight);
         self.wanted_since = None;
         Ok(())
     }
@@ -169,13 +169,13 @@ impl Checker<'_> {
         require(request.url == ledger.url, "a request goes to the present URL")?;
         require(ledger.status != Status::Disabled, "a disabled webhook is sent nothing")?;
         let asked = ledger.redeliveries.front();
-        require(asked == request.is_redelivery.then_some(&request.sequence), "redeliveries go first, as asked")?;
+        require(asked == request.is_redelivery.then_some(&request.position), "redeliveries go first, as asked")?;
         if request.is_redelivery {
             return Ok(());
         }
         require(ledger.status == Status::Active, "a paused webhook is sent only redeliveries")?;
-        let next = ledger.pending.iter().find(|sequence| !self.flights.contains_key(sequence));
-        require(next == Some(&request.sequence), "pending deliveries start in sequence order")?;
+        let next = ledger.pending.iter().find(|position| !self.flights.contains_key(position));
+        require(next == Some(&request.position), "pending deliveries start in the order of the line")?;
         require(self.flights.len() < ledger.max_in_flight, "no more than max_in_flight are in flight")?;
         require(self.flights.is_empty() || ledger.failed.is_empty(), "failed deliveries go one at a time")?;
         require(ledger.waits.values().all(|wait| !wait.contains(&request.clock)), "a retry waits for its time")
@@ -185,7 +185,7 @@ impl Checker<'_> {
         let Some(flight) = self.flights.values_mut().find(|flight| flight.request.id == request) else { return };
         flight.outcome = Some(outcome);
         if outcome == Outcome::Succeeded {
-            self.taken.insert(flight.request.sequence);
+            self.taken.insert(flight.request.position);
         } else {
             self.must_overlap = false;
         }
@@ -194,12 +194,12 @@ impl Checker<'_> {
     fn record(&mut self, id: usize, clock: Timestamp, failures: u32, notices: &[Notice]) -> Verdict {
         let (_, flight) = self.flights.extract_if(.., |_, flight| flight.request.id == id).next().ok_or(FENCE)?;
         let (request, outcome) = (flight.request, flight.outcome.ok_or("an outcome is the receiver's answer")?);
-        self.deliveries[request.sequence as usize - 1].1 += 1;
+        self.deliveries[request.position as usize - 1].1 += 1;
 
         let counts = failures > self.ledger.failures;
         if matches!(outcome, Outcome::Failed(_)) && request.url == self.ledger.url && !request.is_redelivery {
             if !flight.is_straggler {
-                require(counts || self.ledger.is_overtaken(request.sequence), "a failure counts")?;
+                require(counts || self.ledger.is_overtaken(request.position), "a failure counts")?;
             } else if self.ledger.failures > 0 || !self.ledger.failed.is_empty() {
                 require(!counts, "requests that were in flight together count as one failure")?;
             }
@@ -219,8 +219,8 @@ impl Checker<'_> {
     }
 
     fn lose(&mut self, is_lost: impl Fn(&Flight) -> bool) {
-        for (sequence, _) in self.flights.extract_if(.., |_, flight| is_lost(flight)) {
-            self.taken.remove(&sequence);
+        for (position, _) in self.flights.extract_if(.., |_, flight| is_lost(flight)) {
+            self.taken.remove(&position);
         }
     }
 

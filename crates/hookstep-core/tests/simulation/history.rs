@@ -10,7 +10,7 @@ pub(crate) type History = Vec<(Duration, Entry)>;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Entry {
     Published {
-        sequence: i64,
+        position: i64,
         object: Option<u8>,
     },
     Admin {
@@ -63,7 +63,7 @@ pub(crate) enum Action {
 pub(crate) struct Request {
     pub id: usize,
     pub server: usize,
-    pub sequence: i64,
+    pub position: i64,
     pub object: Option<u8>,
     pub attempt: u32,
     pub is_redelivery: bool,
@@ -118,10 +118,10 @@ impl Entry {
 
 pub(crate) fn trace(entries: &[(Duration, Entry)]) -> String {
     let describe = |entry: &Entry| match entry {
-        Entry::Sent(Request { id, server, sequence, object, attempt, is_redelivery, url, clock }) => {
+        Entry::Sent(Request { id, server, position, object, attempt, is_redelivery, url, clock }) => {
             let verb = if *is_redelivery { "redelivers" } else { "sends" };
             let about = object.map(|object| format!(" about object {object}")).unwrap_or_default();
-            format!("#{id} server {server} {verb} {sequence}{about} to URL {url}, attempt {attempt}, at {clock}")
+            format!("#{id} server {server} {verb} {position}{about} to URL {url}, attempt {attempt}, at {clock}")
         }
         Entry::Answered { request, outcome } => format!("#{request} {outcome:?}"),
         Entry::Recorded { request, clock, failures, notices } => {

@@ -61,8 +61,8 @@ impl Ledger {
     }
 
     /// Whether a delivery was revived ahead of this one.
-    pub(crate) fn is_overtaken(&self, sequence: i64) -> bool {
-        self.revived.range(..sequence).any(|revived| self.pending.contains(revived))
+    pub(crate) fn is_overtaken(&self, position: i64) -> bool {
+        self.revived.range(..position).any(|revived| self.pending.contains(revived))
     }
 
     /// Returns whether the action is allowed.
@@ -83,23 +83,23 @@ impl Ledger {
                         revived
                     }
                     Revival::All => {
-                        self.last_chances.retain(|sequence| !self.exhausted.contains(sequence));
+                        self.last_chances.retain(|position| !self.exhausted.contains(position));
                         Vec::from_iter(std::mem::take(&mut self.exhausted))
                     }
                 };
                 self.revived.extend(&revived);
                 self.pending.extend(revived);
             }
-            Action::Skip(sequence) => return self.finish(sequence),
+            Action::Skip(position) => return self.finish(position),
             Action::SkipThrough(last) | Action::ExpireThrough(last) => {
                 while let Some(&first) = self.pending.first().filter(|&&first| first <= last) {
                     self.finish(first);
                 }
             }
-            Action::Redeliver(sequence) if self.pending.iter().skip(1).any(|&behind| behind == sequence) => {
+            Action::Redeliver(position) if self.pending.iter().skip(1).any(|&behind| behind == position) => {
                 return false;
             }
-            Action::Redeliver(sequence) => self.redeliveries.push_back(sequence),
+            Action::Redeliver(position) => self.redeliveries.push_back(position),
             Action::ChangeUrl => {
                 self.url += 1;
                 self.end_wait();
@@ -118,11 +118,11 @@ impl Ledger {
         let mut notices = Vec::new();
         match outcome {
             Outcome::Succeeded => {
-                self.finish(request.sequence);
-                self.exhausted.remove(&request.sequence);
+                self.finish(request.position);
+                self.exhausted.remove(&request.position);
                 let first = self.exhausted_since_success.first().filter(|_| request.is_redelivery);
                 self.exhausted_since_success =
-                    first.map(|&first| first.max(request.sequence + 1)).into_iter().collect();
+                    first.map(|&first| first.max(request.position + 1)).into_iter().collect();
                 notices.extend(self.is_failing.then_some(Notice::Recovered));
                 (self.failures, self.is_failing) = (0, false);
             }
@@ -131,7 +131,7 @@ impl Ledger {
                 notices.push(Notice::Disabled);
             }
             Outcome::Failed(retry_after) if request.url == self.url && !request.is_redelivery => {
-                if self.pending.contains(&request.sequence) {
+                if self.pending.contains(&request.position) {
                     notices.extend(self.schedule(landing, retry_after, policy));
                 }
                 self.failures += u32::from(landing.counts);
@@ -150,34 +150,34 @@ impl Ledger {
     }
 
     fn schedule(&mut self, landing: Landing, retry_after: Duration, policy: &RetryPolicy) -> Option<Notice> {
-        let sequence = landing.request.sequence;
-        self.last_failed = self.last_failed.max(sequence);
-        let failures = self.failed.entry(sequence).or_default();
-        let Some(wait) = policy.schedule.get(*failures).filter(|_| !self.last_chances.contains(&sequence)) else {
-            self.finish(sequence);
-            self.exhausted.insert(sequence);
-            self.exhausted_since_success.insert(sequence);
+        let position = landing.request.position;
+        self.last_failed = self.last_failed.max(position);
+        let failures = self.failed.entry(position).or_default();
+        let Some(wait) = policy.schedule.get(*failures).filter(|_| !self.last_chances.contains(&position)) else {
+            self.finish(position);
+            self.exhausted.insert(position);
+            self.exhausted_since_success.insert(position);
             return Some(Notice::DeliveryExhausted);
         };
         *failures += 1;
         let [earliest, latest] = [0.8, 1.2].map(|jitter| landing.clock + wait.mul_f64(jitter).max(retry_after));
         // Resuming sends a revived delivery at once, whatever becomes of a later one.
-        if !self.is_overtaken(sequence) {
-            self.waits.insert(sequence, landing.clock..earliest.previous());
+        if !self.is_overtaken(position) {
+            self.waits.insert(position, landing.clock..earliest.previous());
         }
         let (last, due_by) = self.due_by.unwrap_or_default();
-        self.due_by = Some((last.max(sequence), due_by.max(latest)));
+        self.due_by = Some((last.max(position), due_by.max(latest)));
         None
     }
 
     /// Returns whether the delivery was pending.
-    fn finish(&mut self, sequence: i64) -> bool {
+    fn finish(&mut self, position: i64) -> bool {
         // Getting a failed head out of the way frees the line.
-        if self.failed.remove(&sequence).is_some() && self.pending.first() == Some(&sequence) {
+        if self.failed.remove(&position).is_some() && self.pending.first() == Some(&position) {
             self.waits.clear();
         }
-        self.waits.remove(&sequence);
-        let was_pending = self.pending.remove(&sequence);
+        self.waits.remove(&position);
+        let was_pending = self.pending.remove(&position);
         self.due_by.take_if(|(last, _)| self.pending.first().is_none_or(|first| first > last));
         was_pending
     }

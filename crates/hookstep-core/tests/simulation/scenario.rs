@@ -89,7 +89,7 @@ impl Scenario {
         let joined: Vec<_> =
             store.transact(false, |store| objects.filter_map(|object| store.publish(object)).collect());
         for parcel in &joined {
-            self.world.log(Entry::Published { sequence: parcel.sequence, object: parcel.object });
+            self.world.log(Entry::Published { position: parcel.position, object: parcel.object });
         }
         self.servers[server].hear(&mut self.world, &joined);
     }
@@ -107,15 +107,15 @@ impl Scenario {
         let (rng, line) = (&mut self.world.rng, self.world.store.line);
         // Near the head, where the requests in flight are.
         let reach = [0, 3, 70][rng.random_range(0..3)];
-        let sequence = (line.head + rng.random_range(-reach..=reach)).min(line.next_sequence - 1);
+        let position = (line.head + rng.random_range(-reach..=reach)).min(line.next_position - 1);
         let action = match rng.random_range(0..14) {
             0 => Action::Pause,
             1 => Action::ChangeUrl,
             2 => Action::SetMaxInFlight(max_in_flight(rng)),
-            3..5 if sequence > 0 => Action::Skip(sequence),
-            5 if sequence > 0 => Action::SkipThrough(sequence),
-            6 if sequence > 0 => Action::ExpireThrough(sequence),
-            7..10 if sequence > 0 => Action::Redeliver(sequence),
+            3..5 if position > 0 => Action::Skip(position),
+            5 if position > 0 => Action::SkipThrough(position),
+            6 if position > 0 => Action::ExpireThrough(position),
+            7..10 if position > 0 => Action::Redeliver(position),
             _ => Action::Resume([Revival::Nothing, Revival::SinceLastSuccess, Revival::All][rng.random_range(0..3)]),
         };
         self.administer(action);

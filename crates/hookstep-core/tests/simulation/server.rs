@@ -19,7 +19,7 @@ pub(crate) enum Step {
     /// Renews the lease, and hears the news.
     KeepUp,
     Timer,
-    /// A read of what is pending after this sequence reaches the store.
+    /// A read of what is pending after this position reaches the store.
     Query(i64),
     Read(i64, Work),
     Waited,
@@ -28,7 +28,7 @@ pub(crate) enum Step {
     /// The writer commits the outcomes that have gathered.
     Commit,
     Landed {
-        sequence: i64,
+        position: i64,
         is_cache_right: bool,
     },
 }
@@ -118,13 +118,13 @@ impl Server {
                     self.window.close();
                 }
                 if world.lacks(Safeguard::WaitForCommit) {
-                    self.land(record.parcel.sequence, false);
+                    self.land(record.parcel.position, false);
                 }
                 self.hand_to_writer(world, record);
             }
             Step::RecordAgain(record) => self.hand_to_writer(world, record),
             Step::Commit => self.commit(world),
-            Step::Landed { sequence, is_cache_right } => self.land(sequence, is_cache_right),
+            Step::Landed { position, is_cache_right } => self.land(position, is_cache_right),
         }
         self.attend(world);
     }
@@ -163,17 +163,17 @@ impl Server {
         let parcel = if wanted == Wanted::Redelivery { self.redelivery } else { self.board.cached(wanted) };
         let Some((parcel, (_, target))) = parcel.zip(self.target.filter(|&(revision, _)| revision == line.revision))
         else {
-            self.prepare(world, Step::Query(if let Wanted::After(sequence) = wanted { sequence } else { 0 }));
+            self.prepare(world, Step::Query(if let Wanted::After(position) = wanted { position } else { 0 }));
             return Some(());
         };
-        let Parcel { sequence, attempts, object } = parcel;
+        let Parcel { position, attempts, object } = parcel;
         let about = object.map(|id| Object { r#type: String::new(), id: id.to_string() });
         if self.window.is_busy_with(about.as_ref()) && !world.lacks(Safeguard::OrderPerObject) {
             return None;
         }
 
         let epoch = self.board.depart(wanted, world.now)?;
-        let kind = self.window.depart(&line, limit, sequence, about.as_ref());
+        let kind = self.window.depart(&line, limit, position, about.as_ref());
         if world.setup.has_rate_limit {
             self.prepare(world, Step::Waited);
         }
@@ -182,7 +182,7 @@ impl Server {
         world.requests += 1;
         let (id, server, is_redelivery) = (world.requests, self.process.server, kind == Kind::Redelivery);
         let (attempt, url) = (attempts + 1, target.url);
-        world.log(Entry::Sent(Request { id, server, sequence, object, attempt, is_redelivery, url, clock }));
+        world.log(Entry::Sent(Request { id, server, position, object, attempt, is_redelivery, url, clock }));
         let (outcome, takes) = world.answer();
         let attempted = Attempted { outcome, kind, revision: line.revision };
         let was_healthy = !line.failing && line.failures == 0;
@@ -200,7 +200,7 @@ impl Server {
     fn take_in(&mut self, after: i64, work: Work) {
         self.is_preparing = false;
         if after > 0 && work.parcels.is_empty() && work.redelivery.is_none() {
-            self.window.pass_over(work.state.line.next_sequence - 1);
+            self.window.pass_over(work.state.line.next_position - 1);
         }
         self.target = Some((work.state.line.revision, work.target));
         self.redelivery = work.redelivery.filter(|_| after == 0);
@@ -241,7 +241,7 @@ impl Server {
         for Record { parcel, attempted, is_first_try, .. } in group {
             let is_cache_right = is_first_try && !is_fenced && attempted.outcome == Outcome::Succeeded;
             let after = world.millis(0..=1);
-            world.plan(after, self.process, Step::Landed { sequence: parcel.sequence, is_cache_right });
+            world.plan(after, self.process, Step::Landed { position: parcel.position, is_cache_right });
         }
     }
 
@@ -255,8 +255,8 @@ impl Server {
         world.show_webhook();
     }
 
-    fn land(&mut self, sequence: i64, is_cache_right: bool) {
-        self.window.land(sequence);
+    fn land(&mut self, position: i64, is_cache_right: bool) {
+        self.window.land(position);
         if !is_cache_right {
             self.board.forget();
         }

@@ -14,7 +14,7 @@ pub(crate) struct State {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Parcel {
-    pub sequence: i64,
+    pub position: i64,
     pub attempts: u32,
     pub object: Option<u8>,
 }
@@ -68,7 +68,7 @@ impl Store {
         let value = change(self);
         if self.line.head != loaded.head && self.line.has_gaps() {
             let first = self.pending(self.line.head).next().expect("the line is damaged");
-            self.line.head = first.sequence;
+            self.line.head = first.position;
         }
         if self.line != loaded {
             self.version += 1;
@@ -78,10 +78,10 @@ impl Store {
     }
 
     pub(crate) fn publish(&mut self, object: Option<u8>) -> Option<Parcel> {
-        let sequence = self.line.collects().then(|| self.line.enqueue())?;
+        let position = self.line.collects().then(|| self.line.enqueue())?;
         self.deliveries
-            .push((Progress { sequence, status: DeliveryStatus::Pending, attempts: 0, failures: 0 }, object));
-        Some(self.parcel(sequence))
+            .push((Progress { position, status: DeliveryStatus::Pending, attempts: 0, failures: 0 }, object));
+        Some(self.parcel(position))
     }
 
     pub(crate) fn administer(&mut self, action: Action) -> Result<(), Refusal> {
@@ -91,17 +91,17 @@ impl Store {
             Action::Pause => line.pause()?,
             Action::Resume(revival) => {
                 let from = line.revives_from(revival).unwrap_or(i64::MAX);
-                all.filter(|delivery| delivery.sequence >= from).for_each(|delivery| line.revive(delivery, revival));
+                all.filter(|delivery| delivery.position >= from).for_each(|delivery| line.revive(delivery, revival));
                 line.resume();
             }
-            Action::Skip(sequence) => line.skip(all.nth(index(sequence)).unwrap())?,
+            Action::Skip(position) => line.skip(all.nth(index(position)).unwrap())?,
             Action::SkipThrough(last) => all
-                .filter(|delivery| delivery.sequence <= last && delivery.status == DeliveryStatus::Pending)
+                .filter(|delivery| delivery.position <= last && delivery.status == DeliveryStatus::Pending)
                 .try_for_each(|delivery| line.skip(delivery))?,
             Action::ExpireThrough(last) => all.take(index(last) + 1).for_each(|delivery| line.expire(delivery)),
-            Action::Redeliver(sequence) => {
-                line.ask_redelivery(all.nth(index(sequence)).unwrap())?;
-                self.redeliveries.push_back(sequence);
+            Action::Redeliver(position) => {
+                line.ask_redelivery(all.nth(index(position)).unwrap())?;
+                self.redeliveries.push_back(position);
             }
             Action::ChangeUrl => {
                 target.url += 1;
@@ -116,7 +116,7 @@ impl Store {
     }
 
     pub(crate) fn work(&self, after: i64, most: usize) -> Work {
-        let redelivery = self.redeliveries.front().map(|&sequence| self.parcel(sequence));
+        let redelivery = self.redeliveries.front().map(|&position| self.parcel(position));
         assert_eq!(self.line.redeliveries as usize, self.redeliveries.len(), "the line is damaged");
         let most = if redelivery.is_some() { 0 } else { most };
         let parcels = self.pending(self.line.head.max(after + 1)).take(most).collect();
@@ -131,31 +131,31 @@ impl Store {
         clock: Timestamp,
         rng: &mut impl Rng,
     ) -> Option<Entry> {
-        let (delivery, _) = &mut self.deliveries[index(record.parcel.sequence)];
+        let (delivery, _) = &mut self.deliveries[index(record.parcel.position)];
         if delivery.attempts > record.parcel.attempts {
             return None;
         }
         let notices = self.line.record(delivery, record.attempted, policy, clock, rng.random());
         if record.attempted.kind == Kind::Redelivery {
-            let oldest = self.redeliveries.iter().position(|&asked| asked == record.parcel.sequence);
+            let oldest = self.redeliveries.iter().position(|&asked| asked == record.parcel.position);
             oldest.map(|oldest| self.redeliveries.remove(oldest));
         }
         Some(Entry::Recorded { request: record.request, clock, failures: self.line.failures, notices })
     }
 
-    fn parcel(&self, sequence: i64) -> Parcel {
-        let (progress, object) = self.deliveries[index(sequence)];
-        Parcel { sequence, attempts: progress.attempts, object }
+    fn parcel(&self, position: i64) -> Parcel {
+        let (progress, object) = self.deliveries[index(position)];
+        Parcel { position, attempts: progress.attempts, object }
     }
 
     fn pending(&self, from: i64) -> impl Iterator<Item = Parcel> {
         let rest = self.deliveries.iter().skip(index(from)).map(|(progress, _)| progress);
-        rest.filter(|delivery| delivery.status == DeliveryStatus::Pending).map(|pending| self.parcel(pending.sequence))
+        rest.filter(|delivery| delivery.status == DeliveryStatus::Pending).map(|pending| self.parcel(pending.position))
     }
 }
 
-fn index(sequence: i64) -> usize {
-    sequence as usize - 1
+fn index(position: i64) -> usize {
+    position as usize - 1
 }
 
 fn limit(count: usize) -> MaxInFlight {

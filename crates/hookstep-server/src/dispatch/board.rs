@@ -48,7 +48,7 @@ struct Slot {
     flight: Option<i64>,
     cache: VecDeque<Parcel>,
     cache_bytes: usize,
-    /// The last sequence that was put in the cache, though it may have started since.
+    /// The last position that was put in the cache, though it may have started since.
     cached_through: i64,
 }
 
@@ -56,12 +56,12 @@ impl Slot {
     fn cache(&mut self, parcel: Parcel, total_bytes: &mut usize) {
         self.cache_bytes += parcel.event.size();
         *total_bytes += parcel.event.size();
-        self.cached_through = parcel.sequence;
+        self.cached_through = parcel.position;
         self.cache.push_back(parcel);
     }
 
-    fn evict_below(&mut self, sequence: i64, total_bytes: &mut usize) {
-        while let Some(parcel) = self.cache.pop_front_if(|parcel| parcel.sequence < sequence) {
+    fn evict_below(&mut self, position: i64, total_bytes: &mut usize) {
+        while let Some(parcel) = self.cache.pop_front_if(|parcel| parcel.position < position) {
             self.cache_bytes -= parcel.event.size();
             *total_bytes -= parcel.event.size();
         }
@@ -109,7 +109,7 @@ impl Board {
         slot.adopt(state, &mut self.cache_bytes);
         for parcel in joined {
             let wanted = slot.state.line.head.max(slot.cached_through + 1);
-            if parcel.sequence == wanted && slot.cache_bytes < LINE_CACHE_BYTES && self.cache_bytes < TOTAL_CACHE_BYTES
+            if parcel.position == wanted && slot.cache_bytes < LINE_CACHE_BYTES && self.cache_bytes < TOTAL_CACHE_BYTES
             {
                 slot.cache(parcel, &mut self.cache_bytes);
             }
@@ -167,8 +167,8 @@ impl Board {
 
     pub(super) fn cached(&self, webhook: WebhookKey, wanted: Wanted) -> Option<&Parcel> {
         self.slots.get(&webhook)?.cache.front().filter(|first| match wanted {
-            Wanted::Head(head) => first.sequence == head,
-            Wanted::After(started) => first.sequence > started,
+            Wanted::Head(head) => first.position == head,
+            Wanted::After(started) => first.position > started,
             Wanted::Redelivery => false,
         })
     }
@@ -179,7 +179,7 @@ impl Board {
         let epoch = self.tenure.epoch(webhook).filter(|&epoch| slot.flight.is_none_or(|others| others == epoch))?;
         slot.flight = Some(epoch);
         match slot.cache.front().filter(|_| wanted != Wanted::Redelivery) {
-            Some(first) => slot.evict_below(first.sequence + 1, &mut self.cache_bytes),
+            Some(first) => slot.evict_below(first.position + 1, &mut self.cache_bytes),
             None => slot.clear(&mut self.cache_bytes),
         }
         Some(epoch)

@@ -20,7 +20,7 @@ pub(super) struct Departure {
 
 /// A request that has ended.
 pub(super) struct Answered {
-    pub sequence: i64,
+    pub position: i64,
     pub record: Result<Record, LocalFault>,
     /// Still open, with the target that it was opened for.
     pub connection: Option<(Connection, Arc<Target>)>,
@@ -30,8 +30,8 @@ impl Departure {
     pub(super) async fn send(self, dispatcher: &Dispatcher, post: &Post) -> Answered {
         let Self { target, parcel, kind, line, epoch, mut connection, turn } = self;
         dispatcher.metrics.in_flight.inc();
-        let (sequence, attempted) =
-            (parcel.sequence, dispatcher.egress.attempt(&mut connection, &target, &parcel).await);
+        let (position, attempted) =
+            (parcel.position, dispatcher.egress.attempt(&mut connection, &target, &parcel).await);
         dispatcher.metrics.in_flight.dec();
         drop(turn);
         let record = attempted.map(|(attempt, outcome)| {
@@ -49,7 +49,7 @@ impl Departure {
             }
         });
         let record = record.inspect(|record| dispatcher.metrics.attempted(record));
-        Answered { sequence, record, connection: connection.map(|connection| (connection, target)) }
+        Answered { position, record, connection: connection.map(|connection| (connection, target)) }
     }
 }
 

@@ -17,14 +17,14 @@ const LINGER: Duration = Duration::from_secs(15);
 
 enum Step {
     GotTurn(Turn),
-    /// With the sequence that the read began after. `None` if the webhook was deleted.
+    /// With the position that the read began after. `None` if the webhook was deleted.
     Read(i64, Option<Work>),
     /// A read behind the requests in flight met damage.
     Blocked,
     Waited,
     Answered(Answered),
     Landed {
-        sequence: i64,
+        position: i64,
         is_cache_right: bool,
     },
 }
@@ -94,7 +94,7 @@ impl<'a> Runner<'a> {
         let parcel =
             if wanted == Wanted::Redelivery { self.redelivery.as_ref() } else { board.cached(post.webhook, wanted) };
         let Some((parcel, target)) = parcel.zip(self.current_target(&line)) else {
-            let after = if let Wanted::After(sequence) = wanted { sequence } else { 0 };
+            let after = if let Wanted::After(position) = wanted { position } else { 0 };
             return self.prepare(read(dispatcher, post, line.revision, after, board.room()));
         };
         if self.window.is_busy_with(parcel.event.object.as_ref()) {
@@ -104,7 +104,7 @@ impl<'a> Runner<'a> {
         let (parcel, turn) = (parcel.clone(), self.turn.take()?);
         let epoch = board.depart(post.webhook, wanted)?;
         drop(board);
-        let kind = self.window.depart(&line, limit, parcel.sequence, parcel.event.object.as_ref());
+        let kind = self.window.depart(&line, limit, parcel.position, parcel.event.object.as_ref());
         if let Some(interval) = target.rate_limit.as_ref().map(|rate| rate.interval()) {
             self.prepare(dispatcher.sleep(interval).map(|()| Step::Waited));
         }
@@ -133,8 +133,8 @@ impl<'a> Runner<'a> {
             Step::Blocked if !self.window.is_empty() => self.window.close(),
             Step::Blocked | Step::Waited => {}
             Step::Answered(answered) => self.commit(answered),
-            Step::Landed { sequence, is_cache_right } => {
-                self.window.land(sequence);
+            Step::Landed { position, is_cache_right } => {
+                self.window.land(position);
                 let mut board = self.dispatcher.board.lock();
                 if !is_cache_right {
                     board.forget(self.post.webhook);
@@ -151,7 +151,7 @@ impl<'a> Runner<'a> {
             self.idle.clear();
         }
         if after > 0 && work.parcels.is_empty() && work.redelivery.is_none() {
-            self.window.pass_over(work.state.line.next_sequence - 1);
+            self.window.pass_over(work.state.line.next_position - 1);
         }
         self.target = Some((work.state.line.revision, Arc::new(work.target)));
         // Read beside a request in flight, a redelivery may lack that attempt, and would take its number.
@@ -166,7 +166,7 @@ impl<'a> Runner<'a> {
             .is_some_and(|(_, own)| own.url == other.url && own.allowed_networks == other.allowed_networks)
     }
 
-    fn commit(&mut self, Answered { sequence, record, connection }: Answered) {
+    fn commit(&mut self, Answered { position, record, connection }: Answered) {
         let connection = connection.filter(|(_, target)| self.may_reuse_connections_of(target));
         self.idle.extend(connection.map(|(connection, _)| connection));
         // After anything but a success the delivery is still in the line, and must be read again.
@@ -183,7 +183,7 @@ impl<'a> Runner<'a> {
                     false
                 }
             };
-            Step::Landed { sequence, is_cache_right }
+            Step::Landed { position, is_cache_right }
         }));
     }
 

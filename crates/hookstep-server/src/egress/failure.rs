@@ -1,7 +1,7 @@
 //! Why an attempt got no answer, in words that the receiver's owner can act on.
 
-use super::tls::{self, Stage};
 use hookstep_core::destination::Destination;
+use hookstep_core::tls::{self, Stage};
 use hookstep_store::ErrorCode;
 use hyper::StatusCode;
 use std::{error::Error, fmt::Display, fs::File, io, time::Duration};
@@ -64,7 +64,7 @@ impl Failure {
     }
 
     pub(super) fn handshake(error: io::Error) -> Self {
-        Self::Receiver(ErrorCode::Tls, tls::explain_handshake(&error))
+        Self::Receiver(ErrorCode::Tls, tls::explain_handshake(&error, "the receiver"))
     }
 
     fn of_io(code: ErrorCode, what: impl Display, error: &io::Error) -> Self {
@@ -72,7 +72,7 @@ impl Failure {
             return Self::Local(LocalFault(error.to_string()));
         }
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            Some(error) => Self::Receiver(ErrorCode::Tls, tls::explain(error, Stage::Established)),
+            Some(error) => Self::Receiver(ErrorCode::Tls, tls::explain(error, Stage::Established, "the receiver")),
             None => Self::Receiver(code, format!("{what}: {error}")),
         }
     }

@@ -12,8 +12,7 @@ use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderName, HeaderValue, USER_AG
 pub(super) type Request = hyper::Request<Full<Bytes>>;
 
 pub(super) fn build(target: &Target, parcel: &Parcel, now: Timestamp) -> Result<Request, Failure> {
-    let body =
-        wire::delivery_body(target, parcel.id, &parcel.event, parcel.told_sequence).map_err(Failure::unbuildable)?;
+    let body = wire::delivery_body(target, parcel.id, &parcel.event, parcel.sequence).map_err(Failure::unbuildable)?;
     let id = parcel.event.id.to_string();
     let signatures = sign(target.secrets.valid_at(now), &id, now.seconds(), &body);
     let mut request = hyper::Request::post(target.url.target())
@@ -29,7 +28,7 @@ pub(super) fn build(target: &Target, parcel: &Parcel, now: Timestamp) -> Result<
         .header(const { HeaderName::from_static(header::KB_EVENT) }, parcel.event.r#type.as_str())
         .header(const { HeaderName::from_static(header::KB_DELIVERY) }, parcel.id.0)
         .header(const { HeaderName::from_static(header::KB_ATTEMPT) }, parcel.attempts + 1)
-        .header(const { HeaderName::from_static(header::KB_SEQUENCE) }, parcel.told_sequence)
+        .header(const { HeaderName::from_static(header::KB_SEQUENCE) }, parcel.sequence)
         .body(Full::from(body))
         .map_err(Failure::unbuildable)?;
     set_headers(&mut request, target.headers.iter())?;

@@ -76,8 +76,8 @@ impl Webhooks {
         });
         let parcel = Parcel {
             id: DeliveryId(OUTSIDE_THE_LINE),
+            position: OUTSIDE_THE_LINE,
             sequence: OUTSIDE_THE_LINE,
-            told_sequence: OUTSIDE_THE_LINE,
             attempts: 0,
             event,
         };

@@ -249,7 +249,12 @@ impl Columns for tokio_postgres::Row {
 fn describe(error: &tokio_postgres::Error) -> String {
     match (error.as_db_error(), std::error::Error::source(error)) {
         (Some(refusal), _) => refusal.message().to_owned(),
-        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, Some(cause)) => {
+            format!(
+                "{error}: {}",
+                hookstep_core::tls::explain_cause(cause, "the database").unwrap_or_else(|| cause.to_string())
+            )
+        }
         (None, None) => error.to_string(),
     }
 }

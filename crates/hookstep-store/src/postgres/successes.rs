@@ -27,7 +27,7 @@ fn row(Record { org, webhook, epoch, parcel, attempt, .. }: &Record) -> [Value<'
         *webhook,
         shard_of(*webhook),
         *epoch,
-        parcel.sequence,
+        parcel.position,
         parcel.id,
         attempt.started_at,
         attempt.duration_ms,

@@ -16,7 +16,7 @@ const SAMPLE_EVENTS: usize = 256;
 /// How long a receiver has to fetch an event that reached it late.
 const AFTER_LATE_SUCCESS: Duration = DAY.saturating_mul(7);
 /// A success within this time is not late, however short the retention.
-const AT_ONCE: Duration = Duration::from_millis(250);
+const AT_ONCE: Duration = Duration::from_secs(1);
 
 struct Setting {
     name: &'static str,

@@ -80,21 +80,21 @@ proptest! {
 
             for step in steps {
                 let work = store.work(key, 0, usize::MAX).await.unwrap().unwrap();
-                assert_eq!(Vec::from_iter(work.parcels.iter().map(|parcel| parcel.sequence)), sequences(&model, Pending));
-                assert_eq!(work.state.line.head, work.parcels.first().map_or(model.len() as i64 + 1, |p| p.sequence));
+                assert_eq!(Vec::from_iter(work.parcels.iter().map(|parcel| parcel.position)), sequences(&model, Pending));
+                assert_eq!(work.state.line.head, work.parcels.first().map_or(model.len() as i64 + 1, |p| p.position));
                 match step {
                     Step::Publish(count) => model.extend(fixture.publish(0, &vec!["a"; count]).await.iter().map(|_| Pending)),
                     Step::Attempt(_) | Step::Skip(_) if work.parcels.is_empty() => {}
                     Step::Attempt(succeeds) => {
                         let record = record(&webhook, work.parcels[0].clone(), succeeds);
-                        model[record.parcel.sequence as usize - 1] = if succeeds { Succeeded } else { Exhausted };
+                        model[record.parcel.position as usize - 1] = if succeeds { Succeeded } else { Exhausted };
                         // Twice, as after a commit whose acknowledgement was lost.
                         store.record(record.clone()).await.unwrap();
                         store.record(record).await.unwrap();
                     }
                     Step::Skip(index) => {
                         let skipped = store.skip(org, webhook.id, index.get(&work.parcels).id, None).await.unwrap();
-                        model[skipped.sequence as usize - 1] = Skipped;
+                        model[skipped.position as usize - 1] = Skipped;
                     }
                     Step::Revive => {
                         store.resume(org, webhook.id, hookstep_core::line::Revival::All, None).await.unwrap();
@@ -110,7 +110,7 @@ proptest! {
             assert_eq!(Vec::from_iter(log(&fixture, &webhook, None).await.iter().map(|d| d.status)), model);
             for status in [Pending, Succeeded, Exhausted, Skipped, Expired] {
                 let listed = log(&fixture, &webhook, Some(status)).await;
-                assert_eq!(Vec::from_iter(listed.iter().map(|d| d.sequence)), sequences(&model, status), "{status:?}");
+                assert_eq!(Vec::from_iter(listed.iter().map(|d| d.position)), sequences(&model, status), "{status:?}");
             }
         });
     }

@@ -100,9 +100,9 @@ impl<'a> Appender<'a> {
         let event = Arc::new(Event { id: EventId::new(created_at, rand::random()), r#type, api_version, object, data });
         for &webhook in webhooks {
             if let Some(open) = lines.get_mut(webhook).filter(|open| open.line.collects()) {
-                let (id, sequence) = (tx.sql.next_delivery_id()?, open.line.enqueue());
-                open.joined.push(Parcel { id, sequence, told_sequence: sequence, attempts: 0, event: event.clone() });
-                self.deliveries.push((id, org, webhook, sequence, created_at));
+                let (id, position) = (tx.sql.next_delivery_id()?, open.line.enqueue());
+                open.joined.push(Parcel { id, position, sequence: position, attempts: 0, event: event.clone() });
+                self.deliveries.push((id, org, webhook, position, created_at));
             }
         }
         self.events.push((org, idempotency_key, event.clone()));
@@ -129,7 +129,7 @@ impl<'a> Appender<'a> {
         )?;
         tx.sql.execute_each(
             crate::deliveries::INSERT,
-            self.deliveries.iter().map(|&(id, org, webhook, sequence, at)| params![id, org, webhook, sequence, at, at]),
+            self.deliveries.iter().map(|&(id, org, webhook, position, at)| params![id, org, webhook, position, at, at]),
         )?;
         let grown = self.feeds.iter().filter(|(_, feed)| feed.grew);
         tx.changes.extend(grown.clone().map(|(&org, _)| Change::Published(org)));

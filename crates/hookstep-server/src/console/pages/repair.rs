@@ -36,7 +36,7 @@ impl Fields {
 
     /// A number beyond the line's end is refused, or it would take deliveries that arrive before the confirmation.
     fn last_to_skip(&self, line: &Line) -> Result<i64, String> {
-        let (first, last) = (line.head, line.next_sequence - 1);
+        let (first, last) = (line.head, line.next_position - 1);
         match self.through_sequence.trim().trim_start_matches('#').parse() {
             _ if line.pending == 0 => Err("no delivery is waiting".into()),
             Ok(sequence) if (first..=last).contains(&sequence) => Ok(sequence),
@@ -71,7 +71,7 @@ async fn replay(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fiel
     if let Some(range) = fields.range(&mut faults) {
         match webhooks.replay(webhook.id, range, Some(claim)).await {
             Ok(after) if after.replay.is_some() => return Ok(Done::Replaying.at(&tab)),
-            Ok(after) if after.state.line.next_sequence > webhook.state.line.next_sequence => {
+            Ok(after) if after.state.line.next_position > webhook.state.line.next_position => {
                 return Ok(Done::Replayed.at(&tab));
             }
             Ok(_) => faults.add("", "the feed has no event in that range that this webhook asks for"),

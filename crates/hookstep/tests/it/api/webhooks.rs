@@ -22,7 +22,7 @@ async fn a_new_webhook_is_active_and_shows_its_secret_once() {
         "id": created["id"], "org_id": 1, "url": receiver.url(), "description": null, "events": ["card.*"],
         "payload": "full", "status": "active", "status_reason": null, "consecutive_failures": 0, "pending": 0,
         "oldest_pending_at": null, "previous_secret_expires_at": null, "created_at": now, "updated_at": now,
-        "filter": null, "header_names": [], "max_in_flight": 1, "rate_limit": null, "replay": null,
+        "filter": null, "header_names": [], "max_in_flight": 1, "rate_limit": null, "replay": null, "damage": null,
     });
     assert_eq!(created, expected);
     assert_eq!(api.get(&format!("/v1/webhooks/{}", created["id"].text())).await.expect(200), expected);

@@ -41,7 +41,7 @@ async fn renewals_neither_write_leases_nor_read_the_rows_that_a_long_snapshot_ke
     // What hours of renewals and of news leave behind.
     database.query(&format!(
         "WITH old AS (SELECT n, now() - interval '1 hour' - n * interval '1 second' AS at FROM generate_series(1, {OLD_RENEWALS}) n),
-            renewals AS (INSERT INTO servers (id, expires_at) SELECT (SELECT id FROM servers), at FROM old)
+            renewals AS (INSERT INTO servers (id, expires_at, swept_until) SELECT (SELECT id FROM servers), at, 0 FROM old)
          INSERT INTO news SELECT n::text::xid8, at, '' FROM old WHERE n <= {OLD_NEWS};
          DELETE FROM servers WHERE expires_at < now(); DELETE FROM news WHERE at < now() - interval '1 hour'"
     ));

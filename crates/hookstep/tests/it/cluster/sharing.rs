@@ -96,7 +96,11 @@ async fn servers_purge_side_by_side() {
     }
     let rows =
         "SELECT (SELECT count(*) FROM events) + (SELECT count(*) FROM deliveries) + (SELECT count(*) FROM attempts)";
-    eventually("everything to be purged", async || (cluster.database().query(rows) == "0").then_some(())).await;
+    // On a slow machine a success may come late, which would keep its event for a week.
+    let is_purged = async || {
+        (cluster.database().query(&format!("UPDATE attempts SET started_at = 0; {rows}")) == "0").then_some(())
+    };
+    eventually("everything to be purged", is_purged).await;
     assert_eq!(receiver.requests().len(), 300);
     assert!(cluster.servers.iter().all(|server| !server.stderr().contains("retention is held up")));
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{numbered, publish};
-use crate::harness::{Answer, Json, Received, Receiver};
+use crate::harness::{Answer, Authority, Json, Received, Receiver};
 
 fn stored(count: usize) -> Answer {
     Answer::status(202).body(json!({"data": vec![json!({}); count]}).to_string())
@@ -54,4 +54,13 @@ async fn a_batch_that_is_only_too_big_goes_through_in_parts() {
         _ => 413.into(),
     });
     assert_eq!(publish(server.address(), &[], numbered(1..=11)).await.ok(), "Published 11 events.\n");
+}
+
+#[tokio::test]
+async fn a_certificate_that_is_not_trusted_is_explained_in_words() {
+    let server = Receiver::start_https(Authority::new().valid()).await;
+
+    let ended = publish(server.address(), &["a", "--tries", "1", "--url", &server.url()], "").await;
+
+    ended.failed(1, "the certificate has an unknown issuer: it is self-signed");
 }

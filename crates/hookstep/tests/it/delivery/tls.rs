@@ -159,7 +159,7 @@ async fn a_look_alike_of_a_trusted_certificate_is_refused_in_words() {
     let ((_, trusted), (receiver, _)) = (self_signed(plain("127.0.0.1")).await, self_signed(plain("127.0.0.1")).await);
     let scene = Scene::around(receiver, patient().flag("--ca-file", trusted.path().display())).await;
 
-    assert_certificate_refused(&scene, "is self-signed or an authority's own, and is not in the server's --ca-file")
+    assert_certificate_refused(&scene, "is self-signed or an authority's own, and is not among those that are trusted")
         .await;
 }
 

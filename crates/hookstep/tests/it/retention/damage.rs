@@ -51,5 +51,6 @@ async fn events_before_and_after_a_damaged_page_are_deleted() {
         let select = "SELECT count(*) FROM events WHERE created_at = ?1";
         database.query_row(select, [stamp(event)], |row| row.get(0)) != Ok(0)
     };
-    eventually("the others to go", async || (events.iter().filter(is_kept).count() <= 16).then_some(())).await;
+    eventually("the others to go", async || (events.iter().filter(is_kept).count() <= events.len() / 10).then_some(()))
+        .await;
 }

@@ -21,7 +21,7 @@ fn path(event: &Value) -> String {
 /// Shortens the retention, and returns when that has deleted all that it may.
 async fn outlive_retention(server: &mut Server, api: &Api) {
     api.publish("witness").await;
-    server.restart_with(|setup| setup.flag("--retention", "300ms")).await;
+    server.restart_with(|setup| setup.flag("--retention", "1s")).await;
     until_count(&server.setup(), "events WHERE type = 'witness'", 0).await;
 }
 

@@ -1,9 +1,5 @@
 //! Which certificates a receiver may show.
 
-mod words;
-
-pub(super) use words::{Stage, explain, explain_handshake};
-
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};

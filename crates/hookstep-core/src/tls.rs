@@ -8,51 +8,62 @@ const NOTHING_IN_COMMON: &str = "Most likely it offers only TLS 1.1 or older, or
     It may also have no certificate for this name, or want one from the client";
 
 #[derive(Clone, Copy)]
-pub(in crate::egress) enum Stage {
+pub enum Stage {
     Handshake,
     Established,
 }
 
-pub(in crate::egress) fn explain_handshake(error: &io::Error) -> String {
+/// The TLS failure among an error's causes, if there is one. `peer` is the other end, such as "the server".
+pub fn explain_cause(error: &(dyn std::error::Error + 'static), peer: &str) -> Option<String> {
+    // An I/O error does not give what it wraps as its source.
+    let causes = std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    });
+    causes.filter_map(|cause| cause.downcast_ref()).map(|error| explain(error, Stage::Handshake, peer)).next()
+}
+
+pub fn explain_handshake(error: &io::Error, peer: &str) -> String {
     match (error.get_ref().and_then(|inner| inner.downcast_ref()), error.kind()) {
-        (Some(error), _) => explain(error, Stage::Handshake),
+        (Some(error), _) => explain(error, Stage::Handshake, peer),
         (None, io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset) => {
-            format!("the receiver hung up during the TLS handshake. {NOTHING_IN_COMMON}")
+            format!("{peer} hung up during the TLS handshake. {NOTHING_IN_COMMON}")
         }
         (None, _) => format!("the TLS handshake failed: {error}"),
     }
 }
 
-pub(in crate::egress) fn explain(error: &Error, stage: Stage) -> String {
+pub fn explain(error: &Error, stage: Stage, peer: &str) -> String {
     match (error, stage) {
         (Error::InvalidCertificate(problem), _) => format!("the certificate {}", about_certificate(problem)),
-        (Error::NoCertificatesPresented, _) => "the receiver showed no certificate".into(),
-        (Error::AlertReceived(alert), _) => about_alert(*alert, stage),
-        (Error::PeerIncompatible(_), _) => format!("the receiver's TLS is not supported. {NOTHING_IN_COMMON}"),
-        (Error::InvalidMessage(_), Stage::Handshake) => "the receiver does not speak TLS on this port".into(),
-        _ => "the receiver, or something on the way to it, broke the rules of TLS".into(),
+        (Error::NoCertificatesPresented, _) => format!("{peer} showed no certificate"),
+        (Error::AlertReceived(alert), _) => about_alert(*alert, stage, peer),
+        (Error::PeerIncompatible(_), _) => format!("{peer}'s TLS is not supported. {NOTHING_IN_COMMON}"),
+        (Error::InvalidMessage(_), Stage::Handshake) => format!("{peer} does not speak TLS on this port"),
+        _ => format!("{peer}, or something on the way to it, broke the rules of TLS"),
     }
 }
 
-fn about_alert(alert: AlertDescription, stage: Stage) -> String {
+fn about_alert(alert: AlertDescription, stage: Stage, peer: &str) -> String {
     use AlertDescription::*;
     match (alert, stage) {
         (CertificateRequired | BadCertificate | NoCertificate, _) => {
-            "the receiver wants a client certificate, and was shown none".into()
+            format!("{peer} wants a client certificate, and was shown none")
         }
-        (UnrecognisedName, _) => "the receiver has no certificate for this name".into(),
+        (UnrecognisedName, _) => format!("{peer} has no certificate for this name"),
         (HandshakeFailure | ProtocolVersion | InsufficientSecurity, Stage::Handshake) => {
-            format!("the receiver refused the TLS handshake. {NOTHING_IN_COMMON}")
+            format!("{peer} refused the TLS handshake. {NOTHING_IN_COMMON}")
         }
         (HandshakeFailure | NoRenegotiation, Stage::Established) => {
-            "the receiver ended TLS after the handshake. Most likely it tried to renegotiate, which Hookstep refuses; \
+            format!(
+                "{peer} ended TLS after the handshake. Most likely it tried to renegotiate, which Hookstep refuses; \
             servers do so to ask for a client certificate or other ciphers on some paths"
-                .into()
+            )
         }
         (InternalError, Stage::Handshake) => {
-            "the receiver reported an internal TLS error. It may have no certificate for this name".into()
+            format!("{peer} reported an internal TLS error. It may have no certificate for this name")
         }
-        _ => format!("the receiver ended TLS with alert number {}", u8::from(alert)),
+        _ => format!("{peer} ended TLS with alert number {}", u8::from(alert)),
     }
 }
 
@@ -76,7 +87,7 @@ fn about_certificate(problem: &CertificateError) -> String {
         InvalidPurpose | InvalidPurposeContext { .. } => "was not issued for a TLS server",
         Other(other) => match other.0.downcast_ref() {
             Some(webpki::Error::CaUsedAsEndEntity) => {
-                "is self-signed or an authority's own, and is not in the server's --ca-file"
+                "is self-signed or an authority's own, and is not among those that are trusted"
             }
             Some(webpki::Error::UnsupportedCertVersion) => "is of X.509 version 1; make one with a subjectAltName",
             Some(webpki::Error::EndEntityUsedAsCa) => "was issued by one that is no authority",
