@@ -74,7 +74,9 @@ impl Permission {
         match self {
             Self::Publish => "the scope `events:publish`",
             Self::ReadFeed => "the scope `events:read`, or the role `admin` and the scope `webhooks:manage`",
-            Self::Erase => "the scope `events:erase`, which no other scope includes; make a new key that has it",
+            Self::Erase => {
+                "the scope `events:erase`, which no other scope includes; the operator key can make such a key"
+            }
             Self::ManageWebhooks => "the role `admin` and the scope `webhooks:manage`",
             Self::ManageKeys => "the role `admin` and the scope `keys:manage`",
             Self::ManageOrgs => "`all_orgs` and the scope `orgs:manage`",

@@ -127,9 +127,9 @@ impl Data {
         RawValue::from_string(String::from_utf8(json).ok()?).ok().map(Self)
     }
 
-    /// Whether the two are one value, although a client may have serialised it twice.
-    pub fn says_the_same_as(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str() || canonical(self.as_str()) == canonical(other.as_str())
+    /// The same for two that are one value, although a client may have serialised it twice.
+    pub fn canonical(&self) -> String {
+        canonical(self.as_str())
     }
 
     /// For Hookstep's own events, which show no more of a webhook's URL than its origin, whatever was stored.

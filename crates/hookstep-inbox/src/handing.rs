@@ -27,6 +27,7 @@ impl Handing {
         while !self.stopping.is_cancelled() {
             next = match next {
                 Some(Next::Due(event)) if event.stale && self.drop_stale => {
+                    tracing::info!(id = event.id, "a stale event is dropped");
                     self.insist(|| self.db.dropped(event.turn)).await
                 }
                 Some(Next::Due(event)) => self.hand_on(event).await,

@@ -1,6 +1,7 @@
 //! The data folder: its lock, and the files in it.
 
 use crate::{EncryptionKey, Error, KeyHash, OpenError};
+use hookstep_core::time::Timestamp;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown};
@@ -136,10 +137,14 @@ impl Folder {
     }
 
     /// The databases that earlier restores have set aside, oldest first.
-    pub(crate) fn set_aside_before(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
-        let folders = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(SET_ASIDE_PREFIX));
-        let mut databases = Vec::from_iter(folders.map(|folder| folder.path().join(DATABASE_FILE)));
+    /// Each has the time of that restore, which its folder is named after.
+    pub(crate) fn set_aside_before(&self) -> Vec<(PathBuf, Timestamp)> {
+        let set_aside = |entry: fs::DirEntry| {
+            let micros = entry.file_name().to_string_lossy().strip_prefix(SET_ASIDE_PREFIX)?.parse();
+            Some((entry.path().join(DATABASE_FILE), micros.map_or(Timestamp::MAX, Timestamp::from_micros)))
+        };
+        let mut databases =
+            Vec::from_iter(fs::read_dir(&self.path).into_iter().flatten().flatten().filter_map(set_aside));
         databases.sort();
         databases
     }

@@ -96,6 +96,7 @@ struct Inner {
     writer: write::Writer,
     cluster: Option<Cluster>,
     folder: Option<folder::Folder>,
+    last_check: readiness::LastCheck,
 }
 
 /// This server's dealings with the others that share its store, on a connection that no other work can hold up.

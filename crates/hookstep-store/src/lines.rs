@@ -90,7 +90,10 @@ impl Lines {
     pub(crate) fn save(self, tx: &mut Tx<'_>) -> Result<()> {
         let mut changed = Vec::with_capacity(self.0.len());
         for OpenLine { loaded, mut line, joined } in self.0.into_values().filter(|open| open.line != open.loaded.line) {
-            if line.head != loaded.line.head && line.has_gaps() {
+            if line.head >= line.next_position && line.pending > 0 {
+                let (webhook, lost) = (loaded.webhook.0, std::mem::take(&mut line.pending));
+                tracing::error!(webhook, lost, "pending rows are missing from `deliveries`; replay to the webhook");
+            } else if line.head != loaded.line.head && line.has_gaps() {
                 // A head that cannot be found stays where it is, and the line stops there as damaged.
                 let first = isolate(tx.pending(loaded.webhook, line.head, 1))?.ok().and_then(|mut first| first.pop());
                 line.head = first.map_or(line.head, |first| first.progress.position);

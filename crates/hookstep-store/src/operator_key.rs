@@ -42,9 +42,9 @@ impl Stored {
         if let OperatorKey::Generated(hash) = self.key { Some(hash) } else { None }
     }
 
-    /// Between two copies of one store.
-    pub(crate) fn supersedes(&self, other: &Self) -> bool {
-        self.key != OperatorKey::NotMadeYet && self.changed_at >= other.changed_at
+    /// Between two copies of one store. Format 1 did not date a change, and there the later copy's key counts.
+    pub(crate) fn supersedes(&self, other: &Self, is_later_copy: bool) -> bool {
+        self.key != OperatorKey::NotMadeYet && (self.changed_at, is_later_copy) >= (other.changed_at, true)
     }
 
     pub(crate) fn save(&self, sql: &mut dyn Sql) -> Result<()> {

@@ -57,9 +57,11 @@ impl WebhookPatch {
     }
 }
 
-/// Taking up TLS changes the port, and not the receiver.
+/// Taking up TLS may change port 80 to 443, and not the receiver.
 fn is_same_receiver(old: &Destination, new: &Destination) -> bool {
-    old.host() == new.host() && if old.is_https() == new.is_https() { old.port() == new.port() } else { new.is_https() }
+    let takes_up_tls = !old.is_https() && new.is_https();
+    let has_the_port = old.port() == new.port() || (takes_up_tls && (old.port(), new.port()) == (80, 443));
+    old.host() == new.host() && has_the_port && (takes_up_tls || old.is_https() == new.is_https())
 }
 
 impl Store {

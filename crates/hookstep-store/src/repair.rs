@@ -1,7 +1,7 @@
 //! What an admin does to a line: pause, resume, redeliver and skip.
 
 use crate::damage::isolate;
-use crate::{Claim, Delivery, Result, Store, Webhook, deliveries::Kept, page::Order, sql::params, tx::Tx};
+use crate::{Claim, Delivery, Error, Result, Store, Webhook, deliveries::Kept, page::Order, sql::params, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{DeliveryStatus, Line, Revival};
 use serde::Serialize;
@@ -111,6 +111,29 @@ impl Store {
 }
 
 impl Tx<'_> {
+    /// Does without the line if that is damaged, since retention must get past it.
+    pub(crate) fn take_back_redeliveries(
+        &mut self,
+        webhook: WebhookKey,
+        deliveries: impl IntoIterator<Item = DeliveryId>,
+    ) -> Result<()> {
+        let delete = "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2";
+        self.sql.execute_each(delete, deliveries.into_iter().map(|id| params![webhook, id]))?;
+        let recount = |tx: &mut Self, line: &mut Line| {
+            line.recount_redeliveries(tx.count_redeliveries(webhook)?);
+            Ok(())
+        };
+        match self.change_line(webhook, recount) {
+            Err(Error::NotFound(_)) => Ok(()),
+            other => other,
+        }
+    }
+
+    fn count_redeliveries(&mut self, webhook: WebhookKey) -> Result<u32> {
+        let select = "SELECT count(*) FROM redeliveries WHERE webhook = ?1";
+        Ok(self.sql.one(select, &params![webhook], |row| row.get())?.unwrap_or(0))
+    }
+
     fn exhausted(&mut self, webhook: WebhookKey, from: i64) -> Result<Vec<Kept>> {
         self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Exhausted), Order::OldestFirst, STEP_DELIVERIES)
     }

@@ -44,15 +44,16 @@ impl Tx<'_> {
         let before = loop {
             let some = self.walk(webhook, 0..=last, None, Order::NewestFirst, most)?;
             last = some.get(most - 1).map_or(0, |kept| kept.progress.position - 1);
-            most = STEP_DELIVERIES;
+            most = STEP_DELIVERIES.min(most * 4);
             match some.into_iter().find(|kept| !kept.is_replayed()) {
                 None if last > 0 => {}
                 before => break before,
             }
         };
         let sequence = match before {
-            Some(kept) if kept.created_at > purged_through => kept.progress.position,
-            None if purged_through == Timestamp::default() => 0,
+            // A held event from before the purge may be older than deliveries that were purged.
+            Some(kept) if kept.created_at > purged_through || since <= purged_through => kept.progress.position,
+            None if purged_through == Timestamp::default() || since <= purged_through => 0,
             // The last delivery before may have been purged, but its position lies just below those that were not.
             _ => {
                 let from = self.first_queued_from(webhook, purged_through.next(), end)?;

@@ -1,5 +1,6 @@
 //! Opening a store, and what its first start writes.
 
+use crate::readiness::LastCheck;
 use crate::sql::{Durability, Sql, params};
 use crate::tx::{NO_ORG, Tx};
 use crate::{Cluster, DatabaseUrl, EncryptionKey, Error, Inner, NewOrg, OpenError, Result, Store};
@@ -85,7 +86,8 @@ impl Inner {
             Age::Existing => tracing::info!("opened the store in {place}"),
         }
         let readers = Workers::start("store-reader", (0..READERS).map(|_| reader()).collect::<Result<_>>()?, cipher)?;
-        Ok(Self { readers, writer: write::Writer::start(session)?, cluster: None, folder: None })
+        let writer = write::Writer::start(session)?;
+        Ok(Self { readers, writer, cluster: None, folder: None, last_check: LastCheck::default() })
     }
 }
 

@@ -61,6 +61,10 @@ impl Store {
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.0.readers.transact(|sql| sql.begin_read(), work).await
+        let result = self.0.readers.transact(|sql| sql.begin_read(), work).await;
+        if let Err(Error::Damaged(_)) = result {
+            self.0.writer.run(|session| session.sql.index_past_damage()).await??;
+        }
+        result
     }
 }

@@ -33,8 +33,8 @@ pub(crate) struct Patience {
 
 pub(crate) async fn bind(address: &str) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address).await.map_err(|cause| {
-        // The process that has the port may be on its way out.
-        let may_pass = cause.kind() == ErrorKind::AddrInUse;
+        // The process that has the port may be on its way out, and the address's interface on its way up.
+        let may_pass = matches!(cause.kind(), ErrorKind::AddrInUse | ErrorKind::AddrNotAvailable);
         let error = anyhow::Error::new(cause).context(format!("cannot listen on {address}"));
         if may_pass { error } else { exit::wrong_setting(error) }
     })

@@ -256,6 +256,12 @@ impl Line {
         self.revise();
     }
 
+    /// After some were taken back.
+    pub fn recount_redeliveries(&mut self, left: u32) {
+        self.redeliveries = left;
+        self.revise();
+    }
+
     pub fn skip(&mut self, delivery: &mut Progress) -> Result<(), Refusal> {
         if delivery.status != DeliveryStatus::Pending {
             return Err(Refusal::NotPending);

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use hyper::{Response, StatusCode, body::Incoming, client::conn::http1};
-use hyper_util::rt::TokioIo;
+use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
 use rustls::{ClientConfig, pki_types::ServerName};
 use rustls_platform_verifier::Verifier;
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
@@ -15,6 +15,7 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 use tokio_rustls::TlsConnector;
 use tokio_util::task::AbortOnDropHandle;
+use tower_service::Service;
 use url::Url;
 
 /// Shorter than servers keep an idle connection, so that a request seldom meets one that is closing.
@@ -29,7 +30,8 @@ pub(super) type Request = hyper::Request<Full<Bytes>>;
 
 pub(super) struct Connector {
     host: String,
-    port: u16,
+    /// The host as a URL writes it, with the port.
+    authority: String,
     loopback: Option<Vec<SocketAddr>>,
     tls: Option<TlsConnector>,
 }
@@ -37,9 +39,10 @@ pub(super) struct Connector {
 impl Connector {
     pub(super) fn new(url: &Url) -> Result<Self, ClientError> {
         let tls = (url.scheme() == "https").then(tls).transpose();
+        let host = url.host_str().unwrap_or_default();
         Ok(Self {
-            host: url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned(),
-            port: url.port_or_known_default().unwrap_or_default(),
+            host: host.trim_matches(['[', ']']).to_owned(),
+            authority: format!("{host}:{}", url.port_or_known_default().unwrap_or_default()),
             loopback: client::loopback(url),
             tls: tls.map_err(|error| ClientError::of("cannot set up TLS", &error))?,
         })
@@ -52,12 +55,18 @@ impl Connector {
     async fn try_connect(&self) -> io::Result<Connection> {
         let stream = match &self.loopback {
             Some(addresses) => connect_to_first(addresses).await?,
-            None => TcpStream::connect((self.host.as_str(), self.port)).await?,
+            None => self.connect_by_name().await?,
         };
         stream.set_nodelay(true)?;
         let Some(tls) = &self.tls else { return Connection::over(stream).await };
         let name = ServerName::try_from(self.host.clone()).map_err(io::Error::other)?;
         Connection::over(tls.connect(name, stream).await?).await
+    }
+
+    /// Races IPv6 and IPv4.
+    async fn connect_by_name(&self) -> io::Result<TcpStream> {
+        let place = format!("http://{}", self.authority).parse().map_err(io::Error::other)?;
+        Ok(HttpConnector::new().call(place).await.map_err(io::Error::other)?.into_inner())
     }
 }
 

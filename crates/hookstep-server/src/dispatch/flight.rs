@@ -65,6 +65,18 @@ pub(super) async fn commit(dispatcher: &Dispatcher, record: Record) -> bool {
             tracing::warn!(%error, "an attempt is not recorded");
             break;
         }
+        if let Error::Damaged(row) = &error {
+            let Record { org, webhook, attempted, own_api_version, .. } = &*record;
+            let row = format!("{row}, which recording an attempt needs,");
+            if dispatcher
+                .store
+                .stop_at_damage(*org, *webhook, attempted.revision, row, own_api_version.clone())
+                .await
+                .is_ok()
+            {
+                break;
+            }
+        }
         if dispatcher.stopping.is_cancelled() {
             tracing::warn!(%error, "an attempt is not recorded, and will be repeated after the restart");
             break;

@@ -6,6 +6,7 @@ use crate::draft::{self, Drafts};
 use crate::folder::{Folder, at};
 use crate::sql::{Durability, Sql, params};
 use crate::{EncryptionKey, KeyHash, OpenError, operator_key, renumber, sqlite::Sqlite};
+use hookstep_core::time::Timestamp;
 use std::path::{Path, PathBuf};
 
 pub struct Restored {
@@ -63,7 +64,7 @@ struct Preparation {
     from: PathBuf,
     to: PathBuf,
     replaced: PathBuf,
-    replaced_earlier: Vec<PathBuf>,
+    replaced_earlier: Vec<(PathBuf, Timestamp)>,
     key_file: PathBuf,
     given_keys: Vec<EncryptionKey>,
 }
@@ -97,10 +98,10 @@ impl Preparation {
         let keys = Vec::from_iter(own_key.into_iter().chain(backups_key).chain(self.given_keys));
         let mut upheld = Upheld::default();
         // An earlier restore may have gone back so far that the store it made never knew a key that was revoked.
-        for earlier in &self.replaced_earlier {
-            revocations::uphold(earlier, &mut copy, &keys, &mut upheld)?;
+        for (earlier, until) in &self.replaced_earlier {
+            revocations::uphold((earlier, *until), &mut copy, &keys, &mut upheld)?;
         }
-        let is_informed = revocations::uphold(&self.replaced, &mut copy, &keys, &mut upheld)?;
+        let is_informed = revocations::uphold((&self.replaced, Timestamp::MAX), &mut copy, &keys, &mut upheld)?;
         let live_keys = (!is_informed).then(|| LiveKeys::of(&mut copy)).transpose()?;
         let operator_key = operator_key::stored(&mut copy)?.generated();
         copy.commit()?;

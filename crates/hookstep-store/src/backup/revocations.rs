@@ -13,6 +13,7 @@ pub struct NamedKey {
     pub name: Option<String>,
     /// `None` if it serves all organisations.
     pub org: Option<OrgId>,
+    created_at: Timestamp,
 }
 
 /// What opens a store, for someone to look through.
@@ -42,9 +43,10 @@ impl LiveKeys {
 }
 
 fn api_keys(sql: &mut dyn Sql) -> Result<BTreeMap<i64, NamedKey>> {
-    let select = "SELECT k.key, k.id, k.name, o.id FROM api_keys k LEFT JOIN orgs o ON o.key = k.org";
+    let select = "SELECT k.key, k.id, k.name, o.id, k.created_at FROM api_keys k LEFT JOIN orgs o ON o.key = k.org";
     let keys = sql.all(select, &[], |row| {
-        Ok((row.get()?, NamedKey { id: row.get()?, name: row.get_optional()?, org: row.get_optional()? }))
+        let (key, id, name) = (row.get()?, row.get()?, row.get_optional()?);
+        Ok((key, NamedKey { id, name, org: row.get_optional()?, created_at: row.get()? }))
     });
     Ok(keys?.into_iter().collect())
 }
@@ -52,7 +54,13 @@ fn api_keys(sql: &mut dyn Sql) -> Result<BTreeMap<i64, NamedKey>> {
 /// Withdraws from `copy` what the store at `path` has withdrawn. False if that is unreadable, or another store altogether.
 ///
 /// It may also be the older of the two, as on a standby that restores each night's backup. It then changes nothing.
-pub(super) fn uphold(path: &Path, copy: &mut dyn Sql, keys: &[EncryptionKey], upheld: &mut Upheld) -> Result<bool> {
+/// Nor can it have revoked a key that was made after `until`, when it was set aside.
+pub(super) fn uphold(
+    (path, until): (&Path, Timestamp),
+    copy: &mut dyn Sql,
+    keys: &[EncryptionKey],
+    upheld: &mut Upheld,
+) -> Result<bool> {
     let Ok(other) = open_source(path).and_then(|mut other| Ok(Access::read(&mut other, keys)?)) else {
         return Ok(false);
     };
@@ -63,12 +71,14 @@ pub(super) fn uphold(path: &Path, copy: &mut dyn Sql, keys: &[EncryptionKey], up
     let are_sealed_alike = own.key_check == other.key_check;
 
     for (key, named) in own.api_keys {
-        if key <= other.last_api_key && !other.api_keys.contains_key(&key) {
+        // After a restore, numbers are used again.
+        let is_missing = other.api_keys.get(&key).is_none_or(|other| other.id != named.id);
+        if key <= other.last_api_key && named.created_at <= until && is_missing {
             copy.execute("DELETE FROM api_keys WHERE key = ?1", &params![key])?;
             upheld.revoked_keys.push(named);
         }
     }
-    if other.operator_key.supersedes(&own.operator_key) {
+    if other.operator_key.supersedes(&own.operator_key, other.last_event_at >= own.last_event_at) {
         other.operator_key.save(copy)?;
     }
     for (id, secrets) in other.secrets {
@@ -103,6 +113,7 @@ struct Access {
     /// Keys are numbered as they are made, so one up to here that is missing was revoked.
     last_api_key: i64,
     operator_key: Stored,
+    last_event_at: Option<Timestamp>,
     /// By the webhook's id.
     secrets: BTreeMap<String, SealedSecrets>,
 }
@@ -129,6 +140,7 @@ impl Access {
             api_keys: api_keys(sql)?,
             last_api_key: last_api_key.unwrap_or(0),
             operator_key: operator_key::stored(sql)?,
+            last_event_at: sql.one("SELECT max(last_event_at) FROM feeds", &[], |row| row.get_optional())?.flatten(),
             secrets: secrets.into_iter().collect(),
         })
     }

@@ -201,12 +201,7 @@ impl Tx<'_> {
         for (_, doomed, _, is_asked_for) in found.into_iter().filter(|(org, d, ..)| !held.contains(&(*org, d.event_at)))
         {
             if is_asked_for {
-                self.change_line(doomed.webhook, |tx, line| {
-                    let delete = "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2";
-                    tx.sql
-                        .execute(delete, &params![doomed.webhook, doomed.id])
-                        .map(|count| line.cancel_redeliveries(count))
-                })?;
+                self.take_back_redeliveries(doomed.webhook, [doomed.id])?;
             }
             deliveries.push(doomed);
         }

@@ -72,6 +72,10 @@ pub(crate) trait Sql: Send {
     fn next_delivery_id(&mut self) -> Result<DeliveryId>;
     /// Rows past the watermark are in no index yet, and a reader must look at them one by one.
     fn watermark(&mut self) -> Result<Watermark>;
+    /// Outside any transaction, moves the watermark on if a page past it is damaged.
+    fn index_past_damage(&mut self) -> Result<()> {
+        Ok(())
+    }
     /// Gives a little unused space back to the disk, outside any transaction.
     fn reclaim(&mut self) -> Result<Reclaimed>;
     /// Like [`Self::reclaim`], but for however little is unused. Returns whether there was any.

@@ -1,6 +1,7 @@
 //! The embedded engine: one file in WAL mode, with one connection that writes.
 
 mod index;
+mod salvage;
 mod snapshot;
 
 use crate::sql::{Columns, Durability, OnRow, Row, Sql, Value, Watermark};
@@ -170,6 +171,17 @@ impl Sql for Sqlite {
         let is_empty = guard.empty_log(&self.connection);
         self.connection.busy_timeout(usual)?;
         Ok(if is_empty? { Reclaimed::All } else { Reclaimed::AllButTheLog })
+    }
+
+    fn index_past_damage(&mut self) -> Result<()> {
+        let Some(salvage) = salvage::Salvage::gather(&self.connection)? else { return Ok(()) };
+        tracing::error!("a page among the newest events or deliveries is damaged, and its rows are left out");
+        self.begin_write(Durability::Synced)?;
+        salvage
+            .index(&self.connection)
+            .map_err(Error::from)
+            .and_then(|()| self.commit())
+            .inspect_err(|_| self.rollback())
     }
 
     fn shrink(&mut self) -> Result<bool> {

@@ -5,7 +5,7 @@ use crate::{Draft, Error, Result, events::Heading, sql::params, tx::Tx};
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::OrgKey;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt::Display;
+use std::{cell::OnceCell, fmt::Display};
 
 /// Of the stored events that are in memory at once while they are compared.
 const STEP_BYTES: usize = 4 << 20;
@@ -19,6 +19,25 @@ pub(super) fn load_firsts(tx: &mut Tx<'_>, requests: &[Request]) -> Result<First
         FROM events WHERE org = ?1 AND idempotency_key = ?2";
     let firsts = tx.sql.query_each(SELECT, keys, |row| Ok(((row.get()?, row.get()?), Heading::read(row)?)))?;
     Ok(firsts.into_iter().collect())
+}
+
+/// What a repeat must share with the first event under its key.
+struct Content<'a> {
+    r#type: &'a EventType,
+    object: &'a Option<Object>,
+    data: &'a Data,
+    /// Worked out once, since a batch may repeat a large event a thousand times.
+    canonical: OnceCell<String>,
+}
+
+impl<'a> Content<'a> {
+    fn new(r#type: &'a EventType, object: &'a Option<Object>, data: &'a Data) -> Self {
+        Self { r#type, object, data, canonical: OnceCell::new() }
+    }
+
+    fn has_the_value_of(&self, data: &Data) -> bool {
+        self.data.as_str() == data.as_str() || *self.canonical.get_or_init(|| self.data.canonical()) == data.canonical()
+    }
 }
 
 impl Request {
@@ -45,9 +64,9 @@ impl Request {
             if let Some(first) = firsts.get(&(self.org, key.clone())) {
                 unread.entry(first.id.created_at()).or_default().push(index);
             }
-            let earlier = *earliest.entry(key).or_insert(index);
-            let Draft { r#type, object, data, .. } = &self.drafts[earlier];
-            self.compare(index, format_args!("events[{earlier}]"), (r#type, object, data))?;
+            let Draft { r#type, object, data, .. } = &self.drafts[index];
+            let (earlier, first) = earliest.entry(key).or_insert_with(|| (index, Content::new(r#type, object, data)));
+            self.compare(index, format_args!("events[{earlier}]"), first)?;
         }
         while !unread.is_empty() {
             let events = tx.events(self.org, &Vec::from_iter(unread.keys().copied()), STEP_BYTES)?;
@@ -55,8 +74,9 @@ impl Request {
                 return Err(Error::damaged("event"));
             }
             for first in events {
+                let content = Content::new(&first.r#type, &first.object, &first.data);
                 for index in unread.remove(&first.id.created_at()).unwrap_or_default() {
-                    self.compare(index, first.id, (&first.r#type, &first.object, &first.data))?;
+                    self.compare(index, first.id, &content)?;
                 }
             }
         }
@@ -65,16 +85,11 @@ impl Request {
     }
 
     /// `api_version` is left out, since its default may have changed between the two calls.
-    fn compare(
-        &self,
-        index: usize,
-        first: impl Display,
-        (r#type, object, data): (&EventType, &Option<Object>, &Data),
-    ) -> Result<()> {
+    fn compare(&self, index: usize, first: impl Display, content: &Content<'_>) -> Result<()> {
         let member = match &self.drafts[index] {
-            draft if draft.r#type != *r#type => "type",
-            draft if draft.object != *object => "object",
-            draft if !draft.data.says_the_same_as(data) => "data",
+            draft if draft.r#type != *content.r#type => "type",
+            draft if draft.object != *content.object => "object",
+            draft if !content.has_the_value_of(&draft.data) => "data",
             _ => return Ok(()),
         };
         let within = if self.is_batch { format!("events[{index}].") } else { String::new() };

@@ -1,5 +1,8 @@
 -- Format 2. sqlite/2.sql explains what both engines have.
 
+-- It has no key, and so could not be changed in a database that publishes all its tables.
+ALTER TABLE format REPLICA IDENTITY FULL;
+
 ALTER TABLE lines ADD retry_set_at BIGINT, ADD exhausted_from BIGINT;
 UPDATE lines SET retry_set_at = retry_at - 29 * 3600000000 WHERE retry_at IS NOT NULL;
 UPDATE lines SET exhausted_from = (

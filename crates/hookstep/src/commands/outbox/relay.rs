@@ -6,7 +6,7 @@ use super::publisher::{Publisher, Refusal};
 use super::row::{Head, Org, Row, UNDELETABLE};
 use super::table::{POLICY, Sight, Stuck, Turn};
 use hookstep_store::DatabaseUrl;
-use rand::seq::IteratorRandom;
+use rand::seq::{IteratorRandom, SliceRandom};
 use std::{convert::Infallible, time::Duration};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::Client;
@@ -227,7 +227,10 @@ impl Relay {
 }
 
 fn draw<T>(all: impl Iterator<Item = T>) -> Vec<T> {
-    all.sample(&mut rand::rng(), RETRIED_AT_ONCE)
+    let mut drawn = all.sample(&mut rand::rng(), RETRIED_AT_ONCE);
+    // A turn may have room for only the first few.
+    drawn.shuffle(&mut rand::rng());
+    drawn
 }
 
 async fn write_down(mut turn: Turn<'_>, Progress { published, mut errors, .. }: Progress) -> Result<(), Fault> {

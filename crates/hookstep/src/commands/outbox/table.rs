@@ -85,12 +85,12 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// The first of these rows, up to about 4 MiB.
+    /// The first of these rows as they are given, up to about 4 MiB, in the order of their ids.
     pub(super) async fn rows(&self, ids: &[i64], default_org: &Org) -> Result<Vec<Row>, Error> {
         let [key, r#type, data] = ["key", "type", "coalesce(data::text, '{}')"].map(as_utf8);
         let select = format!(
             "SELECT {}, {key}, {type}, CASE WHEN bytes <= 16 << 20 THEN {data} END
-             FROM (SELECT *, sum(bytes) OVER (ORDER BY id) - bytes AS bytes_before
+             FROM (SELECT *, sum(bytes) OVER (ORDER BY array_position($1, id)) - bytes AS bytes_before
                  FROM (SELECT *, coalesce(octet_length(data::text), 0) AS bytes FROM hookstep_outbox WHERE id = ANY ($1)) a
              ) b WHERE bytes_before < 4 << 20 ORDER BY id",
             head_columns(),

@@ -143,3 +143,33 @@ async fn a_newer_format_or_a_missing_encryption_key_stops_the_start() {
     setup.database().unwrap().query("UPDATE format SET version = 99");
     assert!(setup.fail_to_start().await.1.contains("newer"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_is_not_ready_while_commits_wait_for_a_standby_that_is_away() {
+    let postgres = Postgres::start();
+    let server = Setup::on_postgres(postgres.database()).start().await;
+
+    postgres.set("synchronous_standby_names", "away").await;
+    until_ready(&server.api(), false).await;
+
+    postgres.set("synchronous_standby_names", "").await;
+    until_ready(&server.api(), true).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_store_is_made_and_used_by_a_plain_owner_in_a_database_that_publishes_all_tables() {
+    let (postgres, receiver) = (Postgres::start(), Receiver::start().await);
+    let database = postgres.database();
+    database.query(
+        "CREATE ROLE plain LOGIN; CREATE PUBLICATION everything FOR ALL TABLES;
+         DO $$ BEGIN EXECUTE format('ALTER DATABASE %I OWNER TO plain', current_database()); END $$",
+    );
+    let url = database.url().replace("hookstep@", "plain@");
+    let server = Setup::on_postgres(database).flag("--database-url", url).start().await;
+
+    let webhook = server.api().register(&receiver.url()).await;
+    server.api().publish("card.verified").await;
+
+    webhook.until_delivery(1, "succeeded").await;
+    until_ready(&server.api(), true).await;
+}

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::scene::{Scene, assert_has};
-use crate::harness::{Json, Setup, each};
+use crate::harness::{Json, Receiver, Setup, each, eventually};
 
 fn micros(event: &Value) -> i64 {
     event["created_at"].time().as_microsecond()
@@ -131,4 +131,39 @@ async fn a_secret_that_does_not_open_stops_its_line_and_says_what_to_do() {
 
     assert!(stuck["damage"].text().starts_with("row 1 of `webhooks` is damaged. Delete the webhook"), "{stuck}");
     assert_eq!(scene.receiver.connections(), 0);
+}
+
+#[tokio::test]
+async fn a_damaged_page_among_the_newest_events_stops_no_other_organisation() {
+    let (mut scene, receiver) = (Scene::with(Setup::on_sqlite()).await, Receiver::start().await);
+    let other = scene.api.create_org("other").await;
+    let webhook = other.register(&receiver.url()).await;
+    webhook.pause().await;
+    let cards = |mark: &str| [(); 3].map(|()| json!({"type": "card.updated", "data": mark.repeat(2500)}));
+    other.publish_all(cards("1")).await;
+    scene.api.create_org("unlucky").await.publish_all(cards("@")).await;
+    other.publish_all(cards("2")).await;
+    assert!(scene.server.terminate().await.success());
+    let file = scene.server.setup().data_dir().join("hookstep.db");
+    let mut bytes = fs::read(&file).unwrap();
+    let is_unlucky = |page: &&mut [u8]| page[0] == 13 && page.windows(2500).any(|run| run == [b'@'; 2500]);
+    bytes.chunks_mut(4096).filter(is_unlucky).nth(1).unwrap().fill(0xff);
+    fs::write(file, bytes).unwrap();
+    scene.server.restart().await;
+
+    let feed = async || Some(other.get("/v1/webhook-events").await).filter(|reply| reply.status == 200);
+    assert_eq!(eventually("the feed", feed).await.expect(200)["data"].items().len(), 6);
+    webhook.resume().await;
+    receiver.wait_for(6).await;
+}
+
+#[tokio::test]
+async fn a_missing_delivery_behind_a_skipped_one_is_counted_in_the_log_and_the_line_goes_on() {
+    let gaps = "UPDATE deliveries SET status = 3 WHERE sequence = 2; DELETE FROM deliveries WHERE sequence = 3;
+        UPDATE lines SET pending = 4";
+    let (scene, _) = damaged(|_| gaps.into()).await;
+
+    assert_eq!(scene.webhook.until("pending", 0).await["status"], "active");
+    scene.server.process.logged("lost=1").await;
+    assert_eq!(scene.sequences(), [1, 4, 5]);
 }

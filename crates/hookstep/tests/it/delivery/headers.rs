@@ -84,7 +84,7 @@ async fn they_follow_the_url_to_no_other_receiver_unless_they_are_given_again() 
     let (url, secure) = (scene.receiver.url() + "/moved", scene.receiver.url().replace("http:", "https:"));
     scene.set(json!({"url": url})).await;
 
-    for elsewhere in [url.replace("127.0.0.1", "127.0.0.2"), other.url()] {
+    for elsewhere in [url.replace("127.0.0.1", "127.0.0.2"), other.url(), other.url().replace("http:", "https:")] {
         scene.webhook.patch(json!({"url": elsewhere})).await.invalid("give the headers again");
     }
     assert_eq!(scene.webhook.get().await["url"], url);

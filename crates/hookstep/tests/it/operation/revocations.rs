@@ -66,6 +66,25 @@ async fn a_key_stays_revoked_across_a_restore_that_went_back_to_before_its_makin
 }
 
 #[tokio::test]
+async fn a_key_that_was_made_after_a_restore_is_not_taken_for_one_that_had_its_number() {
+    let mut server = Setup::on_sqlite().start().await;
+    let (api, first) = (server.api(), Backup::of(&server).await);
+    let revoked = Key::new(&api).await;
+    let with_the_revoked = Backup::of(&server).await;
+    revoked.revoke(&api).await;
+    first.put_back(&mut server).await;
+    let live = Key::new(&api).await;
+
+    Backup::of(&server).await.put_back(&mut server).await;
+    assert!(live.works().await);
+
+    let folders = fs::read_dir(server.setup().data_dir()).unwrap().map(|entry| entry.unwrap().path());
+    folders.filter(|path| path.is_dir()).for_each(|replaced| fs::remove_dir_all(replaced).unwrap());
+    with_the_revoked.put_back(&mut server).await;
+    assert!(!revoked.works().await);
+}
+
+#[tokio::test]
 async fn a_standby_that_holds_an_older_copy_takes_the_newer_backups_keys_and_secrets() {
     let (mut server, receiver) = (Setup::on_sqlite().without("--operator-key").start().await, Receiver::start().await);
     let first = fs::read_to_string(server.setup().data_dir().join("operator.key")).unwrap();

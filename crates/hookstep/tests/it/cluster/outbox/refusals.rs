@@ -118,6 +118,23 @@ async fn a_row_that_a_schema_refused_goes_by_itself_once_the_schema_allows_it() 
 }
 
 #[tokio::test]
+async fn a_large_refused_row_keeps_no_later_one_from_being_tried_again() {
+    let scene = Scene::start().await;
+    let api = scene.server.api();
+    api.put("/v1/event-types/strict", json!({"schema": {"required": ["total"]}})).await.expect(200);
+    scene
+        .database
+        .query("INSERT INTO hookstep_outbox (org, type, data) VALUES ('1', 'large', to_json(repeat('x', 5 << 20)))");
+    scene.insert_about_cards("('1', 'strict', '7')");
+    let _relay = scene.relay();
+    scene.until_left("large! strict!").await;
+
+    api.put("/v1/event-types/strict", json!({})).await.expect(200);
+
+    scene.until_left("large!").await;
+}
+
+#[tokio::test]
 async fn a_missing_org_flag_is_logged_and_blames_no_row() {
     let scene = Scene::start().await;
     let acme = scene.server.api().create_org("acme").await;
