@@ -50,7 +50,12 @@ impl Attempt {
 
     /// The answer's status and the start of its body, or the error.
     pub fn summary(&self) -> String {
-        match (self.status_code, self.detail().trim()) {
+        self.summary_with(self.detail())
+    }
+
+    /// With another text for the body or the error. It is cut short, so conceal a secret in it beforehand.
+    pub(crate) fn summary_with(&self, detail: &str) -> String {
+        match (self.status_code, detail.trim()) {
             (None, error) => error.to_owned(),
             // Its body tends to repeat the target, whose path may be a secret.
             (Some(status @ (301..=303 | 307 | 308)), _) => format!("HTTP {status}: redirects are not followed"),

@@ -121,17 +121,22 @@ impl Store {
         .await
     }
 
-    /// Ends the retry waits, leases and quiet hours that began after an instant.
-    pub async fn end_mail_waits(&self, after: Timestamp) -> Result<()> {
+    /// Ends all retry waits, leases and quiet periods.
+    pub async fn end_mail_waits(&self) -> Result<()> {
+        let end =
+            "UPDATE mail SET due_at = CASE WHEN due_at > ?1 THEN ?1 ELSE due_at END, quiet_until = 0, waits_from = 0
+            WHERE waits_from > 0";
+        self.write(Durability::Written, move |tx| tx.sql.execute(end, &params![tx.now]).map(drop)).await
+    }
+
+    /// Has those that are to begin after an instant begin now.
+    pub async fn begin_mail_waits(&self, after: Timestamp) -> Result<()> {
         let select = "SELECT webhook FROM mail WHERE waits_from > ?1 LIMIT 1";
         if !self.read(move |tx| tx.exists(select, &params![after])).await? {
             return Ok(());
         }
-        self.write(Durability::Written, move |tx| {
-            let end = "UPDATE mail SET due_at = CASE WHEN due_at > ?2 THEN ?2 ELSE due_at END, quiet_until = 0, waits_from = 0
-                WHERE waits_from > ?1";
-            tx.sql.execute(end, &params![after, tx.now]).map(drop)
-        })
-        .await
+        let shift = "UPDATE mail SET due_at = due_at - waits_from + ?2, quiet_until = quiet_until - waits_from + ?2,
+            waits_from = ?2 WHERE waits_from > ?1";
+        self.write(Durability::Written, move |tx| tx.sql.execute(shift, &params![after, tx.now]).map(drop)).await
     }
 }

@@ -52,13 +52,16 @@ pub(crate) async fn run(app: Arc<App>, smtp: Smtp) {
     }
 }
 
-/// Waits are stored by the wall clock, so setting it back would stretch them. They end instead, which costs at most an
-/// early mail: all of them if this server saw the clock go back, and else those that seem not to have begun yet.
+/// Waits are stored by the wall clock, so setting it back would stretch them. If this server saw it go back they end,
+/// which costs at most an early mail. Those that seem not to have begun may be another server's, so they keep their length.
 async fn end_stretched_waits(app: &App, last_look: &mut (Timestamp, Instant)) -> Result<()> {
     let (this_look, (wall, steady)) = ((now(), Instant::now()), *last_look);
     let latest = this_look.0 + CLOCK_SLACK;
-    let went_back = latest < wall + (this_look.1 - steady);
-    app.store.end_mail_waits(if went_back { Timestamp::default() } else { latest }).await?;
+    if latest < wall + (this_look.1 - steady) {
+        app.store.end_mail_waits().await?;
+    } else {
+        app.store.begin_mail_waits(latest).await?;
+    }
     *last_look = this_look;
     Ok(())
 }

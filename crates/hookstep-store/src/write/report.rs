@@ -70,7 +70,7 @@ impl<'a> Report<'a> {
         let Subject { org, org_id, org_name, id, url, .. } = subject;
         let (last_answer, last_error, count) = match self.cause {
             Cause::Attempt(Record { attempt, .. }) => (
-                url.conceal(&attempt.summary()),
+                attempt.summary_with(&url.conceal(attempt.detail())),
                 (self.notice != Notice::Recovered).then(|| error_of(attempt, &url)),
                 None,
             ),

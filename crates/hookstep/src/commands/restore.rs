@@ -83,7 +83,7 @@ fn list(heading: &str, keys: Vec<NamedKey>) -> Result<()> {
         return Ok(());
     }
     output::line(format_args!("\n{heading}"))?;
-    let rows = keys.into_iter().map(|NamedKey { id, name, org }| {
+    let rows = keys.into_iter().map(|NamedKey { id, name, org, .. }| {
         [id, org.map_or_else(|| "all".into(), |org| org.0.to_string()), name.unwrap_or_default()]
     });
     output::table(["ID", "ORG", "NAME"], rows)

@@ -4,6 +4,7 @@ mod carried_over;
 mod inbox;
 mod server;
 mod snapshots;
+mod upgrading;
 
 use std::path::PathBuf;
 

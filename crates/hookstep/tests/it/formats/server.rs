@@ -203,6 +203,3 @@ async fn a_postgres_store_of_format_1_opens_and_delivers() {
 
     assert_opens_and_delivers(with_the_postgres_fixture(&postgres).await, "postgres.json", false).await;
 }
-
-#[path = "upgrading.rs"]
-mod upgrading;

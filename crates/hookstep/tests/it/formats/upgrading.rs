@@ -5,7 +5,7 @@ use std::process::Command;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
-use crate::formats::server::{assert_opens_and_delivers, with_the_postgres_fixture, with_the_sqlite_fixture};
+use super::server::{assert_opens_and_delivers, with_the_postgres_fixture, with_the_sqlite_fixture};
 use crate::harness::{Postgres, Process, Receiver, Setup, eventually};
 
 const FORMAT_OF_POSTGRES: &str = "SELECT version FROM format";

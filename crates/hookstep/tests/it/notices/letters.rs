@@ -90,6 +90,17 @@ async fn the_urls_path_and_query_are_left_out_even_if_the_receiver_repeats_them(
 }
 
 #[tokio::test]
+async fn no_part_of_a_token_is_shown_where_the_answer_is_cut_short() {
+    let mail = MailServer::start();
+    let (scene, token) = (Scene::start(&mail).await, "7e57".repeat(16));
+    scene.webhook.patch(json!({"url": format!("{}/{token}", scene.receiver.url())})).await.expect(200);
+
+    scene.publish_answered([Answer::status(410).body(format!("{} {token}", "x".repeat(170)))]).await;
+
+    mail.letters(ADA, 1).await[0].assert_line(&format!("Last error: HTTP 410: {} …", "x".repeat(170)));
+}
+
+#[tokio::test]
 async fn the_admins_of_another_organisation_are_not_told() {
     let mail = MailServer::start();
     let scene = Scene::start(&mail).await;
