@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness.console import Console
 from harness.process import PATIENCE_SECONDS
 from harness.server import LOOPBACK, serving
+from harness.store import new_store
 
 # The third failure in a row makes a webhook failing. The fourth exhausts a delivery and pauses it.
 HASTY = ["--retry-schedule", "1ms,1ms,1ms", "--pause-after", "4"]
@@ -22,10 +23,28 @@ def browser():
 
 
 @pytest.fixture
-def server(request, tmp_path):
+def store():
+    return new_store()
+
+
+@pytest.fixture
+def server(request, tmp_path, store):
     flags = getattr(request, "param", [*LOOPBACK, *HASTY])
-    with serving(["serve", *flags], tmp_path) as server:
+    with serving(["serve", *flags], tmp_path, **store) as server:
         yield server
+
+
+@pytest.fixture
+def open_webhook(console, server, receiver):
+    """Registers a webhook, opens one of its pages, and returns its path in the API."""
+
+    def register(page="", **settings):
+        settings = {"url": receiver.url, "events": ["*"], "description": "Billing"} | settings
+        webhook = server.post("/v1/webhooks", **settings)["id"]
+        console.page.goto(f"/console/orgs/1/webhooks/{webhook}{page}")
+        return f"/v1/webhooks/{webhook}"
+
+    return register
 
 
 @pytest.fixture

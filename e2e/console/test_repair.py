@@ -22,11 +22,13 @@ def test_a_replay_fills_a_new_webhook(console, server, receiver):
     console.fill(typed)
     console.press("Start replay")
     console.shows_faults(typed, {"Before (UTC)": "earlier than the start"})
-    console.fill({"Before (UTC)": "2021-01-01T00:00"})
+    console.fill({"Before (UTC)": "2021-01-01T00:00:30"})
     console.press("Start replay")
     console.shows("no event in that range")
 
     console.fill({"Before (UTC)": ""})
+    console.press("Start replay")
+    console.shows("Replay these events?", "2 events from 2020-01-01 00:00:00 UTC until now")
     console.press("Start replay")
     console.shows("The events have joined the line")
     assert [json.loads(receiver.next_delivery().body)["id"] for _ in ids] == ids
@@ -39,6 +41,8 @@ def test_a_long_replay_shows_its_progress_until_it_ends(console, server, receive
     # The first delivery disables the webhook, which holds the replay still to be looked at.
     receiver.answer.status = 410
     console.fill({"From (UTC)": LONG_AGO})
+    console.press("Start replay")
+    console.shows("More than 10,000 events")
     console.press("Start replay")
     console.shows("A replay is held up")
     console.shows(f"has added {server.get(webhook)['replay']['queued']:,} deliveries")
@@ -61,7 +65,7 @@ def test_the_front_of_a_line_is_skipped_after_a_confirmation(console, server, re
     console.shows_faults({"Last delivery to skip": "4"}, {"Last delivery to skip": "from 1 to 3"})
     console.fill({"Last delivery to skip": "#2"})
     console.press("Skip deliveries")
-    console.shows("up to and including #2?")
+    console.shows("up to and including #2?", "2 deliveries of the 3 waiting")
     assert server.get(webhook)["pending"] == 3
     console.press("Skip deliveries")
     console.shows("The deliveries were skipped", "1 delivery waits")
@@ -90,6 +94,6 @@ def test_an_event_or_all_about_its_object_is_erased_by_a_key_that_may(console, v
 
     console.press("b")
     console.press("Erase all about its object")
-    console.shows("Erase every event about this object?", "user <b id=x>a&id=b")
+    console.shows("Erase every event about this object?", "user <b id=x>a&id=b", "2 events and")
     console.press("Erase events")
     expect(console.page.get_by_role("rowheader")).to_have_text(["d"])

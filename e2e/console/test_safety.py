@@ -28,6 +28,7 @@ def test_a_customers_link_works_once_and_reaches_nothing_else(visit, server, rec
         "catalog/edit?type=invoice.paid": 403,
         "catalog/delete?type=invoice.paid": 403,
         "orgs/2/keys": 403,
+        "orgs/2/link": 403,
         "orgs/2/edit": 403,
         "orgs": 403,
         "attention": 403,
@@ -41,7 +42,7 @@ def test_a_customers_link_works_once_and_reaches_nothing_else(visit, server, rec
 
     latecomer = visit()
     latecomer.page.goto(link)
-    latecomer.shows("This link no longer works")
+    latecomer.shows("This link no longer works", "the operator key")
 
 
 def test_a_sign_in_needs_a_managing_key_and_ends_when_that_is_revoked(visit, server):
@@ -49,7 +50,7 @@ def test_a_sign_in_needs_a_managing_key_and_ends_when_that_is_revoked(visit, ser
     key = server.post("/v1/api-keys", role="admin", scopes=["webhooks:manage"])
     console = visit()
     console.sign_in(weak["key"])
-    console.shows("needs a key with the role")
+    console.shows("needs a key with the role “admin”")
     console.sign_in(f" {key['key']} ")
     console.shows("No webhooks yet")
     [cookie] = console.page.context.cookies()

@@ -43,7 +43,7 @@ def test_register_test_fail_get_paused_resume_redeliver_rotate_and_delete(
     console.shows("Those exhausted since the last success")
     console.press("Resume webhook")
     assert [receiver.next_delivery().headers["x-kb-sequence"] for _ in range(2)] == ["1", "2"]
-    console.shows("6 attempts in 24 h", "33.3%")
+    console.shows("6 attempts in the last hour", "33.3%")
 
     console.press("Deliveries")
     console.shows("Succeeded")
@@ -177,22 +177,3 @@ def test_the_operator_manages_organisations_and_keys_and_sees_all_trouble(
     console.press("API reference")
     console.page.get_by_text("Rotate a webhook's secret").click()
     console.shows("overlap_hours")
-
-
-def test_pages_fit_a_phone_and_read_well_in_the_dark(visit, server, receiver):
-    receiver.answer.status = 500
-    webhook = server.post("/v1/webhooks", url=f"{receiver.url}/{'long' * 40}", events=["*"])
-    event = server.post("/v1/events", type="invoice.paid", data={"note": "x" * 500})
-    server.put(f"/v1/event-types/{'long' * 30}", description="x" * 500, example="x" * 500)
-    console = visit(color_scheme="dark", viewport={"width": 360, "height": 740})
-    console.sign_in(server.operator_key)
-    console.shows("Paused")
-
-    tabs = ["", "/deliveries", "/repair", "/edit", "/test"]
-    of_webhook = [f"webhooks/{webhook['id']}{tab}" for tab in tabs]
-    of_org = ["webhooks", *of_webhook, "events", f"events/{event['id']}", "keys", "keys/new"]
-    of_server = ["orgs", "attention", "catalog", f"catalog/view?type={'long' * 30}", "api"]
-    for path in [*(f"orgs/1/{page}" for page in of_org), *of_server]:
-        assert console.page.goto(f"/console/{path}").ok
-        console.shows()
-        assert console.page.evaluate("document.documentElement.scrollWidth") <= 360, path

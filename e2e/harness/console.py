@@ -9,6 +9,10 @@ from harness.server import REPOSITORY
 AXE = REPOSITORY / "e2e" / "node_modules" / "axe-core" / "axe.min.js"
 VIOLATIONS = """async () => (await axe.run({preload: false})).violations.map(
     (violation) => `${violation.id}: ${violation.nodes[0].html}`)"""
+SEND_UNHEARD = r"""async (form) => {
+    const body = new URLSearchParams(new FormData(form));
+    await fetch(form.action, {method: "POST", body, redirect: "manual"});
+}"""
 
 
 class Console:
@@ -22,6 +26,13 @@ class Console:
     def _note(self, message: ConsoleMessage) -> None:
         if "Content Security Policy" in message.text:
             self.faults.append(message.text)
+
+    def another_tab(self) -> "Console":
+        """On the same page."""
+        tab = Console(self.page.context.new_page())
+        tab.faults = self.faults
+        tab.page.goto(self.page.url)
+        return tab
 
     def sign_in(self, key: str) -> None:
         self.page.goto("/console")
@@ -38,6 +49,20 @@ class Console:
         link = self.page.get_by_role("link", name=name, exact=True)
         with self.page.expect_navigation():
             button.or_(link).first.press("Enter")
+
+    def press_twice(self, name: str) -> None:
+        """A double click, whose first request has reached the server when the second is made."""
+        self.send_unheard(name)
+        with self.page.expect_navigation():
+            self.page.get_by_role("button", name=name, exact=True).dblclick()
+
+    def send_unheard(self, name: str) -> None:
+        """Has the server carry a button's form out, while the page stays as it is."""
+        form = self.page.get_by_role("button", name=name, exact=True).evaluate_handle("b => b.form")
+        form.evaluate(SEND_UNHEARD)
+
+    def lacks(self, text: str) -> None:
+        expect(self.page.locator("body")).not_to_contain_text(text)
 
     def shows(self, *texts: str) -> None:
         """Waits for each text, and then checks the page with axe."""

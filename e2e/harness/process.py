@@ -40,6 +40,11 @@ class Process:
     """A running child. Its standard output and standard error share one file."""
 
     log: Path
+    child: subprocess.Popen[bytes]
+
+    def kill(self) -> None:
+        self.child.kill()
+        self.child.wait()
 
     def output(self) -> str:
         return self.log.read_text(encoding="utf-8", errors="replace")
@@ -67,6 +72,6 @@ def running(command: Sequence[str], folder: Path, **variables: str) -> Iterator[
         ) as child,
     ):
         try:
-            yield Process(Path(log.name))
+            yield Process(Path(log.name), child)
         finally:
             child.kill()

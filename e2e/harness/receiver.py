@@ -1,8 +1,8 @@
 """A loopback receiver that keeps every delivery as it arrived."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from queue import Queue
 from threading import Thread
@@ -21,6 +21,8 @@ class Delivery:
 class Answer:
     status: int = 204
     body: bytes = b""
+    before: Callable[[], object] = field(default=lambda: None)
+    """Runs before each answer, and may hold it back."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def receiving() -> Iterator[Receiver]:
         def do_POST(self) -> None:
             headers = {name.lower(): value for name, value in self.headers.items()}
             body = self.rfile.read(int(headers["content-length"]))
+            answer.before()
             self.send_response(answer.status)
             self.end_headers()
             self.wfile.write(answer.body)

@@ -32,6 +32,9 @@ class Server:
     def put(self, path: str, **members: object) -> Any:
         return self._call("PUT", path, members)
 
+    def patch(self, path: str, **members: object) -> Any:
+        return self._call("PATCH", path, members)
+
     def delete(self, path: str) -> None:
         self._call("DELETE", path, None)
 
@@ -48,11 +51,16 @@ class Server:
 
 @contextmanager
 def serving(
-    arguments: Sequence[str], folder: Path, command: Sequence[str] = (str(BINARY),)
+    arguments: Sequence[str],
+    folder: Path,
+    command: Sequence[str] = (str(BINARY),),
+    **variables: str,
 ) -> Iterator[Server]:
-    """Runs `hookstep` with `arguments` in an empty `folder`, on a free port."""
+    """Runs `hookstep` with `arguments` in `folder`, by default on a free port."""
     assert which(command[0]), f"{command[0]} is missing: run `cargo build` first"
-    with running([*command, *arguments], folder, HOOKSTEP_LISTEN="127.0.0.1:0") as process:
+    variables = {"HOOKSTEP_LISTEN": "127.0.0.1:0"} | variables
+    with running([*command, *arguments], folder, **variables) as process:
         address = process.expect(r"listening on http://(127\.0\.0\.1:\d+)\D")[1]
-        key_file = Path(process.expect(r"The operator key is in (.+)\n")[1])
-        yield Server(address, key_file.read_text().strip(), process)
+        if not (key := variables.get("HOOKSTEP_OPERATOR_KEY")):
+            key = Path(process.expect(r"The operator key is in (.+)\n")[1]).read_text().strip()
+        yield Server(address, key, process)

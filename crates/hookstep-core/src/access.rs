@@ -39,6 +39,19 @@ impl Scope {
         Self::OrgsManage,
         Self::MetricsRead,
     ];
+
+    /// What it is for.
+    pub fn permission(self) -> Permission {
+        match self {
+            Self::EventsPublish => Permission::Publish,
+            Self::EventsRead => Permission::ReadFeed,
+            Self::EventsErase => Permission::Erase,
+            Self::WebhooksManage => Permission::ManageWebhooks,
+            Self::KeysManage => Permission::ManageKeys,
+            Self::OrgsManage => Permission::ManageOrgs,
+            Self::MetricsRead => Permission::ReadMetrics,
+        }
+    }
 }
 
 impl fmt::Display for Scope {

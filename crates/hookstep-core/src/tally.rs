@@ -1,36 +1,69 @@
-//! Counts of attempts by hour, outcome and duration, from which charts are drawn without reading the attempts.
+//! Counts of attempts by time, outcome and answer time, from which charts are drawn without reading the attempts.
 
 use crate::time::Timestamp;
-use std::time::Duration;
+use serde::Deserialize;
+use std::{collections::BTreeMap, time::Duration};
 
-pub const HOUR: Duration = Duration::from_secs(60 * 60);
-/// The present hour and those before it that a chart shows.
-pub const HOURS: usize = 24;
-/// Each bin of durations is 19% wider than the one before.
-const BINS_PER_DOUBLING: f64 = 4.0;
+/// The middle of a class is within 2.2% of every answer time in it.
+const CLASSES_PER_DOUBLING: f64 = 16.0;
+/// A lower class has no answer time: 0 is for attempts that got no answer, and format 1 timed those with the rest.
+const FIRST_TIMED_CLASS: u32 = 1000;
+
+/// How far back a chart reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Span {
+    Hour,
+    Day,
+    Week,
+}
+
+impl Span {
+    pub const ALL: [Self; 3] = [Self::Hour, Self::Day, Self::Week];
+
+    /// What one bar covers.
+    pub fn step(self) -> Duration {
+        match self {
+            Self::Hour => Duration::from_mins(2),
+            Self::Day => Duration::from_hours(1),
+            Self::Week => Duration::from_hours(6),
+        }
+    }
+
+    /// The present one among them.
+    fn steps(self) -> u32 {
+        match self {
+            Self::Hour => 30,
+            Self::Day => 24,
+            Self::Week => 28,
+        }
+    }
+
+    /// Where the step that holds this time begins.
+    pub fn step_of(self, time: Timestamp) -> Timestamp {
+        Timestamp::from_micros(time.micros() - time.micros().rem_euclid(self.step().as_micros() as i64))
+    }
+
+    /// Where a chart that is drawn at `now` begins.
+    pub fn start(self, now: Timestamp) -> Timestamp {
+        self.step_of(now) - self.step() * (self.steps() - 1)
+    }
+}
 
 /// A kind of attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bin {
-    pub hour: Timestamp,
+    pub start: Timestamp,
     pub succeeded: bool,
     pub duration_class: u32,
 }
 
 impl Bin {
-    pub fn of(started_at: Timestamp, succeeded: bool, duration_ms: u32) -> Self {
-        let duration_class = ((f64::from(duration_ms) + 1.0).log2() * BINS_PER_DOUBLING).round() as u32;
-        Self { hour: hour_of(started_at), succeeded, duration_class }
+    /// `answer_ms` is `None` if no answer came.
+    pub fn of(started_at: Timestamp, succeeded: bool, answer_ms: Option<u32>) -> Self {
+        let class = |ms| FIRST_TIMED_CLASS + ((f64::from(ms) + 1.0).log2() * CLASSES_PER_DOUBLING).round() as u32;
+        Self { start: Span::Hour.step_of(started_at), succeeded, duration_class: answer_ms.map_or(0, class) }
     }
-}
-
-fn hour_of(time: Timestamp) -> Timestamp {
-    Timestamp::from_micros(time.micros() - time.micros().rem_euclid(HOUR.as_micros() as i64))
-}
-
-/// The first hour that a chart drawn at `now` shows.
-pub fn first_hour(now: Timestamp) -> Timestamp {
-    hour_of(now) - HOUR * (HOURS as u32 - 1)
 }
 
 /// The attempts of some period.
@@ -38,49 +71,53 @@ pub fn first_hour(now: Timestamp) -> Timestamp {
 pub struct Tally {
     pub succeeded: u64,
     pub failed: u64,
-    by_duration: std::collections::BTreeMap<u32, u64>,
+    answers: BTreeMap<u32, u64>,
 }
 
 impl Tally {
     fn add(&mut self, bin: Bin, count: u64) {
         *(if bin.succeeded { &mut self.succeeded } else { &mut self.failed }) += count;
-        *self.by_duration.entry(bin.duration_class).or_default() += count;
+        if let Some(class) = bin.duration_class.checked_sub(FIRST_TIMED_CLASS) {
+            *self.answers.entry(class).or_default() += count;
+        }
     }
 
     pub fn attempts(&self) -> u64 {
         self.succeeded + self.failed
     }
 
-    /// The duration that `percent` of the attempts stayed within, to about a tenth. `None` if there were none.
+    /// The time within which `percent` of the answers came, to 5%. `None` if there were none.
     pub fn percentile_ms(&self, percent: u64) -> Option<u32> {
-        let (rank, mut seen) = ((self.attempts() * percent).div_ceil(100), 0);
-        let (&class, _) = self.by_duration.iter().find(|&(_, count)| {
+        let (rank, mut seen) = ((self.answers.values().sum::<u64>() * percent).div_ceil(100), 0);
+        let (&class, _) = self.answers.iter().find(|&(_, count)| {
             seen += count;
             seen >= rank
         })?;
-        Some(((f64::from(class) / BINS_PER_DOUBLING).exp2() - 1.0).round() as u32)
+        Some(((f64::from(class) / CLASSES_PER_DOUBLING).exp2() - 1.0).round() as u32)
     }
 }
 
-/// One webhook's last day.
+/// One webhook's last hour, day or week.
 #[derive(Clone, Debug)]
-pub struct Day {
-    pub first_hour: Timestamp,
+pub struct History {
+    pub span: Span,
+    pub start: Timestamp,
     /// Oldest first.
-    pub hours: [Tally; HOURS],
+    pub steps: Vec<Tally>,
     pub total: Tally,
 }
 
-impl Day {
-    pub fn ending(now: Timestamp) -> Self {
-        Self { first_hour: first_hour(now), hours: Default::default(), total: Tally::default() }
+impl History {
+    pub fn ending(now: Timestamp, span: Span) -> Self {
+        let steps = vec![Tally::default(); span.steps() as usize];
+        Self { span, start: span.start(now), steps, total: Tally::default() }
     }
 
-    /// Ignores an hour outside the day.
+    /// Ignores a bin outside the span.
     pub fn add(&mut self, bin: Bin, count: u64) {
-        let index = (bin.hour.since(self.first_hour).as_secs() / HOUR.as_secs()) as usize;
-        if let Some(hour) = self.hours.get_mut(index).filter(|_| bin.hour >= self.first_hour) {
-            hour.add(bin, count);
+        let index = (bin.start.since(self.start).as_secs() / self.span.step().as_secs()) as usize;
+        if let Some(step) = self.steps.get_mut(index).filter(|_| bin.start >= self.start) {
+            step.add(bin, count);
             self.total.add(bin, count);
         }
     }
@@ -90,17 +127,37 @@ impl Day {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_day_counts_its_own_hours_and_finds_percentiles_within_a_tenth() {
-        let now: Timestamp = "2026-10-05T10:30:00Z".parse().unwrap();
-        let mut day = Day::ending(now);
-        day.add(Bin::of(now, true, 40), 98);
-        day.add(Bin::of(now - HOUR * 23, false, 10_000), 2);
-        day.add(Bin::of(now - HOUR * 24, false, 1), 1000);
+    const NOW: Timestamp = Timestamp::from_micros(1_800_000_000_000_000);
 
-        assert_eq!((day.hours[23].succeeded, day.hours[0].failed, day.total.attempts()), (98, 2, 100));
-        assert!((36..=44).contains(&day.total.percentile_ms(50).unwrap()));
-        assert!((9000..=11_000).contains(&day.total.percentile_ms(99).unwrap()));
-        assert_eq!(day.hours[1].percentile_ms(50), None);
+    #[test]
+    fn each_span_counts_its_own_steps() {
+        for span in Span::ALL {
+            let mut history = History::ending(NOW, span);
+            history.add(Bin::of(NOW, true, Some(40)), 98);
+            history.add(Bin::of(history.start, false, None), 2);
+            history.add(Bin::of(history.start.previous(), false, None), 1000);
+
+            let (first, last) = (&history.steps[0], history.steps.last().unwrap());
+            assert_eq!((last.succeeded, first.failed, history.total.attempts()), (98, 2, 100));
+        }
+    }
+
+    #[test]
+    fn only_answers_have_an_answer_time() {
+        let mut tally = Tally::default();
+        tally.add(Bin::of(NOW, false, None), 8);
+        assert_eq!(tally.percentile_ms(50), None);
+
+        tally.add(Bin::of(NOW, true, Some(255)), 4);
+        assert_eq!([50, 99].map(|percent| tally.percentile_ms(percent)), [Some(255); 2]);
+    }
+
+    #[test]
+    fn every_answer_time_up_to_two_minutes_is_estimated_within_five_percent() {
+        for ms in 0..120_000 {
+            let mut tally = Tally::default();
+            tally.add(Bin::of(NOW, true, Some(ms)), 1);
+            assert!(tally.percentile_ms(50).unwrap().abs_diff(ms) * 1000 <= ms * 45, "{ms}");
+        }
     }
 }

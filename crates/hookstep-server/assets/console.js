@@ -1,7 +1,9 @@
 // @ts-check
 // Conveniences only: every page works without this script.
 
-const REFRESH_MS = 2000;
+import { keepFresh, say } from "./live.js";
+
+const PROBE_MS = 10000;
 const COPIED_MS = 2000;
 
 /**
@@ -27,77 +29,35 @@ function offerCopy(button) {
 }
 
 /**
- * Whether the reader is at work in a region, with the focus on a control in it or some of its text selected.
- * @param {Element} region
- * @returns {boolean}
- */
-function isInUse(region) {
-  const selection = getSelection();
-  const hasSelection = !!selection && !selection.isCollapsed && selection.containsNode(region, true);
-  return hasSelection || region.querySelector(":focus-visible") !== null;
-}
-
-/**
- * Makes a node read like a fresh one. What did not change stays in place, scrolled and opened as it was.
- * @param {ChildNode} node
- * @param {ChildNode} fresh
+ * Lets a form go only if the server can be reached, since the browser's own error page would lose what was typed.
+ * Sending one twice is harmless, so no button is ever disabled.
  * @returns {void}
  */
-function patch(node, fresh) {
-  if (node instanceof HTMLDetailsElement && fresh instanceof HTMLDetailsElement) fresh.open = node.open;
-  if (node.isEqualNode(fresh)) return;
-  if (!node.cloneNode().isEqualNode(fresh.cloneNode())) return node.replaceWith(fresh);
-  const [children, freshChildren] = [[...node.childNodes], [...fresh.childNodes]];
-  freshChildren.forEach((child, at) => (children[at] ? patch(children[at], child) : node.appendChild(child)));
-  children.slice(freshChildren.length).forEach((child) => child.remove());
-}
-
-/**
- * Fetches the page again, and brings each region marked `data-live` up to date.
- * @returns {Promise<void>}
- */
-async function refresh() {
-  const response = await fetch(location.href);
-  // The sign-in has ended.
-  if (response.redirected) return location.reload();
-  if (!response.ok) return;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  for (const region of document.querySelectorAll("[data-live]")) {
-    const fresh = page.getElementById(region.id);
-    if (fresh && !isInUse(region)) patch(region, fresh);
-  }
-}
-
-/** @returns {Promise<void>} */
-async function keepFresh() {
-  const toggle = document.querySelector("#live-updates");
-  toggle?.closest("[hidden]")?.removeAttribute("hidden");
-  // The banner alone is no reason to poll.
-  while (document.querySelector("[data-live]:not(#banner)")) {
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-    const isOff = toggle instanceof HTMLInputElement && !toggle.checked;
-    // While the server is out of reach, the page stays as it is until the next round.
-    if (!document.hidden && !isOff) await refresh().catch(() => {});
-  }
-}
-
-/**
- * A second click would be refused as a repeat, and its answer would replace the one that shows the secret.
- * @param {HTMLFormElement} form
- * @returns {void}
- */
-function sendOnce(form) {
-  form.addEventListener("submit", (event) => {
-    if (form.ariaBusy) event.preventDefault();
-    form.ariaBusy = "true";
+function keepFormsWhileAway() {
+  let isReachable = false;
+  addEventListener("submit", async (event) => {
+    const form = event.target;
+    if (isReachable || !(form instanceof HTMLFormElement)) return;
+    event.preventDefault();
+    const signal = AbortSignal.timeout(PROBE_MS);
+    const probe = await fetch(new URL("icon.svg", import.meta.url), { cache: "no-store", signal }).catch(() => null);
+    if (!probe?.ok) return say("The server cannot be reached, so nothing was sent. What you typed is still here.");
+    say("");
+    isReachable = true;
+    try {
+      form.requestSubmit(event.submitter);
+    } finally {
+      isReachable = false;
+    }
   });
-  addEventListener("pageshow", () => (form.ariaBusy = null));
 }
 
 // The answer to a form may name the page that it stands for, so that reloading it sends nothing again.
-const address = document.querySelector("[data-address]")?.getAttribute("data-address");
-if (address) history.replaceState(null, "", address);
+const address = new URL(document.querySelector("[data-address]")?.getAttribute("data-address") ?? "", location.href);
+address.searchParams.delete("done");
+address.hash = location.hash;
+history.replaceState(null, "", address);
 
 for (const button of document.querySelectorAll("button")) if (button.dataset.copy) offerCopy(button);
-for (const form of document.forms) if (form.elements.namedItem("nonce")) sendOnce(form);
+keepFormsWhileAway();
 keepFresh();

@@ -1,12 +1,12 @@
-//! Counts attempts in memory and adds them to the store once a second, so that charts cost a delivery no write.
-//! A crash loses that second from the charts, and nothing from the log.
+//! Counts attempts in memory and adds them to the store every few seconds, so that charts cost a delivery no write.
+//! A crash loses those seconds from the charts, and nothing from the log.
 
 use hookstep_core::{id::WebhookKey, tally::Bin};
 use hookstep_store::Store;
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-const SAVE_EVERY: Duration = Duration::from_secs(1);
+const SAVE_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) struct Tallies {
     store: Store,
@@ -23,10 +23,11 @@ impl Tallies {
     }
 
     pub(crate) async fn save(&self) {
-        let unsaved = std::mem::take(&mut *self.unsaved.lock());
-        if unsaved.is_empty() {
-            return;
-        }
+        self.save_of(|_| true).await;
+    }
+
+    pub(crate) async fn save_of(&self, is_wanted: impl Fn(WebhookKey) -> bool) {
+        let unsaved = Vec::from_iter(self.unsaved.lock().extract_if(|&(webhook, _), _| is_wanted(webhook)));
         let counts = unsaved.into_iter().map(|((webhook, bin), count)| (webhook, bin, count));
         if let Err(error) = self.store.add_tallies(counts.collect()).await {
             tracing::warn!(%error, "some attempts will be missing from the charts");

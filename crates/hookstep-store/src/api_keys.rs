@@ -114,6 +114,19 @@ impl Store {
         Ok(paging.page(List::ApiKeys, keys))
     }
 
+    /// With how many are signed in to the console on its authority.
+    pub async fn api_key_in_use(&self, owner: KeyOwner, id: ApiKeyId) -> Result<(ApiKey, usize)> {
+        let [org, other] = owner.orgs();
+        let select = "SELECT key, id, name, rights, created_at,
+            (SELECT count(*) FROM sign_ins WHERE key_hash = k.hash AND is_link = 0 AND expires_at > ?4)
+            FROM api_keys k WHERE org IN (?1, ?2) AND id = ?3";
+        self.read(move |tx| {
+            let read = |row: &mut Row<'_>| Ok((ApiKey::read(row)?, row.get()?));
+            tx.sql.one(select, &params![org, other, &id.to_string(), tx.now], read)?.ok_or(Error::NotFound("API key"))
+        })
+        .await
+    }
+
     pub async fn revoke_api_key(&self, owner: KeyOwner, id: ApiKeyId) -> Result<()> {
         let [org, other] = owner.orgs();
         self.change(org, None, move |tx| {

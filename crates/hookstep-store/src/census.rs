@@ -18,6 +18,12 @@ pub struct Cohort {
 const CONDITION: &str = "l.status, CAST(CASE WHEN l.failures > 0 THEN 1 ELSE 0 END AS BIGINT)";
 
 impl Store {
+    /// How many webhooks are failing, paused or disabled, by status.
+    pub async fn count_troubled(&self) -> Result<Vec<(Status, usize)>> {
+        let select = "SELECT status, count(*) FROM lines WHERE status != 0 OR failing = 1 GROUP BY 1";
+        self.read(|tx| tx.sql.all(select, &[], |row| Ok((row.get()?, row.get()?)))).await
+    }
+
     /// Reads each line and its head, and so takes no longer for a million pending deliveries than for one a line.
     pub async fn census(&self) -> Result<Vec<Cohort>> {
         let count = format!(

@@ -3,8 +3,9 @@
 use crate::sql::{Durability, params};
 use crate::{Claim, Error, Reclaimed, Result, Store, lines::Lines, search::Search, tx::Tx};
 use crate::{deliveries::Kept, retention::Doomed};
+use hookstep_core::event::{EventType, Object};
 use hookstep_core::id::{EventId, OrgKey};
-use hookstep_core::{event::Object, time::Timestamp};
+use hookstep_core::{line::DeliveryStatus, time::Timestamp};
 use serde::Serialize;
 use std::{collections::BTreeSet, time::Duration};
 use utoipa::ToSchema;
@@ -16,6 +17,7 @@ const SEARCH_EVENTS: usize = 8192;
 /// Each may have a thousand deliveries.
 const STEP_EVENTS: usize = 16;
 
+#[derive(Clone)]
 pub enum Erasure {
     Event(EventId),
     About(Object),
@@ -27,20 +29,49 @@ pub struct Erased {
     pub erased: usize,
 }
 
+/// What an erasure would remove.
+#[derive(Default)]
+pub struct Erasable {
+    pub events: usize,
+    pub deliveries: usize,
+    /// Those of the deliveries that have yet to be sent.
+    pub pending: usize,
+    /// Of one of the events.
+    pub event_type: Option<EventType>,
+}
+
 impl Store {
     /// Works in small commits. If it is cut short, asking again erases the rest.
     pub async fn erase(&self, org: OrgKey, what: Erasure, claim: Option<Claim>) -> Result<Erased> {
         self.check_claim(org, claim.as_ref()).await?;
-        let erased = match what {
-            Erasure::Event(id) => {
-                let found = self.read(move |tx| tx.headings(org, [id.created_at()])).await?;
-                self.erase_events(org, found.iter().filter(|event| event.id == id).map(|_| id.created_at()).collect())
-                    .await?
-            }
-            Erasure::About(object) => self.erase_about(org, object).await?,
-        };
+        let (mut after, mut erased) = (Some(Timestamp::default()), 0);
+        while let Some(from) = after {
+            let found;
+            (found, after) = self.find_erasable(org, what.clone(), from).await?;
+            erased += self.erase_events(org, found).await?;
+        }
         self.empty_log().await?;
         self.conclude(org, claim, Erased { erased }).await
+    }
+
+    pub async fn erasable(&self, org: OrgKey, what: Erasure) -> Result<Erasable> {
+        let (mut after, mut all) = (Some(Timestamp::default()), Erasable::default());
+        while let Some(from) = after {
+            let found;
+            (found, after) = self.find_erasable(org, what.clone(), from).await?;
+            for some in found.chunks(STEP_EVENTS) {
+                let events = Vec::from_iter(some.iter().map(|&at| (org, at)));
+                let read = self.read(move |tx| {
+                    Ok((tx.deliveries_of(&events)?, tx.headings(org, events.first().map(|&(_, at)| at))?.pop()))
+                });
+                let (deliveries, first) = read.await?;
+                all.events += some.len();
+                all.deliveries += deliveries.len();
+                all.pending += deliveries.iter().filter(|kept| kept.progress.status == DeliveryStatus::Pending).count();
+                all.event_type = first.map(|first| first.r#type);
+            }
+        }
+        Ok(all)
     }
 
     /// The write-ahead log would otherwise keep a copy, also of what a call that was cut short erased.
@@ -61,25 +92,28 @@ impl Store {
         Err(Error::Conflict(cause.into()))
     }
 
-    /// Looks through the whole feed, since an index of objects would slow every publish for the sake of a rare call.
-    async fn erase_about(&self, org: OrgKey, object: Object) -> Result<usize> {
+    /// One step of the search, and where the next begins. For an object it goes through the whole feed, since an index
+    /// of objects would slow every publish for the sake of a rare call.
+    async fn find_erasable(
+        &self,
+        org: OrgKey,
+        what: Erasure,
+        after: Timestamp,
+    ) -> Result<(Vec<Timestamp>, Option<Timestamp>)> {
         const SELECT: &str = "SELECT created_at FROM events
             WHERE org + 0 = ?1 AND created_at = ?2 AND object_type = ?3 AND object_id = ?4";
-        let (mut after, mut erased) = (Some(Timestamp::default()), 0);
-        while let Some(from) = after {
-            let Object { r#type, id } = object.clone();
-            let search = self.read(move |tx| {
-                let times = tx.event_times(Search::all(org, from, Timestamp::MAX, SEARCH_EVENTS))?;
-                let found =
-                    tx.sql
-                        .query_each(SELECT, times.iter().map(|&at| params![org, at, &r#type, &id]), |row| row.get())?;
-                Ok((found, times.get(SEARCH_EVENTS - 1).copied()))
-            });
-            let found;
-            (found, after) = search.await?;
-            erased += self.erase_events(org, found).await?;
-        }
-        Ok(erased)
+        self.read(move |tx| match what {
+            Erasure::Event(id) => {
+                let found = tx.headings(org, [id.created_at()])?;
+                Ok((found.iter().filter(|event| event.id == id).map(|_| id.created_at()).collect(), None))
+            }
+            Erasure::About(Object { r#type, id }) => {
+                let times = tx.event_times(Search::all(org, after, Timestamp::MAX, SEARCH_EVENTS))?;
+                let keys = times.iter().map(|&at| params![org, at, &r#type, &id]);
+                Ok((tx.sql.query_each(SELECT, keys, |row| row.get())?, times.get(SEARCH_EVENTS - 1).copied()))
+            }
+        })
+        .await
     }
 
     async fn erase_events(&self, org: OrgKey, times: Vec<Timestamp>) -> Result<usize> {
@@ -101,10 +135,7 @@ impl Tx<'_> {
         for kept in &mut deliveries {
             let Some(open) = lines.get_mut(kept.webhook) else { continue };
             open.line.expire(&mut kept.progress);
-            if open.line.redeliveries > 0 {
-                let delete = "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2";
-                open.line.cancel_redeliveries(self.sql.execute(delete, &params![kept.webhook, kept.id])?);
-            }
+            self.take_back_redeliveries(kept.webhook, &mut open.line, [kept.id])?;
         }
         // A letter to the admins quotes an answer, and does not say to which event.
         let answered = deliveries.iter().filter(|kept| kept.progress.attempts > 0).map(|kept| kept.webhook);

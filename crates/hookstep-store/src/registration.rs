@@ -154,6 +154,7 @@ impl Tx<'_> {
             "DELETE FROM redeliveries WHERE webhook = ?1",
             "DELETE FROM replays WHERE webhook = ?1",
             "DELETE FROM tallies WHERE webhook = ?1",
+            "DELETE FROM recent_tallies WHERE webhook = ?1",
             "DELETE FROM mail WHERE webhook = ?1",
             "DELETE FROM lines WHERE webhook = ?1",
             "DELETE FROM webhooks WHERE key = ?1",

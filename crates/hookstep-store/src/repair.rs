@@ -1,14 +1,15 @@
 //! What an admin does to a line: pause, resume, redeliver and skip.
 
 use crate::damage::isolate;
-use crate::{Claim, Delivery, Error, Result, Store, Webhook, deliveries::Kept, page::Order, sql::params, tx::Tx};
+use crate::{Claim, Delivery, Result, Store, Webhook, deliveries::Kept, page::Order, sql::params, tx::Tx};
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookId, WebhookKey};
-use hookstep_core::line::{DeliveryStatus, Line, Revival};
+use hookstep_core::line::{DeliveryStatus, Line, Revival, Status};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 /// Deliveries that one commit skips or revives.
 const STEP_DELIVERIES: usize = 2000;
+const ASK_REDELIVERY: &str = "INSERT INTO redeliveries (webhook, delivery) VALUES (?1, ?2)";
 
 #[derive(Serialize, ToSchema)]
 pub struct Skipped {
@@ -16,11 +17,23 @@ pub struct Skipped {
     pub skipped: usize,
 }
 
+/// What came of asking for a retry.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub enum Retry {
+    Due,
+    /// An attempt has ended since the caller looked, or the delivery has left the line.
+    Overtaken,
+}
+
 impl Store {
     pub async fn pause(&self, org: OrgKey, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
         self.change(org, claim, move |tx| {
             let key = tx.webhook_key(org, id)?;
-            tx.change_line(key, |_, line| Ok(line.pause()?))?;
+            tx.change_line(key, |tx, line| {
+                let before = *line;
+                line.pause()?;
+                tx.follow_up(key, &before, line)
+            })?;
             tx.updated_webhook(key)
         })
         .await
@@ -43,8 +56,9 @@ impl Store {
         self.change(org, claim, move |tx| {
             tx.change_line(key, |tx, line| {
                 from.map(|first| tx.revive(key, line, first, revival)).transpose()?;
+                let before = *line;
                 line.resume();
-                Ok(())
+                tx.follow_up(key, &before, line)
             })?;
             tx.updated_webhook(key)
         })
@@ -62,8 +76,31 @@ impl Store {
             let key = tx.webhook_key(org, webhook)?;
             let kept = tx.kept(key, id)?;
             tx.change_line(key, |_, line| Ok(line.ask_redelivery(&kept.progress)?))?;
-            tx.sql.execute("INSERT INTO redeliveries (webhook, delivery) VALUES (?1, ?2)", &params![key, id])?;
+            tx.sql.execute(ASK_REDELIVERY, &params![key, id])?;
             tx.delivery(org, webhook, id)
+        })
+        .await
+    }
+
+    /// Has the head tried now, unless it has had more than `attempts`. However often it is asked, that is one attempt.
+    pub async fn retry(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId, attempts: u32) -> Result<Retry> {
+        self.change(org, None, move |tx| {
+            let key = tx.webhook_key(org, webhook)?;
+            let progress = tx.kept(key, id)?.progress;
+            if progress.status != DeliveryStatus::Pending || progress.attempts > attempts {
+                return Ok(Retry::Overtaken);
+            }
+            let asked = params![key, id];
+            tx.change_line(key, |tx, line| {
+                if line.status == Status::Active {
+                    line.hasten(&progress)?;
+                } else if !tx.exists("SELECT key FROM redeliveries WHERE webhook = ?1 AND delivery = ?2", &asked)? {
+                    // A line that is paused makes redeliveries, and no retries.
+                    line.ask_redelivery(&progress)?;
+                    tx.sql.execute(ASK_REDELIVERY, &asked)?;
+                }
+                Ok(Retry::Due)
+            })
         })
         .await
     }
@@ -102,7 +139,8 @@ impl Store {
             let mut progress = tx.kept(key, id)?.progress;
             tx.change_line(key, |tx, line| {
                 line.skip(&mut progress)?;
-                tx.save_progress([(id, progress)])
+                tx.save_progress([(id, progress)])?;
+                tx.take_back_redeliveries(key, line, [id])
             })?;
             tx.delivery(org, webhook, id)
         })
@@ -111,25 +149,22 @@ impl Store {
 }
 
 impl Tx<'_> {
-    /// Does without the line if that is damaged, since retention must get past it.
     pub(crate) fn take_back_redeliveries(
         &mut self,
         webhook: WebhookKey,
+        line: &mut Line,
         deliveries: impl IntoIterator<Item = DeliveryId>,
     ) -> Result<()> {
-        let delete = "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2";
-        self.sql.execute_each(delete, deliveries.into_iter().map(|id| params![webhook, id]))?;
-        let recount = |tx: &mut Self, line: &mut Line| {
-            line.recount_redeliveries(tx.count_redeliveries(webhook)?);
-            Ok(())
-        };
-        match self.change_line(webhook, recount) {
-            Err(Error::NotFound(_)) => Ok(()),
-            other => other,
+        if line.redeliveries > 0 {
+            let delete = "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2";
+            self.sql.execute_each(delete, deliveries.into_iter().map(|id| params![webhook, id]))?;
+            let left = self.count_redeliveries(webhook)?;
+            line.cancel_redeliveries(line.redeliveries.saturating_sub(left).into());
         }
+        Ok(())
     }
 
-    fn count_redeliveries(&mut self, webhook: WebhookKey) -> Result<u32> {
+    pub(crate) fn count_redeliveries(&mut self, webhook: WebhookKey) -> Result<u32> {
         let select = "SELECT count(*) FROM redeliveries WHERE webhook = ?1";
         Ok(self.sql.one(select, &params![webhook], |row| row.get())?.unwrap_or(0))
     }
@@ -164,6 +199,7 @@ impl Tx<'_> {
         }
         some.iter_mut().try_for_each(|kept| line.skip(&mut kept.progress))?;
         self.save_progress(some.iter().map(|kept| (kept.id, kept.progress)))?;
+        self.take_back_redeliveries(webhook, line, some.iter().map(|kept| kept.id))?;
         Ok(some.len())
     }
 }

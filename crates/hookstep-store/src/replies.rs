@@ -149,6 +149,13 @@ impl Store {
         .await
     }
 
+    /// Gives up a claim that was reserved for an operation which did nothing.
+    pub async fn release(&self, org: OrgKey, claim: Claim) -> Result<()> {
+        let delete = "DELETE FROM replies WHERE org = ?1 AND claim = ?2";
+        self.write(Durability::Written, move |tx| tx.sql.execute(delete, &params![org, claim.key.as_slice()]).map(drop))
+            .await
+    }
+
     pub async fn settle(&self, org: OrgKey, claim: Claim, value: &impl Serialize) -> Result<()> {
         let reply = claim.reply(value)?;
         self.write(Durability::Synced, move |tx| tx.enter(org).and_then(|()| tx.remember([(org, &claim, &reply)])))

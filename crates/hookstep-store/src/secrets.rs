@@ -51,6 +51,12 @@ impl Secrets {
     }
 }
 
+/// A webhook's secrets and headers as they are stored, encrypted. They tell of a change, and of nothing else.
+pub struct Seals {
+    pub secrets: Vec<u8>,
+    pub headers: Vec<u8>,
+}
+
 impl Store {
     pub async fn rotate_secret(
         &self,
@@ -64,6 +70,15 @@ impl Store {
             let (key, shown, now) = (tx.webhook_key(org, id)?, secret.expose().to_owned(), tx.now);
             let webhook = tx.change_secrets(key, |secrets| secrets.rotate(secret, overlap, now))?;
             Ok(WebhookWithSecret { webhook, secret: shown })
+        })
+        .await
+    }
+
+    pub async fn seals(&self, org: OrgKey, id: WebhookId) -> Result<Seals> {
+        self.read(move |tx| {
+            let (key, select) = (tx.webhook_key(org, id)?, "SELECT secrets, headers FROM webhooks WHERE key = ?1");
+            let seals = tx.sql.one(select, &params![key], |row| Ok(Seals { secrets: row.get()?, headers: row.get()? }));
+            seals?.ok_or(Error::NotFound("webhook"))
         })
         .await
     }

@@ -7,7 +7,7 @@ use hookstep_core::time::Timestamp;
 use serde::Serialize;
 
 /// Stands for the organisation in rows that belong to no single one.
-pub(crate) const NO_ORG: OrgKey = OrgKey(0);
+pub const NO_ORG: OrgKey = OrgKey(0);
 
 /// Something that a running server must react to.
 #[derive(Debug)]

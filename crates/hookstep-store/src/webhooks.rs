@@ -28,6 +28,8 @@ pub enum WebhookFilter {
     Status(WebhookStatus),
     /// Failing, paused or disabled.
     Troubled,
+    /// As [`Self::Troubled`], without those that an admin has paused.
+    Unwell,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -130,6 +132,7 @@ impl Store {
             WebhookFilter::Status(WebhookStatus::Paused) => "AND l.status IN (1, 2, 4)",
             WebhookFilter::Status(WebhookStatus::Disabled) => "AND l.status = 3",
             WebhookFilter::Troubled => "AND (l.status != 0 OR l.failing = 1)",
+            WebhookFilter::Unwell => "AND l.status != 1 AND (l.status != 0 OR l.failing = 1)",
         };
         let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };
         let clause = format!("w.key > ?1 {of_org} {filter} ORDER BY w.key LIMIT ?2");

@@ -250,15 +250,18 @@ impl Line {
         Ok(())
     }
 
-    /// Takes back redeliveries of a delivery that no longer exists.
-    pub fn cancel_redeliveries(&mut self, count: u64) {
-        self.redeliveries = self.redeliveries.saturating_sub(count.try_into().unwrap_or(u32::MAX));
-        self.revise();
+    /// Makes the head's retry due. It changes nothing if that is due already, as it is while a request is in flight.
+    pub fn hasten(&mut self, delivery: &Progress) -> Result<(), Refusal> {
+        if delivery.position != self.head {
+            return Err(Refusal::NotItsTurn);
+        }
+        self.retry = None;
+        Ok(())
     }
 
-    /// After some were taken back.
-    pub fn recount_redeliveries(&mut self, left: u32) {
-        self.redeliveries = left;
+    /// Takes back redeliveries of a delivery that was skipped, or no longer exists.
+    pub fn cancel_redeliveries(&mut self, count: u64) {
+        self.redeliveries = self.redeliveries.saturating_sub(count.try_into().unwrap_or(u32::MAX));
         self.revise();
     }
 

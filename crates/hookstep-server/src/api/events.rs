@@ -37,7 +37,7 @@ async fn publish_event(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct PublishBatch<'a> {
-    /// Each is kept as text until its size has been checked.
+    // Each is kept as text until its size has been checked.
     #[serde(borrow, deserialize_with = "bounded")]
     #[schema(value_type = Vec<PublishEvent>, min_items = 1, max_items = 1000)]
     events: Vec<&'a RawValue>,

@@ -15,7 +15,7 @@ pub(super) fn routes() -> Routes {
 }
 
 /// Read the metrics, in Prometheus's text format
-#[utoipa::path(get, path = "/metrics", tag = "Health", security(("api_key" = [])), responses(
+#[utoipa::path(get, path = "/metrics", tag = "Health", responses(
     (status = 200, description = "The metrics.", body = str),
     (status = 401, description = "The key is missing or unknown."),
     (status = 403, description = "The key lacks `all_orgs` or the scope `metrics:read`."),

@@ -7,6 +7,7 @@ mod console_links;
 mod deliveries;
 mod event_types;
 mod events;
+mod examples;
 mod feed;
 mod health;
 mod json;
@@ -54,7 +55,7 @@ fn routes() -> Routes {
 
 pub(crate) fn router(app: Arc<App>) -> axum::Router {
     axum::Router::from(resources())
-        .route("/openapi.json", get(async || Json(document())))
+        .route("/openapi.json", get(async |State(app): State<Arc<App>>| Json(document(&app.config.public_url))))
         .layer(middleware::map_response_with_state(app.clone(), count_page))
         .merge(events::routes())
         .fallback(no_route)

@@ -1,13 +1,16 @@
 //! `/openapi.json`: what the handlers say of themselves, and the conventions that all of them share.
 
-use super::{Routes, params::Limit, problem::Details};
+use super::problem::{CODES, Details};
+use super::{Routes, examples, params::Limit};
+use axum::http::StatusCode;
+use hookstep_core::access::Scope;
 use std::sync::LazyLock;
 use utoipa::OpenApi;
+use utoipa::openapi::example::ExampleBuilder;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{
-    Content, ObjectBuilder, OpenApi as Document, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
-};
+use utoipa::openapi::{Content, ContentBuilder, ObjectBuilder, OpenApi as Document, Ref, RefOr, Required};
+use utoipa::openapi::{Response, ResponseBuilder, Schema, Server, Type};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -20,9 +23,11 @@ pub(super) fn base() -> Routes {
     Routes::with_openapi(Base::openapi())
 }
 
-pub(crate) fn document() -> &'static Document {
+pub(crate) fn document(base_url: &str) -> Document {
     static DOCUMENT: LazyLock<Document> = LazyLock::new(describe);
-    &DOCUMENT
+    let mut document = DOCUMENT.clone();
+    document.servers = Some(vec![Server::new(base_url)]);
+    document
 }
 
 fn describe() -> Document {
@@ -31,23 +36,54 @@ fn describe() -> Document {
     let paths = std::mem::take(&mut document.paths.paths);
     document.paths.paths = paths.into_iter().map(|(path, item)| (path.replace("{*", "{"), item)).collect();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("api_key", bearer);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("api_key", bearer);
+    components.responses.insert("Refusal".into(), refusal().into());
+    if let Some(metrics) = document.paths.paths.get_mut("/metrics").and_then(|item| item.get.as_mut()) {
+        require(metrics, &[Scope::MetricsRead]);
+    }
     for (path, item) in document.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1/")) {
         if let Some(post) = &mut item.post {
             let key = header("Idempotency-Key", "Within 24 hours, a repeat gets the first reply and does nothing.");
             post.parameters.get_or_insert_default().push(key.into());
         }
-        for operation in
-            [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete].into_iter().flatten()
-        {
+        let reading = item.get.iter_mut().map(|operation| (operation, true));
+        let changing = [&mut item.post, &mut item.put, &mut item.patch, &mut item.delete].into_iter().flatten();
+        for (operation, only_reads) in reading.chain(changing.map(|operation| (operation, false))) {
             add_conventions(operation, !path.starts_with("/v1/orgs") && !path.starts_with("/v1/event-types"));
+            require(operation, scopes(path, only_reads));
+            examples::add(operation);
         }
     }
     document
 }
 
+/// Any one of them opens the route. With none, any key does.
+fn scopes(path: &str, only_reads: bool) -> &'static [Scope] {
+    match path.split('/').nth(2).unwrap_or_default() {
+        "events" if path.ends_with("/erase") => &[Scope::EventsErase],
+        "events" => &[Scope::EventsPublish],
+        "webhook-events" => &[Scope::EventsRead, Scope::WebhooksManage],
+        "event-types" if only_reads => &[],
+        "event-types" | "orgs" => &[Scope::OrgsManage],
+        "api-keys" => &[Scope::KeysManage],
+        _ => &[Scope::WebhooksManage],
+    }
+}
+
+fn require(operation: &mut Operation, scopes: &[Scope]) {
+    let (security, needs) = match scopes.first() {
+        None => (vec![SecurityRequirement::new("api_key", [""; 0])], "Any key may call it.".into()),
+        Some(first) => (
+            scopes.iter().map(|scope| SecurityRequirement::new("api_key", [scope.to_string()])).collect(),
+            format!("It needs a key with {}.", first.permission().needs()),
+        ),
+    };
+    operation.security = Some(security);
+    operation.description = Some(Vec::from_iter(operation.description.take().into_iter().chain([needs])).join("\n\n"));
+}
+
 fn add_conventions(operation: &mut Operation, concerns_an_org: bool) {
-    operation.security = Some(vec![SecurityRequirement::new("api_key", [""; 0])]);
     if concerns_an_org {
         let org = header("X-Org-Id", "The organisation's id or slug, for a key that serves all of them.");
         operation.parameters.get_or_insert_default().push(org.into());
@@ -55,10 +91,20 @@ fn add_conventions(operation: &mut Operation, concerns_an_org: bool) {
     if let Some(RefOr::T(body)) = &mut operation.request_body {
         body.content.values_mut().for_each(forbid_null);
     }
-    let problem = ResponseBuilder::new()
+    operation.responses.responses.insert("default".into(), RefOr::Ref(Ref::from_response_name("Refusal")));
+}
+
+/// With an example for each `code`.
+fn refusal() -> Response {
+    let examples = CODES.map(|(status, code, cause)| {
+        let details = Details::new(StatusCode::from_u16(status).unwrap_or_default(), code, cause.into());
+        (code, ExampleBuilder::new().summary(cause).value(serde_json::to_value(details).ok()).build())
+    });
+    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).examples_from_iter(examples);
+    ResponseBuilder::new()
         .description("The request was refused.")
-        .content("application/problem+json", Content::new(Some(Ref::from_schema_name("Problem"))));
-    operation.responses.responses.insert("default".into(), problem.into());
+        .content("application/problem+json", content.build())
+        .build()
 }
 
 /// A body that may be left out is declared as an `Option`, but may not be `null`.

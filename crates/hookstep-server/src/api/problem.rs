@@ -13,6 +13,25 @@ use utoipa::ToSchema;
 /// A detail may quote what the caller sent, and that may be a megabyte.
 const MAX_DETAIL_CHARS: usize = 600;
 
+/// Every `code`, with its status and its cause.
+pub(super) const CODES: [(u16, &str, &str); 15] = [
+    (400, "invalid_json", "The body does not parse."),
+    (401, "unauthorized", "The key is missing, unknown or revoked."),
+    (403, "forbidden", "The key's role, scopes or organisation do not cover the call."),
+    (404, "not_found", "The route does not exist, or the organisation has nothing with that id."),
+    (405, "method_not_allowed", "The route takes other methods."),
+    (408, "request_timeout", "The body took too long to arrive."),
+    (409, "conflict", "The present state forbids it, such as a slug in use or a disabled webhook."),
+    (410, "cursor_expired", "A feed cursor is older than the retention."),
+    (413, "too_large", "A body or an event is too big."),
+    (422, "invalid_value", "A member, parameter or header is missing, unknown or wrong, or `data` fails its schema."),
+    (422, "url_refused", "The URL is not an allowed destination."),
+    (422, "idempotency_mismatch", "The idempotency key was used with another body or event."),
+    (429, "overloaded", "The server is busy. Try again after `Retry-After`."),
+    (500, "damaged", "A row of the store cannot be read, and trying again will not help."),
+    (503, "unavailable", "The store failed. Try again after `Retry-After`, with the same idempotency key."),
+];
+
 #[derive(Serialize, ToSchema)]
 #[schema(as = Problem)]
 pub(super) struct Details {
@@ -23,6 +42,12 @@ pub(super) struct Details {
     code: &'static str,
     /// Names the field and the cause.
     detail: String,
+}
+
+impl Details {
+    pub(super) fn new(status: StatusCode, code: &'static str, detail: String) -> Self {
+        Self { status: status.as_u16(), title: status.canonical_reason().unwrap_or_default(), code, detail }
+    }
 }
 
 /// Why a handler ended early.
@@ -92,8 +117,7 @@ impl IntoResponse for Problem {
                 (StatusCode::from_u16(status).unwrap_or_default(), headers, body).into_response()
             }
             Self::Refused(status, code, detail) => {
-                let title = status.canonical_reason().unwrap_or_default();
-                let details = Json(Details { status: status.as_u16(), title, code, detail });
+                let details = Json(Details::new(status, code, detail));
                 let hint = match status {
                     StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
                     StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, 1.into())]),

@@ -1,4 +1,4 @@
-//! The stylesheet, the script and the icon, embedded in the binary.
+//! The stylesheet, the scripts and the icon, embedded in the binary.
 
 use super::Routes;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
@@ -14,14 +14,19 @@ const STYLES: &str = concat!(
     include_str!("../../assets/charts.css"),
 );
 
-/// Each with its path and its media type.
-const ASSETS: [(&str, &str, &str); 3] = [
-    ("/console/assets/console.css", "text/css; charset=utf-8", STYLES),
-    ("/console/assets/console.js", "text/javascript; charset=utf-8", include_str!("../../assets/console.js")),
-    ("/console/assets/icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+
+/// Each with its name and its media type.
+const ASSETS: [(&str, &str, &str); 5] = [
+    ("console.css", "text/css; charset=utf-8", STYLES),
+    ("console.js", SCRIPT, include_str!("../../assets/console.js")),
+    ("live.js", SCRIPT, include_str!("../../assets/live.js")),
+    ("patch.js", SCRIPT, include_str!("../../assets/patch.js")),
+    ("icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
 ];
 
-/// Changes whenever an asset does. Pages put it in each asset's address, so browsers may keep them for good.
+/// Changes whenever an asset does. Pages put it in each asset's path, where a script's imports find it too,
+/// so browsers may keep them for good.
 pub(super) fn version() -> u64 {
     static VERSION: LazyLock<u64> = LazyLock::new(|| {
         let mut hasher = DefaultHasher::new();
@@ -32,8 +37,8 @@ pub(super) fn version() -> u64 {
 }
 
 pub(super) fn routes() -> Routes {
-    ASSETS.into_iter().fold(Routes::new(), |routes, (path, media_type, text)| {
+    ASSETS.into_iter().fold(Routes::new(), |routes, (name, media_type, text)| {
         let headers = [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
-        routes.route(path, get(async move || (headers, text)))
+        routes.route(&format!("/console/assets/{{version}}/{name}"), get(async move || (headers, text)))
     })
 }

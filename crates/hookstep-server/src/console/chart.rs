@@ -1,23 +1,39 @@
-//! A webhook's last day as shapes and labels, for the templates to put into SVG.
+//! A webhook's last hour, day or week as shapes and labels, for the templates to put into SVG.
 //!
-//! Every chart is drawn on a grid of 240 by 100, with ten units for each hour.
+//! Every chart is drawn on a grid that is 100 high, with ten units of width for each step.
 
 use super::words::{AboutNumber, AboutTime, millis};
-use hookstep_core::tally::{Day, HOUR, Tally};
+use hookstep_core::tally::{History, Span, Tally};
 
-const HOUR_WIDTH: usize = 10;
+const STEP_WIDTH: usize = 10;
 const HEIGHT: f64 = 100.0;
 /// One failure among a million successes must still be seen.
 const MIN_BAR_HEIGHT: f64 = 4.0;
-const HOURS_PER_LABEL: usize = 6;
 
-pub(super) struct Chart(pub Day);
+pub(super) struct Chart(pub History);
 
-pub(super) struct Hour<'a> {
+pub(super) struct Step<'a> {
     pub left: usize,
-    /// `14:00`, in UTC.
+    /// `14:00` or `Mon 12:00`, in UTC.
     pub label: String,
+    /// What stands under its bar, which for most is nothing.
+    pub mark: String,
     pub tally: &'a Tally,
+}
+
+pub(super) trait AboutSpan {
+    /// As it is written in an address.
+    fn word(&self) -> &'static str;
+}
+
+impl AboutSpan for Span {
+    fn word(&self) -> &'static str {
+        match self {
+            Self::Hour => "hour",
+            Self::Day => "day",
+            Self::Week => "week",
+        }
+    }
 }
 
 /// Outlines of paths.
@@ -28,7 +44,7 @@ pub(super) struct Bars {
     pub idle: String,
 }
 
-/// Outlines of paths. The line breaks at an hour without attempts, so each hour has a dot too.
+/// Outlines of paths. The line breaks at a step without answers, so each step has a dot too.
 #[derive(Default)]
 pub(super) struct Curve {
     pub line: String,
@@ -36,24 +52,33 @@ pub(super) struct Curve {
 }
 
 impl Chart {
-    pub(super) fn hours(&self) -> Vec<Hour<'_>> {
-        let hour = |(index, tally)| Hour {
-            left: index * HOUR_WIDTH,
-            label: (self.0.first_hour + HOUR * index as u32).clock(),
-            tally,
-        };
-        self.0.hours.iter().enumerate().map(hour).collect()
+    pub(super) fn span(&self) -> Span {
+        self.0.span
     }
 
-    pub(super) fn hour_labels(&self) -> Vec<String> {
-        self.hours().into_iter().step_by(HOURS_PER_LABEL).map(|hour| hour.label).collect()
+    pub(super) fn width(&self) -> usize {
+        self.0.steps.len() * STEP_WIDTH
+    }
+
+    pub(super) fn steps(&self) -> Vec<Step<'_>> {
+        let step = |(index, tally)| {
+            let start = self.0.start + self.span().step() * index as u32;
+            let (label, mark, marked_every_minutes) = match self.span() {
+                Span::Hour => (start.clock(), start.clock(), 10),
+                Span::Day => (start.clock(), start.clock(), 6 * 60),
+                Span::Week => (format!("{} {}", start.weekday(), start.clock()), start.weekday().into(), 24 * 60),
+            };
+            let is_marked = start.seconds() / 60 % marked_every_minutes == 0;
+            Step { left: index * STEP_WIDTH, label, mark: if is_marked { mark } else { String::new() }, tally }
+        };
+        self.0.steps.iter().enumerate().map(step).collect()
     }
 
     pub(super) fn total(&self) -> &Tally {
         &self.0.total
     }
 
-    /// Rounded down, so that only a day without a failure reads 100%.
+    /// Rounded down, so that only a span without a failure reads 100%.
     pub(super) fn success_rate(&self) -> String {
         match (self.total().succeeded * 1000).checked_div(self.total().attempts()) {
             None => "–".into(),
@@ -64,15 +89,15 @@ impl Chart {
 
     pub(super) fn outcomes_in_words(&self) -> String {
         let (succeeded, failed) = (self.total().succeeded.grouped(), self.total().failed.grouped());
-        format!("Attempts in the last 24 hours: {succeeded} succeeded, {failed} failed")
+        format!("Attempts in the last {}: {succeeded} succeeded, {failed} failed", self.span().word())
     }
 
     fn most_attempts(&self) -> u64 {
-        round_up(self.0.hours.iter().map(Tally::attempts).max().unwrap_or(0))
+        round_up(self.0.steps.iter().map(Tally::attempts).max().unwrap_or(0))
     }
 
     fn longest_ms(&self) -> u64 {
-        round_up(self.0.hours.iter().filter_map(|hour| hour.percentile_ms(99)).max().unwrap_or(0).into())
+        round_up(self.0.steps.iter().filter_map(|step| step.percentile_ms(99)).max().unwrap_or(0).into())
     }
 
     pub(super) fn attempts_scale(&self) -> [String; 3] {
@@ -86,10 +111,10 @@ impl Chart {
     pub(super) fn bars(&self) -> Bars {
         let (mut bars, most) = (Bars::default(), self.most_attempts());
         let height = |count| if count == 0 { 0.0 } else { scaled(count, most).max(MIN_BAR_HEIGHT) };
-        for (index, tally) in self.0.hours.iter().enumerate() {
+        for (index, tally) in self.0.steps.iter().enumerate() {
             let draw = |path: &mut String, base: f64, height: f64| {
                 if height > 0.0 {
-                    path.push_str(&format!("M{} {base:.1}h8v-{height:.1}h-8z", index * HOUR_WIDTH + 1));
+                    path.push_str(&format!("M{} {base:.1}h8v-{height:.1}h-8z", index * STEP_WIDTH + 1));
                 }
             };
             let failed = height(tally.failed);
@@ -102,10 +127,10 @@ impl Chart {
 
     pub(super) fn curve(&self, percent: u64) -> Curve {
         let (mut curve, longest_ms, mut is_joined) = (Curve::default(), self.longest_ms(), false);
-        for (index, tally) in self.0.hours.iter().enumerate() {
+        for (index, tally) in self.0.steps.iter().enumerate() {
             let ms = tally.percentile_ms(percent);
             if let Some(ms) = ms {
-                let (x, y) = (index * HOUR_WIDTH + HOUR_WIDTH / 2, HEIGHT - scaled(ms.into(), longest_ms));
+                let (x, y) = (index * STEP_WIDTH + STEP_WIDTH / 2, HEIGHT - scaled(ms.into(), longest_ms));
                 curve.line.push_str(&format!("{}{x} {y:.1}", if is_joined { 'L' } else { 'M' }));
                 curve.dots.push_str(&format!("M{x} {y:.1}h0"));
             }
@@ -134,9 +159,9 @@ mod tests {
 
     /// Each entry gives how many hours ago, whether they succeeded, and how many attempts.
     fn chart(attempts: &[(u32, bool, u64)]) -> Chart {
-        let mut day = Day::ending(NOW);
+        let mut day = History::ending(NOW, Span::Day);
         for &(hours_ago, succeeded, count) in attempts {
-            day.add(Bin::of(NOW - HOUR * hours_ago, succeeded, 100), count);
+            day.add(Bin::of(NOW - Span::Day.step() * hours_ago, succeeded, Some(100)), count);
         }
         Chart(day)
     }

@@ -1,8 +1,9 @@
 //! Why a page cannot be shown, told as a page of its own.
 
-use super::words::sentence;
+use super::words::{about_a_member, sentence};
 use crate::ops::Error;
 use askama::Template;
+use axum::Extension;
 use axum::http::{StatusCode, header::RETRY_AFTER};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use hookstep_store::Error as StoreError;
@@ -11,15 +12,18 @@ use std::fmt::Display;
 pub(super) enum Failure {
     /// With the page to return to after signing in.
     SignedOut(Option<String>),
+    /// With the address of the page that has taken its place.
+    Moved(String),
     Refused(Refusal),
 }
 
-#[derive(Template)]
+/// Also an extension of its own answer, so that a form's values can be shown with it.
+#[derive(Clone, Template)]
 #[template(path = "failure.html")]
 pub(super) struct Refusal {
-    status: StatusCode,
-    title: &'static str,
-    cause: String,
+    pub status: StatusCode,
+    pub title: &'static str,
+    pub cause: String,
 }
 
 impl Failure {
@@ -41,7 +45,7 @@ impl Failure {
         Self::new(StatusCode::NOT_FOUND, "There is no page at this address.")
     }
 
-    fn unavailable(error: impl Display) -> Self {
+    pub(super) fn unavailable(error: impl Display) -> Self {
         tracing::error!(%error, "a page of the console failed");
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "The server cannot do this now.")
     }
@@ -54,10 +58,6 @@ impl From<Error> for Failure {
             Error::Local(_) | Error::Store(StoreError::Unavailable(_) | StoreError::Fenced) => {
                 return Self::unavailable(error);
             }
-            Error::Store(StoreError::Repeated(_)) => {
-                let cause = "This form was sent before, so nothing was done again. A secret is shown only once.";
-                return Self::titled(StatusCode::CONFLICT, "Already done", cause);
-            }
             Error::Store(StoreError::Damaged(_)) => {
                 tracing::error!(%error, "a page of the console failed");
                 StatusCode::INTERNAL_SERVER_ERROR
@@ -68,7 +68,14 @@ impl From<Error> for Failure {
             Error::Busy(_) | Error::Store(StoreError::Overloaded) => StatusCode::TOO_MANY_REQUESTS,
             Error::Invalid { .. } | Error::UrlRefused(_) | Error::Store(_) => StatusCode::UNPROCESSABLE_ENTITY,
         };
-        Self::new(status, error)
+        let text = error.to_string();
+        Self::new(status, about_a_member(&text).map_or(text.as_str(), |(_, cause)| cause))
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Error::from(error).into()
     }
 }
 
@@ -86,11 +93,13 @@ impl IntoResponse for Failure {
                 let query = serde_html_form::to_string([("next", page)]).unwrap_or_default();
                 Redirect::to(&format!("/console/sign-in?{query}")).into_response()
             }
+            Self::Moved(page) => Redirect::to(&page).into_response(),
             Self::Refused(refusal) => {
                 let is_passing =
                     matches!(refusal.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
                 let hint = is_passing.then_some([(RETRY_AFTER, "1")]);
-                (refusal.status, hint, Html(refusal.render().unwrap_or_default())).into_response()
+                let page = Html(refusal.render().unwrap_or_default());
+                (refusal.status, hint, Extension(refusal), page).into_response()
             }
         }
     }

@@ -1,49 +1,35 @@
-//! Forms: reading one within its limits, and saying beside each field what is wrong with it.
+//! Forms: reading one, and saying beside each field what is wrong with it.
 
-use super::{Failure, Result, show, words::sentence};
-use crate::budget::Refusal;
-use crate::ops::{App, Error};
+use super::words::{about_a_member, sentence};
+use super::{Failure, Result, opened::Stamp, show};
+use crate::ops::Error;
 use askama::Template;
+use axum::body::to_bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use hookstep_core::pattern::{Pattern, Patterns};
 use hookstep_core::{Invalid, json::explain};
-use hookstep_store::{Claim, Error as StoreError};
+use hookstep_store::Error as StoreError;
 use serde::de::DeserializeOwned;
-use std::{fmt::Display, sync::Arc};
+use std::fmt::Display;
 
-const MAX_BYTES: usize = 256 << 10;
+/// A form's fields, and the stamp of what it was opened on.
+pub(super) struct Form<T>(pub T, pub Stamp);
 
-/// A form's fields, and its claim to be carried out once.
-///
-/// The claim is for a form whose answer shows a secret, and so cannot be a redirect. Such a form holds a [`nonce`]:
-/// reloading its answer sends the same bytes, and filling it in again does not.
-pub(super) struct Form<T>(pub T, pub Claim);
-
-pub(super) fn nonce() -> u128 {
-    rand::random()
-}
-
-impl<T: DeserializeOwned> FromRequest<Arc<App>> for Form<T> {
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
-        let (parts, body) = request.into_parts();
-        let bytes =
-            app.forms.read(body, MAX_BYTES, app.config.body_timeout()).await.map_err(|refusal| match refusal {
-                Refusal::TooLarge => {
-                    let cause = format_args!("The form is over its limit of {} KiB.", MAX_BYTES >> 10);
-                    Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause)
-                }
-                Refusal::TooSlow => Failure::new(StatusCode::REQUEST_TIMEOUT, "The form took too long to arrive."),
-                Refusal::CutOff => Failure::new(StatusCode::BAD_REQUEST, "The form was cut off."),
-                Refusal::Crowded => Error::Busy("large forms").into(),
-            })?;
-        let fields = serde_html_form::from_bytes(&bytes)
-            .map_err(|cause| Failure::new(StatusCode::BAD_REQUEST, format_args!("the form is malformed: {cause}")))?;
-        Ok(Self(fields, Claim::new(parts.uri.path(), &bytes, &[], StatusCode::OK.as_u16())))
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        // `once` has read it, within its limits.
+        let bytes = to_bytes(request.into_body(), usize::MAX).await.map_err(Failure::unavailable)?;
+        Ok(Self(parse(&bytes)?, parse(&bytes)?))
     }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    serde_html_form::from_bytes(body)
+        .map_err(|cause| Failure::new(StatusCode::BAD_REQUEST, format_args!("the form is malformed: {cause}")))
 }
 
 /// What is wrong with a form, by the name of the field. Under no name is what concerns the whole form.
@@ -76,7 +62,10 @@ impl Faults {
         match error {
             Error::Invalid { field, cause } => self.add(&field, cause),
             Error::UrlRefused(cause) => self.add("url", cause),
-            Error::Store(StoreError::Conflict(cause) | StoreError::Invalid(cause)) => self.add("", cause),
+            Error::Store(StoreError::Conflict(cause) | StoreError::Invalid(cause)) => {
+                let (field, cause) = about_a_member(&cause).unwrap_or(("", &cause));
+                self.add(field, cause);
+            }
             other => return Err(other.into()),
         }
         Ok(())

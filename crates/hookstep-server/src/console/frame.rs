@@ -1,13 +1,10 @@
 //! What surrounds every page: the navigation, the banner of webhooks in trouble, and word of what was just done.
 
-use super::{Result, words::AboutWebhook};
+use super::{Result, done::Done, words::AboutWebhook};
 use crate::ops::Caller;
-use askama::Template;
-use axum::response::{IntoResponse, Redirect, Response};
 use hookstep_core::access::Permission;
 use hookstep_core::id::WebhookId;
-use hookstep_store::{Org, Paging, Webhook};
-use serde::{Deserialize, Serialize};
+use hookstep_store::{Org, Paging, Webhook, WebhookFilter};
 use std::sync::Arc;
 
 const MAX_IN_BANNER: usize = 3;
@@ -23,6 +20,7 @@ pub(super) enum Section {
     Reference,
 }
 
+#[derive(Clone)]
 pub(super) struct Link {
     pub label: &'static str,
     pub href: String,
@@ -41,67 +39,17 @@ impl Section {
             Self::Attention => ("Needs attention", "/console/attention".into(), "M8 2 1 14h14zm0 5v2m0 2v.5"),
             Self::Catalog => (
                 "Event catalog",
-                "/console/catalog".into(),
+                format!("{org_path}/catalog"),
                 "M8 4C7 3 5 2.5 2 2.5v10c3 0 5 .5 6 1.5 1-1 3-1.5 6-1.5v-10c-3 0-5 .5-6 1.5v10",
             ),
-            Self::Reference => ("API reference", "/console/api".into(), "M5 4 1 8l4 4m6-8 4 4-4 4M9 3 7 13"),
+            Self::Reference => ("API reference", format!("{org_path}/api"), "M5 4 1 8l4 4m6-8 4 4-4 4M9 3 7 13"),
         };
         Link { label, href, icon, is_current: self == current }
     }
 }
 
-/// What a form did. It travels in the address of the next page, so it is one of these and never free text.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Done {
-    Saved,
-    Paused,
-    Resumed,
-    Revoked,
-    Deleted,
-    Redelivering,
-    Skipped,
-    SkippedMany,
-    Replaying,
-    Replayed,
-    Erased,
-    ErasedMany,
-    TypeDeleted,
-    OrgAdded,
-    OrgDeleted,
-    KeyRevoked,
-}
-
-impl Done {
-    pub(super) fn text(self) -> &'static str {
-        match self {
-            Self::Saved => "Your changes are saved.",
-            Self::Paused => "The webhook was paused.",
-            Self::Resumed => "The webhook was resumed.",
-            Self::Revoked => "The previous secrets were revoked.",
-            Self::Deleted => "The webhook was deleted.",
-            Self::Redelivering => "One more attempt was requested.",
-            Self::Skipped => "The delivery was skipped.",
-            Self::SkippedMany => "The deliveries were skipped.",
-            Self::Replaying => "The replay was started.",
-            Self::Replayed => "The events have joined the line.",
-            Self::Erased => "The event was erased.",
-            Self::ErasedMany => "Every event about the object was erased.",
-            Self::TypeDeleted => "The event type was deleted.",
-            Self::OrgAdded => "The organisation was added.",
-            Self::OrgDeleted => "The organisation was deleted.",
-            Self::KeyRevoked => "The key was revoked.",
-        }
-    }
-
-    /// Moves on to a page that says so, and that can be reloaded without sending the form again.
-    pub(super) fn at(self, path: &str) -> Response {
-        let query = serde_html_form::to_string([("done", self)]).unwrap_or_default();
-        Redirect::to(&format!("{path}?{query}")).into_response()
-    }
-}
-
 /// One entry of the banner.
+#[derive(Clone)]
 pub(super) struct Trouble {
     webhook: WebhookId,
     pub href: String,
@@ -115,9 +63,10 @@ impl Trouble {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Frame {
     pub org: Option<Arc<Org>>,
-    /// `/console/orgs/{id}`, or empty on a page that is about no organisation.
+    /// `/console/orgs/{id}`, or `/console` on a page that is about no organisation.
     pub org_path: String,
     pub org_links: Vec<Link>,
     pub server_links: Vec<Link>,
@@ -134,7 +83,7 @@ impl Frame {
         current: Section,
         done: Option<Done>,
     ) -> Result<Self> {
-        let org_path = org.as_ref().map(|org| format!("/console/orgs/{}", org.id.0)).unwrap_or_default();
+        let org_path = org.as_ref().map_or("/console".into(), |org| format!("/console/orgs/{}", org.id.0));
         let links = |sections: &[(Section, bool)]| {
             let offered = sections.iter().filter(|(_, is_offered)| *is_offered);
             offered.map(|(section, _)| section.link(&org_path, current)).collect()
@@ -154,7 +103,8 @@ impl Frame {
         ]);
         let (mut troubled, mut more_are_troubled) = (Vec::new(), false);
         if org.is_some() && current != Section::Attention {
-            let page = caller.troubled_webhooks(Paging { limit: MAX_IN_BANNER, cursor: None }).await?;
+            let page =
+                caller.filter_webhooks(WebhookFilter::Troubled, Paging { limit: MAX_IN_BANNER, cursor: None }).await?;
             (troubled, more_are_troubled) = (page.data.iter().map(Trouble::of).collect(), page.has_more);
         }
         Ok(Self { org, org_path, org_links, server_links, has_catalog, troubled, more_are_troubled, done })
@@ -165,18 +115,4 @@ impl Frame {
         self.troubled.retain(|trouble| trouble.webhook != id);
         self
     }
-}
-
-/// The question before something that cannot be undone. Its button posts to the page's own address.
-#[derive(Template)]
-#[template(path = "confirm.html")]
-pub(super) struct Confirm {
-    pub frame: Frame,
-    pub question: String,
-    /// What it would be done to.
-    pub subject: String,
-    pub consequence: String,
-    pub button: &'static str,
-    /// Where "Cancel" leads.
-    pub back: String,
 }

@@ -1,15 +1,21 @@
 //! The console: pages for admins, rendered on the server from the same operations as the API.
 //!
-//! Each page is one file in `pages`, with its template in `templates/`. The other modules are what the pages share.
+//! Each page is one file in `pages`, with its template in `templates/`. The other modules are what the pages share:
+//! `once` carries out every form, `opened` notices what has changed under one, and `confirm` asks first.
 
 mod assets;
 mod chart;
+mod confirm;
+mod done;
 mod failure;
 mod form;
 mod frame;
 mod guard;
+mod held;
 mod indent;
 mod on_webhook;
+mod once;
+mod opened;
 mod pages;
 mod params;
 mod visitor;
@@ -34,6 +40,8 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .method_not_allowed_fallback(async || {
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "This address cannot be opened that way.")
         })
+        .route_layer(middleware::from_fn_with_state(app.clone(), once::carry_out))
+        .route_layer(middleware::from_fn(done::forget))
         .route_layer(middleware::from_fn_with_state(app.clone(), guard::protect))
         .with_state(app)
 }

@@ -47,6 +47,8 @@ pub(super) struct Place {
 pub(super) struct Pager {
     pub first: Option<String>,
     pub next: Option<String>,
+    /// What the page lacks, because the store cannot read it.
+    pub damaged: Vec<String>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Place {
@@ -68,9 +70,16 @@ impl Place {
         Paging { limit: ROWS_PER_PAGE, cursor: self.cursor }
     }
 
-    pub(super) fn pager<T>(&self, page: &Page<T>) -> Pager {
-        let next = page.next_cursor.filter(|_| page.has_more);
-        Pager { first: self.cursor.map(|_| self.address(None)), next: next.map(|next| self.address(Some(next))) }
+    pub(super) fn pager<T>(&self, page: &Page<T>) -> Result<Pager> {
+        let first = self.cursor.map(|_| self.address(None));
+        let next = page.next_cursor.filter(|_| page.has_more).map(|next| self.address(Some(next)));
+        match first {
+            // A later page whose rows are gone must not read as if there were none at all.
+            Some(first) if page.data.is_empty() && page.damaged.is_empty() && next.is_none() => {
+                Err(Failure::Moved(first))
+            }
+            first => Ok(Pager { first, next, damaged: page.damaged.clone() }),
+        }
     }
 
     fn address(&self, cursor: Option<Cursor>) -> String {

@@ -1,8 +1,7 @@
 //! Who is signed in, the cookie that says so, and the organisation that a page is about.
 
-use super::frame::{Done, Frame, Section};
-use super::params::{Path, query};
-use super::{Failure, Result};
+use super::frame::{Frame, Section};
+use super::{Failure, Result, done::Done, params::Path};
 use crate::Config;
 use crate::ops::{App, Caller, Error, OrgChoice, SIGN_IN_LASTS};
 use axum::extract::FromRequestParts;
@@ -30,21 +29,13 @@ impl FromRequestParts<Arc<App>> for Visitor {
         struct InPath {
             org: Option<OrgRef>,
         }
-        #[derive(Deserialize)]
-        struct InQuery {
-            done: Done,
-        }
-        let signed_out = Failure::SignedOut(parts.method.is_safe().then(|| parts.uri.to_string()));
-        let Some(token) = token(&parts.headers, &app.config) else { return Err(signed_out) };
-        let caller = match Caller::signed_in(app.clone(), &token).await {
-            Err(Error::UnknownKey) => return Err(signed_out),
-            caller => caller?,
-        };
+        let signed_out = || Failure::SignedOut(parts.method.is_safe().then(|| parts.uri.to_string()));
+        let caller = caller(app, &parts.headers).await?.ok_or_else(signed_out)?;
         let Path(InPath { org }) = Path::from_request_parts(parts, app).await?;
         let caller = caller
             .choose(OrgChoice::One(org))
             .map_err(|_| Failure::new(StatusCode::FORBIDDEN, "You are signed in to another organisation."))?;
-        let done = query(&parts.uri).ok().map(|InQuery { done }| done);
+        let done = Done::of(&parts.uri, &parts.headers);
         Ok(Self { org: caller.org_if_clear().await?, caller, done })
     }
 }
@@ -55,8 +46,17 @@ impl Visitor {
     }
 }
 
+/// `None` if nobody is signed in.
+pub(super) async fn caller(app: &Arc<App>, headers: &HeaderMap) -> Result<Option<Caller>> {
+    let Some(token) = token(headers, &app.config) else { return Ok(None) };
+    match Caller::signed_in(app.clone(), &token).await {
+        Err(Error::UnknownKey) => Ok(None),
+        caller => Ok(Some(caller?)),
+    }
+}
+
 /// The prefix stops a neighbouring host from planting the cookie, and browsers accept it only over https.
-fn cookie_name(config: &Config) -> &'static str {
+pub(super) fn cookie_name(config: &Config) -> &'static str {
     if is_https(config) { "__Host-hookstep" } else { "hookstep" }
 }
 
@@ -71,10 +71,14 @@ fn came_over_https(request: &HeaderMap) -> bool {
 }
 
 pub(super) fn token(headers: &HeaderMap, config: &Config) -> Option<String> {
+    cookie(headers, cookie_name(config))
+}
+
+pub(super) fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     // Another application on this host may have set a cookie that is not ASCII.
     let lines = headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
     let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
-    cookies.find(|cookie| cookie.name() == cookie_name(config)).map(|cookie| cookie.value().to_owned())
+    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }
 
 /// The header that stores a sign-in's token or, with `None`, removes it.

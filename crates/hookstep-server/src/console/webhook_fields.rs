@@ -1,11 +1,13 @@
 //! The form that registers or edits a webhook.
 
 use super::form::{Faults, filled, items, json, patterns};
+use super::opened::{Editable, Part, as_typed};
 use crate::ops::{CreateWebhook, UpdateWebhook};
 use hookstep_core::{Invalid, event::Payload, headers::Headers, pace::MaxInFlight, text::Description};
 use hookstep_protocol::Secret;
 use hookstep_store::{CatalogEntry, Webhook};
 use serde::Deserialize;
+use std::collections::BTreeSet;
 
 /// As they were typed, so that a form that is sent back loses nothing.
 #[derive(Default, Deserialize)]
@@ -25,6 +27,51 @@ pub(super) struct Fields {
     /// Never filled from the store. Left empty, it keeps what is stored.
     pub headers: String,
     pub remove_headers: bool,
+    /// Which button was pressed, if it was not the first.
+    pub intent: Option<Intent>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Intent {
+    Test,
+}
+
+const URL: Part<Fields> =
+    Part { label: "URL", read: |form| form.url.trim().into(), copy: |form, from| form.url.clone_from(&from.url) };
+const EVENTS: Part<Fields> = Part {
+    label: "Event types",
+    read: |form| Vec::from_iter(BTreeSet::from_iter(form.patterns())).join(", "),
+    copy: |form, from| (form.types, form.events) = (from.types.clone(), from.events.clone()),
+};
+const DESCRIPTION: Part<Fields> = Part {
+    label: "Description",
+    read: |form| as_typed(&form.description),
+    copy: |form, from| form.description.clone_from(&from.description),
+};
+const PAYLOAD: Part<Fields> = Part {
+    label: "Payload",
+    read: |form| format!("{:?}", form.payload),
+    copy: |form, from| form.payload = from.payload,
+};
+const IN_FLIGHT: Part<Fields> = Part {
+    label: "Requests in flight",
+    read: |form| filled(&form.max_in_flight).unwrap_or("1").into(),
+    copy: |form, from| form.max_in_flight.clone_from(&from.max_in_flight),
+};
+const RATE_LIMIT: Part<Fields> = Part {
+    label: "Rate limit",
+    read: |form| as_typed(&form.rate_limit),
+    copy: |form, from| form.rate_limit.clone_from(&from.rate_limit),
+};
+const FILTER: Part<Fields> = Part {
+    label: "Filter",
+    read: |form| as_typed(&form.filter),
+    copy: |form, from| form.filter.clone_from(&from.filter),
+};
+
+impl Editable for Fields {
+    const PARTS: &'static [Part<Self>] = &[URL, EVENTS, DESCRIPTION, PAYLOAD, IN_FLIGHT, RATE_LIMIT, FILTER];
 }
 
 impl Fields {
@@ -58,10 +105,13 @@ impl Fields {
         texts.iter().any(|text| filled(text).is_some())
     }
 
-    pub(super) fn to_create(&self, faults: &mut Faults) -> Option<CreateWebhook> {
+    fn patterns(&self) -> impl Iterator<Item = &str> {
         let typed = items(&self.events).filter(|item| !self.types.iter().any(|ticked| ticked == item));
-        let events = Vec::from_iter(self.types.iter().map(String::as_str).chain(typed)).join(",");
-        let events = faults.check("events", patterns(&events));
+        self.types.iter().map(String::as_str).chain(typed)
+    }
+
+    pub(super) fn to_create(&self, faults: &mut Faults) -> Option<CreateWebhook> {
+        let events = faults.check("events", patterns(&Vec::from_iter(self.patterns()).join(",")));
         let description = faults.optional("description", &self.description, Description::try_from);
         let secret = faults.optional("secret", &self.secret, |text| text.parse::<Secret>().map(|_| text));
         let max_in_flight = faults.optional("max_in_flight", &self.max_in_flight, |text| text.parse());
@@ -81,16 +131,17 @@ impl Fields {
         })
     }
 
-    pub(super) fn to_update(&self, faults: &mut Faults) -> Option<UpdateWebhook> {
+    /// Holds only what differs from `stored`, so that it undoes nothing which is saved in the same moment.
+    pub(super) fn to_update(&self, stored: &Self, faults: &mut Faults) -> Option<UpdateWebhook> {
         let new = self.to_create(faults)?;
         Some(UpdateWebhook {
-            url: Some(new.url),
-            events: Some(new.events),
-            description: Some(new.description),
-            payload: new.payload,
-            filter: Some(new.filter),
-            max_in_flight: Some(new.max_in_flight),
-            rate_limit: Some(new.rate_limit),
+            url: URL.differs(self, stored).then_some(new.url),
+            events: EVENTS.differs(self, stored).then_some(new.events),
+            description: DESCRIPTION.differs(self, stored).then_some(new.description),
+            payload: new.payload.filter(|_| PAYLOAD.differs(self, stored)),
+            filter: FILTER.differs(self, stored).then_some(new.filter),
+            max_in_flight: IN_FLIGHT.differs(self, stored).then_some(new.max_in_flight),
+            rate_limit: RATE_LIMIT.differs(self, stored).then_some(new.rate_limit),
             headers: (new.headers.is_some() || self.remove_headers).then_some(new.headers),
         })
     }

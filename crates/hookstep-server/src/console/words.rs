@@ -5,15 +5,25 @@
 use askama::filters::Safe;
 use hookstep_core::line::{DeliveryStatus, Status};
 use hookstep_core::{tally::Tally, time::Timestamp};
-use hookstep_store::{Attempt, ErrorCode, Webhook, now};
+use hookstep_store::{Attempt, Count, ErrorCode, Webhook, now};
 use std::{fmt::Display, time::Duration};
 
 /// A cause may quote what was typed, however long that was.
 const MAX_CAUSE_CHARS: usize = 600;
 
-/// An error's text, with a capital and a full stop.
+/// The API's name of a member and what is wrong with it, if the error is written so.
+pub(super) fn about_a_member(error: &str) -> Option<(&str, &str)> {
+    error
+        .split_once(": ")
+        .filter(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-".contains(&byte)))
+}
+
+/// An error's text, with a capital and a full stop, and with quotes where the API has backticks.
 pub(super) fn sentence(cause: impl Display) -> String {
-    let mut text = format!("{:.MAX_CAUSE_CHARS$}", cause.to_string());
+    let cause = cause.to_string().replace("`all_orgs`", "access to all organisations");
+    let mut quotes = ['“', '”'].into_iter().cycle();
+    let quote = |c| if c == '`' { quotes.next().unwrap_or(c) } else { c };
+    let mut text = String::from_iter(cause.chars().take(MAX_CAUSE_CHARS).map(quote));
     if let Some(first) = text.get_mut(..1) {
         first.make_ascii_uppercase();
     }
@@ -45,15 +55,21 @@ fn span(duration: Duration) -> String {
     }
 }
 
-/// `250 ms`, `1.5 s`.
+/// `250 ms`, `1.25 s`, `12.5 s`.
 pub(super) fn millis(ms: u64) -> String {
-    if ms < 1000 { format!("{ms} ms") } else { format!("{} s", (ms as f64 / 100.0).round() / 10.0) }
+    match ms {
+        ..1000 => format!("{ms} ms"),
+        1000..10_000 => format!("{} s", (ms as f64 / 10.0).round() / 100.0),
+        _ => format!("{} s", (ms as f64 / 100.0).round() / 10.0),
+    }
 }
 
 pub(super) trait AboutTime {
     fn is_ahead(&self) -> bool;
     /// `10:00`, in UTC.
     fn clock(&self) -> String;
+    /// `Mon`, in UTC.
+    fn weekday(&self) -> &'static str;
     /// `2026-10-05 10:00:00 UTC`.
     fn utc(&self) -> String;
     /// An element that reads as [`utc`](Self::utc) does.
@@ -69,6 +85,10 @@ impl AboutTime for Timestamp {
 
     fn clock(&self) -> String {
         format!("{:02}:{:02}", self.seconds() / 3600 % 24, self.seconds() / 60 % 60)
+    }
+
+    fn weekday(&self) -> &'static str {
+        ["Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"][self.seconds().div_euclid(86_400).rem_euclid(7) as usize]
     }
 
     fn utc(&self) -> String {
@@ -90,15 +110,9 @@ impl AboutTime for Timestamp {
 }
 
 /// For whole numbers that are not negative.
-pub(super) trait AboutNumber: Display {
+pub(super) trait AboutNumber {
     /// `12,345`.
-    fn grouped(&self) -> String {
-        let mut text = self.to_string();
-        for at in (1..text.len()).rev().skip(2).step_by(3) {
-            text.insert(at, ',');
-        }
-        text
-    }
+    fn grouped(&self) -> String;
 
     /// `1 delivery`, `2 deliveries`.
     fn counted(&self, one: &str, many: &str) -> String {
@@ -107,10 +121,28 @@ pub(super) trait AboutNumber: Display {
     }
 }
 
-impl AboutNumber for u32 {}
-impl AboutNumber for u64 {}
-impl AboutNumber for i64 {}
-impl AboutNumber for usize {}
+macro_rules! whole_numbers {
+    ($($type:ty),+) => {$(
+        impl AboutNumber for $type {
+            fn grouped(&self) -> String {
+                let mut text = self.to_string();
+                (1..text.len()).rev().skip(2).step_by(3).for_each(|at| text.insert(at, ','));
+                text
+            }
+        }
+    )+};
+}
+
+whole_numbers!(u32, u64, i64, usize);
+
+impl AboutNumber for Count {
+    fn grouped(&self) -> String {
+        match self {
+            Self::Exactly(count) => count.grouped(),
+            Self::MoreThan(count) => format!("more than {}", count.grouped()),
+        }
+    }
+}
 
 /// A state's name, and the class that colours it.
 pub(super) struct Badge {

@@ -35,7 +35,8 @@ impl Departure {
         dispatcher.metrics.in_flight.dec();
         drop(turn);
         let record = attempted.map(|(attempt, outcome)| {
-            let bin = Bin::of(attempt.started_at, outcome == Outcome::Succeeded, attempt.duration_ms);
+            let answer_ms = attempt.status_code.map(|_| attempt.duration_ms);
+            let bin = Bin::of(attempt.started_at, outcome == Outcome::Succeeded, answer_ms);
             dispatcher.tallies.count(post.webhook, bin);
             Record {
                 org: post.org,

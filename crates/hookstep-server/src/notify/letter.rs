@@ -1,7 +1,7 @@
 //! The words of a notice. They are plain text, so nothing that a receiver answered can become markup.
 
-use hookstep_core::{destination::Destination, line::Notice};
-use hookstep_store::Mail;
+use hookstep_core::destination::Destination;
+use hookstep_store::{Mail, News};
 use lettre::Message;
 use lettre::message::Mailbox;
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
@@ -13,27 +13,7 @@ pub(super) fn write(
     to: &str,
     public_url: &str,
 ) -> Result<Message, Box<dyn Error + Send + Sync>> {
-    let (happened, meaning) = match mail.notice {
-        Notice::Failing | Notice::DeliveryExhausted => (
-            "failing",
-            "Several attempts in a row have failed. Hookstep keeps trying, and later events wait in order behind this one.",
-        ),
-        Notice::Paused => (
-            "paused",
-            "So many attempts in a row have failed that Hookstep has stopped trying. Events are still collected. \
-             Mend the receiver, then resume the webhook.",
-        ),
-        Notice::Disabled => (
-            "disabled",
-            "The receiver answered 410 Gone, so new events are no longer collected for it. \
-             If that was a mistake, resume the webhook.",
-        ),
-        Notice::Recovered => ("recovered", "The receiver is answering again."),
-        Notice::DeliveriesExpired => (
-            "deliveries expired",
-            "Deliveries waited too long, and Hookstep has given up on them. The receiver will not get their events.",
-        ),
-    };
+    let (happened, meaning) = words(mail.news);
     // The path and query are left out, since they often hold a token, and mail is passed around.
     let url: Destination = mail.url.parse()?;
     let (Mail { org, webhook, raised_at, .. }, origin) = (mail, url.origin());
@@ -44,7 +24,10 @@ pub(super) fn write(
         ("Description", on_one_line(mail.description.as_deref().unwrap_or_default())),
         ("Expired deliveries", if mail.count > 0 { mail.count.to_string() } else { String::new() }),
         ("Time", format!("{:.19}Z", raised_at.to_string())),
-        (if mail.notice == Notice::Recovered { "Last answer" } else { "Last error" }, last_answer),
+        (
+            if matches!(mail.news, News::Recovered | News::StillPaused) { "Last answer" } else { "Last error" },
+            last_answer,
+        ),
     ];
     let facts = facts.iter().filter(|(_, fact)| !fact.is_empty()).map(|(label, fact)| format!("{label}: {fact}\n"));
     let link = format!("{public_url}/console/orgs/{}/webhooks/{webhook}", org.id.0);
@@ -54,6 +37,44 @@ pub(super) fn write(
     // Keeps out-of-office replies away.
     let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
     Ok(message.message_id(None).raw_header(automatic).header(ContentType::TEXT_PLAIN).body(body)?)
+}
+
+/// For the subject, and for the first paragraph.
+fn words(news: News) -> (&'static str, &'static str) {
+    match news {
+        News::Failing => (
+            "failing",
+            "Several attempts in a row have failed. Hookstep keeps trying, and later events wait in order behind this one.",
+        ),
+        News::Paused => (
+            "paused",
+            "So many attempts in a row have failed that Hookstep has stopped trying. Events are still collected. \
+             Mend the receiver, then resume the webhook.",
+        ),
+        News::Disabled => (
+            "disabled",
+            "The receiver answered 410 Gone, so new events are no longer collected for it. \
+             If that was a mistake, resume the webhook.",
+        ),
+        News::Recovered => ("recovered", "The receiver is answering again."),
+        News::StillPaused => {
+            ("still paused", "The receiver is answering again, but nothing more is sent until you resume the webhook.")
+        }
+        News::PausedByDamage => (
+            "paused",
+            "Hookstep cannot read from its store what it was to send next. The receiver is not at fault, \
+             and events are still collected.",
+        ),
+        News::PausedByHand => (
+            "paused",
+            "An admin has paused the failing webhook, so Hookstep has stopped trying. Events are still collected.",
+        ),
+        News::Resumed => ("resumed", "An admin has resumed the webhook, so Hookstep is sending to it again."),
+        News::DeliveriesExpired => (
+            "deliveries expired",
+            "Deliveries waited too long, and Hookstep has given up on them. The receiver will not get their events.",
+        ),
+    }
 }
 
 /// So that others' text cannot pass for a line of Hookstep's.

@@ -64,6 +64,11 @@ impl ApiKeys {
         Ok(self.0.app.store.api_keys(self.owner().await?, paging).await?)
     }
 
+    /// With how many are signed in to the console on its authority.
+    pub(crate) async fn get_in_use(&self, id: ApiKeyId) -> Result<(ApiKey, usize)> {
+        Ok(self.0.app.store.api_key_in_use(self.owner().await?, id).await?)
+    }
+
     pub(crate) async fn revoke(&self, id: ApiKeyId) -> Result<()> {
         Ok(self.0.app.store.revoke_api_key(self.owner().await?, id).await?)
     }

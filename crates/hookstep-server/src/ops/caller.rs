@@ -2,8 +2,9 @@
 
 use super::{App, Error, Result, directory::Key};
 use crate::metrics::Metrics;
-use hookstep_core::{access::Permission, id::OrgRef};
-use hookstep_store::{KeyHash, Org};
+use hookstep_core::access::Permission;
+use hookstep_core::id::{OrgKey, OrgRef};
+use hookstep_store::{KeyHash, NO_ORG, Org};
 use std::sync::Arc;
 
 const FIELD: &str = "X-Org-Id";
@@ -45,6 +46,11 @@ impl Caller {
 
     pub(crate) fn serves_all_orgs(&self) -> bool {
         self.key.org.is_none()
+    }
+
+    /// The organisation with which this caller's remembered replies are deleted.
+    pub(crate) fn home(&self) -> OrgKey {
+        self.key.org.as_ref().map_or(NO_ORG, |org| org.key)
     }
 
     pub(crate) fn metrics(&self) -> Result<&Metrics> {

@@ -68,6 +68,11 @@ impl CatalogEditor {
         Ok(self.0.store.put_event_type(entry, version).await?)
     }
 
+    /// The webhooks of all organisations that ask for a type.
+    pub(crate) async fn count_subscribers(&self, name: EventType) -> Result<usize> {
+        Ok(self.0.store.count_subscribers(name).await?)
+    }
+
     pub(crate) async fn delete(&self, name: EventType) -> Result<()> {
         Ok(self.0.store.delete_event_type(name).await?)
     }

@@ -2,7 +2,7 @@
 
 use super::{App, Caller, Error, Result};
 use hookstep_core::{access::Permission, event::EventObject, id::EventId};
-use hookstep_store::{Claim, Erased, Erasure, Org};
+use hookstep_store::{Claim, Erasable, Erased, Erasure, Org};
 use serde::Deserialize;
 use std::sync::Arc;
 use utoipa::ToSchema;
@@ -26,13 +26,22 @@ impl Caller {
     }
 }
 
+impl Erase {
+    fn what(self) -> Result<Erasure> {
+        match (self.event_id, self.object) {
+            (Some(id), None) => Ok(Erasure::Event(id)),
+            (None, Some(object)) => Ok(Erasure::About(object)),
+            _ => Err(Error::invalid("the body", "must have either `event_id` or `object`")),
+        }
+    }
+}
+
 impl Eraser {
     pub(crate) async fn erase(&self, input: Erase, claim: Option<Claim>) -> Result<Erased> {
-        let what = match (input.event_id, input.object) {
-            (Some(id), None) => Erasure::Event(id),
-            (None, Some(object)) => Erasure::About(object),
-            _ => return Err(Error::invalid("the body", "must have either `event_id` or `object`")),
-        };
-        Ok(self.app.store.erase(self.org.key, what, claim).await?)
+        Ok(self.app.store.erase(self.org.key, input.what()?, claim).await?)
+    }
+
+    pub(crate) async fn erasable(&self, input: Erase) -> Result<Erasable> {
+        Ok(self.app.store.erasable(self.org.key, input.what()?).await?)
     }
 }

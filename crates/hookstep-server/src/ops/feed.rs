@@ -3,7 +3,7 @@
 use super::{Caller, Error, Result, seats::Seats};
 use crate::wire::FeedEvent;
 use hookstep_core::id::{EventId, OrgKey, WebhookId};
-use hookstep_core::{access::Permission, event::Payload};
+use hookstep_core::{access::Permission, event::Payload, time::Timestamp};
 use hookstep_store::{FeedQuery, Org, Page};
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -101,11 +101,13 @@ impl Feed {
 
     /// Also one that has left the feed, for as long as a webhook holds it.
     pub(crate) async fn event(&self, id: EventId) -> Result<FeedEvent> {
-        let (app, org) = (&self.caller.app, self.org.key);
-        let mut horizon = app.config.horizon();
-        if id.created_at() < horizon && app.store.is_held(org, id).await? {
-            horizon = id.created_at();
-        }
-        Ok(FeedEvent::new(&self.org, app.store.event(org, id, horizon).await?))
+        let horizon = if self.keeps(id).await? { id.created_at() } else { Timestamp::MAX };
+        Ok(FeedEvent::new(&self.org, self.caller.app.store.event(self.org.key, id, horizon).await?))
+    }
+
+    /// Whether an event can still be read, if it is stored.
+    pub(crate) async fn keeps(&self, id: EventId) -> Result<bool> {
+        let app = &self.caller.app;
+        Ok(id.created_at() >= app.config.horizon() || app.store.is_held(self.org.key, id).await?)
     }
 }

@@ -1,26 +1,52 @@
 //! What the console shows beyond the API's own routes.
 
-use super::{Caller, Error, Result, Webhooks};
+use super::{Caller, Error, ReplayRange, Result, Webhooks};
 use crate::wire;
+use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, WebhookId};
-use hookstep_core::{access::Permission, tally::Day};
-use hookstep_store::{Delivery, Page, Paging, Webhook, WebhookFilter};
+use hookstep_core::line::{Revival, Status};
+use hookstep_core::tally::{History, Span};
+use hookstep_store::{Count, Delivery, Seals, Webhook, now};
 
 impl Caller {
-    /// The last day of attempts of each of these webhooks, which the caller has been given, in the same order.
-    pub(crate) async fn days(&self, webhooks: &[Webhook]) -> Result<Vec<Day>> {
+    /// The attempts of each of these webhooks, which the caller has been given, in the same order.
+    pub(crate) async fn histories(&self, webhooks: &[Webhook], span: Span) -> Result<Vec<History>> {
         self.require(Permission::ManageWebhooks)?;
-        self.app.tallies.save().await;
-        Ok(self.app.store.days(webhooks.iter().map(|webhook| webhook.state.webhook).collect()).await?)
+        let keys = Vec::from_iter(webhooks.iter().map(|webhook| webhook.state.webhook));
+        self.app.tallies.save_of(|webhook| keys.contains(&webhook)).await;
+        Ok(self.app.store.histories(keys, span).await?)
     }
 
-    /// The webhooks that are failing, paused or disabled.
-    pub(crate) async fn troubled_webhooks(&self, paging: Paging) -> Result<Page<Webhook>> {
-        self.filter_webhooks(WebhookFilter::Troubled, paging).await
+    /// How many webhooks of all organisations are failing, paused or disabled, by status.
+    pub(crate) async fn count_troubled(&self) -> Result<Vec<(Status, usize)>> {
+        self.clone().choose(super::OrgChoice::All)?.require(Permission::ManageWebhooks)?;
+        Ok(self.app.store.count_troubled().await?)
     }
 }
 
 impl Webhooks {
+    pub(crate) async fn seals(&self, id: WebhookId) -> Result<Seals> {
+        Ok(self.app.store.seals(self.org.key, id).await?)
+    }
+
+    pub(crate) async fn count_previous_secrets(&self, id: WebhookId) -> Result<usize> {
+        Ok(self.app.store.target(self.org.key, id).await?.secrets.valid_at(now()).skip(1).count())
+    }
+
+    pub(crate) async fn count_pending(&self, id: WebhookId, through: i64) -> Result<Count> {
+        Ok(self.app.store.count_pending(self.org.key, id, through).await?)
+    }
+
+    pub(crate) async fn count_revived(&self, id: WebhookId, revival: Revival) -> Result<Count> {
+        Ok(self.app.store.count_revived(self.org.key, id, revival).await?)
+    }
+
+    /// The events that a replay would send, if the webhook had no filter.
+    pub(crate) async fn count_replayed(&self, webhook: &Webhook, range: &ReplayRange) -> Result<Count> {
+        let (types, since) = (webhook.events.clone(), range.start(self.app.config.horizon())?);
+        Ok(self.app.store.count_events(self.org.key, types, since, range.created_before).await?)
+    }
+
     /// The first delivery in a webhook's line.
     pub(crate) async fn head(&self, id: WebhookId) -> Result<Option<Delivery>> {
         Ok(self.app.store.head(self.org.key, id).await?)

@@ -3,7 +3,7 @@
 use super::{App, Caller, Result, optional::present};
 use hookstep_core::id::{OrgId, OrgRef, Slug};
 use hookstep_core::{Invalid, access::Permission, address::network, text::Name};
-use hookstep_store::{Claim, NewOrg, Org, OrgPatch, Page, Paging};
+use hookstep_store::{Claim, Holdings, NewOrg, Org, OrgPatch, Page, Paging};
 use ipnet::IpNet;
 use serde::Deserialize;
 use std::sync::Arc;
@@ -103,6 +103,10 @@ impl Orgs {
 
     pub(crate) async fn get(&self, name: OrgRef) -> Result<Org> {
         Ok(self.0.store.org(name).await?)
+    }
+
+    pub(crate) async fn holdings(&self, org: &Org) -> Result<Holdings> {
+        Ok(self.0.store.holdings(org.key).await?)
     }
 
     pub(crate) async fn update(&self, name: OrgRef, input: UpdateOrg) -> Result<Org> {

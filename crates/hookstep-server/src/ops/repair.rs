@@ -3,7 +3,7 @@
 use super::{Error, Result, Webhooks};
 use hookstep_core::id::{DeliveryId, WebhookId};
 use hookstep_core::{line::Revival, time::Timestamp};
-use hookstep_store::{Claim, Delivery, Skipped, Webhook};
+use hookstep_store::{Claim, Delivery, Retry, Skipped, Webhook};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -22,6 +22,16 @@ pub(crate) struct ReplayRange {
     pub created_since: Timestamp,
     /// Excludes its instant. By default, now.
     pub created_before: Option<Timestamp>,
+}
+
+impl ReplayRange {
+    /// Where it begins within the feed.
+    pub(super) fn start(&self, horizon: Timestamp) -> Result<Timestamp> {
+        if self.created_before.is_some_and(|before| before < self.created_since) {
+            return Err(Error::invalid("created_before", "is earlier than the start of the range"));
+        }
+        Ok(self.created_since.max(horizon))
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -56,6 +66,11 @@ impl Webhooks {
         Ok(self.app.store.redeliver(self.org.key, id, delivery, claim).await?)
     }
 
+    /// `attempts` is how many the caller has seen.
+    pub(crate) async fn retry(&self, id: WebhookId, delivery: DeliveryId, attempts: u32) -> Result<Retry> {
+        Ok(self.app.store.retry(self.org.key, id, delivery, attempts).await?)
+    }
+
     pub(crate) async fn skip(&self, id: WebhookId, delivery: DeliveryId, claim: Option<Claim>) -> Result<Delivery> {
         Ok(self.app.store.skip(self.org.key, id, delivery, claim).await?)
     }
@@ -76,10 +91,7 @@ impl Webhooks {
     }
 
     pub(crate) async fn replay(&self, id: WebhookId, range: ReplayRange, claim: Option<Claim>) -> Result<Webhook> {
-        if range.created_before.is_some_and(|before| before < range.created_since) {
-            return Err(Error::invalid("created_before", "is earlier than the start of the range"));
-        }
-        let since = range.created_since.max(self.app.config.horizon());
+        let since = range.start(self.app.config.horizon())?;
         let webhook = self.app.store.replay(self.org.key, id, since, range.created_before, claim).await?;
         self.app.replay_started.notify_one();
         Ok(webhook)

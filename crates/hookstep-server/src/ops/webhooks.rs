@@ -87,7 +87,7 @@ impl Caller {
         self.filter_webhooks(status.map_or(WebhookFilter::All, WebhookFilter::Status), paging).await
     }
 
-    pub(super) async fn filter_webhooks(&self, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
+    pub(crate) async fn filter_webhooks(&self, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
         let org = match self.choice {
             OrgChoice::All => self.require(Permission::ManageWebhooks).map(|()| None)?,
             OrgChoice::One(_) => Some(self.org_for(Permission::ManageWebhooks).await?.key),
@@ -162,14 +162,12 @@ impl Webhooks {
         &self,
         id: WebhookId,
         input: RotateSecret,
-        claim: Claim,
     ) -> Result<WebhookWithSecret> {
-        self.app.store.check_claim(self.org.key, Some(&claim)).await?;
         let given = input.secret.as_deref().and_then(|text| text.parse::<Secret>().ok());
         if given.as_ref() == self.app.store.target(self.org.key, id).await?.secrets.present() {
             return Err(Error::invalid("secret", "is the present secret; give another, or none to have one generated"));
         }
-        self.rotate_secret(id, input, Some(claim)).await
+        self.rotate_secret(id, input, None).await
     }
 
     pub(crate) async fn revoke_previous_secrets(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {

@@ -201,7 +201,12 @@ impl Tx<'_> {
         for (_, doomed, _, is_asked_for) in found.into_iter().filter(|(org, d, ..)| !held.contains(&(*org, d.event_at)))
         {
             if is_asked_for {
-                self.take_back_redeliveries(doomed.webhook, [doomed.id])?;
+                let Doomed { webhook, id, .. } = doomed;
+                match self.change_line(webhook, |tx, line| tx.take_back_redeliveries(webhook, line, [id])) {
+                    // The line's own row is damaged, which must not hold up retention.
+                    Err(crate::Error::NotFound(_)) => {}
+                    other => other?,
+                }
             }
             deliveries.push(doomed);
         }

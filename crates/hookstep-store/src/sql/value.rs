@@ -1,7 +1,7 @@
 //! How Hookstep's types are written to columns. The numbers here are part of the stored format.
 
 use hookstep_core::id::{DeliveryId, OrgId, OrgKey, WebhookKey};
-use hookstep_core::line::{DeliveryStatus, Notice, Status};
+use hookstep_core::line::{DeliveryStatus, Status};
 use hookstep_core::{pace::MaxInFlight, time::Timestamp};
 
 #[derive(Clone, Copy)]
@@ -64,7 +64,10 @@ macro_rules! numbered {
 
 numbered!(Status { Active = 0, PausedByHand = 1, PausedByFailures = 2, Disabled = 3, PausedByDamage = 4 });
 numbered!(DeliveryStatus { Pending = 0, Succeeded = 1, Exhausted = 2, Skipped = 3, Expired = 4 });
-numbered!(Notice { Failing = 0, Recovered = 1, Paused = 2, Disabled = 3, DeliveryExhausted = 4, DeliveriesExpired = 5 });
+numbered!(crate::News {
+    Failing = 0, Recovered = 1, Paused = 2, Disabled = 3, DeliveriesExpired = 5, Resumed = 6, PausedByHand = 7,
+    StillPaused = 8, PausedByDamage = 9
+});
 numbered!(crate::ErrorCode { Dns = 1, AddressRefused = 2, Connect = 3, Tls = 4, Timeout = 5, ConnectionClosed = 6, InvalidRequest = 7 });
 
 impl<T: Integer> From<T> for Value<'_> {

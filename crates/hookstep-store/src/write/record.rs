@@ -55,8 +55,17 @@ pub(super) fn apply(
             .filter(|r| r.attempt.number > MAX_LOGGED)
             .map(|r| params![r.parcel.id, r.attempt.number - MAX_LOGGED]),
     )?;
+    logged.retain(|record| record.attempted.kind == Kind::Redelivery);
     tx.sql.execute_each(
         "DELETE FROM redeliveries WHERE key = (SELECT min(key) FROM redeliveries WHERE webhook = ?1 AND delivery = ?2)",
-        logged.iter().filter(|r| r.attempted.kind == Kind::Redelivery).map(|r| params![r.webhook, r.parcel.id]),
-    )
+        logged.iter().map(|r| params![r.webhook, r.parcel.id]),
+    )?;
+    for record in logged {
+        // A skip may have taken this one back while it was in flight, and the line has then counted it off twice.
+        if let Some(open) = lines.get_mut(record.webhook).filter(|open| open.line.revision != record.attempted.revision)
+        {
+            open.line.redeliveries = tx.count_redeliveries(record.webhook)?;
+        }
+    }
+    Ok(())
 }

@@ -4,10 +4,11 @@
 //! origin.
 
 use super::append::{Appender, RouteCache};
-use crate::{Attempt, Change, Draft, Error, Record, Result, lines::Lines, sql::params, tx::Tx};
+use crate::{Attempt, Change, Draft, Error, News, Record, Result, lines::Lines, sql::params, tx::Tx};
+use hookstep_core::destination::Destination;
 use hookstep_core::event::{Data, Object};
 use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
-use hookstep_core::{destination::Destination, line::Notice};
+use hookstep_core::line::{Line, Notice, Status};
 use serde_json::Map;
 
 /// A notice to raise about a webhook.
@@ -77,8 +78,8 @@ impl<'a> Report<'a> {
             Cause::Expiry { count } => (String::new(), None, Some(count)),
             Cause::Damage(damage) => (damage.to_owned(), Some(damage.to_owned()), None),
         };
-        if self.notice != Notice::DeliveryExhausted {
-            tx.queue_mail(self.webhook, self.notice, &last_answer, count.unwrap_or(0))?;
+        if let Some(news) = self.news(lines.get(self.webhook)) {
+            tx.queue_mail(self.webhook, news, &last_answer, count.unwrap_or(0))?;
         }
         let reported = Reported { notice: self.notice, webhook: id, org: org_id, org_name, last_error, count };
         tx.changes.push(Change::Reported(Box::new(reported)));
@@ -88,6 +89,23 @@ impl<'a> Report<'a> {
         webhooks.retain(|&webhook| webhook != self.webhook);
         lines.load(tx, webhooks.iter().copied())?;
         appender.append(tx, lines, org, draft, &webhooks).map(drop)
+    }
+
+    /// What admins are mailed, given the line as the attempt left it.
+    fn news(&self, line: Option<&Line>) -> Option<News> {
+        Some(match self.notice {
+            // A request that was in flight at a pause may be the one that makes it failing.
+            Notice::Failing if line.is_some_and(|line| line.status == Status::PausedByHand) => News::PausedByHand,
+            Notice::Failing if line.is_some_and(|line| line.status == Status::Disabled) => return None,
+            Notice::Failing => News::Failing,
+            Notice::Recovered if line.is_some_and(|line| line.status != Status::Active) => News::StillPaused,
+            Notice::Recovered => News::Recovered,
+            Notice::Paused if matches!(self.cause, Cause::Damage(_)) => News::PausedByDamage,
+            Notice::Paused => News::Paused,
+            Notice::Disabled => News::Disabled,
+            Notice::DeliveriesExpired => News::DeliveriesExpired,
+            Notice::DeliveryExhausted => return None,
+        })
     }
 
     fn draft(&self, Subject { id, url, description, .. }: &Subject) -> Draft {

@@ -48,5 +48,5 @@ async fn list(on: OnWebhook, Query(filter): Query<Filter>, place: Place) -> Resu
     };
     let query = DeliveryQuery { status: filter.status, event_id, paging: place.paging() };
     let page = webhooks.deliveries(webhook.id, query).await?;
-    show(List { frame, webhook, filter, faults, pager: place.pager(&page), deliveries: page.data })
+    show(List { frame, webhook, filter, faults, pager: place.pager(&page)?, deliveries: page.data })
 }

@@ -1,16 +1,17 @@
-//! One delivery: its body and its attempts, and redelivering or skipping it.
+//! One delivery: its body and its attempts, and retrying, redelivering or skipping it.
 
-use crate::console::frame::{Confirm, Done, Frame};
+use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::params::{Path, Query};
 use crate::console::words::{AboutAttempt, AboutNumber, AboutStatus, AboutTime, AboutWebhook, Excerpt};
-use crate::console::{Result, Routes, on_webhook::OnWebhook, show};
+use crate::console::{Failure, Result, Routes, done::Done, form::Form, frame::Frame, on_webhook::OnWebhook, show};
 use askama::Template;
+use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-use hookstep_core::id::DeliveryId;
 use hookstep_core::line::{DeliveryStatus, Status};
-use hookstep_store::{Delivery, Webhook};
+use hookstep_core::{access::Permission, id::DeliveryId};
+use hookstep_store::{Delivery, Retry, Webhook};
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
@@ -18,7 +19,8 @@ pub(super) fn routes() -> Routes {
         .route("/console/orgs/{org}/webhooks/{webhook}/deliveries/{delivery}", get(details))
         .route("/console/orgs/{org}/webhooks/{webhook}/deliveries/{delivery}/body", get(download))
         .route("/console/orgs/{org}/webhooks/{webhook}/deliveries/{delivery}/redeliver", post(redeliver))
-        .route("/console/orgs/{org}/webhooks/{webhook}/deliveries/{delivery}/skip", get(ask_to_skip).post(skip))
+        .route("/console/orgs/{org}/webhooks/{webhook}/deliveries/{delivery}/skip", get(skip).post(skip))
+        .route("/console/orgs/{org}/webhooks/{webhook}/deliveries/{delivery}/retry", post(retry))
 }
 
 #[derive(Deserialize)]
@@ -46,6 +48,9 @@ struct Details {
     webhook: Webhook,
     delivery: Delivery,
     body: Excerpt,
+    /// Whether its event has a page.
+    is_in_feed: bool,
+    may_erase: bool,
 }
 
 impl Details {
@@ -57,15 +62,27 @@ impl Details {
         self.is_pending() && self.delivery.position != self.webhook.state.line.head
     }
 
-    fn may_change(&self) -> bool {
-        self.is_pending() || self.webhook.state.line.redeliveries > 0
+    /// Why nothing is sent, if the webhook is not active.
+    fn stop(&self) -> Option<&'static str> {
+        Some(match self.webhook.state.line.status {
+            Status::Active => return None,
+            Status::PausedByHand => "An admin has paused the webhook.",
+            Status::PausedByFailures => "The webhook is paused after too many failures in a row.",
+            Status::PausedByDamage => "The webhook has stopped at damage in the store.",
+            Status::Disabled => "The webhook is disabled, because the receiver answered 410 Gone.",
+        })
+    }
+
+    fn may_send(&self) -> bool {
+        !self.waits_its_turn() && !matches!(self.webhook.state.line.status, Status::Disabled | Status::PausedByDamage)
     }
 }
 
-async fn details(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Path(path): Path<InPath>) -> Result {
-    let delivery = webhooks.delivery(webhook.id, path.delivery).await?;
+async fn details(OnWebhook { caller, frame, webhooks, webhook }: OnWebhook, Path(path): Path<InPath>) -> Result {
+    let (delivery, may_erase) = (webhooks.delivery(webhook.id, path.delivery).await?, caller.may(Permission::Erase));
     let body = Excerpt::of(&webhooks.delivery_body(webhook.id, &delivery).await?);
-    show(Details { frame, webhook, delivery, body })
+    let is_in_feed = caller.feed().await?.keeps(delivery.event_id).await?;
+    show(Details { frame, webhook, delivery, body, is_in_feed, may_erase })
 }
 
 async fn download(OnWebhook { webhooks, webhook, .. }: OnWebhook, Path(path): Path<InPath>) -> Result {
@@ -80,21 +97,41 @@ async fn redeliver(on: OnWebhook, Path(path): Path<InPath>, Query(origin): Query
     Ok(Done::Redelivering.at(&origin.path(&on.webhook, path.delivery)))
 }
 
-async fn ask_to_skip(on: OnWebhook, Path(path): Path<InPath>, Query(origin): Query<Origin>) -> Result {
-    let delivery = on.webhooks.delivery(on.webhook.id, path.delivery).await?;
-    let consequence = "The receiver will not get this event, and the line moves on without it. \
-        You can still redeliver it later, out of order.";
-    show(Confirm {
-        frame: on.frame,
-        question: format!("Skip delivery #{}?", delivery.position),
-        subject: format!("{} · {}", delivery.event_type, delivery.event_id),
-        consequence: consequence.into(),
-        button: "Skip delivery",
-        back: origin.path(&on.webhook, delivery.id),
-    })
+#[derive(Deserialize)]
+struct Seen {
+    attempts: u32,
 }
 
-async fn skip(on: OnWebhook, Path(path): Path<InPath>, Query(origin): Query<Origin>) -> Result {
-    on.webhooks.skip(on.webhook.id, path.delivery, None).await?;
-    Ok(Done::Skipped.at(&origin.path(&on.webhook, path.delivery)))
+async fn retry(
+    on: OnWebhook,
+    Path(path): Path<InPath>,
+    Query(origin): Query<Origin>,
+    Form(seen, _): Form<Seen>,
+) -> Result {
+    let done = match on.webhooks.retry(on.webhook.id, path.delivery, seen.attempts).await? {
+        Retry::Due => Done::Retrying,
+        Retry::Overtaken => Done::NotRetried,
+    };
+    Ok(done.at(&origin.path(&on.webhook, path.delivery)))
+}
+
+async fn skip(on: OnWebhook, Path(path): Path<InPath>, Query(origin): Query<Origin>, answer: Answer) -> Result {
+    let OnWebhook { frame, webhooks, webhook, .. } = on;
+    let Delivery { id, position, status, event_type, event_id, .. } =
+        webhooks.delivery(webhook.id, path.delivery).await?;
+    if status != DeliveryStatus::Pending {
+        let cause = format_args!("Delivery #{position} has left the line. Its status is {}.", status.badge().label);
+        return Err(Failure::titled(StatusCode::CONFLICT, "Nothing to skip", cause));
+    }
+    let subject = Subject { name: format!("{event_type} to {}", webhook.name()), detail: Some(event_id.to_string()) };
+    let (question, back) = (format!("Skip delivery #{position}?"), origin.path(&webhook, id));
+    if let Some(confirm) = Confirm::new(frame, question, subject, "Skip delivery", &back).unless(&answer) {
+        return confirm.ask(
+            format!("1 delivery of the {} waiting will be skipped.", webhook.pending.max(1).grouped()),
+            "The receiver will not get this event, and the line moves on without it. \
+             You can still redeliver it later, out of order.",
+        );
+    }
+    webhooks.skip(webhook.id, id, None).await?;
+    Ok(Done::Skipped.at(&back))
 }

@@ -1,15 +1,15 @@
 //! Erasing an event, or every event about its object.
 
-use crate::console::frame::{Confirm, Done, Section};
+use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::params::{Path, Query};
-use crate::console::{Result, Routes, show, visitor::Visitor};
+use crate::console::{Failure, Result, Routes, done::Done, frame::Section, visitor::Visitor, words::AboutNumber};
 use crate::ops::Erase;
-use axum::routing::get;
+use axum::{http::StatusCode, routing::get};
 use hookstep_core::{event::Object, id::EventId, text::Name};
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().route("/console/orgs/{org}/events/{event}/erase", get(ask_to_erase).post(erase))
+    Routes::new().route("/console/orgs/{org}/events/{event}/erase", get(erase).post(erase))
 }
 
 #[derive(Deserialize)]
@@ -35,23 +35,37 @@ pub(super) fn about(object: &Object) -> String {
     serde_html_form::to_string(object).unwrap_or_default()
 }
 
-async fn ask_to_erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<About>) -> Result {
-    let frame = visitor.frame(Section::Feed).await?;
-    visitor.caller.eraser().await?;
-    let (question, subject, button) = match about.object() {
-        Some(Object { r#type, id }) => ("Erase every event about this object?", format!("{type} {id}"), "Erase events"),
-        None => ("Erase this event?", path.event.to_string(), "Erase event"),
-    };
-    let consequence = "The data, the deliveries and the receivers’ logged answers are removed for good, and what still \
-        waits is never sent. Receivers keep what they already have.";
-    let back = format!("{}/events/{}", frame.org_path, path.event);
-    show(Confirm { frame, question: question.into(), subject, consequence: consequence.into(), button, back })
-}
-
-async fn erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<About>) -> Result {
+async fn erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<About>, answer: Answer) -> Result {
     let (frame, object) = (visitor.frame(Section::Feed).await?, about.object());
-    let done = if object.is_some() { Done::ErasedMany } else { Done::Erased };
-    let input = Erase { event_id: object.is_none().then_some(path.event), object };
-    visitor.caller.eraser().await?.erase(input, None).await?;
-    Ok(done.at(&format!("{}/events", frame.org_path)))
+    let (eraser, feed) = (visitor.caller.eraser().await?, format!("{}/events", frame.org_path));
+    let input = || Erase { event_id: object.is_none().then_some(path.event), object: object.clone() };
+    // The address names the subject for good, so no change can call for a second question.
+    if answer.is_given() {
+        return Ok(match eraser.erase(input(), None).await?.erased {
+            0 => Done::NothingErased.at(&feed),
+            _ if object.is_some() => Done::ErasedMany.at(&feed),
+            _ => Done::Erased.at(&feed),
+        });
+    }
+    let found = eraser.erasable(input()).await?;
+    let Some(event_type) = found.event_type else {
+        return Err(Failure::titled(
+            StatusCode::NOT_FOUND,
+            "Nothing to erase",
+            "It was erased before, or has expired.",
+        ));
+    };
+    let (question, name, detail, button) = match object {
+        Some(Object { r#type, id }) => {
+            ("Erase every event about this object?", format!("{type} {id}"), None, "Erase events")
+        }
+        None => ("Erase this event?", event_type.to_string(), Some(path.event.to_string()), "Erase event"),
+    };
+    let (events, deliveries) =
+        (found.events.counted("event", "events"), found.deliveries.counted("delivery", "deliveries"));
+    Confirm::new(frame, question, Subject { name, detail }, button, &feed).ask(
+        format!("{events} and {deliveries} will be erased, with {} yet to be sent.", found.pending.grouped()),
+        "The data, the deliveries and the receivers’ logged answers are removed for good. \
+         Receivers keep what they already have.",
+    )
 }

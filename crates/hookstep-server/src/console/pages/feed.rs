@@ -67,7 +67,7 @@ async fn list(visitor: Visitor, Query(filter): Query<Filter>, place: Place) -> R
         return send_back(List { frame, filter, faults, events: Vec::new(), pager: Pager::default() });
     };
     let page = feed.recent(query).await?;
-    show(List { frame, filter, faults, pager: place.pager(&page), events: page.data })
+    show(List { frame, filter, faults, pager: place.pager(&page)?, events: page.data })
 }
 
 #[derive(Deserialize)]

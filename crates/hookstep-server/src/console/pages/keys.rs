@@ -1,14 +1,15 @@
 //! An organisation's API keys: listing, making and revoking them.
 
-use crate::console::form::{Faults, Form, filled, send_back};
-use crate::console::frame::{Confirm, Done, Frame, Section};
+use crate::console::confirm::{Answer, Confirm, Subject};
+use crate::console::form::{Faults, Form, send_back};
+use crate::console::frame::{Frame, Section};
 use crate::console::params::{Pager, Path, Place};
-use crate::console::words::AboutTime;
-use crate::console::{Result, Routes, show, visitor::Visitor};
-use crate::ops::{CreateApiKey, Error};
+use crate::console::words::{AboutNumber, AboutTime};
+use crate::console::{Result, Routes, done::Done, show, visitor::Visitor};
+use crate::ops::CreateApiKey;
 use askama::Template;
 use axum::routing::get;
-use hookstep_core::access::{Role, Scope};
+use hookstep_core::access::{Grant, Role, Scope};
 use hookstep_core::{id::ApiKeyId, text::Name};
 use hookstep_store::ApiKey;
 use serde::Deserialize;
@@ -17,7 +18,7 @@ pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/console/orgs/{org}/keys", get(list))
         .route("/console/orgs/{org}/keys/new", get(ask_to_make).post(make))
-        .route("/console/orgs/{org}/keys/{key}/revoke", get(ask_to_revoke).post(revoke))
+        .route("/console/orgs/{org}/keys/{key}/revoke", get(revoke).post(revoke))
 }
 
 #[derive(Template)]
@@ -31,7 +32,7 @@ struct List {
 async fn list(visitor: Visitor, place: Place) -> Result {
     let frame = visitor.frame(Section::Keys).await?;
     let page = visitor.caller.api_keys().await?.list(place.paging()).await?;
-    show(List { frame, pager: place.pager(&page), keys: page.data })
+    show(List { frame, pager: place.pager(&page)?, keys: page.data })
 }
 
 #[derive(Default, Deserialize)]
@@ -41,6 +42,25 @@ struct Fields {
     role: Option<Role>,
     scopes: Vec<Scope>,
     all_orgs: bool,
+}
+
+impl Fields {
+    /// Refuses a scope that would open nothing, which the API takes.
+    fn check(&self, faults: &mut Faults) -> Option<CreateApiKey> {
+        let name = faults.optional("name", &self.name, Name::try_from);
+        let grant =
+            Grant { role: self.role.unwrap_or(Role::Member), scopes: self.scopes.clone(), all_orgs: self.all_orgs };
+        match grant.scopes.iter().find(|scope| !grant.allows(scope.permission())) {
+            Some(idle @ (Scope::OrgsManage | Scope::MetricsRead)) => {
+                faults.add("", format_args!("the scope `{idle}` does nothing unless the key is for all organisations"));
+            }
+            Some(idle) => faults.add("", format_args!("the scope `{idle}` does nothing without the role Admin")),
+            None if grant.scopes.is_empty() => faults.add("", "choose at least one scope"),
+            None => {}
+        }
+        let Grant { role, scopes, all_orgs } = grant;
+        faults.is_empty().then_some(CreateApiKey { role, scopes, name: name?, all_orgs: Some(all_orgs) })
+    }
 }
 
 #[derive(Template)]
@@ -85,20 +105,11 @@ async fn ask_to_make(visitor: Visitor) -> Result {
     show(Make::new(&visitor, Fields::default()).await?)
 }
 
-async fn make(visitor: Visitor, Form(fields, claim): Form<Fields>) -> Result {
+async fn make(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
     let mut page = Make::new(&visitor, fields).await?;
-    let Fields { name, role, scopes, all_orgs } = &page.fields;
-    if let Some(name) = page.faults.check("name", filled(name).map(|name| Name::try_from(name.to_owned())).transpose())
-    {
-        let input = CreateApiKey {
-            role: role.unwrap_or(Role::Member),
-            scopes: scopes.clone(),
-            name,
-            all_orgs: Some(*all_orgs),
-        };
-        match visitor.caller.api_keys().await?.create(input, Some(claim)).await {
+    if let Some(input) = page.fields.check(&mut page.faults) {
+        match visitor.caller.api_keys().await?.create(input, None).await {
             Ok(made) => return show(Made { frame: page.frame, key: made.key }),
-            Err(Error::Invalid { .. }) if scopes.is_empty() => page.faults.add("", "choose at least one scope"),
             Err(error) => page.faults.note(error)?,
         }
     }
@@ -110,21 +121,17 @@ struct InPath {
     key: ApiKeyId,
 }
 
-async fn ask_to_revoke(visitor: Visitor, Path(path): Path<InPath>) -> Result {
-    let frame = visitor.frame(Section::Keys).await?;
-    visitor.caller.api_keys().await?;
-    show(Confirm {
-        question: "Revoke this key?".into(),
-        subject: path.key.to_string(),
-        consequence: "Calls with it fail from now on, and whoever signed in with it is signed out.".into(),
-        button: "Revoke key",
-        back: format!("{}/keys", frame.org_path),
-        frame,
-    })
-}
-
-async fn revoke(visitor: Visitor, Path(path): Path<InPath>) -> Result {
-    let frame = visitor.frame(Section::Keys).await?;
-    visitor.caller.api_keys().await?.revoke(path.key).await?;
-    Ok(Done::KeyRevoked.at(&format!("{}/keys", frame.org_path)))
+async fn revoke(visitor: Visitor, Path(path): Path<InPath>, answer: Answer) -> Result {
+    let (frame, keys) = (visitor.frame(Section::Keys).await?, visitor.caller.api_keys().await?);
+    let ((key, signed_in), list) = (keys.get_in_use(path.key).await?, format!("{}/keys", frame.org_path));
+    let scopes = Vec::from_iter(key.grant.scopes.iter().map(Scope::to_string)).join(", ");
+    let subject =
+        Subject { name: key.name.unwrap_or("Unnamed".into()), detail: Some(format!("{} · {scopes}", key.id)) };
+    if let Some(confirm) = Confirm::new(frame, "Revoke this key?", subject, "Revoke key", &list).unless(&answer) {
+        let warning = key.grant.all_orgs.then_some("This key serves every organisation, not only this one.");
+        let extent = format!("{} to this console will end.", signed_in.counted("sign-in", "sign-ins"));
+        return confirm.warning(warning).ask(extent, "Every call with it fails from now on. This cannot be undone.");
+    }
+    keys.revoke(path.key).await?;
+    Ok(Done::KeyRevoked.at(&list))
 }

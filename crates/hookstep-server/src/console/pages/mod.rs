@@ -5,9 +5,11 @@ mod catalog;
 mod deliveries;
 mod delivery;
 mod erasure;
+mod event_type;
 mod feed;
 mod home;
 mod keys;
+mod link;
 mod orgs;
 mod pausing;
 mod reference;
@@ -19,6 +21,9 @@ mod webhook;
 mod webhooks;
 
 use super::Routes;
+use crate::ops::App;
+use axum::routing::MethodRouter;
+use std::sync::Arc;
 
 const PAGES: &[fn() -> Routes] = &[
     attention::routes,
@@ -26,9 +31,11 @@ const PAGES: &[fn() -> Routes] = &[
     deliveries::routes,
     delivery::routes,
     erasure::routes,
+    event_type::routes,
     feed::routes,
     home::routes,
     keys::routes,
+    link::routes,
     orgs::routes,
     pausing::routes,
     reference::routes,
@@ -42,4 +49,11 @@ const PAGES: &[fn() -> Routes] = &[
 
 pub(super) fn routes() -> Routes {
     PAGES.iter().fold(Routes::new(), |all, routes| all.merge(routes()))
+}
+
+/// For pages about the whole server, which keep the organisation that was chosen, if there is one.
+fn with_or_without_org(pages: impl IntoIterator<Item = (&'static str, MethodRouter<Arc<App>>)>) -> Routes {
+    pages.into_iter().fold(Routes::new(), |routes, (path, page)| {
+        routes.route(&format!("/console/{path}"), page.clone()).route(&format!("/console/orgs/{{org}}/{path}"), page)
+    })
 }

@@ -1,10 +1,12 @@
 //! The operator's organisations: listing, adding, editing and deleting them.
 
+use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::form::{Faults, Form, filled, items, send_back};
-use crate::console::frame::{Confirm, Done, Frame, Section};
+use crate::console::frame::{Frame, Section};
+use crate::console::opened::{Editable, Opened, Part, ask_again};
 use crate::console::params::{Pager, Path, Place};
-use crate::console::words::AboutTime;
-use crate::console::{Result, Routes, show, visitor::Visitor};
+use crate::console::words::{AboutNumber, AboutTime};
+use crate::console::{Result, Routes, done::Done, show, visitor::Visitor};
 use crate::ops::{CreateOrg, Emails, Networks, UpdateOrg};
 use askama::Template;
 use axum::routing::get;
@@ -17,7 +19,7 @@ pub(super) fn routes() -> Routes {
         .route("/console/orgs", get(list))
         .route("/console/new-org", get(ask_to_add).post(add))
         .route("/console/orgs/{org}/edit", get(ask_to_edit).post(edit))
-        .route("/console/orgs/{org}/delete", get(ask_to_delete).post(delete))
+        .route("/console/orgs/{org}/delete", get(delete).post(delete))
 }
 
 #[derive(Template)]
@@ -31,7 +33,7 @@ struct List {
 async fn list(visitor: Visitor, place: Place) -> Result {
     let frame = visitor.frame(Section::Orgs).await?;
     let page = visitor.caller.orgs().await?.list(place.paging()).await?;
-    show(List { frame, pager: place.pager(&page), orgs: page.data })
+    show(List { frame, pager: place.pager(&page)?, orgs: page.data })
 }
 
 #[derive(Default, Deserialize)]
@@ -41,6 +43,27 @@ struct Fields {
     slug: String,
     admin_emails: String,
     allowed_networks: String,
+}
+
+const NAME: Part<Fields> = Part {
+    label: "Name",
+    // A field of one line drops line breaks.
+    read: |form| form.name.trim().replace(['\r', '\n'], ""),
+    copy: |form, from| form.name.clone_from(&from.name),
+};
+const EMAILS: Part<Fields> = Part {
+    label: "Admins’ addresses",
+    read: |form| Vec::from_iter(items(&form.admin_emails)).join(", "),
+    copy: |form, from| form.admin_emails.clone_from(&from.admin_emails),
+};
+const NETWORKS: Part<Fields> = Part {
+    label: "Allowed networks",
+    read: |form| Vec::from_iter(items(&form.allowed_networks)).join(", "),
+    copy: |form, from| form.allowed_networks.clone_from(&from.allowed_networks),
+};
+
+impl Editable for Fields {
+    const PARTS: &'static [Part<Self>] = &[NAME, EMAILS, NETWORKS];
 }
 
 impl Fields {
@@ -76,55 +99,77 @@ struct Settings {
     is_new: bool,
     fields: Fields,
     faults: Faults,
+    opened: Opened,
 }
 
 async fn ask_to_add(visitor: Visitor) -> Result {
     let frame = visitor.frame(Section::Orgs).await?;
     visitor.caller.orgs().await?;
-    show(Settings { frame, is_new: true, fields: Fields::default(), faults: Faults::default() })
+    show(Settings {
+        frame,
+        is_new: true,
+        fields: Fields::default(),
+        faults: Faults::default(),
+        opened: Opened::default(),
+    })
 }
 
-async fn add(visitor: Visitor, Form(fields, claim): Form<Fields>) -> Result {
+async fn add(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
     let (frame, mut faults) = (visitor.frame(Section::Orgs).await?, Faults::default());
     let orgs = visitor.caller.orgs().await?;
     if let Some(input) = fields.check(&mut faults) {
-        match orgs.create(input, Some(claim)).await {
+        match orgs.create(input, None).await {
             Ok(org) => return Ok(Done::OrgAdded.at(&format!("/console/orgs/{}/webhooks", org.id.0))),
             Err(error) => faults.note(error)?,
         }
     }
-    send_back(Settings { frame, is_new: true, fields, faults })
+    send_back(Settings { frame, is_new: true, fields, faults, opened: Opened::default() })
 }
 
 async fn ask_to_edit(visitor: Visitor, Path(org): Path<OrgRef>) -> Result {
     let frame = visitor.frame(Section::Orgs).await?;
-    let org = visitor.caller.orgs().await?.get(org).await?;
-    show(Settings { frame, is_new: false, fields: Fields::of(&org), faults: Faults::default() })
+    let fields = Fields::of(&visitor.caller.orgs().await?.get(org).await?);
+    show(Settings { frame, is_new: false, opened: Opened::editing(&fields), fields, faults: Faults::default() })
 }
 
-async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(fields, _): Form<Fields>) -> Result {
-    let (frame, mut faults) = (visitor.frame(Section::Orgs).await?, Faults::default());
-    let orgs = visitor.caller.orgs().await?;
-    let Some(CreateOrg { name, admin_emails, allowed_networks, .. }) = fields.check(&mut faults) else {
-        return send_back(Settings { frame, is_new: false, fields, faults });
+async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(mut fields, stamp): Form<Fields>) -> Result {
+    let (frame, orgs) = (visitor.frame(Section::Orgs).await?, visitor.caller.orgs().await?);
+    let stored = Fields::of(&orgs.get(org.clone()).await?);
+    let (mut opened, mut faults) = (Opened::editing(&stored), Faults::default());
+    opened.merge(&stamp, &mut fields, &stored);
+    if opened.has_changed() {
+        return ask_again(Settings { frame, is_new: false, fields, faults, opened });
+    }
+    let Some(new) = fields.check(&mut faults) else {
+        return send_back(Settings { frame, is_new: false, fields, faults, opened });
     };
-    orgs.update(org, UpdateOrg { name: Some(name), admin_emails, allowed_networks }).await?;
+    let update = UpdateOrg {
+        name: NAME.differs(&fields, &stored).then_some(new.name),
+        admin_emails: new.admin_emails.filter(|_| EMAILS.differs(&fields, &stored)),
+        allowed_networks: new.allowed_networks.filter(|_| NETWORKS.differs(&fields, &stored)),
+    };
+    orgs.update(org, update).await?;
     Ok(Done::Saved.at("/console/orgs"))
 }
 
-async fn ask_to_delete(visitor: Visitor, Path(org): Path<OrgRef>) -> Result {
-    let frame = visitor.frame(Section::Orgs).await?;
-    show(Confirm {
-        question: "Delete this organisation?".into(),
-        subject: visitor.caller.orgs().await?.get(org).await?.name,
-        consequence: "Its webhooks, API keys, events and deliveries are erased. This cannot be undone.".into(),
-        button: "Delete organisation",
-        back: format!("{}/edit", frame.org_path),
-        frame,
-    })
-}
-
-async fn delete(visitor: Visitor, Path(org): Path<OrgRef>) -> Result {
-    visitor.caller.orgs().await?.delete(org).await?;
+async fn delete(visitor: Visitor, Path(name): Path<OrgRef>, answer: Answer) -> Result {
+    let (frame, orgs) = (visitor.frame(Section::Orgs).await?, visitor.caller.orgs().await?);
+    let (org, back) = (orgs.get(name.clone()).await?, format!("{}/edit", frame.org_path));
+    let subject =
+        Subject { name: org.name.clone(), detail: Some(format!("Id {}, added {}", org.id.0, org.created_at.utc())) };
+    if let Some(confirm) =
+        Confirm::new(frame, "Delete this organisation?", subject, "Delete organisation", &back).unless(&answer)
+    {
+        let held = orgs.holdings(&org).await?;
+        let extent = format!(
+            "It has {}, {} and {}, with {}.",
+            held.webhooks.counted("webhook", "webhooks"),
+            held.api_keys.counted("API key", "API keys"),
+            held.events.counted("event", "events"),
+            held.pending.counted("delivery waiting", "deliveries waiting"),
+        );
+        return confirm.ask(extent, "All of that is erased. This cannot be undone.");
+    }
+    orgs.delete(name).await?;
     Ok(Done::OrgDeleted.at("/console/orgs"))
 }

@@ -1,13 +1,14 @@
 //! Pausing a webhook, and resuming it with or without the deliveries that it gave up on.
 
-use crate::console::frame::{Done, Frame};
+use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
-use crate::console::{Result, Routes, form::Form, on_webhook::OnWebhook, show};
+use crate::console::{Result, Routes, done::Done, form::Form, frame::Frame, on_webhook::OnWebhook, show};
 use crate::ops::Resume;
 use askama::Template;
 use axum::routing::{get, post};
-use hookstep_core::line::DeliveryStatus;
-use hookstep_store::{Delivery, DeliveryQuery, Page, Paging, Webhook};
+use hookstep_core::line::{DeliveryStatus, Revival};
+use hookstep_store::{Count, Delivery, DeliveryQuery, Page, Paging, Webhook};
+use serde::Deserialize;
 
 const MAX_EXHAUSTED_SHOWN: usize = 5;
 
@@ -22,21 +23,70 @@ async fn pause(OnWebhook { webhooks, webhook, .. }: OnWebhook) -> Result {
     Ok(Done::Paused.at(&webhook.path()))
 }
 
+#[derive(Default, Deserialize)]
+struct Fields {
+    #[serde(default, deserialize_with = "serde_html_form::de::empty_as_none")]
+    redeliver_exhausted: Option<bool>,
+}
+
 #[derive(Template)]
 #[template(path = "resume.html")]
 struct AskToResume {
     frame: Frame,
     webhook: Webhook,
+    /// The newest few.
     exhausted: Page<Delivery>,
+    since_last_success: Count,
+    all_exhausted: Count,
+    fields: Fields,
+    opened: Opened,
 }
 
-async fn ask_to_resume(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook) -> Result {
-    let paging = Paging { limit: MAX_EXHAUSTED_SHOWN, cursor: None };
-    let query = DeliveryQuery { status: Some(DeliveryStatus::Exhausted), event_id: None, paging };
-    show(AskToResume { frame, exhausted: webhooks.deliveries(webhook.id, query).await?, webhook })
+impl AskToResume {
+    async fn new(
+        OnWebhook { frame, webhooks, webhook, .. }: OnWebhook,
+        fields: Fields,
+        opened: Opened,
+    ) -> Result<Self> {
+        let paging = Paging { limit: MAX_EXHAUSTED_SHOWN, cursor: None };
+        let query = DeliveryQuery { status: Some(DeliveryStatus::Exhausted), event_id: None, paging };
+        Ok(Self {
+            exhausted: webhooks.deliveries(webhook.id, query).await?,
+            since_last_success: webhooks.count_revived(webhook.id, Revival::SinceLastSuccess).await?,
+            all_exhausted: webhooks.count_revived(webhook.id, Revival::All).await?,
+            frame,
+            webhook,
+            fields,
+            opened,
+        })
+    }
+
+    /// How many deliveries a resume sends, with these exhausted ones.
+    fn total(&self, revived: Count) -> String {
+        let pending = self.webhook.pending.unsigned_abs() as usize;
+        let total = match revived {
+            Count::Exactly(count) => Count::Exactly(count + pending),
+            Count::MoreThan(count) => Count::MoreThan(count + pending),
+        };
+        format!("Sends {} in all.", total.counted("delivery", "deliveries"))
+    }
 }
 
-async fn resume(OnWebhook { webhooks, webhook, .. }: OnWebhook, Form(input, _): Form<Resume>) -> Result {
-    webhooks.resume(webhook.id, input, None).await?;
-    Ok(Done::Resumed.at(&webhook.path()))
+fn opened_on(webhook: &Webhook) -> Opened {
+    Opened::on([Fact::shown("URL", &webhook.url), Fact::shown("Status", webhook.badge().label)])
+}
+
+async fn ask_to_resume(on: OnWebhook) -> Result {
+    let opened = opened_on(&on.webhook);
+    show(AskToResume::new(on, Fields::default(), opened).await?)
+}
+
+async fn resume(on: OnWebhook, Form(fields, stamp): Form<Fields>) -> Result {
+    let mut opened = opened_on(&on.webhook);
+    opened.compare(&stamp);
+    if opened.has_changed() {
+        return ask_again(AskToResume::new(on, fields, opened).await?);
+    }
+    on.webhooks.resume(on.webhook.id, Resume { redeliver_exhausted: fields.redeliver_exhausted }, None).await?;
+    Ok(Done::Resumed.at(&on.webhook.path()))
 }

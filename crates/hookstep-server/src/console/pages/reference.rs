@@ -1,23 +1,28 @@
 //! The API reference, read off the OpenAPI document.
 
 use crate::console::frame::{Frame, Section};
-use crate::console::{Result, Routes, show, visitor::Visitor};
+use crate::console::{Result, Routes, indent::indented, show, visitor::Visitor};
+use crate::ops::App;
 use askama::Template;
-use axum::routing::get;
+use axum::{extract::State, routing::get};
 use serde_json::Value;
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
-static DOCUMENT: LazyLock<Value> = LazyLock::new(|| serde_json::to_value(crate::api::document()).unwrap_or_default());
+static DOCUMENT: OnceLock<Value> = OnceLock::new();
 
 pub(super) fn routes() -> Routes {
-    Routes::new().route("/console/api", get(reference))
+    super::with_or_without_org([("api", get(reference))])
 }
 
 #[derive(Template)]
 #[template(path = "reference.html")]
 struct Reference {
     frame: Frame,
+    base_url: &'static str,
     by_tag: BTreeMap<&'static str, Vec<Operation>>,
+    /// Each with its status and its cause.
+    codes: Vec<(u64, &'static str, &'static str)>,
 }
 
 struct Operation {
@@ -25,6 +30,8 @@ struct Operation {
     path: &'static str,
     summary: &'static str,
     description: &'static str,
+    /// A command for a shell.
+    call: String,
     tables: Vec<Table>,
 }
 
@@ -32,6 +39,7 @@ struct Operation {
 struct Table {
     title: String,
     members: Vec<Member>,
+    example: Option<String>,
 }
 
 struct Member {
@@ -41,34 +49,68 @@ struct Member {
     description: &'static str,
 }
 
-async fn reference(visitor: Visitor) -> Result {
+async fn reference(visitor: Visitor, State(app): State<Arc<App>>) -> Result {
+    let document =
+        DOCUMENT.get_or_init(|| serde_json::to_value(crate::api::document(&app.config.public_url)).unwrap_or_default());
+    let base_url = text(&document["servers"][0]["url"]);
+    let org = visitor.org.as_ref().filter(|_| visitor.caller.serves_all_orgs()).map(|org| org.id.0.to_string());
+    let org = org.or(visitor.caller.serves_all_orgs().then(|| "$ORG".into()));
     let mut by_tag: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (path, item) in entries(&DOCUMENT["paths"]) {
+    for (path, item) in entries(&document["paths"]) {
         for (method, operation) in entries(item) {
-            by_tag.entry(text(&operation["tags"][0])).or_default().push(Operation::read(method, path, operation));
+            let call = call(method, &format!("{base_url}{path}"), operation, org.as_deref());
+            by_tag.entry(text(&operation["tags"][0])).or_default().push(Operation::read(method, path, operation, call));
         }
     }
-    show(Reference { frame: visitor.frame(Section::Reference).await?, by_tag })
+    let refusals =
+        entries(&document["components"]["responses"]["Refusal"]["content"]["application/problem+json"]["examples"]);
+    let mut codes = Vec::from_iter(
+        refusals.map(|(code, it)| (it["value"]["status"].as_u64().unwrap_or_default(), code, text(&it["summary"]))),
+    );
+    codes.sort_unstable();
+    show(Reference { frame: visitor.frame(Section::Reference).await?, base_url, by_tag, codes })
+}
+
+/// With a variable for the key, and for each parameter of the path.
+fn call(method: &str, url: &str, operation: &'static Value, org: Option<&str>) -> String {
+    let part = |part: &str| {
+        part.strip_prefix('{').map_or(part.into(), |name| format!("${}", name.replace('}', "").to_uppercase()))
+    };
+    let url = Vec::from_iter(url.split('/').map(part)).join("/");
+    let mut lines = vec![format!("curl -X {} \"{url}\"", method.to_uppercase())];
+    if operation["security"].is_array() {
+        lines.push(r#"-H "Authorization: Bearer $KEY""#.into());
+    }
+    let takes_an_org = items(&operation["parameters"]).any(|parameter| parameter["name"] == "X-Org-Id");
+    lines.extend(org.filter(|_| takes_an_org).map(|org| format!("-H \"X-Org-Id: {org}\"")));
+    let body = operation["requestBody"]["content"]["application/json"].get("example");
+    lines.extend(body.map(|body| format!("-H 'Content-Type: application/json' -d '{body}'")));
+    lines.join(" \\\n  ")
 }
 
 impl Operation {
-    fn read(method: &str, path: &'static str, operation: &'static Value) -> Self {
+    fn read(method: &str, path: &'static str, operation: &'static Value, call: String) -> Self {
         let parameter = |it: &'static Value| Member {
             name: text(&it["name"]),
             kind: format!("{}, in the {}", kind(&it["schema"]), text(&it["in"])),
             is_required: it["required"] == true,
             description: text(&it["description"]),
         };
-        let body =
-            |title, it: &'static Value| Table { title, members: members(&it["content"]["application/json"]["schema"]) };
-        let parameters =
-            Table { title: "Parameters".into(), members: items(&operation["parameters"]).map(parameter).collect() };
-        let mut tables = vec![parameters, body("Body".into(), &operation["requestBody"])];
+        let body = |title, it: &'static Value| {
+            let content = &it["content"]["application/json"];
+            let example = content.get("example").map(|example| indented(&example.to_string()));
+            Table { title, members: members(&content["schema"]), example }
+        };
+        let members = items(&operation["parameters"]).map(parameter).collect();
+        let mut tables = vec![
+            Table { title: "Parameters".into(), members, example: None },
+            Table { example: None, ..body("Body".into(), &operation["requestBody"]) },
+        ];
         tables.retain(|table| !table.members.is_empty());
         let replies = entries(&operation["responses"]).filter(|(status, _)| *status != "default");
         tables.extend(replies.map(|(status, reply)| body(format!("{status}: {}", text(&reply["description"])), reply)));
         let (summary, description) = (text(&operation["summary"]), text(&operation["description"]));
-        Self { method: method.to_uppercase(), path, summary, description, tables }
+        Self { method: method.to_uppercase(), path, summary, description, call, tables }
     }
 }
 
@@ -86,7 +128,7 @@ fn members(schema: &'static Value) -> Vec<Member> {
 /// Follows a reference, and looks past an alternative that is only `null`.
 fn resolve(schema: &'static Value) -> &'static Value {
     match (text(&schema["$ref"]).strip_prefix('#'), items(&schema["oneOf"]).find(|it| it["type"] != "null")) {
-        (Some(pointer), _) => DOCUMENT.pointer(pointer).unwrap_or(schema),
+        (Some(pointer), _) => DOCUMENT.get().and_then(|document| document.pointer(pointer)).unwrap_or(schema),
         (None, Some(alternative)) => resolve(alternative),
         (None, None) => schema,
     }
@@ -95,12 +137,11 @@ fn resolve(schema: &'static Value) -> &'static Value {
 fn kind(schema: &'static Value) -> String {
     let schema = resolve(schema);
     let values = Vec::from_iter(items(&schema["enum"]).map(text));
+    let names = Vec::from_iter(members(schema).iter().map(|member| member.name));
     match schema["type"].as_str().unwrap_or(text(&schema["type"][0])) {
         _ if !values.is_empty() => values.join(" | "),
         "array" => format!("list of {}", kind(&schema["items"])),
-        "object" if schema["properties"].is_object() => {
-            format!("{{{}}}", Vec::from_iter(entries(&schema["properties"]).map(|(name, _)| name)).join(", "))
-        }
+        _ if !names.is_empty() => format!("{{{}}}", names.join(", ")),
         "" => "any JSON".into(),
         other => other.into(),
     }

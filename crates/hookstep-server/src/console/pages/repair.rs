@@ -1,21 +1,22 @@
 //! A webhook's Repair tab: replaying a range of the feed, and skipping many deliveries at once.
 
 use super::feed::utc;
-use crate::console::form::{Faults, Form, send_back};
-use crate::console::frame::{Confirm, Done, Frame};
-use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
-use crate::console::{Result, Routes, on_webhook::OnWebhook, params::Query, show};
+use crate::console::confirm::{Answer, Confirm, Subject};
+use crate::console::form::{Faults, send_back};
+use crate::console::words::{AboutNumber, AboutTime, AboutWebhook, sentence};
+use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWebhook, params::Query, show};
 use crate::ops::{ReplayRange, SkipThrough};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::line::{Line, Status};
-use hookstep_store::{Replay, Webhook};
+use hookstep_store::{Count, Replay, Webhook};
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
-        .route("/console/orgs/{org}/webhooks/{webhook}/repair", get(tab).post(replay))
-        .route("/console/orgs/{org}/webhooks/{webhook}/skip", get(ask_to_skip).post(skip))
+        .route("/console/orgs/{org}/webhooks/{webhook}/repair", get(tab))
+        .route("/console/orgs/{org}/webhooks/{webhook}/replay", get(replay).post(replay))
+        .route("/console/orgs/{org}/webhooks/{webhook}/skip", get(skip).post(skip))
 }
 
 /// Of both forms.
@@ -66,43 +67,58 @@ async fn tab(OnWebhook { frame, webhook, .. }: OnWebhook) -> Result {
     show(Repair { frame, webhook, fields: Fields::default(), faults: Faults::default() })
 }
 
-async fn replay(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fields, claim): Form<Fields>) -> Result {
-    let (tab, mut faults) = (format!("{}/repair", webhook.path()), Faults::default());
-    if let Some(range) = fields.range(&mut faults) {
-        match webhooks.replay(webhook.id, range, Some(claim)).await {
+async fn replay(on: OnWebhook, Query(fields): Query<Fields>, answer: Answer) -> Result {
+    const NO_EVENT: &str = "the feed has no event in that range that this webhook asks for";
+    let (OnWebhook { frame, webhooks, webhook, .. }, mut faults) = (on, Faults::default());
+    let Some(range) = fields.range(&mut faults) else { return send_back(Repair { frame, webhook, fields, faults }) };
+    let tab = format!("{}/repair", webhook.path());
+    let confirm = Confirm::new(frame.clone(), "Replay these events?", Subject::of(&webhook), "Start replay", &tab);
+    if let Some(confirm) = confirm.unless(&answer) {
+        match webhooks.count_replayed(&webhook, &range).await {
+            Ok(count) if count.is_zero() => faults.add("", NO_EVENT),
+            Ok(count) => {
+                return confirm.ask(
+                    replay_extent(&webhook, &range, count),
+                    "They join the end of the line, and the receiver gets them whether or not it has had them before.",
+                );
+            }
+            Err(error) => faults.note(error)?,
+        }
+    } else {
+        match webhooks.replay(webhook.id, range, None).await {
             Ok(after) if after.replay.is_some() => return Ok(Done::Replaying.at(&tab)),
             Ok(after) if after.state.line.next_position > webhook.state.line.next_position => {
                 return Ok(Done::Replayed.at(&tab));
             }
-            Ok(_) => faults.add("", "the feed has no event in that range that this webhook asks for"),
+            Ok(_) => faults.add("", NO_EVENT),
             Err(error) => faults.note(error)?,
         }
     }
     send_back(Repair { frame, webhook, fields, faults })
 }
 
-async fn ask_to_skip(OnWebhook { frame, webhook, .. }: OnWebhook, Query(fields): Query<Fields>) -> Result {
-    let mut faults = Faults::default();
+fn replay_extent(webhook: &Webhook, range: &ReplayRange, count: Count) -> String {
+    let (since, before) = (range.created_since.utc(), range.created_before.map_or("now".into(), |at| at.utc()));
+    let filtered = if webhook.filter.is_some() { ", less those that the webhook’s filter drops" } else { "" };
+    sentence(format_args!("{} from {since} until {before}{filtered}", count.counted("event", "events")))
+}
+
+async fn skip(on: OnWebhook, Query(fields): Query<Fields>, answer: Answer) -> Result {
+    let (OnWebhook { frame, webhooks, webhook, .. }, mut faults) = (on, Faults::default());
     let Some(last) = faults.check("through_sequence", fields.last_to_skip(&webhook.state.line)) else {
         return send_back(Repair { frame, webhook, fields, faults });
     };
-    let consequence = "The receiver will not get these events, and the line moves on without them. \
-        You can still replay them while the feed keeps them.";
-    show(Confirm {
-        frame,
-        question: format!("Skip every waiting delivery up to and including #{last}?"),
-        subject: webhook.url.clone(),
-        consequence: consequence.into(),
-        button: "Skip deliveries",
-        back: format!("{}/repair", webhook.path()),
-    })
-}
-
-async fn skip(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Query(fields): Query<Fields>) -> Result {
-    let mut faults = Faults::default();
-    let Some(through_sequence) = faults.check("through_sequence", fields.last_to_skip(&webhook.state.line)) else {
-        return send_back(Repair { frame, webhook, fields, faults });
-    };
-    webhooks.skip_through(webhook.id, SkipThrough { through_sequence }, None).await?;
-    Ok(Done::SkippedMany.at(&format!("{}/repair", webhook.path())))
+    let (question, tab) =
+        (format!("Skip every waiting delivery up to and including #{last}?"), format!("{}/repair", webhook.path()));
+    if let Some(confirm) = Confirm::new(frame, question, Subject::of(&webhook), "Skip deliveries", &tab).unless(&answer)
+    {
+        let count = webhooks.count_pending(webhook.id, last).await?.counted("delivery", "deliveries");
+        return confirm.ask(
+            sentence(format_args!("{count} of the {} waiting will be skipped", webhook.pending.grouped())),
+            "The receiver will not get these events, and the line moves on without them. \
+             You can still replay them while the feed keeps them.",
+        );
+    }
+    webhooks.skip_through(webhook.id, SkipThrough { through_sequence: last }, None).await?;
+    Ok(Done::SkippedMany.at(&tab))
 }

@@ -1,10 +1,11 @@
 //! Rotating a webhook's secret, showing a new one, and revoking those before it.
 
+use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::form::{Faults, Form, filled, send_back};
-use crate::console::frame::{Confirm, Done, Frame};
-use crate::console::words::{AboutTime, AboutWebhook};
-use crate::console::{Result, Routes, on_webhook::OnWebhook, show};
-use crate::ops::RotateSecret;
+use crate::console::opened::{Fact, Opened, ask_again};
+use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
+use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWebhook, show};
+use crate::ops::{RotateSecret, Webhooks};
 use askama::Template;
 use axum::routing::get;
 use hookstep_store::{Webhook, WebhookWithSecret};
@@ -13,7 +14,7 @@ use serde::Deserialize;
 pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/console/orgs/{org}/webhooks/{webhook}/rotate", get(ask_to_rotate).post(rotate))
-        .route("/console/orgs/{org}/webhooks/{webhook}/revoke", get(ask_to_revoke).post(revoke))
+        .route("/console/orgs/{org}/webhooks/{webhook}/revoke", get(revoke).post(revoke))
 }
 
 #[derive(Template)]
@@ -45,40 +46,49 @@ struct Rotate {
     webhook: Webhook,
     fields: Fields,
     faults: Faults,
+    opened: Opened,
 }
 
-async fn ask_to_rotate(OnWebhook { frame, webhook, .. }: OnWebhook) -> Result {
-    let fields = Fields { overlap_hours: "24".into(), secret: String::new() };
-    show(Rotate { frame, webhook, fields, faults: Faults::default() })
+async fn secrets(webhooks: &Webhooks, webhook: &Webhook) -> Result<Fact> {
+    Ok(Fact::unseen("The signing secret", webhooks.seals(webhook.id).await?.secrets))
 }
 
-async fn rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fields, claim): Form<Fields>) -> Result {
-    let mut faults = Faults::default();
+async fn ask_to_rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook) -> Result {
+    let (fields, opened) = (
+        Fields { overlap_hours: "24".into(), secret: String::new() },
+        Opened::on([secrets(&webhooks, &webhook).await?]),
+    );
+    show(Rotate { frame, webhook, fields, faults: Faults::default(), opened })
+}
+
+async fn rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fields, stamp): Form<Fields>) -> Result {
+    let (mut faults, mut opened) = (Faults::default(), Opened::on([secrets(&webhooks, &webhook).await?]));
+    opened.compare(&stamp);
+    if opened.has_changed() {
+        return ask_again(Rotate { frame, webhook, fields, faults, opened });
+    }
     let hours = fields.overlap_hours.trim().parse().map_err(|_| "write a number of hours, such as 24 or 0.5");
     if let Some(hours) = faults.check("overlap_hours", hours) {
         let input = RotateSecret { overlap_hours: Some(hours), secret: filled(&fields.secret).map(Into::into) };
-        match webhooks.rotate_to_another_secret(webhook.id, input, claim).await {
+        match webhooks.rotate_to_another_secret(webhook.id, input).await {
             Ok(rotated) => return show(NewSecret::new(frame, "Secret rotated", rotated)),
             Err(error) => faults.note(error)?,
         }
     }
-    send_back(Rotate { frame, webhook, fields, faults })
+    send_back(Rotate { frame, webhook, fields, faults, opened })
 }
 
-async fn ask_to_revoke(OnWebhook { frame, webhook, .. }: OnWebhook) -> Result {
-    let consequence = "From now on, deliveries are signed with the newest secret alone. \
-        A receiver that does not have it yet will refuse them.";
-    show(Confirm {
-        frame,
-        question: "Revoke the previous secrets?".into(),
-        subject: webhook.url.clone(),
-        consequence: consequence.into(),
-        button: "Revoke previous secrets",
-        back: webhook.path(),
-    })
-}
-
-async fn revoke(OnWebhook { webhooks, webhook, .. }: OnWebhook) -> Result {
+async fn revoke(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, answer: Answer) -> Result {
+    let (question, button) = ("Revoke the previous secrets?", "Revoke previous secrets");
+    let confirm = Confirm::new(frame, question, Subject::of(&webhook), button, &webhook.path());
+    if let Some(confirm) = confirm.given(secrets(&webhooks, &webhook).await?).unless(&answer) {
+        let count = webhooks.count_previous_secrets(webhook.id).await?;
+        return confirm.ask(
+            format!("{} still in use.", count.counted("previous secret is", "previous secrets are")),
+            "From now on, deliveries are signed with the newest secret alone. \
+             A receiver that does not have it yet will refuse them.",
+        );
+    }
     webhooks.revoke_previous_secrets(webhook.id, None).await?;
     Ok(Done::Revoked.at(&webhook.path()))
 }

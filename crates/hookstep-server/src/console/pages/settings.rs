@@ -1,11 +1,14 @@
 //! Registering a webhook, editing it, and deleting it.
 
 use super::secrets::NewSecret;
+use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::form::{Faults, Form, send_back};
-use crate::console::frame::{Confirm, Done, Frame, Section};
+use crate::console::frame::{Frame, Section};
+use crate::console::opened::{Fact, Opened, ask_again};
+use crate::console::webhook_fields::{Fields, Intent};
 use crate::console::words::{AboutNumber, AboutWebhook};
-use crate::console::{Result, Routes, on_webhook::OnWebhook, show, visitor::Visitor, webhook_fields::Fields};
-use crate::ops::Webhooks;
+use crate::console::{Result, Routes, done::Done, on_webhook::OnWebhook, show, visitor::Visitor};
+use crate::ops::{Test, TestResult, Webhooks};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::event::Payload;
@@ -15,7 +18,7 @@ pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/console/orgs/{org}/webhooks/new", get(ask_to_register).post(register))
         .route("/console/orgs/{org}/webhooks/{webhook}/edit", get(ask_to_edit).post(edit))
-        .route("/console/orgs/{org}/webhooks/{webhook}/delete", get(ask_to_delete).post(delete))
+        .route("/console/orgs/{org}/webhooks/{webhook}/delete", get(delete).post(delete))
 }
 
 /// For a form that another field has failed already, so that all its faults are shown at once.
@@ -37,11 +40,11 @@ async fn ask_to_register(visitor: Visitor) -> Result {
     show(Register { frame, fields: Fields::blank(&catalog), catalog, faults: Faults::default() })
 }
 
-async fn register(visitor: Visitor, Form(fields, claim): Form<Fields>) -> Result {
+async fn register(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
     let frame = visitor.frame(Section::Webhooks).await?;
     let (webhooks, mut faults) = (visitor.caller.clone().webhooks().await?, Faults::default());
     match fields.to_create(&mut faults) {
-        Some(input) => match webhooks.create(input, Some(claim)).await {
+        Some(input) => match webhooks.create(input, None).await {
             Ok(created) => return show(NewSecret::new(frame, "Webhook registered", created)),
             Err(error) => faults.note(error)?,
         },
@@ -58,44 +61,56 @@ struct Edit {
     catalog: Vec<CatalogEntry>,
     fields: Fields,
     faults: Faults,
+    opened: Opened,
+    test: Option<TestResult>,
 }
 
-async fn ask_to_edit(OnWebhook { caller, frame, webhook, .. }: OnWebhook) -> Result {
-    let catalog = caller.catalog().await?;
-    show(Edit { frame, fields: Fields::of(&webhook, &catalog), webhook, catalog, faults: Faults::default() })
-}
-
-async fn edit(OnWebhook { caller, frame, webhooks, webhook }: OnWebhook, Form(fields, _): Form<Fields>) -> Result {
-    let mut faults = Faults::default();
-    match fields.to_update(&mut faults) {
-        Some(input) => match webhooks.update(webhook.id, input).await {
-            Ok(_) => return Ok(Done::Saved.at(&webhook.path())),
-            Err(error) => faults.note(error)?,
-        },
-        None if fields.url.trim() == webhook.url => {}
-        None => check_url(&fields, &webhooks, &mut faults).await?,
+impl Edit {
+    /// With the stored settings in its fields.
+    async fn open(OnWebhook { caller, frame, webhooks, webhook }: OnWebhook) -> Result<(Self, Webhooks)> {
+        let (catalog, seals) = (caller.catalog().await?, webhooks.seals(webhook.id).await?);
+        let fields = Fields::of(&webhook, &catalog);
+        let opened = Opened::editing(&fields).and(Fact::unseen("Headers", seals.headers));
+        Ok((Self { frame, webhook, catalog, fields, faults: Faults::default(), opened, test: None }, webhooks))
     }
-    send_back(Edit { frame, webhook, catalog: caller.catalog().await?, fields, faults })
 }
 
-async fn ask_to_delete(OnWebhook { frame, webhook, .. }: OnWebhook) -> Result {
-    let waiting = match webhook.pending {
-        0 => String::new(),
-        pending => format!(" {} will never be sent.", pending.counted("waiting delivery", "waiting deliveries")),
-    };
-    show(Confirm {
-        frame,
-        question: "Delete this webhook?".into(),
-        subject: webhook.url.clone(),
-        consequence: format!(
-            "Its secret is destroyed, and its deliveries are no longer shown.{waiting} This cannot be undone."
-        ),
-        button: "Delete webhook",
-        back: webhook.path(),
-    })
+async fn ask_to_edit(on: OnWebhook) -> Result {
+    show(Edit::open(on).await?.0)
 }
 
-async fn delete(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook) -> Result {
+async fn edit(on: OnWebhook, Form(typed, stamp): Form<Fields>) -> Result {
+    let (mut page, webhooks) = Edit::open(on).await?;
+    let (id, stored) = (page.webhook.id, std::mem::replace(&mut page.fields, typed));
+    page.opened.merge(&stamp, &mut page.fields, &stored);
+    if let Some(Intent::Test) = page.fields.intent {
+        return show(Edit { test: Some(webhooks.test(id, Test { r#type: None }, None).await?), ..page });
+    }
+    if page.opened.has_changed() {
+        return ask_again(page);
+    }
+    match page.fields.to_update(&stored, &mut page.faults) {
+        Some(input) => match webhooks.update(id, input).await {
+            Ok(_) => return Ok(Done::Saved.at(&page.webhook.path())),
+            Err(error) => page.faults.note(error)?,
+        },
+        None if page.fields.url.trim() == stored.url => {}
+        None => check_url(&page.fields, &webhooks, &mut page.faults).await?,
+    }
+    send_back(page)
+}
+
+async fn delete(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, answer: Answer) -> Result {
+    let list = format!("{}/webhooks", frame.org_path);
+    let confirm = Confirm::new(frame, "Delete this webhook?", Subject::of(&webhook), "Delete webhook", &webhook.path());
+    if let Some(confirm) = confirm.unless(&answer) {
+        let extent = match webhook.pending {
+            0 => "No delivery is waiting.".into(),
+            pending => format!("{} will never be sent.", pending.counted("waiting delivery", "waiting deliveries")),
+        };
+        return confirm
+            .ask(extent, "Its secret is destroyed, and its deliveries are no longer shown. This cannot be undone.");
+    }
     webhooks.delete(webhook.id).await?;
-    Ok(Done::Deleted.at(&format!("{}/webhooks", frame.org_path)))
+    Ok(Done::Deleted.at(&list))
 }

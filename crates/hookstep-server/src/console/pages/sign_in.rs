@@ -53,7 +53,8 @@ async fn with_link(State(app): State<Arc<App>>, headers: HeaderMap, Path(link): 
         Err(Error::UnknownKey) => Err(Failure::titled(
             StatusCode::GONE,
             "This link no longer works",
-            "A link works once, within 15 minutes. Get a new one from the application that sent you here.",
+            "A link works once, within 15 minutes. Get a new one from the application that sent you here. \
+             If you run this server, sign in with the operator key. The first start said where that is.",
         )),
         token => replace_sign_in(&app, &headers, Some(token?), "/console").await,
     }

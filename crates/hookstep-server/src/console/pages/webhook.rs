@@ -1,17 +1,28 @@
-//! One webhook: what holds its line up, its last day, and testing it.
+//! One webhook: what holds its line up, its charts, and testing it.
 
+use crate::console::chart::{AboutSpan, Chart};
 use crate::console::words::{AboutNumber, AboutTally, AboutTime, AboutWebhook};
-use crate::console::{Result, Routes, chart::Chart, form::Form, frame::Frame, on_webhook::OnWebhook, show};
+use crate::console::{Result, Routes, form::Form, frame::Frame, on_webhook::OnWebhook, params::Query, show};
 use crate::ops::{Test, TestResult};
 use askama::Template;
 use axum::routing::get;
-use hookstep_core::{event::Payload, line::Status};
-use hookstep_store::{CatalogEntry, Delivery, Webhook};
+use hookstep_core::event::{EventType, Payload};
+use hookstep_core::{line::Status, tally::Span};
+use hookstep_store::{CatalogEntry, Delivery, Webhook, now};
+use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
-        .route("/console/orgs/{org}/webhooks/{webhook}", get(async |on| overview(on, None).await))
+        .route(
+            "/console/orgs/{org}/webhooks/{webhook}",
+            get(async |on, Query(Shown { span })| overview(on, span, None).await),
+        )
         .route("/console/orgs/{org}/webhooks/{webhook}/test", get(choose_example).post(test))
+}
+
+#[derive(Deserialize)]
+struct Shown {
+    span: Option<Span>,
 }
 
 #[derive(Template)]
@@ -25,9 +36,11 @@ struct Overview {
     test: Option<TestResult>,
 }
 
-async fn overview(OnWebhook { caller, webhooks, webhook, frame }: OnWebhook, test: Option<TestResult>) -> Result {
+async fn overview(on: OnWebhook, span: Option<Span>, test: Option<TestResult>) -> Result {
+    let OnWebhook { caller, webhooks, webhook, frame } = on;
+    let span = span.unwrap_or(if webhook.created_at >= Span::Hour.start(now()) { Span::Hour } else { Span::Day });
     let stuck = webhooks.head(webhook.id).await?.filter(|head| !head.attempts.is_empty());
-    let chart = caller.days(std::slice::from_ref(&webhook)).await?.pop().map(Chart);
+    let chart = caller.histories(std::slice::from_ref(&webhook), span).await?.pop().map(Chart);
     show(Overview { frame, webhook, stuck, chart, test })
 }
 
@@ -45,7 +58,12 @@ async fn choose_example(OnWebhook { caller, frame, webhook, .. }: OnWebhook) -> 
     show(ChooseExample { frame, webhook, examples })
 }
 
-async fn test(on: OnWebhook, Form(input, _): Form<Test>) -> Result {
-    let result = on.webhooks.test(on.webhook.id, input, None).await?;
-    overview(on, Some(result)).await
+#[derive(Deserialize)]
+struct Chosen {
+    r#type: Option<EventType>,
+}
+
+async fn test(on: OnWebhook, Form(Chosen { r#type }, _): Form<Chosen>) -> Result {
+    let result = on.webhooks.test(on.webhook.id, Test { r#type }, None).await?;
+    overview(on, None, Some(result)).await
 }

@@ -31,10 +31,19 @@ UPDATE orgs SET is_first = 1 WHERE key = 1;
 
 ALTER TABLE event_types ADD version BIGINT NOT NULL DEFAULT 0;
 
-ALTER TABLE mail ADD waits_from BIGINT NOT NULL DEFAULT 0, ADD count BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE mail ADD waits_from BIGINT NOT NULL DEFAULT 0, ADD mailed_at BIGINT NOT NULL DEFAULT 0, ADD count BIGINT NOT NULL DEFAULT 0;
 UPDATE mail SET waits_from = raised_at WHERE due_at IS NOT NULL;
 CREATE INDEX ON mail (waits_from);
 
 -- A server of format 1 that was frozen through the upgrade can then neither take a lease nor commit a change.
 ALTER TABLE servers ALTER swept_until DROP DEFAULT;
 ALTER TABLE news RENAME item TO changes;
+
+CREATE TABLE recent_tallies (
+    webhook BIGINT NOT NULL,
+    minute BIGINT NOT NULL,
+    succeeded BIGINT NOT NULL,
+    duration_class BIGINT NOT NULL,
+    count BIGINT NOT NULL,
+    PRIMARY KEY (webhook, minute, succeeded, duration_class)
+) WITH (fillfactor = 70);

@@ -41,8 +41,19 @@ UPDATE orgs SET is_first = 1 WHERE key = 1;
 ALTER TABLE event_types ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX schema_versions ON event_types (type, version) WHERE schema IS NOT NULL;
 
--- When a mail's waits began, and how many expired deliveries it has yet to tell of.
+-- When a mail's waits began, when it last went out, and how many expired deliveries it has yet to tell of.
 ALTER TABLE mail ADD COLUMN waits_from INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mail ADD COLUMN mailed_at INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE mail ADD COLUMN count INTEGER NOT NULL DEFAULT 0;
 UPDATE mail SET waits_from = raised_at WHERE due_at IS NOT NULL;
 CREATE INDEX mail_waits ON mail (waits_from);
+
+-- As `tallies`, in steps of two minutes, for the last hour.
+CREATE TABLE recent_tallies (
+    webhook INTEGER NOT NULL,
+    minute INTEGER NOT NULL,
+    succeeded INTEGER NOT NULL,
+    duration_class INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (webhook, minute, succeeded, duration_class)
+) STRICT, WITHOUT ROWID;

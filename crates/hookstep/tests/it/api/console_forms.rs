@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Api, Json, OPERATOR_KEY, Receiver, Reply, Server};
+use crate::harness::{Answer, Api, Clock, Json, OPERATOR_KEY, Receiver, Reply, Server, Setup};
 
 fn browser(server: &Server, scheme: &str) -> Api {
     server.api().without_header("authorization").with_header("origin", format!("{scheme}://{}", server.address()))
@@ -48,7 +48,7 @@ async fn the_console_refuses_a_rotation_to_the_present_secret_and_the_api_takes_
     let (server, receiver) = (Server::start().await, Receiver::start().await);
     let (console, webhook) = (console(&server, OPERATOR_KEY).await, server.api().register(&receiver.url()).await);
     let rotate = async |secret: &str| {
-        let form = format!("overlap_hours=24&secret={}", secret.replace('+', "%2B"));
+        let form = format!("nonce=1&overlap_hours=24&secret={}", secret.replace('+', "%2B"));
         console.send("POST", &format!("/console/orgs/1/webhooks/{}/rotate", webhook.id), form).await
     };
 
@@ -57,8 +57,9 @@ async fn the_console_refuses_a_rotation_to_the_present_secret_and_the_api_takes_
     assert!(refused.status == 422 && refused.text().contains("the present secret"), "{refused}");
     webhook.post("rotate-secret", json!({"secret": webhook.secret})).await.expect(200);
     let another = format!("whsec_{}", "A".repeat(32));
-    assert!(rotate(&another).await.text().contains("Secret rotated"));
-    assert!(rotate(&another).await.text().contains("Already done"));
+    let rotated = rotate(&another).await;
+    assert!(rotated.text().contains("Secret rotated"));
+    assert_eq!(rotate(&another).await.text(), rotated.text());
 }
 
 #[tokio::test]
@@ -98,4 +99,45 @@ async fn an_edit_that_would_take_the_headers_to_another_host_comes_back() {
     assert_eq!(console.send("POST", &page, form + "&remove_headers=true").await.status, 303);
     let saved = webhook.get().await;
     assert_eq!(json!([saved["url"], saved["max_in_flight"], saved["rate_limit"]]), json!([url, 4, 0.5]));
+}
+
+#[tokio::test]
+async fn a_form_is_carried_out_once_across_a_kill_and_its_secret_is_not_shown_again_later() {
+    let (clock, receiver) = (Clock::new(), Receiver::start().await);
+    let mut server = Setup::new().on_clock(&clock).start().await;
+    let console = console(&server, OPERATOR_KEY).await;
+    let register = async |more: &str| {
+        console
+            .send("POST", "/console/orgs/1/webhooks/new", format!("nonce=1&url={}&events=*{more}", receiver.url()))
+            .await
+    };
+    let first = register("").await;
+    server.restart().await;
+
+    assert_eq!(register("").await.text(), first.text());
+    let changed = register("&description=Other+words").await;
+    assert!(changed.status == 409 && changed.text().contains("Other words"), "{changed}");
+    clock.shift(Clock::HOUR);
+    let late = register("").await;
+    assert!(late.text().contains("Already done") && !late.text().contains("whsec_"), "{late}");
+    assert_eq!(server.api().list("/v1/webhooks").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_form_that_a_kill_cut_short_is_not_carried_out_again() {
+    let (mut server, receiver) = (Setup::new().flag("--delivery-timeout", "2s").start().await, Receiver::start().await);
+    let (console, webhook) = (console(&server, OPERATOR_KEY).await, server.api().register(&receiver.url()).await);
+    let test = format!("/console/orgs/1/webhooks/{}/test", webhook.id);
+    receiver.always(Answer::never());
+    let kill = async {
+        receiver.wait_for(1).await;
+        server.kill().await;
+    };
+    let _ = tokio::join!(console.try_send("POST", &test, "nonce=1"), kill);
+    server.restart().await;
+
+    let repeat = console.send("POST", &test, "nonce=1").await;
+
+    assert!(repeat.text().contains("not known what came of that"), "{repeat}");
+    assert_eq!(receiver.count(), 1);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::tour::Tour;
-use crate::harness::{Api, Json, Server};
+use crate::harness::{Api, Json, Receiver, Server};
 
 async fn document(server: &Server) -> Value {
     server.api().without_header("authorization").get("/openapi.json").await.expect(200)
@@ -106,6 +106,11 @@ async fn every_real_reply_has_a_documented_status_and_documented_members() {
         for member in reply.as_object().into_iter().flat_map(|reply| reply.keys()) {
             assert!(documented.contains(member), "{name} does not document {member}");
         }
+        let example = &response["content"]["application/json"]["example"];
+        assert_eq!(example.is_object(), reply.is_object(), "{name}");
+        for member in example.as_object().into_iter().flat_map(|example| example.keys()) {
+            assert!(reply.get(member).is_some(), "only the example of {name} has {member}");
+        }
     }
 }
 
@@ -123,4 +128,56 @@ async fn a_client_generator_finds_every_reference_and_distinct_operation_ids() {
     let operations = operations(&document);
     let ids: BTreeSet<_> = operations.iter().map(|(_, operation)| operation["operationId"].text()).collect();
     assert_eq!(ids.len(), operations.len(), "{ids:?}");
+}
+
+#[tokio::test]
+async fn each_route_is_opened_by_the_scopes_that_it_documents_and_by_no_other() {
+    let server = Server::start().await;
+    let (document, mut keys) = (document(&server).await, Vec::new());
+    for scope in document["components"]["schemas"]["Scope"]["enum"].items() {
+        let made =
+            server.api().post("/v1/api-keys", json!({"role": "admin", "scopes": [scope], "all_orgs": true})).await;
+        keys.push((scope, server.api().with_key(made.expect(201)["key"].text())));
+    }
+
+    for (name, operation) in operations(&document) {
+        let (method, path) = name.split_once(' ').unwrap();
+        for (scope, api) in &keys {
+            let opens = |choice: &Value| choice["api_key"].items().iter().all(|needed| needed == *scope);
+            let status = api.send(method, &path.replace("{}", "absent"), "").await.status;
+            assert_eq!(status != 403, operation["security"].items().iter().any(opens), "{name} with {scope}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_body_has_an_example_that_the_server_takes() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let (document, api) = (document(&server).await, server.api().in_org(1));
+    let webhook = api.register(&receiver.url()).await;
+
+    for (name, operation) in operations(&document).into_iter().filter(|(_, it)| it["requestBody"].is_object()) {
+        let example = &operation["requestBody"]["content"]["application/json"]["example"];
+        assert!(example.is_object(), "{name}");
+        let (method, path) = name.split_once(' ').unwrap();
+        let path = path.replace("webhooks/{}", &format!("webhooks/{}", webhook.id)).replace("{}", "1");
+        let body = example.to_string().replace("https://example.com/hooks", &receiver.url());
+
+        let reply = api.send(method, &path, body).await;
+
+        assert!(reply.status < 300, "{name}: {reply}");
+    }
+}
+
+#[tokio::test]
+async fn the_error_codes_are_those_of_the_manual() {
+    let document = document(&Server::start().await).await;
+    let examples = &document["components"]["responses"]["Refusal"]["content"]["application/problem+json"]["examples"];
+
+    let rows = include_str!("../../../../../docs/sending.md").split("\n## ").find(|part| part.starts_with("Errors"));
+    let rows = rows.unwrap().lines().filter(|row| row.starts_with("| 4") || row.starts_with("| 5"));
+
+    let as_row = |(code, example): (_, &Value)| format!("| {} | `{code}", example["value"]["status"]);
+    let documented = BTreeSet::from_iter(examples.as_object().unwrap().iter().map(as_row));
+    assert_eq!(documented, rows.map(|row| row.split_once("` |").unwrap().0.to_owned()).collect());
 }

@@ -114,3 +114,28 @@ async fn a_long_line_is_skipped_to_its_end_and_later_deliveries_are_not() {
     scene.publish(1).await;
     assert_eq!(scene.receiver.request(1).await.sequence(), 2701);
 }
+
+#[tokio::test]
+async fn a_skip_takes_back_the_redeliveries_that_were_asked_for_and_no_others() {
+    for is_bulk in [false, true] {
+        let scene = Scene::start().await;
+        let done = scene.attempt_answered(200).await["id"].clone();
+        let head = scene.attempt_answered(500).await["id"].clone();
+        let release = scene.hold_next(500);
+        for id in [&head, &head, &head, &done] {
+            scene.webhook.post(&format!("deliveries/{id}/redeliver"), json!({})).await.expect(202);
+        }
+        scene.receiver.wait_for(3).await;
+
+        let (path, body) = match is_bulk {
+            true => ("skip".into(), json!({"through_sequence": 2})),
+            false => (format!("deliveries/{head}/skip"), json!({})),
+        };
+        scene.webhook.post(&path, body).await.expect(200);
+        release();
+        scene.publish(1).await;
+
+        scene.webhook.until_delivery(3, "succeeded").await;
+        assert_eq!(scene.sequences(), [1, 2, 2, 1, 3]);
+    }
+}

@@ -2,11 +2,12 @@
 
 use expect_test::expect_file;
 
-use crate::harness::{Process, Server, hookstep};
+use crate::harness::{Process, Setup, hookstep};
 
 #[tokio::test]
 async fn the_openapi_document_is_as_reviewed() {
-    let mut document = Server::start().await.api().get("/openapi.json").await.expect(200);
+    let server = Setup::new().flag("--public-url", "https://hooks.example.com").start().await;
+    let mut document = server.api().get("/openapi.json").await.expect(200);
     document.sort_all_objects();
 
     expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/tests/snapshots/openapi.json")]

@@ -21,11 +21,12 @@ async fn each_admin_is_told_of_each_turn_with_the_last_answer_and_a_link() {
     let expected = [
         ("failing", "Last error: HTTP 500: out of memory"),
         ("paused", "Last error: HTTP 500: disk full"),
+        ("resumed", "An admin has resumed the webhook, so Hookstep is sending to it again."),
         ("recovered", "Last answer: HTTP 200"),
         ("disabled", "Last error: HTTP 410: moved away"),
     ];
     for admin in [ADA, BEN] {
-        for (letter, (happened, answer)) in mail.letters(admin, 4).await.iter().zip(expected) {
+        for (letter, (happened, answer)) in mail.letters(admin, 5).await.iter().zip(expected) {
             assert_eq!(letter.header("Subject"), format!("Webhook {happened}: {}", scene.receiver.address()));
             assert_eq!([letter.header("From"), letter.header("To")], [SENDER, admin]);
             letter.assert_line("Organisation: Acme");

@@ -1,5 +1,6 @@
 //! Mail to admins when a webhook fails, is paused, is disabled or recovers.
 
+mod follow_ups;
 mod letters;
 mod mail_server;
 mod scene;

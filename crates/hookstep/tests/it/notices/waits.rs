@@ -41,19 +41,21 @@ async fn a_retry_comes_although_the_clock_is_set_back_across_a_restart() {
 async fn a_quiet_hour_is_not_stretched_by_a_step_back_that_stays_within_it() {
     let (mail, clock) = (MailServer::start(), Clock::new());
     let scene = Scene::with(mailing(&mail).on_clock(&clock)).await;
-    scene.publish_answered([410]).await;
-    mail.letters(BEN, 1).await;
-    scene.receiver.script([410]);
-    scene.webhook.resume().await;
-    scene.webhook.until("status", "disabled").await;
-    // Other mail shows that the sender has looked at the clock, and that the repeat is held back.
-    scene.disable_another().await;
+    let flap = async |sequence| {
+        scene.publish_answered([500, 500, 500, 200]).await;
+        scene.webhook.until_delivery(sequence, "succeeded").await;
+    };
+    flap(1).await;
     mail.letters(BEN, 2).await;
+    flap(2).await;
+    // Other mail shows that the sender has looked at the clock, and that the second recovery is held back.
+    scene.disable_another().await;
+    mail.letters(BEN, 3).await;
     clock.shift(Clock::HOUR / 2);
     scene.disable_another().await;
-    assert_eq!(mail.letters(BEN, 3).await.iter().filter(|letter| letter.body.contains(&scene.webhook.id)).count(), 1);
+    assert_eq!(mail.letters(BEN, 4).await.iter().filter(|letter| letter.body.contains(&scene.webhook.id)).count(), 2);
 
     clock.shift(Clock::HOUR / 4);
 
-    assert!(mail.letters(BEN, 4).await[3].body.contains(&scene.webhook.id));
+    assert!(mail.letters(BEN, 5).await[4].body.contains(&scene.webhook.id));
 }

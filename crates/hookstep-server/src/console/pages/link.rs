@@ -1,0 +1,28 @@
+//! Making a link that signs a customer in to their own organisation.
+
+use crate::console::frame::{Frame, Section};
+use crate::console::{Failure, Result, Routes, confirm::Answer, show, visitor::Visitor, words::AboutTime};
+use askama::Template;
+use axum::{http::StatusCode, routing::get};
+use hookstep_store::ConsoleLink;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().route("/console/orgs/{org}/link", get(make).post(make))
+}
+
+#[derive(Template)]
+#[template(path = "link.html")]
+struct Make {
+    frame: Frame,
+    link: Option<ConsoleLink>,
+}
+
+async fn make(visitor: Visitor, answer: Answer) -> Result {
+    // A customer could otherwise renew their own sign-in for ever.
+    if !visitor.caller.serves_all_orgs() {
+        return Err(Failure::new(StatusCode::FORBIDDEN, "This needs a key for all organisations."));
+    }
+    let (frame, webhooks) = (visitor.frame(Section::Webhooks).await?, visitor.caller.webhooks().await?);
+    let link = if answer.is_given() { Some(webhooks.console_link(None).await?) } else { None };
+    show(Make { frame, link })
+}
