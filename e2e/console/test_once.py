@@ -74,6 +74,25 @@ def test_retry_now_on_a_paused_webhook_is_one_attempt(console, server, receiver,
     assert sequences(receiver, 3) == [1, 2, 3]
 
 
+@patient
+def test_retry_now_adds_nothing_to_an_attempt_that_a_pause_left_in_flight(
+    console, server, receiver, open_webhook
+):
+    webhook = open_webhook("/deliveries")
+    arrived, released = hold(receiver)
+    server.post("/v1/events/batch", events=[{"type": "invoice.paid"}] * 2)
+    assert arrived.wait(PATIENCE_SECONDS)
+    console.press("#1 invoice.paid")
+    server.post(f"{webhook}/pause")
+
+    console.press("Retry now")
+    released.set()
+
+    console.shows("Succeeded")
+    server.post(f"{webhook}/resume")
+    assert sequences(receiver, 2) == [1, 2]
+
+
 def test_a_double_click_is_one_success(console, server, receiver, open_webhook):
     open_webhook()
     console.press_twice("Send test event")
@@ -95,6 +114,7 @@ def test_a_double_click_is_one_success(console, server, receiver, open_webhook):
     console.shows("hsk_")
     console.press("Continue to the keys")
     console.page.get_by_role("link", name="Revoke").click()
+    console.shows("Revoke this key?")
     console.press_twice("Revoke key")
     console.shows("The key was revoked", "No keys yet")
     assert receiver.arrivals.qsize() == 1
@@ -109,9 +129,10 @@ def test_after_stop_the_button_still_works_and_the_test_is_sent_once(
     console.page.get_by_role("button", name="Send test event").click(no_wait_after=True)
     assert arrived.wait(PATIENCE_SECONDS)
     devtools.send("Page.stopLoading")
-    released.set()
 
-    console.press("Send test event")
+    with console.page.expect_request(lambda request: request.method == "POST"):
+        console.page.get_by_role("button", name="Send test event").click(no_wait_after=True)
+    released.set()
 
     console.shows("The test event succeeded")
     assert receiver.arrivals.qsize() == 1

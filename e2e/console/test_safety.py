@@ -34,7 +34,7 @@ def test_a_customers_link_works_once_and_reaches_nothing_else(visit, server, rec
         "attention": 403,
     }
     assert {path: console.page.goto(f"/console/{path}").status for path in refusals} == refusals
-    forms = [f"orgs/2/webhooks/{theirs['id']}/{form}" for form in ["delete", "repair", "skip"]]
+    forms = [f"orgs/2/webhooks/{theirs['id']}/{form}" for form in ["delete", "replay", "skip"]]
     forms += [path for path in refusals if "erase" in path or "catalog" in path]
     for path in [*forms, "orgs/2/delete", "orgs/1/delete"]:
         refusal = console.page.request.post(f"/console/{path}", headers=SAME_ORIGIN)

@@ -75,7 +75,7 @@ def test_register_test_fail_get_paused_resume_redeliver_rotate_and_delete(
     console.shows("The webhook was deleted", "No webhooks yet")
 
 
-@pytest.mark.parametrize("server", [[*LOOPBACK, "--retry-schedule", "5h"]], indirect=True)
+@pytest.mark.parametrize("server", [[*LOOPBACK, "--retry-schedule", "5h,5h"]], indirect=True)
 def test_a_stuck_line_is_explained_and_can_be_retried_or_skipped(console, server, receiver):
     register(console, receiver)
     console.press("Continue to the webhook")
@@ -162,6 +162,7 @@ def test_the_operator_manages_organisations_and_keys_and_sees_all_trouble(
     console.press("Continue to the keys")
     console.shows("events:read")
     console.page.get_by_role("link", name="Revoke").click()
+    console.shows("Revoke this key?")
     console.press("Revoke key")
     assert console.page.request.get("/v1/webhook-events", headers=key).status == 401
 

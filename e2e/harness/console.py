@@ -53,8 +53,12 @@ class Console:
     def press_twice(self, name: str) -> None:
         """A double click, whose first request has reached the server when the second is made."""
         self.send_unheard(name)
-        with self.page.expect_navigation():
-            self.page.get_by_role("button", name=name, exact=True).dblclick()
+        self.page.evaluate("window.isLeft = false")
+        self.page.get_by_role("button", name=name, exact=True).dblclick()
+        # The second click may cancel the navigation of the first.
+        self.page.wait_for_function(
+            "() => !('isLeft' in window) && document.readyState === 'complete'"
+        )
 
     def send_unheard(self, name: str) -> None:
         """Has the server carry a button's form out, while the page stays as it is."""

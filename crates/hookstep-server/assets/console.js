@@ -29,6 +29,18 @@ function offerCopy(button) {
 }
 
 /**
+ * In a form that holds text, this stays until it is sent, however the page's own state changes.
+ * @param {HTMLFormElement} form
+ * @returns {void}
+ */
+function sayUnsent(form) {
+  const textContent = "The server could not be reached, so nothing was sent. Try again.";
+  if (!form.matches(".card")) return say(textContent);
+  form.append(Object.assign(document.createElement("p"), { className: "notice bad unsent", role: "alert", textContent }));
+  form.lastElementChild?.scrollIntoView({ block: "nearest" });
+}
+
+/**
  * Lets a form go only if the server can be reached, since the browser's own error page would lose what was typed.
  * Sending one twice is harmless, so no button is ever disabled.
  * @returns {void}
@@ -41,8 +53,8 @@ function keepFormsWhileAway() {
     event.preventDefault();
     const signal = AbortSignal.timeout(PROBE_MS);
     const probe = await fetch(new URL("icon.svg", import.meta.url), { cache: "no-store", signal }).catch(() => null);
-    if (!probe?.ok) return say("The server cannot be reached, so nothing was sent. What you typed is still here.");
-    say("");
+    form.querySelector(".unsent")?.remove();
+    if (!probe?.ok) return sayUnsent(form);
     isReachable = true;
     try {
       form.requestSubmit(event.submitter);
@@ -56,7 +68,7 @@ function keepFormsWhileAway() {
 const address = new URL(document.querySelector("[data-address]")?.getAttribute("data-address") ?? "", location.href);
 address.searchParams.delete("done");
 address.hash = location.hash;
-history.replaceState(null, "", address);
+if (address.href !== location.href) history.replaceState(null, "", address);
 
 for (const button of document.querySelectorAll("button")) if (button.dataset.copy) offerCopy(button);
 keepFormsWhileAway();

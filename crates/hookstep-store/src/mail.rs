@@ -153,11 +153,13 @@ impl Store {
                 .execute(record, &params![mail.key, mail.news, mail.raised_at, retry_at, now, &to_json(&mail.done)?])?;
             if retry_at.is_none() && !mail.done.is_empty() {
                 let quiet = "UPDATE mail SET quiet_until = ?3, due_at = CASE WHEN due_at IS NOT NULL THEN ?3 END,
-                    waits_from = ?4, mailed_at = ?4, count = CASE WHEN count > ?5 THEN count - ?5 ELSE 0 END
+                    waits_from = ?4, count = CASE WHEN count > ?5 THEN count - ?5 ELSE 0 END
                     WHERE webhook = ?1 AND notice = ?2";
                 tx.sql.execute(quiet, &params![mail.key, mail.news, now + mail.news.quiet_for(), now, mail.count])?;
             }
             if mail.news != EXPIRY && !mail.done.is_empty() {
+                let mailed = "UPDATE mail SET mailed_at = ?3 WHERE webhook = ?1 AND notice = ?2";
+                tx.sql.execute(mailed, &params![mail.key, mail.news, now])?;
                 let overtaken = "UPDATE mail SET due_at = NULL WHERE webhook = ?1 AND notice = ?2 AND EXISTS
                     (SELECT 1 FROM mail o WHERE o.webhook = ?1 AND o.notice != ?3 AND o.due_at IS NOT NULL
                     AND o.raised_at > mail.raised_at)";

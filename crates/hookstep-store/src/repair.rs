@@ -9,7 +9,6 @@ use utoipa::ToSchema;
 
 /// Deliveries that one commit skips or revives.
 const STEP_DELIVERIES: usize = 2000;
-const ASK_REDELIVERY: &str = "INSERT INTO redeliveries (webhook, delivery) VALUES (?1, ?2)";
 
 #[derive(Serialize, ToSchema)]
 pub struct Skipped {
@@ -76,7 +75,7 @@ impl Store {
             let key = tx.webhook_key(org, webhook)?;
             let kept = tx.kept(key, id)?;
             tx.change_line(key, |_, line| Ok(line.ask_redelivery(&kept.progress)?))?;
-            tx.sql.execute(ASK_REDELIVERY, &params![key, id])?;
+            tx.sql.execute("INSERT INTO redeliveries (webhook, delivery) VALUES (?1, ?2)", &params![key, id])?;
             tx.delivery(org, webhook, id)
         })
         .await
@@ -97,7 +96,8 @@ impl Store {
                 } else if !tx.exists("SELECT key FROM redeliveries WHERE webhook = ?1 AND delivery = ?2", &asked)? {
                     // A line that is paused makes redeliveries, and no retries.
                     line.ask_redelivery(&progress)?;
-                    tx.sql.execute(ASK_REDELIVERY, &asked)?;
+                    tx.sql
+                        .execute("INSERT INTO redeliveries (webhook, delivery, is_retry) VALUES (?1, ?2, 1)", &asked)?;
                 }
                 Ok(Retry::Due)
             })

@@ -54,7 +54,8 @@ impl Held {
     pub(super) fn signed_out(self, app: &App, wrong_key: Option<Error>) -> Result {
         let (status, mut faults) = (StatusCode::FORBIDDEN, Faults::default());
         wrong_key.into_iter().for_each(|error| faults.add(KEY, error));
-        let refusal = Refusal { status, title: "Your sign-in has ended", cause: "Nothing was done yet.".into() };
+        let refusal =
+            Refusal { status, title: "Your sign-in has ended", cause: "So this request was not carried out.".into() };
         Ok((status, Page { form: self, refusal, is_signed_out: true, faults }.within_budget(app)?).into_response())
     }
 

@@ -22,6 +22,10 @@ use tracing::Instrument;
 
 /// Room for the largest body that the API takes, which a browser's encoding may make six times as long.
 const MAX_BYTES: usize = 2 << 20;
+/// Room for a box for each type of a full catalog.
+const MAX_FIELDS: usize = 2000;
+/// A repeat of a form whose answer was larger is only told that it was done.
+const MAX_KEPT_BYTES: usize = 128 << 10;
 /// If the server dies meanwhile, a repeat is told for this long that the outcome is unknown.
 const RESERVED_FOR: Duration = Duration::from_hours(24);
 /// Later, the answer may no longer be true, and a secret in it is not shown again.
@@ -40,6 +44,9 @@ pub(super) async fn carry_out(State(app): State<Arc<App>>, request: Request, nex
     }
     let (mut parts, body) = request.into_parts();
     let bytes = read(&app, body).await?;
+    if bytes.iter().filter(|&&byte| byte == b'&').count() >= MAX_FIELDS {
+        return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "The form has too many fields."));
+    }
     let Some(mut form) = Held::of(&parts.uri, parse(&bytes)?) else {
         return Ok(next.run(Request::from_parts(parts, bytes.into())).await);
     };
@@ -99,7 +106,7 @@ impl Once {
     async fn run(self, request: Request, next: Next) -> Result {
         let to_its_end = async move {
             if let Some(first) = self.reserve().await? {
-                return first.again();
+                return Ok(first.into_response());
             }
             let answer = next.run(request).await;
             self.settle(answer).await
@@ -121,9 +128,10 @@ impl Once {
         }
         let (title, cause) = match reserved {
             Ok(()) => return Ok(None),
-            Err(StoreError::Repeated(first)) => {
-                return serde_json::from_slice(&first.body).map_err(Failure::unavailable);
-            }
+            Err(StoreError::Repeated(first)) => match serde_json::from_slice::<Answer>(&first.body) {
+                Ok(first) if now().since(first.at) <= REPEATED_FOR => return Ok(Some(first)),
+                _ => ("Already done", "This form was carried out before, so nothing was done again."),
+            },
             Err(StoreError::IdempotencyMismatch(_)) => {
                 ("Already sent", "This form was sent before with other values, and those were used. These were not.")
             }
@@ -148,7 +156,8 @@ impl Once {
             (answer, app.store.release(org, claim).await)
         } else {
             let kept = Answer::of(answer).await?;
-            let noted = app.store.settle(org, claim, &kept).await;
+            let noted =
+                app.store.settle(org, claim, &Some(&kept).filter(|kept| kept.page.len() <= MAX_KEPT_BYTES)).await;
             (kept.into_response(), noted)
         };
         // The form itself went well, and its answer may hold a secret that is shown nowhere else.
@@ -175,14 +184,6 @@ impl Answer {
         let headers =
             parts.headers.iter().filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into())));
         Ok(Self { at: now(), status: parts.status.as_u16(), headers: headers.collect(), page })
-    }
-
-    fn again(self) -> Result {
-        if now().since(self.at) > REPEATED_FOR {
-            let cause = "This form was carried out before, so nothing was done again.";
-            return Err(Failure::titled(StatusCode::CONFLICT, "Already done", cause));
-        }
-        Ok(self.into_response())
     }
 }
 

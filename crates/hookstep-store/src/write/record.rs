@@ -55,17 +55,25 @@ pub(super) fn apply(
             .filter(|r| r.attempt.number > MAX_LOGGED)
             .map(|r| params![r.parcel.id, r.attempt.number - MAX_LOGGED]),
     )?;
-    logged.retain(|record| record.attempted.kind == Kind::Redelivery);
-    tx.sql.execute_each(
-        "DELETE FROM redeliveries WHERE key = (SELECT min(key) FROM redeliveries WHERE webhook = ?1 AND delivery = ?2)",
-        logged.iter().map(|r| params![r.webhook, r.parcel.id]),
-    )?;
-    for record in logged {
-        // A skip may have taken this one back while it was in flight, and the line has then counted it off twice.
-        if let Some(open) = lines.get_mut(record.webhook).filter(|open| open.line.revision != record.attempted.revision)
-        {
-            open.line.redeliveries = tx.count_redeliveries(record.webhook)?;
+    logged.into_iter().try_for_each(|record| settle_redeliveries(tx, record, lines))
+}
+
+/// Removes the redelivery that this attempt was, or the retry that was asked for while it was in flight.
+fn settle_redeliveries(tx: &mut Tx<'_>, record: &Record, lines: &mut Lines) -> Result<()> {
+    let Some(line) = lines.get_mut(record.webhook).map(|open| &mut open.line) else { return Ok(()) };
+    let delete = match record.attempted.kind {
+        Kind::Redelivery => {
+            "DELETE FROM redeliveries WHERE key = (SELECT min(key) FROM redeliveries WHERE webhook = ?1 AND delivery = ?2)"
         }
+        _ if line.redeliveries > 0 => "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2 AND is_retry = 1",
+        _ => return Ok(()),
+    };
+    tx.sql.execute_each(delete, [params![record.webhook, record.parcel.id]])?;
+    // The line has counted one off even if a skip had taken it back in flight.
+    let left = tx.count_redeliveries(record.webhook)?;
+    if left != line.redeliveries {
+        line.redeliveries = left;
+        line.revise();
     }
     Ok(())
 }

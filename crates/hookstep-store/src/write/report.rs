@@ -96,7 +96,11 @@ impl<'a> Report<'a> {
         Some(match self.notice {
             // A request that was in flight at a pause may be the one that makes it failing.
             Notice::Failing if line.is_some_and(|line| line.status == Status::PausedByHand) => News::PausedByHand,
-            Notice::Failing if line.is_some_and(|line| line.status == Status::Disabled) => return None,
+            Notice::Failing
+                if line.is_some_and(|line| matches!(line.status, Status::Disabled | Status::PausedByDamage)) =>
+            {
+                return None;
+            }
             Notice::Failing => News::Failing,
             Notice::Recovered if line.is_some_and(|line| line.status != Status::Active) => News::StillPaused,
             Notice::Recovered => News::Recovered,

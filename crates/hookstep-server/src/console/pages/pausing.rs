@@ -74,6 +74,7 @@ impl AskToResume {
 
 fn opened_on(webhook: &Webhook) -> Opened {
     Opened::on([Fact::shown("URL", &webhook.url), Fact::shown("Status", webhook.badge().label)])
+        .and(Fact::unseen("The backlog", (webhook.pending > 0, webhook.state.line.exhausted_from)))
 }
 
 async fn ask_to_resume(on: OnWebhook) -> Result {

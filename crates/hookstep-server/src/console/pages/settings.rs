@@ -103,7 +103,7 @@ async fn edit(on: OnWebhook, Form(typed, stamp): Form<Fields>) -> Result {
 async fn delete(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, answer: Answer) -> Result {
     let list = format!("{}/webhooks", frame.org_path);
     let confirm = Confirm::new(frame, "Delete this webhook?", Subject::of(&webhook), "Delete webhook", &webhook.path());
-    if let Some(confirm) = confirm.unless(&answer) {
+    if let Some(confirm) = confirm.given(Fact::unseen("The backlog", webhook.pending > 0)).unless(&answer) {
         let extent = match webhook.pending {
             0 => "No delivery is waiting.".into(),
             pending => format!("{} will never be sent.", pending.counted("waiting delivery", "waiting deliveries")),

@@ -47,3 +47,34 @@ CREATE TABLE recent_tallies (
     count BIGINT NOT NULL,
     PRIMARY KEY (webhook, minute, succeeded, duration_class)
 ) WITH (fillfactor = 70);
+
+ALTER TABLE redeliveries ADD is_retry BIGINT NOT NULL DEFAULT 0;
+
+-- As before, but not for a line with redeliveries, since the attempt may have made one needless.
+CREATE OR REPLACE FUNCTION record_successes(
+    server BIGINT, lock_class INTEGER, locks BIGINT[],
+    webhooks BIGINT[], shards BIGINT[], epochs BIGINT[], sequences BIGINT[], ids BIGINT[],
+    starts BIGINT[], durations BIGINT[], statuses BIGINT[], bodies BYTEA[]
+) RETURNS SETOF lines LANGUAGE plpgsql
+SET search_path = hookstep SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+    PERFORM pg_advisory_xact_lock(lock_class, lock::integer) FROM (SELECT DISTINCT unnest(locks) lock ORDER BY 1) l;
+    RETURN QUERY WITH advanced AS (
+        UPDATE lines l SET version = version + 1, head = head + 1, pending = pending - 1
+        FROM unnest(webhooks, shards, epochs, sequences) WITH ORDINALITY given (webhook, shard, epoch, sequence, place)
+        WHERE l.webhook = given.webhook AND head = given.sequence AND pending = next_sequence - head
+            AND failures = 0 AND failing = 0 AND retry_at IS NULL AND redeliveries = 0
+            AND EXISTS (SELECT FROM leases WHERE shard = given.shard AND owner = server AND epoch = given.epoch
+                FOR KEY SHARE)
+        RETURNING l line, place
+    ), succeeded AS (
+        UPDATE deliveries SET status = 1, attempts = 1 FROM advanced WHERE id = ids[place]
+    ), logged AS (
+        INSERT INTO attempts SELECT ids[place], 1, starts[place], durations[place], statuses[place], NULL, bodies[place]
+        FROM advanced
+    )
+    SELECT (line).* FROM advanced;
+END $$;

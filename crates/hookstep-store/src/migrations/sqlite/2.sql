@@ -57,3 +57,6 @@ CREATE TABLE recent_tallies (
     count INTEGER NOT NULL,
     PRIMARY KEY (webhook, minute, succeeded, duration_class)
 ) STRICT, WITHOUT ROWID;
+
+-- A redelivery that stands in for a retry, on a line that is paused. Any attempt at its delivery makes it needless.
+ALTER TABLE redeliveries ADD COLUMN is_retry INTEGER NOT NULL DEFAULT 0;
