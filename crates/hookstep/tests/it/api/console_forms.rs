@@ -21,7 +21,8 @@ fn signed_in(browser: &Api, reply: &Reply) -> Api {
 }
 
 async fn console(server: &Server, key: &str) -> Api {
-    let browser = browser(server, "http");
+    // A restart changes the port, and so the origin.
+    let browser = browser(server, "http").with_header("sec-fetch-site", "same-origin");
     signed_in(&browser, &sign_in(&browser, key).await)
 }
 
