@@ -8,6 +8,7 @@ import os
 import secrets
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from harness.process import PATIENCE_SECONDS, environment
@@ -27,6 +28,7 @@ def things_that_exist(server, receiver):
     """One of each kind, in the only organisation."""
     server.post("/v1/orgs", name="Fuzzed", id=ORG_ID)
     server.delete("/v1/orgs/1")
+    server = replace(server, org=ORG_ID)
     webhook = server.post("/v1/webhooks", url=receiver.url, events=["*"])["id"]
     event = server.post("/v1/events", type="card.issued")["id"]
     [delivery] = server.get(f"/v1/webhooks/{webhook}/deliveries")["data"]

@@ -22,6 +22,8 @@ class Server:
     address: str
     operator_key: str
     process: Process
+    org: int | None = None
+    """The organisation that calls name."""
 
     def get(self, path: str) -> Any:
         return self._call("GET", path, None)
@@ -41,8 +43,11 @@ class Server:
     def _call(self, method: str, path: str, members: dict[str, object] | None) -> Any:
         """Sends `members` as UTF-8 JSON, and returns the reply, which must be a success."""
         body = None if members is None else json.dumps(members, ensure_ascii=False).encode()
+        headers = {"Authorization": f"Bearer {self.operator_key}"}
+        if self.org:
+            headers["X-Org-Id"] = str(self.org)
         with closing(HTTPConnection(self.address, timeout=PATIENCE_SECONDS)) as connection:
-            connection.request(method, path, body, {"Authorization": f"Bearer {self.operator_key}"})
+            connection.request(method, path, body, headers)
             response = connection.getresponse()
             reply = json.loads(response.read() or "null")
         assert response.status < 300, reply
