@@ -1,6 +1,6 @@
 //! Hookstep's benchmark. Run it through `scripts/bench`.
 //!
-//! Each of the `scenarios` starts a `target`, puts it under `load`, and yields figures for the `report`. The `relay` is
+//! Each of the `runs` of a `scenario` starts a `target`, puts it under `load`, and yields figures for the `report`. The `relay` is
 //! the target that the others are measured against. It needs Linux, for `/proc`.
 
 mod http;
@@ -8,14 +8,15 @@ mod load;
 mod options;
 mod relay;
 mod report;
-mod scenarios;
+mod runs;
+mod scenario;
 mod target;
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
 use options::Options;
 use report::Report;
-use scenarios::Run;
+use runs::Run;
 use std::{net::SocketAddr, process::ExitCode};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
@@ -39,7 +40,7 @@ enum Command {
     /// Run the relay alone
     Relay {
         /// Such as 127.0.0.1:8080
-        #[arg(long, value_name = "ADDRESS", value_parser = options::loopback_address)]
+        #[arg(long, value_name = "ADDRESS", value_parser = http::loopback_address)]
         listen: SocketAddr,
     },
 }
@@ -90,7 +91,7 @@ async fn run_rounds(options: &Options, report: &mut Report) -> Result<()> {
     for round in 1..=options.rounds {
         for &(scenario, target) in &turns {
             let title = format!("round {round}, {scenario} on {target}");
-            let figures = scenario.run(Run { options, target }).await.with_context(|| format!("{title} failed"))?;
+            let figures = Run { options, target }.measure(scenario).await.with_context(|| format!("{title} failed"))?;
             eprintln!("{title}: {}", figures.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
             report.add(scenario, target, figures);
         }

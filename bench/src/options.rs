@@ -1,9 +1,10 @@
 //! The command line, and the runs that it asks for.
 
-use crate::{scenarios::Scenario, target::Target};
-use anyhow::{Context, Result, ensure};
+use crate::scenario::Scenario;
+use crate::target::{Places, Target};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf};
+use std::{collections::BTreeSet, path::PathBuf};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -31,29 +32,11 @@ pub(crate) struct Options {
     #[arg(long, value_name = "FILE")]
     pub chart: Option<PathBuf>,
 
-    /// The hookstep to measure [default: the one beside this program]
-    #[arg(long, value_name = "PATH")]
-    binary: Option<PathBuf>,
-
-    /// A PostgreSQL server, such as postgres://user@127.0.0.1:5432, on which each run makes and drops a database
-    #[arg(long, env = "BENCH_POSTGRES_URL", value_name = "URL", hide_env_values = true)]
-    pub postgres_url: Option<String>,
-
-    /// A Svix server that is running on this machine and may deliver to it, such as http://127.0.0.1:8071
-    #[arg(long, value_name = "URL", value_parser = loopback_url, requires = "svix_token")]
-    pub svix_url: Option<SocketAddr>,
-
-    /// A token for that server
-    #[arg(long, env = "BENCH_SVIX_TOKEN", value_name = "TOKEN", hide_env_values = true)]
-    pub svix_token: Option<String>,
+    #[command(flatten)]
+    pub places: Places,
 }
 
 impl Options {
-    pub(crate) fn binary(&self) -> Result<PathBuf> {
-        let path = self.binary.clone().unwrap_or(std::env::current_exe()?.with_file_name("hookstep"));
-        path.canonicalize().with_context(|| format!("cannot find {}; build it, or give --binary", path.display()))
-    }
-
     /// The runs of one round, in order.
     pub(crate) fn turns(&self) -> Result<Vec<(Scenario, Target)>> {
         let targets = self.targets()?;
@@ -77,8 +60,8 @@ impl Options {
 
     fn targets(&self) -> Result<BTreeSet<Target>> {
         let missing_flag = |target| match target {
-            Target::Postgres if self.postgres_url.is_none() => Some("--postgres-url"),
-            Target::Svix if self.svix_url.is_none() => Some("--svix-url"),
+            Target::Postgres if self.places.postgres_url.is_none() => Some("--postgres-url"),
+            Target::Svix if self.places.svix_url.is_none() => Some("--svix-url"),
             _ => None,
         };
         if self.targets.is_empty() {
@@ -95,14 +78,4 @@ impl Options {
 
 fn factor(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&factor| factor > 0.0 && factor <= 100.0).ok_or("must be above 0, and at most 100")
-}
-
-pub(crate) fn loopback_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let address = text.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
-    address.ok_or("must name a loopback address and a port, such as 127.0.0.1:8080")
-}
-
-/// The receivers listen on loopback, where a server on another machine could not reach them.
-fn loopback_url(text: &str) -> Result<SocketAddr, &'static str> {
-    loopback_address(text.strip_prefix("http://").ok_or("must start with http://")?.trim_end_matches('/'))
 }

@@ -1,6 +1,6 @@
 //! What a customer's text puts into a request. Whatever is accepted must be sendable, and must add nothing to it.
 
-use hookstep_core::{destination::Destination, headers::Headers};
+use hookstep_core::{destination::Destination, options::Headers};
 use http::{HeaderName, HeaderValue};
 use std::collections::HashSet;
 

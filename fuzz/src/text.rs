@@ -1,7 +1,7 @@
 //! Short texts: what is read must be written so that it reads the same again, since that is how the store keeps it.
 
 use hookstep_core::id::{ApiKeyId, EventId, OrgRef, Slug, WebhookId};
-use hookstep_core::pace::{MaxInFlight, RateLimit};
+use hookstep_core::options::{MaxInFlight, RateLimit};
 use hookstep_core::{address, event::EventType, pattern::Patterns, retry, time::Timestamp};
 use std::{fmt, str::FromStr, time::Duration};
 

@@ -8,3 +8,10 @@ mod connection;
 
 pub(crate) use client::{Client, Request};
 pub(crate) use connection::Connection;
+
+use std::net::SocketAddr;
+
+pub(crate) fn loopback_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let address = text.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
+    address.ok_or("must name a loopback address and a port, such as 127.0.0.1:8080")
+}

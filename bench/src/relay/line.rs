@@ -1,6 +1,6 @@
 //! One webhook of the relay: a queue in memory, and a task that sends it in order over one kept connection.
 
-use crate::options::loopback_address;
+use crate::http::loopback_address;
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use hookstep_protocol::{Secret, header, sign};

@@ -60,11 +60,7 @@ impl Unit {
 
 /// Rounded, with commas between the thousands.
 pub(crate) fn whole(value: f64) -> String {
-    let mut text = (value.round() as u64).to_string();
-    for at in (1..text.len()).rev().skip(2).step_by(3) {
-        text.insert(at, ',');
-    }
-    text
+    indicatif::HumanCount(value.round() as u64).to_string()
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ mod figure;
 
 pub(crate) use figure::{Figure, Unit, whole};
 
-use crate::{scenarios::Scenario, target::Target};
+use crate::scenario::Scenario;
+use crate::target::Target;
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,12 +2,13 @@
 
 mod api;
 mod database;
+mod places;
 mod process;
 
 pub(crate) use api::{Account, Api};
+pub(crate) use places::Places;
 pub(crate) use process::Process;
 
-use crate::options::Options;
 use anyhow::{Context, Result};
 use database::Database;
 use std::{fmt, net::SocketAddr};
@@ -53,7 +54,7 @@ pub(crate) struct Server {
 
 impl Server {
     /// Starts on an empty store. Hookstep has its default settings, but for `flags` and leave to deliver to loopback.
-    pub(crate) async fn start(options: &Options, target: Target, flags: &[&str]) -> Result<Self> {
+    pub(crate) async fn start(places: &Places, target: Target, flags: &[&str]) -> Result<Self> {
         let mut args = vec!["serve", "--allow-http", "--allow-network", "127.0.0.0/8", "--operator-key", OPERATOR_KEY];
         args.extend(flags);
         let (process, store) = match target {
@@ -62,16 +63,16 @@ impl Server {
                 let folder = TempDir::new()?;
                 let path = folder.path().display().to_string();
                 args.extend(["--data-dir", &path]);
-                (Process::start(options.binary()?, &args).await?, Store::Folder(folder))
+                (Process::start(places.binary()?, &args).await?, Store::Folder(folder))
             }
             Target::Postgres => {
-                let database = Database::create(options.postgres_url.as_ref().context("give --postgres-url")?).await?;
+                let database = Database::create(places.postgres_url.as_ref().context("give --postgres-url")?).await?;
                 args.extend(["--database-url", &database.url, "--encryption-key", ENCRYPTION_KEY]);
-                (Process::start(options.binary()?, &args).await?, Store::Database(database))
+                (Process::start(places.binary()?, &args).await?, Store::Database(database))
             }
             Target::Svix => {
-                let api = Api::Svix { token: options.svix_token.clone().context("give --svix-token")? };
-                let address = options.svix_url.context("give --svix-url")?;
+                let api = Api::Svix { token: places.svix_token.clone().context("give --svix-token")? };
+                let address = places.svix_url.context("give --svix-url")?;
                 return Ok(Self { api, addresses: vec![address], processes: Vec::new(), store: Store::None });
             }
         };

@@ -186,15 +186,6 @@ fn nests_too_deep(json: &[u8]) -> bool {
     false
 }
 
-/// How much of an event a webhook is sent: `thin` leaves out `data`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Payload {
-    #[default]
-    Full,
-    Thin,
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

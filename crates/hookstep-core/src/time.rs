@@ -36,6 +36,15 @@ impl Timestamp {
         Self(self.0.saturating_sub(1))
     }
 
+    /// In UTC, by a pattern such as `%H:%M`.
+    pub fn format(self, pattern: &str) -> String {
+        self.instant().strftime(pattern).to_string()
+    }
+
+    fn instant(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_microsecond(self.0).unwrap_or(jiff::Timestamp::MAX)
+    }
+
     /// How long it is from `earlier` to this instant; zero if `earlier` is not earlier.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
@@ -70,7 +79,7 @@ impl Sub<Duration> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.6}", jiff::Timestamp::from_microsecond(self.0).unwrap_or(jiff::Timestamp::MAX))
+        write!(f, "{:.6}", self.instant())
     }
 }
 

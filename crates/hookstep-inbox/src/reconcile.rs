@@ -3,11 +3,12 @@
 use crate::arrival::{Arrival, Source};
 use crate::db::{Db, DbError};
 use crate::{Feed, FeedError};
+use backon::{BackoffBuilder, ExponentialBuilder};
 use hookstep_core::time::Timestamp;
 use std::time::Duration;
 
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_max_delay(Duration::from_mins(5)).without_max_times();
 
 #[derive(Debug, thiserror::Error)]
 enum Fault {
@@ -26,18 +27,16 @@ pub struct Reconcile {
 
 impl Reconcile {
     pub(crate) async fn run(self, db: Db) {
-        let mut retry = FIRST_RETRY;
+        let mut retries = RETRIES.build();
         loop {
             let pause = match self.catch_up(&db).await {
                 Ok(()) => {
-                    retry = FIRST_RETRY;
+                    retries = RETRIES.build();
                     self.every
                 }
                 Err(fault) => {
                     tracing::warn!(webhook = self.feed.name().webhook, "cannot reconcile: {fault}");
-                    let pause = retry.min(self.every);
-                    retry = LONGEST_RETRY.min(retry * 2);
-                    pause
+                    retries.next().unwrap_or(self.every).min(self.every)
                 }
             };
             tokio::time::sleep(pause).await;

@@ -1,9 +1,9 @@
 //! Why an operation, or opening the store, failed.
 
-use crate::Reply;
 use hookstep_core::{id::OrgRef, line::Refusal};
+use std::fmt::{self, Display};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fmt::Display, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -58,6 +58,20 @@ impl Error {
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         Self::Conflict(refusal.to_string())
+    }
+}
+
+/// What a request with an idempotency key was first answered.
+#[derive(Clone)]
+pub struct Reply {
+    pub status: u16,
+    pub body: Vec<u8>,
+}
+
+/// Leaves out the body, which may hold a secret.
+impl fmt::Debug for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Reply({})", self.status)
     }
 }
 

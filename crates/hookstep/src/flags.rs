@@ -2,7 +2,7 @@
 
 use crate::exit;
 use anyhow::Context;
-use clap::builder::TypedValueParser;
+use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{Arg, Command, error::ErrorKind};
 use hookstep_core::destination::Destination;
 use hookstep_core::pattern::{Pattern, Patterns};
@@ -49,11 +49,8 @@ pub(crate) fn file(text: &str) -> Result<PathBuf, String> {
 
 /// The value of a switch's variable.
 pub(crate) fn switch(text: &str) -> Result<bool, String> {
-    match text.trim().to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Ok(true),
-        "false" | "no" | "off" | "0" => Ok(false),
-        _ => Err("write true or false".into()),
-    }
+    let parsed = BoolishValueParser::new().parse_ref(&Command::default(), None, text.trim().as_ref());
+    parsed.map_err(|_| "write true or false".into())
 }
 
 /// A whole number from 1 to `MAX`.

@@ -3,7 +3,7 @@
 use crate::exit::wrong_setting;
 use anyhow::{Result, anyhow};
 use hookstep_server::{console_link, generate_key};
-use hookstep_store::{KeyHash, OperatorKey, Sponsor, Store, write_private};
+use hookstep_store::{Issuer, KeyHash, OperatorKey, Store, write_private};
 use std::io::{IsTerminal, Write, stdout};
 use std::{path, time::Duration};
 use tokio::{task::spawn_blocking, time::timeout};
@@ -36,7 +36,7 @@ async fn make_and_show(store: &Store, public_url: &str) -> Result<OperatorKey> {
     let greeting = format!("Operator key: {key}\n\nIt may do everything, and is shown only this once. {publish}");
     let made = store.make_operator_key(hash, move || writeln!(stdout(), "{greeting}")).await?;
     if made == OperatorKey::Generated(hash) {
-        let url = console_link(store, public_url, Sponsor { key: hash, only_org: None }, None).await?.url;
+        let url = console_link(store, public_url, Issuer { key: hash, only_org: None }, None).await?.url;
         tell(format!("Or open the console with this link, which works once, within 15 minutes:\n\n  {url}\n")).await;
     }
     Ok(made)

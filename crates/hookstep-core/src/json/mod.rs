@@ -5,6 +5,7 @@ mod number;
 mod syntax;
 
 pub(crate) use canonical::canonical;
+pub(crate) use number::typed_number;
 pub(crate) use number::whole;
 pub use number::whole_number;
 pub use syntax::explain;

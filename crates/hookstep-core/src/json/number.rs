@@ -15,3 +15,9 @@ pub fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D
     let number = Number::deserialize(deserializer)?;
     whole(&number).ok_or_else(|| de::Error::custom(format_args!("{number} is not a whole number, or is too large")))
 }
+
+/// A number as a person types it, also in forms that JSON lacks, such as `.5`.
+pub(crate) fn typed_number(text: &str) -> Option<Number> {
+    let text = text.trim();
+    text.parse::<i64>().map(Number::from).ok().or_else(|| Number::from_f64(text.parse().ok()?))
+}

@@ -1,7 +1,7 @@
 //! One webhook's line of deliveries, as a state machine.
 //!
 //! [`Line`] is small and has a fixed size, however many deliveries wait: it counts them and knows the first. The store
-//! applies every transition inside a transaction, and the dispatcher only asks its [`Window`] what the committed state
+//! applies every transition inside a transaction, and the scheduler only asks its [`Window`] what the committed state
 //! wants sent.
 
 mod notice;
@@ -16,6 +16,7 @@ pub use outcome::{Attempted, Kind, Outcome};
 pub use wait::Wait;
 pub use window::{Wanted, Window};
 
+use crate::id::{OrgKey, WebhookKey};
 use crate::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -89,6 +90,17 @@ pub enum Revival {
     All,
 }
 
+/// From an admin's answer, if any, to whether exhausted deliveries are to be sent.
+impl From<Option<bool>> for Revival {
+    fn from(redeliver_exhausted: Option<bool>) -> Self {
+        match redeliver_exhausted {
+            None => Self::SinceLastSuccess,
+            Some(true) => Self::All,
+            Some(false) => Self::Nothing,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line {
     pub status: Status,
@@ -112,6 +124,16 @@ pub struct Line {
     pub revision: i64,
     /// The revision that brought the present URL.
     pub url_revision: i64,
+}
+
+/// A line as it was committed.
+#[derive(Clone, Copy, Debug)]
+pub struct LineState {
+    pub webhook: WebhookKey,
+    pub org: OrgKey,
+    /// Rises with every commit that changes the line, so that the newer of two states can be told.
+    pub version: i64,
+    pub line: Line,
 }
 
 impl Line {

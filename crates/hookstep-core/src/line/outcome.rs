@@ -32,7 +32,7 @@ impl Outcome {
 /// How an attempt was started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// The head, with nothing else in flight until it has landed.
+    /// The head, with nothing else in flight until its outcome is committed.
     Alone,
     /// With leave for others to be in flight beside it.
     Overlapping,
@@ -112,7 +112,9 @@ impl Line {
         self.failed_through = self.failed_through.max(position);
         // A head that an admin's revival overtook in flight has no say in when the new head goes.
         if position == self.head || kind == Kind::Overlapping {
-            self.retry = earlier.filter(|earlier| earlier.left(wait.since) > wait.left(wait.since)).or(Some(wait));
+            // Always stored anew: a server that has the earlier wait in memory may count less of it left than the clock does.
+            let until = earlier.map_or(wait.until, |earlier| wait.until.max(wait.since + earlier.left(wait.since)));
+            self.retry = Some(Wait { until, ..wait });
         }
     }
 

@@ -1,7 +1,7 @@
 //! A line on a virtual clock: stories of single rules. `tests/simulation` checks random histories against them all.
 
 use super::*;
-use crate::{event::Object, pace::MaxInFlight, retry::RetryPolicy};
+use crate::{event::Object, options::MaxInFlight, retry::RetryPolicy};
 use DeliveryStatus::{Exhausted, Pending, Skipped, Succeeded};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -96,7 +96,7 @@ impl World {
         if self.window.is_busy_with(object.as_ref()) {
             return None;
         }
-        let kind = self.window.depart(&self.line, self.limit, position, object.as_ref());
+        let kind = self.window.start(&self.line, self.limit, position, object.as_ref());
         self.in_flight.insert(position, (kind, self.line.revision));
         Some(position)
     }
@@ -113,7 +113,7 @@ impl World {
         let (attempt, policy, now) = (Attempted { outcome, kind, revision }, self.policy.clone(), self.now);
         let notices = self.apply(position, |line, delivery| line.record(delivery, attempt, &policy, now, 0.5));
         self.notices.extend(notices);
-        self.window.land(position);
+        self.window.finish(position);
     }
 
     fn attempt(&mut self, outcome: Outcome) -> i64 {

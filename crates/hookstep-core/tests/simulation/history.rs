@@ -69,8 +69,6 @@ pub(crate) struct Request {
     pub is_redelivery: bool,
     /// URLs are numbered.
     pub url: u32,
-    /// The sender's wall clock.
-    pub clock: Timestamp,
 }
 
 /// Each duration is how long the trouble lasts.
@@ -118,10 +116,10 @@ impl Entry {
 
 pub(crate) fn trace(entries: &[(Duration, Entry)]) -> String {
     let describe = |entry: &Entry| match entry {
-        Entry::Sent(Request { id, server, position, object, attempt, is_redelivery, url, clock }) => {
+        Entry::Sent(Request { id, server, position, object, attempt, is_redelivery, url }) => {
             let verb = if *is_redelivery { "redelivers" } else { "sends" };
             let about = object.map(|object| format!(" about object {object}")).unwrap_or_default();
-            format!("#{id} server {server} {verb} {position}{about} to URL {url}, attempt {attempt}, at {clock}")
+            format!("#{id} server {server} {verb} {position}{about} to URL {url}, attempt {attempt}")
         }
         Entry::Answered { request, outcome } => format!("#{request} {outcome:?}"),
         Entry::Recorded { request, clock, failures, notices } => {

@@ -2,9 +2,9 @@
 
 use crate::history::{Action, Request};
 use hookstep_core::line::{Notice, Outcome, Revival, Status};
-use hookstep_core::{retry::RetryPolicy, time::Timestamp};
+use hookstep_core::retry::RetryPolicy;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::{ops::Range, time::Duration};
+use std::time::Duration;
 
 #[derive(Clone)]
 pub(crate) struct Ledger {
@@ -18,10 +18,10 @@ pub(crate) struct Ledger {
     pub last_failed: i64,
     pub revived: BTreeSet<i64>,
     pub redeliveries: VecDeque<i64>,
-    /// For each failure whose wait is not over, the times at which the line may not go on.
-    pub waits: BTreeMap<i64, Range<Timestamp>>,
+    /// For each failure whose wait is not over, the earliest time at which the line may go on.
+    pub waits: BTreeMap<i64, Wait>,
     /// The last delivery that the line waits for, and the latest time at which it must go on.
-    pub due_by: Option<(i64, Timestamp)>,
+    pub due_by: Option<(i64, Duration)>,
     exhausted: BTreeSet<i64>,
     exhausted_since_success: BTreeSet<i64>,
     /// Those that were revived for one attempt.
@@ -29,12 +29,37 @@ pub(crate) struct Ledger {
     is_failing: bool,
 }
 
+/// In true time.
+#[derive(Clone, Copy)]
+pub(crate) struct Wait {
+    pub until: Duration,
+    /// The same, before any clock cast doubt on it.
+    scheduled: Duration,
+    failure: Recording,
+    /// The last failure, which stored the line's wait anew.
+    stored: Recording,
+}
+
+impl Wait {
+    /// Allows for a server that learns of the wait from the store, by a clock that is so many seconds ahead. One that
+    /// shows a time before the failure cannot tell how much has passed, and goes on at once.
+    pub(crate) fn read_by(&mut self, seconds_ahead: i64, now: Duration) {
+        let skew = |ahead: i64, behind: i64| Duration::from_secs((ahead - behind).try_into().unwrap_or(0));
+        self.until = self.until.min(self.scheduled.saturating_sub(skew(seconds_ahead, self.failure.seconds_ahead)));
+        if now < self.stored.at + skew(self.stored.seconds_ahead, seconds_ahead) {
+            self.until = self.until.min(now);
+        }
+    }
+}
+
 /// An outcome as it is committed.
 #[derive(Clone, Copy)]
-pub(crate) struct Landing {
+pub(crate) struct Recording {
     pub request: Request,
     pub outcome: Outcome,
-    pub clock: Timestamp,
+    pub at: Duration,
+    /// Of the clock that the wait is stored by.
+    pub seconds_ahead: i64,
     /// Whether a failure adds to the count.
     pub counts: bool,
 }
@@ -110,8 +135,8 @@ impl Ledger {
     }
 
     /// Returns the notices that are due.
-    pub(crate) fn record(&mut self, landing: Landing, policy: &RetryPolicy) -> Vec<Notice> {
-        let Landing { request, outcome, .. } = landing;
+    pub(crate) fn record(&mut self, recording: Recording, policy: &RetryPolicy) -> Vec<Notice> {
+        let Recording { request, outcome, .. } = recording;
         if request.is_redelivery {
             self.redeliveries.pop_front();
         }
@@ -132,9 +157,9 @@ impl Ledger {
             }
             Outcome::Failed(retry_after) if request.url == self.url && !request.is_redelivery => {
                 if self.pending.contains(&request.position) {
-                    notices.extend(self.schedule(landing, retry_after, policy));
+                    notices.extend(self.schedule(recording, retry_after, policy));
                 }
-                self.failures += u32::from(landing.counts);
+                self.failures += u32::from(recording.counts);
                 if self.failures >= 3 && !self.is_failing {
                     self.is_failing = true;
                     notices.push(Notice::Failing);
@@ -149,8 +174,8 @@ impl Ledger {
         notices
     }
 
-    fn schedule(&mut self, landing: Landing, retry_after: Duration, policy: &RetryPolicy) -> Option<Notice> {
-        let position = landing.request.position;
+    fn schedule(&mut self, recording: Recording, retry_after: Duration, policy: &RetryPolicy) -> Option<Notice> {
+        let position = recording.request.position;
         self.last_failed = self.last_failed.max(position);
         let failures = self.failed.entry(position).or_default();
         let Some(wait) = policy.schedule.get(*failures).filter(|_| !self.last_chances.contains(&position)) else {
@@ -160,10 +185,13 @@ impl Ledger {
             return Some(Notice::DeliveryExhausted);
         };
         *failures += 1;
-        let [earliest, latest] = [0.8, 1.2].map(|jitter| landing.clock + wait.mul_f64(jitter).max(retry_after));
+        self.waits.values_mut().for_each(|wait| wait.stored = recording);
+        let [earliest, latest] = [0.8, 1.2].map(|jitter| recording.at + wait.mul_f64(jitter).max(retry_after));
         // Resuming sends a revived delivery at once, whatever becomes of a later one.
         if !self.is_overtaken(position) {
-            self.waits.insert(position, landing.clock..earliest.previous());
+            // Stored times are cut to the microsecond.
+            let scheduled = earliest.saturating_sub(Duration::from_micros(1));
+            self.waits.insert(position, Wait { until: scheduled, scheduled, failure: recording, stored: recording });
         }
         let (last, due_by) = self.due_by.unwrap_or_default();
         self.due_by = Some((last.max(position), due_by.max(latest)));

@@ -1,14 +1,13 @@
 //! A deterministic simulation of one line. A seed decides everything, so it replays any failure.
 //!
-//! The real `Line`, `Window` and `RetryPolicy` are driven by a [`store`] and [`server`]s that follow the real ones step
-//! for step, on a virtual clock, while a [`scenario`] publishes, plays the admin and makes trouble. All that can be seen
-//! from outside goes into a [`history`], which a [`checker`] that uses none of the line's logic then judges.
+//! Each [`server`] drives the real scheduler over a [`store`] in memory, on a virtual clock, while a [`scenario`]
+//! publishes, plays the admin and makes trouble. All that can be seen from outside goes into a [`history`], which a
+//! [`checker`] that uses none of the line's logic then judges.
 //!
 //! `scripts/simulate` runs more seeds, or prints the history of one.
 
 #![cfg(test)]
 
-mod board;
 mod checker;
 mod history;
 mod lease;

@@ -4,7 +4,7 @@ use crate::history::{Action, Entry, History, Trouble};
 use crate::server::Server;
 use crate::world::{Process, Receiver, Safeguard, Setup, World};
 use hookstep_core::line::Revival;
-use hookstep_core::retry::RetryPolicy;
+use hookstep_core::{retry::RetryPolicy, scheduler::Limits};
 use rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use std::time::Duration;
 
@@ -31,7 +31,8 @@ pub(crate) fn run(seed: u64, without: Option<Safeguard>) -> (Setup, History) {
         RetryPolicy { schedule, pause_after: rng.random_range(2..=10) }
     };
     let (max_in_flight, objects) = (max_in_flight(&mut rng), u8::MAX >> rng.random_range(0..8));
-    let setup = Setup { servers, policy, max_in_flight, objects, has_rate_limit: rng.random_bool(0.1), without };
+    let (rate_limit, limits) = (rng.random_bool(0.1).then(|| rng.random_range(4..1000)), limits(&mut rng));
+    let setup = Setup { servers, policy, max_in_flight, objects, rate_limit, limits, without };
 
     // Each run has a mix of its own, so that some are all admin and some see none.
     let (admin, trouble) = (rng.random_range(0..5), rng.random_range(0..3));
@@ -57,6 +58,16 @@ pub(crate) fn run(seed: u64, without: Option<Safeguard>) -> (Setup, History) {
 fn max_in_flight(rng: &mut impl Rng) -> usize {
     let most = [1, 4, 64][rng.random_range(0..3)];
     rng.random_range(1..=most)
+}
+
+fn limits(rng: &mut impl Rng) -> Limits {
+    Limits {
+        requests: if rng.random_bool(0.2) { rng.random_range(1..=4) } else { 100 },
+        reads: 1,
+        line_cache_bytes: rng.random_range(1..200),
+        cache_bytes: rng.random_range(0..400),
+        warm_lines: rng.random_bool(0.9).into(),
+    }
 }
 
 impl Scenario {
@@ -88,10 +99,10 @@ impl Scenario {
         let objects = (0..count).map(|_| rng.random_bool(0.9).then(|| rng.random_range(0..setup.objects)));
         let joined: Vec<_> =
             store.transact(false, |store| objects.filter_map(|object| store.publish(object)).collect());
-        for parcel in &joined {
-            self.world.log(Entry::Published { position: parcel.position, object: parcel.object });
+        for delivery in &joined {
+            self.world.log(Entry::Published { position: delivery.position, object: delivery.object });
         }
-        self.servers[server].hear(&mut self.world, &joined);
+        self.servers[server].hear(&mut self.world, joined);
     }
 
     fn change_receiver(&mut self) {
@@ -126,7 +137,7 @@ impl Scenario {
         let is_accepted = self.world.store.transact(false, |store| store.administer(action)).is_ok();
         self.world.log(Entry::Admin { action, is_accepted });
         self.world.show_webhook();
-        self.servers[server].hear(&mut self.world, &[]);
+        self.servers[server].hear(&mut self.world, Vec::new());
     }
 
     fn make_trouble(&mut self) {

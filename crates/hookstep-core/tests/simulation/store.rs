@@ -1,45 +1,62 @@
-//! The store's part, after `lines.rs`, `work.rs`, `repair.rs` and `write/record.rs` in `hookstep-store`.
+//! A store of one line in memory. It keeps the rows, and the real [`Line`] makes every change to them.
 
 use crate::history::{Action, Entry};
-use hookstep_core::line::{Attempted, DeliveryStatus, Kind, Line, Progress, Refusal};
-use hookstep_core::{pace::MaxInFlight, retry::RetryPolicy, time::Timestamp};
+use crate::world::{Safeguard, Setup};
+use hookstep_core::event::Object;
+use hookstep_core::id::{OrgKey, WebhookKey};
+use hookstep_core::line::{Attempted, DeliveryStatus, Kind, Line, LineState, Progress, Refusal};
+use hookstep_core::options::{MaxInFlight, Options};
+use hookstep_core::scheduler::{Queued, Work};
+use hookstep_core::{retry::RetryPolicy, time::Timestamp};
 use rand::{Rng, RngExt};
-use std::collections::VecDeque;
+use std::{collections::VecDeque, rc::Rc};
 
-#[derive(Clone, Copy)]
-pub(crate) struct State {
-    pub version: i64,
-    pub line: Line,
-}
+pub(crate) const WEBHOOK: WebhookKey = WebhookKey(1);
 
-#[derive(Clone, Copy)]
-pub(crate) struct Parcel {
+#[derive(Clone)]
+pub(crate) struct Delivery {
     pub position: i64,
     pub attempts: u32,
     pub object: Option<u8>,
+    /// What the scheduler is told of the object.
+    about: Option<Rc<Object>>,
 }
 
-#[derive(Clone, Copy)]
+impl Queued for Delivery {
+    fn position(&self) -> i64 {
+        self.position
+    }
+
+    fn object(&self) -> Option<&Object> {
+        self.about.as_deref()
+    }
+
+    /// So that the limits on caches count deliveries.
+    fn size_bytes(&self) -> usize {
+        1
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Target {
     pub url: u32,
-    pub max_in_flight: MaxInFlight,
+    options: Options,
 }
 
-pub(crate) struct Work {
-    pub state: State,
-    pub target: Target,
-    pub redelivery: Option<Parcel>,
-    pub parcels: Vec<Parcel>,
+impl AsRef<Options> for Target {
+    fn as_ref(&self) -> &Options {
+        &self.options
+    }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Record {
+pub(crate) struct Report {
     pub request: usize,
     pub epoch: i64,
-    pub parcel: Parcel,
+    pub position: i64,
+    pub attempt: u32,
     pub attempted: Attempted,
     pub was_healthy: bool,
-    pub is_first_try: bool,
 }
 
 pub(crate) struct Store {
@@ -50,16 +67,27 @@ pub(crate) struct Store {
     target: Target,
     deliveries: Vec<(Progress, Option<u8>)>,
     redeliveries: VecDeque<i64>,
+    objects: Vec<Rc<Object>>,
 }
 
 impl Store {
-    pub(crate) fn new(max_in_flight: usize) -> Self {
-        let target = Target { url: 0, max_in_flight: limit(max_in_flight) };
-        Self { line: Line::NEW, announced: 0, version: 0, target, deliveries: Vec::new(), redeliveries: [].into() }
+    pub(crate) fn new(setup: &Setup) -> Self {
+        let rate_limit = setup.rate_limit.map(|rate| rate.to_string().parse().unwrap());
+        let options = Options { max_in_flight: limit(setup.max_in_flight), rate_limit, ..Options::default() };
+        let objects = if setup.without == Some(Safeguard::OrderPerObject) { 0 } else { setup.objects };
+        Self {
+            line: Line::NEW,
+            announced: 0,
+            version: 0,
+            target: Target { url: 0, options },
+            deliveries: Vec::new(),
+            redeliveries: VecDeque::new(),
+            objects: (0..objects).map(|id| Rc::new(Object { r#type: String::new(), id: id.to_string() })).collect(),
+        }
     }
 
-    pub(crate) fn state(&self) -> State {
-        State { version: self.version, line: self.line }
+    pub(crate) fn state(&self) -> LineState {
+        LineState { webhook: WEBHOOK, org: OrgKey(1), version: self.version, line: self.line }
     }
 
     /// The head moves past finished deliveries only at the end, so the changes within see it unmoved.
@@ -77,11 +105,11 @@ impl Store {
         value
     }
 
-    pub(crate) fn publish(&mut self, object: Option<u8>) -> Option<Parcel> {
+    pub(crate) fn publish(&mut self, object: Option<u8>) -> Option<Delivery> {
         let position = self.line.collects().then(|| self.line.enqueue())?;
         self.deliveries
             .push((Progress { position, status: DeliveryStatus::Pending, attempts: 0, failures: 0 }, object));
-        Some(self.parcel(position))
+        Some(self.delivery(position))
     }
 
     pub(crate) fn administer(&mut self, action: Action) -> Result<(), Refusal> {
@@ -108,49 +136,51 @@ impl Store {
                 line.change_url();
             }
             Action::SetMaxInFlight(count) => {
-                target.max_in_flight = limit(count);
+                target.options.max_in_flight = limit(count);
                 line.revise();
             }
         }
         Ok(())
     }
 
-    pub(crate) fn work(&self, after: i64, most: usize) -> Work {
-        let redelivery = self.redeliveries.front().map(|&position| self.parcel(position));
+    pub(crate) fn work(&self, after: i64, most: usize) -> Work<Delivery, Target> {
+        let redelivery = self.redeliveries.front().map(|&position| self.delivery(position));
         assert_eq!(self.line.redeliveries as usize, self.redeliveries.len(), "the line is damaged");
         let most = if redelivery.is_some() { 0 } else { most };
-        let parcels = self.pending(self.line.head.max(after + 1)).take(most).collect();
-        Work { state: self.state(), target: self.target, redelivery, parcels }
+        let deliveries = self.pending(self.line.head.max(after + 1)).take(most).collect();
+        Work { state: self.state(), target: self.target.clone(), redelivery, deliveries }
     }
 
     /// `None` if an attempt with this number is recorded already.
     pub(crate) fn record(
         &mut self,
-        record: &Record,
+        report: &Report,
         policy: &RetryPolicy,
         clock: Timestamp,
         rng: &mut impl Rng,
     ) -> Option<Entry> {
-        let (delivery, _) = &mut self.deliveries[index(record.parcel.position)];
-        if delivery.attempts > record.parcel.attempts {
+        let (delivery, _) = &mut self.deliveries[index(report.position)];
+        if delivery.attempts >= report.attempt {
             return None;
         }
-        let notices = self.line.record(delivery, record.attempted, policy, clock, rng.random());
-        if record.attempted.kind == Kind::Redelivery {
-            let oldest = self.redeliveries.iter().position(|&asked| asked == record.parcel.position);
+        let notices = self.line.record(delivery, report.attempted, policy, clock, rng.random());
+        if report.attempted.kind == Kind::Redelivery {
+            let oldest = self.redeliveries.iter().position(|&asked| asked == report.position);
             oldest.map(|oldest| self.redeliveries.remove(oldest));
         }
-        Some(Entry::Recorded { request: record.request, clock, failures: self.line.failures, notices })
+        Some(Entry::Recorded { request: report.request, clock, failures: self.line.failures, notices })
     }
 
-    fn parcel(&self, position: i64) -> Parcel {
+    fn delivery(&self, position: i64) -> Delivery {
         let (progress, object) = self.deliveries[index(position)];
-        Parcel { position, attempts: progress.attempts, object }
+        let about = object.and_then(|id| self.objects.get(usize::from(id))).cloned();
+        Delivery { position, attempts: progress.attempts, object, about }
     }
 
-    fn pending(&self, from: i64) -> impl Iterator<Item = Parcel> {
+    fn pending(&self, from: i64) -> impl Iterator<Item = Delivery> {
         let rest = self.deliveries.iter().skip(index(from)).map(|(progress, _)| progress);
-        rest.filter(|delivery| delivery.status == DeliveryStatus::Pending).map(|pending| self.parcel(pending.position))
+        rest.filter(|delivery| delivery.status == DeliveryStatus::Pending)
+            .map(|pending| self.delivery(pending.position))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::history::{Entry, History};
 use crate::{lease::Lease, server::Step, store::Store};
-use hookstep_core::{line::Outcome, retry::RetryPolicy, time::Timestamp};
+use hookstep_core::{line::Outcome, retry::RetryPolicy, scheduler::Limits, time::Timestamp};
 use rand::{RngExt, rngs::Xoshiro256PlusPlus};
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
@@ -17,7 +17,9 @@ pub(crate) struct Setup {
     /// At the start.
     pub max_in_flight: usize,
     pub objects: u8,
-    pub has_rate_limit: bool,
+    /// Attempts a second.
+    pub rate_limit: Option<u32>,
+    pub limits: Limits,
     pub without: Option<Safeguard>,
 }
 
@@ -68,7 +70,7 @@ pub(crate) struct World {
 impl World {
     pub(crate) fn new(setup: Setup, rng: Xoshiro256PlusPlus) -> Self {
         Self {
-            store: Store::new(setup.max_in_flight),
+            store: Store::new(&setup),
             setup,
             rng,
             now: Duration::ZERO,
@@ -114,10 +116,11 @@ impl World {
         Duration::from_millis(self.rng.random_range(range))
     }
 
-    /// One way to the store or back: often slow enough for other steps to overtake it.
-    pub(crate) fn latency(&mut self) -> Duration {
+    /// After one way to the store or back, which is often slow enough for other steps to overtake it.
+    pub(crate) fn plan_soon(&mut self, process: Process, step: Step) {
         let longest = if self.chance(0.2) { 300 } else { 5 };
-        self.millis(1..=longest)
+        let latency = self.millis(1..=longest);
+        self.plan(latency, process, step);
     }
 
     /// The receiver's answer to one request, and how long it takes.

@@ -2,10 +2,15 @@
 
 use super::params::{NoParams, PageParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
-use crate::ops::{ApiKeys, CreateApiKey};
+use crate::api::body::Answer;
+use crate::api::shapes::access::ApiKey;
+use crate::api::shapes::access::CreateApiKey;
+use crate::api::shapes::access::NewApiKey;
+use crate::api::shapes::page::Page;
+use crate::ops::ApiKeys;
 use axum::{Json, http::StatusCode};
+use hookstep_core::access::Grant;
 use hookstep_core::id::ApiKeyId;
-use hookstep_store::{ApiKey, NewApiKey, Page};
 use utoipa_axum::routes;
 
 pub(super) fn routes() -> Routes {
@@ -17,8 +22,10 @@ pub(super) fn routes() -> Routes {
 /// No key grants more than it holds.
 #[utoipa::path(post, path = "/v1/api-keys", tag = "API keys", request_body = CreateApiKey,
     responses((status = 201, description = "The key, shown only here.", body = NewApiKey)))]
-async fn create_api_key(keys: ApiKeys, body: Body) -> Result<(StatusCode, Json<NewApiKey>)> {
-    Ok((StatusCode::CREATED, Json(keys.create(body.json()?, body.claim(StatusCode::CREATED)).await?)))
+async fn create_api_key(keys: ApiKeys, body: Body) -> Answer<NewApiKey> {
+    let CreateApiKey { role, scopes, name, all_orgs } = body.json()?;
+    let grant = Grant { role, scopes, all_orgs: all_orgs.unwrap_or_default() };
+    body.answer(StatusCode::CREATED, |once| keys.create(grant, name, once)).await
 }
 
 /// List API keys
@@ -27,7 +34,7 @@ async fn create_api_key(keys: ApiKeys, body: Body) -> Result<(StatusCode, Json<N
 #[utoipa::path(get, path = "/v1/api-keys", tag = "API keys", params(PageParams),
     responses((status = 200, description = "A page of keys.", body = Page<ApiKey>)))]
 async fn list_api_keys(keys: ApiKeys, Query(params): Query<PageParams>) -> Result<Json<Page<ApiKey>>> {
-    Ok(Json(keys.list(paging(params.limit, params.cursor)).await?))
+    Ok(Json(keys.list(paging(params.limit, params.cursor)).await?.into()))
 }
 
 /// Revoke an API key

@@ -1,6 +1,7 @@
 //! From a request's headers to the operations that it may use. This happens before any of its body is read.
 
-use super::{Problem, Result};
+use super::Result;
+use crate::api::problem::Problem;
 use crate::ops::{ApiKeys, App, Caller, CatalogEditor, Eraser, Feed, OrgChoice, Orgs, Publisher, Webhooks};
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;

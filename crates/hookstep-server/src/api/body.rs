@@ -1,17 +1,22 @@
 //! A request's body, read within its limits, and its `Idempotency-Key`.
 
-use super::{Problem, Result, json, params};
-use crate::budget::Refusal;
+use super::{Result, json, params};
+use crate::api::problem::Problem;
+use crate::limits::budget::Refusal;
 use crate::ops::{App, Error};
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use hookstep_store::Claim;
-use serde::{Deserialize, de::DeserializeOwned};
+use hookstep_store::IdempotencyKey;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 const DEFAULT_LIMIT_BYTES: usize = 256 << 10;
 const MAX_KEY_CHARS: usize = 255;
+
+pub(super) type Answer<Shape> = Result<(StatusCode, Json<Shape>)>;
 
 pub(super) struct Body {
     uri: Uri,
@@ -23,7 +28,7 @@ impl Body {
     pub(super) async fn read(app: &App, request: Request, limit_bytes: usize) -> Result<Self> {
         let (parts, stream) = request.into_parts();
         params::refuse_query(&parts.uri)?;
-        let (idempotency_key, timeout) = (idempotency_key(&parts.headers)?, app.config.body_timeout());
+        let (idempotency_key, timeout) = (idempotency_key(&parts.headers)?, app.rules.body_timeout());
         let bytes = app.requests.read(stream, limit_bytes, timeout).await.map_err(|refusal| match refusal {
             Refusal::TooLarge => Problem::too_large("the body", limit_bytes),
             Refusal::TooSlow => {
@@ -52,10 +57,16 @@ impl Body {
         self.json().map(|Empty {}| ())
     }
 
-    /// The request's claim to be carried out once, for a route that succeeds with `status`.
-    pub(super) fn claim(&self, status: StatusCode) -> Option<Claim> {
-        let key = self.idempotency_key.as_ref()?;
-        Some(Claim::new(self.uri.path(), key.as_bytes(), &self.bytes, status.as_u16()))
+    /// Carries an operation out at most once for the request's key, and answers with its result in the shape `S`.
+    pub(super) async fn answer<T: Clone, S: From<T> + Serialize, Work: Future<Output = Result<T, Error>>>(
+        &self,
+        status: StatusCode,
+        operation: impl FnOnce(Option<IdempotencyKey<T>>) -> Work,
+    ) -> Answer<S> {
+        let render = |result: &T| serde_json::to_vec(&S::from(result.clone()));
+        let key = self.idempotency_key.as_ref().map(String::as_bytes);
+        let once = key.map(|key| IdempotencyKey::new(self.uri.path(), key, &self.bytes, status.as_u16(), render));
+        Ok((status, Json(operation(once).await?.into())))
     }
 }
 

@@ -1,9 +1,11 @@
 //! `/v1/console-links`.
 
-use super::{Result, Routes, body::Body};
+use super::Routes;
+use super::body::Body;
+use crate::api::body::Answer;
+use crate::api::shapes::access::ConsoleLink;
 use crate::ops::Webhooks;
-use axum::{Json, http::StatusCode};
-use hookstep_store::ConsoleLink;
+use axum::http::StatusCode;
 use utoipa_axum::routes;
 
 pub(super) fn routes() -> Routes {
@@ -16,7 +18,7 @@ pub(super) fn routes() -> Routes {
 /// read its feed.
 #[utoipa::path(post, path = "/v1/console-links", tag = "Console",
     responses((status = 201, description = "The link, to hand to the customer.", body = ConsoleLink)))]
-async fn create_console_link(webhooks: Webhooks, body: Body) -> Result<(StatusCode, Json<ConsoleLink>)> {
+async fn create_console_link(webhooks: Webhooks, body: Body) -> Answer<ConsoleLink> {
     body.expect_empty()?;
-    Ok((StatusCode::CREATED, Json(webhooks.console_link(body.claim(StatusCode::CREATED)).await?)))
+    body.answer(StatusCode::CREATED, |once| webhooks.console_link(once)).await
 }

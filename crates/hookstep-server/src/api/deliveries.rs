@@ -2,11 +2,15 @@
 
 use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
+use crate::api::body::Answer;
+use crate::api::shapes::deliveries::Delivery;
+use crate::api::shapes::page::Cursor;
+use crate::api::shapes::page::Page;
 use crate::ops::Webhooks;
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::{DeliveryId, EventId, WebhookId};
 use hookstep_core::line::DeliveryStatus;
-use hookstep_store::{Cursor, Delivery, DeliveryQuery, Page};
+use hookstep_store::DeliveryQuery;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -47,14 +51,14 @@ async fn list_deliveries(
     Path(id): Path<WebhookId>,
     Query(ListParams { status, event_id, limit, cursor }): Query<ListParams>,
 ) -> Result<Json<Page<Delivery>>> {
-    Ok(Json(webhooks.deliveries(id, DeliveryQuery { status, event_id, paging: paging(limit, cursor) }).await?))
+    Ok(Json(webhooks.deliveries(id, DeliveryQuery { status, event_id, paging: paging(limit, cursor) }).await?.into()))
 }
 
 /// Get a delivery
 #[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries/{delivery_id}", tag = "Deliveries", params(Ids),
     responses((status = 200, description = "The delivery.", body = Delivery)))]
 async fn get_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, _: Query<NoParams>) -> Result<Json<Delivery>> {
-    Ok(Json(webhooks.delivery(ids.id, ids.delivery_id).await?))
+    Ok(Json(webhooks.delivery(ids.id, ids.delivery_id).await?.into()))
 }
 
 /// Redeliver
@@ -62,16 +66,15 @@ async fn get_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, _: Query<NoParam
 /// One extra attempt of a finished delivery or of the head of the line, ahead of whatever is waiting.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/redeliver", tag = "Deliveries", params(Ids),
     responses((status = 202, description = "The attempt will be made.", body = Delivery)))]
-async fn redeliver(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Result<(StatusCode, Json<Delivery>)> {
+async fn redeliver(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Answer<Delivery> {
     body.expect_empty()?;
-    let delivery = webhooks.redeliver(ids.id, ids.delivery_id, body.claim(StatusCode::ACCEPTED)).await?;
-    Ok((StatusCode::ACCEPTED, Json(delivery)))
+    body.answer(StatusCode::ACCEPTED, |once| webhooks.redeliver(ids.id, ids.delivery_id, once)).await
 }
 
 /// Skip a pending delivery
 #[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/skip", tag = "Deliveries", params(Ids),
     responses((status = 200, description = "The delivery.", body = Delivery)))]
-async fn skip_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Result<Json<Delivery>> {
+async fn skip_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Answer<Delivery> {
     body.expect_empty()?;
-    Ok(Json(webhooks.skip(ids.id, ids.delivery_id, body.claim(StatusCode::OK)).await?))
+    body.answer(StatusCode::OK, |once| webhooks.skip(ids.id, ids.delivery_id, once)).await
 }

@@ -2,10 +2,12 @@
 
 use super::params::{NoParams, PageParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
-use crate::ops::{Caller, CatalogEditor, PutEventType};
+use crate::api::shapes::catalog::CatalogEntry;
+use crate::api::shapes::catalog::PutEventType;
+use crate::api::shapes::page::Page;
+use crate::ops::{Caller, CatalogEditor};
 use axum::{Json, http::StatusCode};
 use hookstep_core::event::EventType;
-use hookstep_store::{CatalogEntry, Page};
 use utoipa_axum::routes;
 
 pub(super) fn routes() -> Routes {
@@ -16,7 +18,7 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/v1/event-types", tag = "Catalog", params(PageParams),
     responses((status = 200, description = "A page of types.", body = Page<CatalogEntry>)))]
 async fn list_event_types(caller: Caller, Query(params): Query<PageParams>) -> Result<Json<Page<CatalogEntry>>> {
-    Ok(Json(caller.event_types(paging(params.limit, params.cursor)).await?))
+    Ok(Json(caller.event_types(paging(params.limit, params.cursor)).await?.into()))
 }
 
 /// Add or replace an event type
@@ -25,14 +27,14 @@ async fn list_event_types(caller: Caller, Query(params): Query<PageParams>) -> R
 #[utoipa::path(put, path = "/v1/event-types/{*type}", tag = "Catalog", params(("type" = EventType, Path)),
     request_body = Option<PutEventType>, responses((status = 200, description = "The type.", body = CatalogEntry)))]
 async fn put_event_type(catalog: CatalogEditor, Path(name): Path<String>, body: Body) -> Result<Json<CatalogEntry>> {
-    Ok(Json(catalog.put(&name, body.json()?).await?))
+    Ok(Json(catalog.put(&name, body.json::<PutEventType>()?.into()).await?.into()))
 }
 
 /// Get an event type
 #[utoipa::path(get, path = "/v1/event-types/{*type}", tag = "Catalog", params(("type" = EventType, Path)),
     responses((status = 200, description = "The type.", body = CatalogEntry)))]
 async fn get_event_type(caller: Caller, Path(name): Path<EventType>, _: Query<NoParams>) -> Result<Json<CatalogEntry>> {
-    Ok(Json(caller.event_type(name).await?))
+    Ok(Json(caller.event_type(name).await?.into()))
 }
 
 /// Delete an event type

@@ -1,12 +1,18 @@
 //! `/v1/events`: publishing.
 
-use super::{Problem, Result, Routes, body::Body, json};
-use crate::ops::{App, PublishEvent, Publisher};
+use super::body::Body;
+use super::{Result, Routes, json};
+use crate::api::body::Answer;
+use crate::api::problem::Problem;
+use crate::api::shapes::events::PublishEvent;
+use crate::api::shapes::events::Published;
+use crate::api::shapes::events::Receipt;
+use crate::api::shapes::events::Receipts;
+use crate::ops::{App, Publisher};
 use axum::extract::{Request, State};
-use axum::{Json, http::StatusCode};
-use hookstep_store::{Published, Receipt};
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
-use serde::{Deserialize, Serialize};
+use axum::http::StatusCode;
+use serde::de::{Deserializer, SeqAccess, Visitor};
+use serde::{Deserialize, de};
 use serde_json::value::RawValue;
 use std::{fmt, sync::Arc};
 use utoipa::ToSchema;
@@ -24,14 +30,10 @@ pub(super) fn routes() -> Routes {
 /// 202 means that the event and all its deliveries are on disk.
 #[utoipa::path(post, path = "/v1/events", tag = "Events", request_body = PublishEvent,
     responses((status = 202, description = "Stored.", body = Receipt)))]
-async fn publish_event(
-    publisher: Publisher,
-    State(app): State<Arc<App>>,
-    request: Request,
-) -> Result<(StatusCode, Json<Published>)> {
-    let body = Body::read(&app, request, app.config.max_event_bytes).await?;
-    let published = publisher.publish(body.json()?, body.claim(StatusCode::ACCEPTED)).await?;
-    Ok((StatusCode::ACCEPTED, Json(published)))
+async fn publish_event(publisher: Publisher, State(app): State<Arc<App>>, request: Request) -> Answer<Published> {
+    let body = Body::read(&app, request, app.rules.max_event_bytes).await?;
+    let draft = body.json::<PublishEvent>()?.into_draft(&app.api_version);
+    body.answer(StatusCode::ACCEPTED, |once| publisher.publish(draft, once)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -43,24 +45,16 @@ struct PublishBatch<'a> {
     events: Vec<&'a RawValue>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Receipts {
-    data: Vec<Receipt>,
-}
-
 /// Publish a batch of events
 ///
 /// All are stored, in the order given, or none is.
 #[utoipa::path(post, path = "/v1/events/batch", tag = "Events", request_body = PublishBatch,
     responses((status = 202, description = "Stored.", body = Receipts)))]
-async fn publish_batch(
-    publisher: Publisher,
-    State(app): State<Arc<App>>,
-    request: Request,
-) -> Result<(StatusCode, Json<Published>)> {
+async fn publish_batch(publisher: Publisher, State(app): State<Arc<App>>, request: Request) -> Answer<Published> {
     let body = Body::read(&app, request, MAX_BATCH_BYTES).await?;
-    let events = read_batch(&json::text(body.bytes())?, app.config.max_event_bytes)?;
-    Ok((StatusCode::ACCEPTED, Json(publisher.publish_batch(events, body.claim(StatusCode::ACCEPTED)).await?)))
+    let events = read_batch(&json::text(body.bytes())?, app.rules.max_event_bytes)?;
+    let drafts = events.into_iter().map(|event| event.into_draft(&app.api_version)).collect();
+    body.answer(StatusCode::ACCEPTED, |once| publisher.publish_batch(drafts, once)).await
 }
 
 fn read_batch(text: &str, max_event_bytes: usize) -> Result<Vec<PublishEvent>> {

@@ -1,12 +1,16 @@
 //! `/v1/webhook-events`: the feed.
 
 use super::params::{Limit, NoParams, Path, Query, paging};
-use super::{Problem, Result, Routes};
-use crate::{ops::Feed, wire::FeedEvent};
+use super::{Result, Routes};
+use crate::api::problem::Problem;
+use crate::api::shapes::events::FeedEvent;
+use crate::api::shapes::page::Cursor;
+use crate::api::shapes::page::Page;
+use crate::ops::Feed;
 use axum::Json;
 use hookstep_core::id::{EventId, WebhookId};
 use hookstep_core::time::Timestamp;
-use hookstep_store::{Cursor, FeedQuery, Page};
+use hookstep_store::FeedQuery;
 use serde::Deserialize;
 use std::time::Duration;
 use utoipa::IntoParams;
@@ -55,12 +59,13 @@ async fn list_events(feed: Feed, Query(params): Query<FeedParams>) -> Result<Jso
     let wait = Some(params.wait.unwrap_or_default()).filter(|&seconds| seconds <= MAX_WAIT.as_secs_f64());
     let wait = wait.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let wait = wait.ok_or_else(|| Problem::invalid("wait", format!("must be 0 to {} seconds", MAX_WAIT.as_secs())))?;
-    Ok(Json(feed.page(query, params.webhook_id, wait).await?))
+    let (page, payload) = feed.page(query, params.webhook_id, wait).await?;
+    Ok(Json(page.map(|event| FeedEvent::new(&feed.org, event).sent_as(payload)).into()))
 }
 
 /// Get an event
 #[utoipa::path(get, path = "/v1/webhook-events/{event_id}", tag = "Feed", params(("event_id" = EventId, Path)),
     responses((status = 200, description = "The event.", body = FeedEvent)))]
 async fn get_event(feed: Feed, Path(id): Path<EventId>, _: Query<NoParams>) -> Result<Json<FeedEvent>> {
-    Ok(Json(feed.event(id).await?))
+    Ok(Json(FeedEvent::new(&feed.org, feed.event(id).await?)))
 }

@@ -1,6 +1,8 @@
 //! `/healthz` and `/readyz`, which need no key.
 
-use super::{Problem, Result, Routes, problem::Details};
+use super::problem::Details;
+use super::{Result, Routes};
+use crate::api::problem::Problem;
 use crate::ops::App;
 use axum::{extract::State, http::StatusCode};
 use std::sync::Arc;
@@ -27,6 +29,6 @@ async fn check_readiness(State(app): State<Arc<App>>) -> Result<&'static str> {
     if app.draining.is_cancelled() {
         return Err(unready("the server is shutting down".into()));
     }
-    app.store.readiness().await.map_err(|why| unready(why.to_string()))?;
+    app.readiness.check().await.map_err(|why| unready(why.to_string()))?;
     Ok("ready\n")
 }

@@ -1,6 +1,7 @@
 //! Reading JSON, with errors that name the field.
 
-use super::{Problem, Result};
+use super::Result;
+use crate::api::problem::Problem;
 use axum::http::StatusCode;
 use hookstep_core::json::explain;
 use serde::{Deserialize, de::IgnoredAny};

@@ -17,6 +17,7 @@ mod orgs;
 mod params;
 mod problem;
 mod repair;
+pub(crate) mod shapes;
 mod webhooks;
 
 use crate::ops::{App, Error};
@@ -55,7 +56,7 @@ fn routes() -> Routes {
 
 pub(crate) fn router(app: Arc<App>) -> axum::Router {
     axum::Router::from(resources())
-        .route("/openapi.json", get(async |State(app): State<Arc<App>>| Json(document(&app.config.public_url))))
+        .route("/openapi.json", get(async |State(app): State<Arc<App>>| Json(document(&app.rules.public_url))))
         .layer(middleware::map_response_with_state(app.clone(), count_page))
         .merge(events::routes())
         .fallback(no_route)

@@ -2,10 +2,14 @@
 
 use super::params::{NoParams, PageParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
-use crate::ops::{CreateOrg, Orgs, UpdateOrg};
+use crate::api::body::Answer;
+use crate::api::shapes::access::CreateOrg;
+use crate::api::shapes::access::Org;
+use crate::api::shapes::access::UpdateOrg;
+use crate::api::shapes::page::Page;
+use crate::ops::Orgs;
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::OrgRef;
-use hookstep_store::{Org, Page};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -25,29 +29,30 @@ struct Named {
 /// Create an organisation
 #[utoipa::path(post, path = "/v1/orgs", tag = "Organisations", request_body = CreateOrg,
     responses((status = 201, description = "The organisation.", body = Org)))]
-async fn create_org(orgs: Orgs, body: Body) -> Result<(StatusCode, Json<Org>)> {
-    Ok((StatusCode::CREATED, Json(orgs.create(body.json()?, body.claim(StatusCode::CREATED)).await?)))
+async fn create_org(orgs: Orgs, body: Body) -> Answer<Org> {
+    let input = body.json::<CreateOrg>()?.into();
+    body.answer(StatusCode::CREATED, |once| orgs.create(input, once)).await
 }
 
 /// List organisations
 #[utoipa::path(get, path = "/v1/orgs", tag = "Organisations", params(PageParams),
     responses((status = 200, description = "A page of organisations.", body = Page<Org>)))]
 async fn list_orgs(orgs: Orgs, Query(params): Query<PageParams>) -> Result<Json<Page<Org>>> {
-    Ok(Json(orgs.list(paging(params.limit, params.cursor)).await?))
+    Ok(Json(orgs.list(paging(params.limit, params.cursor)).await?.into()))
 }
 
 /// Get an organisation
 #[utoipa::path(get, path = "/v1/orgs/{id}", tag = "Organisations", params(Named),
     responses((status = 200, description = "The organisation.", body = Org)))]
 async fn get_org(orgs: Orgs, Path(org): Path<Named>, _: Query<NoParams>) -> Result<Json<Org>> {
-    Ok(Json(orgs.get(org.id).await?))
+    Ok(Json(orgs.get(org.id).await?.into()))
 }
 
 /// Change an organisation
 #[utoipa::path(patch, path = "/v1/orgs/{id}", tag = "Organisations", params(Named), request_body = Option<UpdateOrg>,
     responses((status = 200, description = "The organisation.", body = Org)))]
 async fn update_org(orgs: Orgs, Path(org): Path<Named>, body: Body) -> Result<Json<Org>> {
-    Ok(Json(orgs.update(org.id, body.json()?).await?))
+    Ok(Json(orgs.update(org.id, body.json::<UpdateOrg>()?.into()).await?.into()))
 }
 
 /// Delete an organisation

@@ -1,9 +1,11 @@
 //! A request's path and query parameters.
 
-use super::{Problem, Result};
+use super::Result;
+use crate::api::problem::Problem;
+use crate::api::shapes::page::Cursor;
 use axum::extract::FromRequestParts;
 use axum::http::{StatusCode, Uri, request::Parts};
-use hookstep_store::{Cursor, Paging};
+use hookstep_store::Paging;
 use serde::{Deserialize, de::DeserializeOwned};
 use utoipa::IntoParams;
 
@@ -69,7 +71,7 @@ impl TryFrom<String> for Limit {
 }
 
 pub(super) fn paging(limit: Option<Limit>, cursor: Option<Cursor>) -> Paging {
-    Paging { limit: limit.map_or(DEFAULT_LIMIT, |limit| limit.0), cursor }
+    Paging { limit: limit.map_or(DEFAULT_LIMIT, |limit| limit.0), cursor: cursor.map(|cursor| cursor.0) }
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,10 +1,18 @@
 //! Repairs in bulk: replaying, skipping and erasing.
 
-use super::{Result, Routes, body::Body, params::Path};
-use crate::ops::{Erase, Eraser, ReplayRange, SkipThrough, Webhooks};
-use axum::{Json, http::StatusCode};
+use super::Routes;
+use super::body::Body;
+use super::params::Path;
+use crate::api::body::Answer;
+use crate::api::shapes::deliveries::ReplayRange;
+use crate::api::shapes::deliveries::SkipThrough;
+use crate::api::shapes::deliveries::Skipped;
+use crate::api::shapes::events::Erase;
+use crate::api::shapes::events::Erased;
+use crate::api::shapes::webhooks::Webhook;
+use crate::ops::{Eraser, Webhooks};
+use axum::http::StatusCode;
 use hookstep_core::id::WebhookId;
-use hookstep_store::{Erased, Skipped, Webhook};
 use utoipa_axum::routes;
 
 pub(super) fn routes() -> Routes {
@@ -17,19 +25,17 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(post, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookId, Path)),
     request_body = ReplayRange,
     responses((status = 202, description = "The webhook, whose `replay` is null once all have joined.", body = Webhook)))]
-async fn replay_events(
-    webhooks: Webhooks,
-    Path(id): Path<WebhookId>,
-    body: Body,
-) -> Result<(StatusCode, Json<Webhook>)> {
-    Ok((StatusCode::ACCEPTED, Json(webhooks.replay(id, body.json()?, body.claim(StatusCode::ACCEPTED)).await?)))
+async fn replay_events(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
+    let input = body.json::<ReplayRange>()?.into();
+    body.answer(StatusCode::ACCEPTED, |once| webhooks.replay(id, input, once)).await
 }
 
 /// Skip every pending delivery up to a position
 #[utoipa::path(post, path = "/v1/webhooks/{id}/skip", tag = "Deliveries", params(("id" = WebhookId, Path)),
     request_body = SkipThrough, responses((status = 200, description = "Skipped.", body = Skipped)))]
-async fn skip_deliveries(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Skipped>> {
-    Ok(Json(webhooks.skip_through(id, body.json()?, body.claim(StatusCode::OK)).await?))
+async fn skip_deliveries(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Skipped> {
+    let input = body.json::<SkipThrough>()?.through_sequence;
+    body.answer(StatusCode::OK, |once| webhooks.skip_through(id, input, once)).await
 }
 
 /// Erase an event, or all about an object
@@ -37,6 +43,7 @@ async fn skip_deliveries(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Bo
 /// Their deliveries and logged answers go with them, and what was still pending is never sent. Needs `events:erase`.
 #[utoipa::path(post, path = "/v1/events/erase", tag = "Events", request_body = Erase,
     responses((status = 200, description = "Erased.", body = Erased)))]
-async fn erase_events(eraser: Eraser, body: Body) -> Result<Json<Erased>> {
-    Ok(Json(eraser.erase(body.json()?, body.claim(StatusCode::OK)).await?))
+async fn erase_events(eraser: Eraser, body: Body) -> Answer<Erased> {
+    let input = body.json::<Erase>()?.what()?;
+    body.answer(StatusCode::OK, |once| eraser.erase(input, once)).await
 }

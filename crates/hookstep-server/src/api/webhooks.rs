@@ -2,10 +2,22 @@
 
 use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
-use crate::ops::{Caller, CreateWebhook, Resume, RotateSecret, Test, TestResult, UpdateWebhook, Webhooks};
+use crate::api::body::Answer;
+use crate::api::shapes::deliveries::Resume;
+use crate::api::shapes::deliveries::Test;
+use crate::api::shapes::deliveries::TestResult;
+use crate::api::shapes::page::Cursor;
+use crate::api::shapes::page::Page;
+use crate::api::shapes::webhooks::CreateWebhook;
+use crate::api::shapes::webhooks::RotateSecret;
+use crate::api::shapes::webhooks::UpdateWebhook;
+use crate::api::shapes::webhooks::Webhook;
+use crate::api::shapes::webhooks::WebhookStatus;
+use crate::api::shapes::webhooks::WebhookWithSecret;
+use crate::ops::{Caller, Webhooks};
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::WebhookId;
-use hookstep_store::{Cursor, Page, Webhook, WebhookStatus, WebhookWithSecret};
+use hookstep_store::WebhookFilter;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -26,8 +38,9 @@ pub(super) fn routes() -> Routes {
 /// It gets the events that are published from now on.
 #[utoipa::path(post, path = "/v1/webhooks", tag = "Webhooks", request_body = CreateWebhook,
     responses((status = 201, description = "The webhook, with its secret.", body = WebhookWithSecret)))]
-async fn create_webhook(webhooks: Webhooks, body: Body) -> Result<(StatusCode, Json<WebhookWithSecret>)> {
-    Ok((StatusCode::CREATED, Json(webhooks.create(body.json()?, body.claim(StatusCode::CREATED)).await?)))
+async fn create_webhook(webhooks: Webhooks, body: Body) -> Answer<WebhookWithSecret> {
+    let input = body.json::<CreateWebhook>()?.into();
+    body.answer(StatusCode::CREATED, |once| webhooks.create(input, once)).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -45,14 +58,19 @@ struct ListParams {
 #[utoipa::path(get, path = "/v1/webhooks", tag = "Webhooks", params(ListParams),
     responses((status = 200, description = "A page of webhooks.", body = Page<Webhook>)))]
 async fn list_webhooks(caller: Caller, Query(params): Query<ListParams>) -> Result<Json<Page<Webhook>>> {
-    Ok(Json(caller.list_webhooks(params.status, paging(params.limit, params.cursor)).await?))
+    Ok(Json(
+        caller
+            .list_webhooks(params.status.map_or(WebhookFilter::All, Into::into), paging(params.limit, params.cursor))
+            .await?
+            .into(),
+    ))
 }
 
 /// Get a webhook
 #[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
     responses((status = 200, description = "The webhook.", body = Webhook)))]
 async fn get_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<Json<Webhook>> {
-    Ok(Json(webhooks.get(id).await?))
+    Ok(Json(webhooks.get(id).await?.into()))
 }
 
 /// Change a webhook
@@ -62,7 +80,7 @@ async fn get_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoP
     request_body = Option<UpdateWebhook>,
     responses((status = 200, description = "The webhook.", body = Webhook)))]
 async fn update_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
-    Ok(Json(webhooks.update(id, body.json()?).await?))
+    Ok(Json(webhooks.update(id, body.json::<UpdateWebhook>()?.into()).await?.into()))
 }
 
 /// Delete a webhook
@@ -78,8 +96,9 @@ async fn delete_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<
 /// It goes out at once, whatever the webhook's status, and changes nothing.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/test", tag = "Webhooks", params(("id" = WebhookId, Path)),
     request_body = Option<Test>, responses((status = 200, description = "What the receiver did.", body = TestResult)))]
-async fn test_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<TestResult>> {
-    Ok(Json(webhooks.test(id, body.json()?, body.claim(StatusCode::OK)).await?))
+async fn test_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<TestResult> {
+    let input = body.json::<Test>()?.r#type;
+    body.answer(StatusCode::OK, |once| webhooks.test(id, input, once)).await
 }
 
 /// Pause a webhook
@@ -87,9 +106,9 @@ async fn test_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body)
 /// It keeps collecting deliveries.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/pause", tag = "Webhooks", params(("id" = WebhookId, Path)),
     responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn pause_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
+async fn pause_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
     body.expect_empty()?;
-    Ok(Json(webhooks.pause(id, body.claim(StatusCode::OK)).await?))
+    body.answer(StatusCode::OK, |once| webhooks.pause(id, once)).await
 }
 
 /// Resume a webhook
@@ -97,8 +116,9 @@ async fn pause_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body
 /// Sends the head of its line at once, and enables it if it was disabled.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/resume", tag = "Webhooks", params(("id" = WebhookId, Path)),
     request_body = Option<Resume>, responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn resume_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
-    Ok(Json(webhooks.resume(id, body.json()?, body.claim(StatusCode::OK)).await?))
+async fn resume_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
+    let input = body.json::<Resume>()?.redeliver_exhausted.into();
+    body.answer(StatusCode::OK, |once| webhooks.resume(id, input, once)).await
 }
 
 /// Rotate a webhook's secret
@@ -107,14 +127,15 @@ async fn resume_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Bod
 #[utoipa::path(post, path = "/v1/webhooks/{id}/rotate-secret", tag = "Webhooks", params(("id" = WebhookId, Path)),
     request_body = Option<RotateSecret>,
     responses((status = 200, description = "The webhook, with its new secret.", body = WebhookWithSecret)))]
-async fn rotate_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<WebhookWithSecret>> {
-    Ok(Json(webhooks.rotate_secret(id, body.json()?, body.claim(StatusCode::OK)).await?))
+async fn rotate_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<WebhookWithSecret> {
+    let input = body.json::<RotateSecret>()?.into();
+    body.answer(StatusCode::OK, |once| webhooks.rotate_secret(id, input, once)).await
 }
 
 /// Revoke a webhook's previous secrets
 #[utoipa::path(post, path = "/v1/webhooks/{id}/revoke-previous-secret", tag = "Webhooks",
     params(("id" = WebhookId, Path)), responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn revoke_previous_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
+async fn revoke_previous_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
     body.expect_empty()?;
-    Ok(Json(webhooks.revoke_previous_secrets(id, body.claim(StatusCode::OK)).await?))
+    body.answer(StatusCode::OK, |once| webhooks.revoke_previous_secrets(id, once)).await
 }

@@ -66,7 +66,7 @@ impl Chart {
             let (label, mark, marked_every_minutes) = match self.span() {
                 Span::Hour => (start.clock(), start.clock(), 10),
                 Span::Day => (start.clock(), start.clock(), 6 * 60),
-                Span::Week => (format!("{} {}", start.weekday(), start.clock()), start.weekday().into(), 24 * 60),
+                Span::Week => (format!("{} {}", start.weekday(), start.clock()), start.weekday(), 24 * 60),
             };
             let is_marked = start.seconds() / 60 % marked_every_minutes == 0;
             Step { left: index * STEP_WIDTH, label, mark: if is_marked { mark } else { String::new() }, tally }

@@ -1,8 +1,11 @@
 //! The question before something that cannot be undone. One handler asks it and, once it is answered, acts.
 
+use super::form::Form;
+use super::frame::Frame;
 use super::opened::{Fact, Opened, Stamp, ask_again};
 use super::words::AboutWebhook;
-use super::{Failure, Result, form::Form, frame::Frame, show};
+use super::{Result, show};
+use crate::console::failure::Failure;
 use askama::Template;
 use axum::extract::{FromRequest, Request};
 use axum::http::Method;

@@ -1,7 +1,9 @@
 //! Forms: reading one, and saying beside each field what is wrong with it.
 
+use super::opened::Stamp;
 use super::words::{about_a_member, sentence};
-use super::{Failure, Result, opened::Stamp, show};
+use super::{Result, show};
+use crate::console::failure::Failure;
 use crate::ops::Error;
 use askama::Template;
 use axum::body::to_bytes;

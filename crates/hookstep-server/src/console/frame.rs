@@ -104,7 +104,7 @@ impl Frame {
         let (mut troubled, mut more_are_troubled) = (Vec::new(), false);
         if org.is_some() && current != Section::Attention {
             let page =
-                caller.filter_webhooks(WebhookFilter::Troubled, Paging { limit: MAX_IN_BANNER, cursor: None }).await?;
+                caller.list_webhooks(WebhookFilter::Troubled, Paging { limit: MAX_IN_BANNER, cursor: None }).await?;
             (troubled, more_are_troubled) = (page.data.iter().map(Trouble::of).collect(), page.has_more);
         }
         Ok(Self { org, org_path, org_links, server_links, has_catalog, troubled, more_are_troubled, done })

@@ -1,6 +1,6 @@
 //! What holds for every request and answer of the console, whichever page it is for.
 
-use super::Failure;
+use crate::console::failure::Failure;
 use crate::ops::App;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
@@ -20,7 +20,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 pub(super) async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let mut response = if request.method().is_safe() || is_same_origin(request.headers(), &app.config.public_url) {
+    let mut response = if request.method().is_safe() || is_same_origin(request.headers(), &app.rules.public_url) {
         next.run(request).await
     } else {
         let cause = "This form was not sent from one of the console's own pages, so nothing was done.";

@@ -1,7 +1,10 @@
 //! What every page under one webhook's address starts from.
 
+use super::Result;
 use super::frame::{Frame, Section};
-use super::{Failure, Result, params::Path, visitor::Visitor};
+use super::params::Path;
+use super::visitor::Visitor;
+use crate::console::failure::Failure;
 use crate::ops::{App, Caller, Webhooks};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;

@@ -5,7 +5,7 @@
 
 use super::failure::{Failure, Refusal};
 use super::{Result, form::parse, held::Held, visitor};
-use crate::budget;
+use crate::limits::budget;
 use crate::ops::{App, Caller, Error};
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
@@ -14,7 +14,7 @@ use axum::http::{HeaderName, Method, StatusCode, request::Parts};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use hookstep_core::{id::OrgKey, time::Timestamp};
-use hookstep_store::{Claim, Error as StoreError, now};
+use hookstep_store::{Error as StoreError, IdempotencyKey, now};
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep};
@@ -67,7 +67,7 @@ pub(super) async fn carry_out(State(app): State<Arc<App>>, request: Request, nex
 }
 
 async fn read(app: &App, body: Body) -> Result<Bytes> {
-    app.forms.read(body, MAX_BYTES, app.config.body_timeout()).await.map_err(|refusal| match refusal {
+    app.forms.read(body, MAX_BYTES, app.rules.body_timeout()).await.map_err(|refusal| match refusal {
         budget::Refusal::TooLarge => Failure::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             format_args!("The form is over its limit of {} MiB.", MAX_BYTES >> 20),
@@ -85,22 +85,27 @@ async fn sign_in(
     key: &str,
 ) -> Result<AppendHeaders<[(HeaderName, String); 1]>, Error> {
     let token = app.sign_in_with_key(key).await?;
-    let cookie = format!("{}={token}", visitor::cookie_name(&app.config));
+    let cookie = format!("{}={token}", visitor::cookie_name(&app.rules));
     request.headers.insert(COOKIE, cookie.try_into().map_err(|_| Error::UnknownKey)?);
-    Ok(AppendHeaders(visitor::set_token(Some(token), &request.headers, &app.config)))
+    Ok(AppendHeaders(visitor::set_token(Some(token), &request.headers, &app.rules)))
 }
 
 struct Once {
     app: Arc<App>,
     org: OrgKey,
-    claim: Claim,
+    once: IdempotencyKey<Answer>,
 }
 
 impl Once {
     fn new(app: &Arc<App>, caller: &Caller, form: &Held) -> Self {
-        let claim =
-            Claim::new(&form.address, form.nonce.as_bytes(), form.content().as_bytes(), StatusCode::OK.as_u16());
-        Self { app: app.clone(), org: caller.home(), claim }
+        let once = IdempotencyKey::new(
+            &form.address,
+            form.nonce.as_bytes(),
+            form.content().as_bytes(),
+            StatusCode::OK.as_u16(),
+            Answer::to_json,
+        );
+        Self { app: app.clone(), org: caller.home(), once }
     }
 
     async fn run(self, request: Request, next: Next) -> Result {
@@ -114,15 +119,15 @@ impl Once {
         tokio::spawn(to_its_end.in_current_span()).await.map_err(Failure::unavailable)?
     }
 
-    /// Takes the claim, or returns the answer of the request that did.
+    /// Takes the key, or returns the answer of the request that did.
     async fn reserve(&self) -> Result<Option<Answer>> {
-        let Self { app, org, claim } = self;
-        let deadline = Instant::now() + app.config.delivery_timeout + WAIT_MARGIN;
-        let mut reserved = app.store.reserve(*org, claim.clone(), RESERVED_FOR).await;
+        let Self { app, org, once } = self;
+        let deadline = Instant::now() + app.rules.delivery_timeout + WAIT_MARGIN;
+        let mut reserved = app.store.reserve(*org, *once, RESERVED_FOR).await;
         while matches!(reserved, Err(StoreError::Conflict(_))) && Instant::now() < deadline {
             sleep(LOOK_EVERY).await;
-            reserved = match app.store.check_claim(*org, Some(claim)).await {
-                Ok(()) => app.store.reserve(*org, claim.clone(), RESERVED_FOR).await,
+            reserved = match app.store.check_first(*org, Some(*once)).await {
+                Ok(()) => app.store.reserve(*org, *once, RESERVED_FOR).await,
                 taken => taken,
             };
         }
@@ -145,7 +150,7 @@ impl Once {
     }
 
     async fn settle(self, mut answer: Response) -> Result {
-        let Self { app, org, claim } = self;
+        let Self { app, org, once } = self;
         if answer.status().is_server_error() {
             if let Some(Refusal { cause, .. }) = answer.extensions_mut().get_mut() {
                 cause.push_str(" Look whether the form took effect before you send it again.");
@@ -153,11 +158,10 @@ impl Once {
             return Ok(answer);
         }
         let (answer, noted) = if answer.status().is_client_error() {
-            (answer, app.store.release(org, claim).await)
+            (answer, app.store.release(org, once).await)
         } else {
             let kept = Answer::of(answer).await?;
-            let noted =
-                app.store.settle(org, claim, &Some(&kept).filter(|kept| kept.page.len() <= MAX_KEPT_BYTES)).await;
+            let noted = app.store.settle(org, once, &kept).await;
             (kept.into_response(), noted)
         };
         // The form itself went well, and its answer may hold a secret that is shown nowhere else.
@@ -177,6 +181,10 @@ struct Answer {
 }
 
 impl Answer {
+    fn to_json(&self) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(&Some(self).filter(|answer| answer.page.len() <= MAX_KEPT_BYTES))
+    }
+
     async fn of(response: Response) -> Result<Self> {
         let (parts, body) = response.into_parts();
         let page =

@@ -1,6 +1,8 @@
 //! A page's path and query parameters, and its place in a list.
 
-use super::{Failure, Result};
+use super::Result;
+use crate::api::shapes::page;
+use crate::console::failure::Failure;
 use axum::extract::FromRequestParts;
 use axum::http::{StatusCode, Uri, request::Parts};
 use hookstep_store::{Cursor, Page, Paging};
@@ -57,11 +59,11 @@ impl<S: Sync> FromRequestParts<S> for Place {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         #[derive(Deserialize)]
         struct Params {
-            cursor: Option<Cursor>,
+            cursor: Option<page::Cursor>,
         }
         let mut filters: Vec<(String, String)> = query(&parts.uri)?;
         filters.retain(|(name, _)| name != "cursor" && name != "done");
-        Ok(Self { cursor: query::<Params>(&parts.uri)?.cursor, filters })
+        Ok(Self { cursor: query::<Params>(&parts.uri)?.cursor.map(|cursor| cursor.0), filters })
     }
 }
 

@@ -1,9 +1,11 @@
 //! Who is signed in, the cookie that says so, and the organisation that a page is about.
 
+use super::Result;
+use super::done::Done;
 use super::frame::{Frame, Section};
-use super::{Failure, Result, done::Done, params::Path};
-use crate::Config;
-use crate::ops::{App, Caller, Error, OrgChoice, SIGN_IN_LASTS};
+use super::params::Path;
+use crate::console::failure::Failure;
+use crate::ops::{App, Caller, Error, OrgChoice, Rules, SIGN_IN_LASTS};
 use axum::extract::FromRequestParts;
 use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName, StatusCode, request::Parts};
@@ -48,7 +50,7 @@ impl Visitor {
 
 /// `None` if nobody is signed in.
 pub(super) async fn caller(app: &Arc<App>, headers: &HeaderMap) -> Result<Option<Caller>> {
-    let Some(token) = token(headers, &app.config) else { return Ok(None) };
+    let Some(token) = token(headers, &app.rules) else { return Ok(None) };
     match Caller::signed_in(app.clone(), &token).await {
         Err(Error::UnknownKey) => Ok(None),
         caller => Ok(Some(caller?)),
@@ -56,12 +58,12 @@ pub(super) async fn caller(app: &Arc<App>, headers: &HeaderMap) -> Result<Option
 }
 
 /// The prefix stops a neighbouring host from planting the cookie, and browsers accept it only over https.
-pub(super) fn cookie_name(config: &Config) -> &'static str {
-    if is_https(config) { "__Host-hookstep" } else { "hookstep" }
+pub(super) fn cookie_name(rules: &Rules) -> &'static str {
+    if is_https(rules) { "__Host-hookstep" } else { "hookstep" }
 }
 
-fn is_https(config: &Config) -> bool {
-    config.public_url.starts_with("https:")
+fn is_https(rules: &Rules) -> bool {
+    rules.public_url.starts_with("https:")
 }
 
 /// A form names its origin. A link that is followed does not, so there only a proxy can tell.
@@ -70,8 +72,8 @@ fn came_over_https(request: &HeaderMap) -> bool {
     scheme.is_some_and(|scheme| scheme.as_bytes().starts_with(b"https"))
 }
 
-pub(super) fn token(headers: &HeaderMap, config: &Config) -> Option<String> {
-    cookie(headers, cookie_name(config))
+pub(super) fn token(headers: &HeaderMap, rules: &Rules) -> Option<String> {
+    cookie(headers, cookie_name(rules))
 }
 
 pub(super) fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
@@ -82,13 +84,13 @@ pub(super) fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
 }
 
 /// The header that stores a sign-in's token or, with `None`, removes it.
-pub(super) fn set_token(token: Option<String>, request: &HeaderMap, config: &Config) -> [(HeaderName, String); 1] {
+pub(super) fn set_token(token: Option<String>, request: &HeaderMap, rules: &Rules) -> [(HeaderName, String); 1] {
     let lasts = token.as_ref().and_then(|_| SIGN_IN_LASTS.try_into().ok()).unwrap_or_default();
-    let cookie = Cookie::build((cookie_name(config), token.unwrap_or_default()))
+    let cookie = Cookie::build((cookie_name(rules), token.unwrap_or_default()))
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
-        .secure(is_https(config) || came_over_https(request))
+        .secure(is_https(rules) || came_over_https(request))
         .max_age(lasts);
     [(SET_COOKIE, cookie.to_string())]
 }

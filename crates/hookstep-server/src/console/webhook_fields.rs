@@ -2,10 +2,12 @@
 
 use super::form::{Faults, filled, items, json, patterns};
 use super::opened::{Editable, Part, as_typed};
-use crate::ops::{CreateWebhook, UpdateWebhook};
-use hookstep_core::{Invalid, event::Payload, headers::Headers, pace::MaxInFlight, text::Description};
+use crate::ops::{Registration, Update};
+use hookstep_core::Invalid;
+use hookstep_core::options::{CredentialsPatch, Headers, MaxInFlight, OptionsPatch, Payload};
+use hookstep_core::text::Description;
 use hookstep_protocol::Secret;
-use hookstep_store::{CatalogEntry, Webhook};
+use hookstep_store::{CatalogEntry, Settings, Webhook};
 use serde::Deserialize;
 use std::collections::BTreeSet;
 
@@ -82,15 +84,15 @@ impl Fields {
     pub(super) fn of(webhook: &Webhook, catalog: &[CatalogEntry]) -> Self {
         let is_offered = |pattern: &String| catalog.iter().any(|entry| entry.r#type.as_str() == pattern);
         let (types, others): (_, Vec<_>) = webhook.events.iter().map(ToString::to_string).partition(is_offered);
-        let is_strict = webhook.max_in_flight == MaxInFlight::default();
+        let is_strict = webhook.options.max_in_flight == MaxInFlight::default();
         Self {
             url: webhook.url.clone(),
             types,
             events: others.join(", "),
             description: webhook.description.clone().unwrap_or_default(),
-            payload: webhook.payload,
-            max_in_flight: if is_strict { String::new() } else { webhook.max_in_flight.get().to_string() },
-            rate_limit: webhook.rate_limit.as_ref().map(ToString::to_string).unwrap_or_default(),
+            payload: webhook.options.payload,
+            max_in_flight: if is_strict { String::new() } else { webhook.options.max_in_flight.get().to_string() },
+            rate_limit: webhook.options.rate_limit.as_ref().map(ToString::to_string).unwrap_or_default(),
             filter: webhook.filter.as_ref().map(ToString::to_string).unwrap_or_default(),
             ..Self::default()
         }
@@ -110,39 +112,40 @@ impl Fields {
         self.types.iter().map(String::as_str).chain(typed)
     }
 
-    pub(super) fn to_create(&self, faults: &mut Faults) -> Option<CreateWebhook> {
+    pub(super) fn to_create(&self, faults: &mut Faults) -> Option<Registration> {
         let events = faults.check("events", patterns(&Vec::from_iter(self.patterns()).join(",")));
-        let description = faults.optional("description", &self.description, Description::try_from);
         let secret = faults.optional("secret", &self.secret, |text| text.parse::<Secret>().map(|_| text));
+        let settings = self.settings(faults, |_| true);
+        Some(Registration { url: self.url.trim().into(), events: events?, secret: secret?, settings: settings? })
+    }
+
+    /// Holds only what differs from `stored`, so that it undoes nothing which is saved in the same moment.
+    pub(super) fn to_update(&self, stored: &Self, faults: &mut Faults) -> Option<Update> {
+        let events = faults.check("events", patterns(&Vec::from_iter(self.patterns()).join(",")));
+        let differs = |part: Part<Self>| part.differs(self, stored);
+        let settings = self.settings(faults, differs)?;
+        Some(Update {
+            url: differs(URL).then(|| self.url.trim().into()),
+            events: differs(EVENTS).then_some(events?),
+            settings,
+        })
+    }
+
+    fn settings(&self, faults: &mut Faults, is_given: impl Fn(Part<Self>) -> bool) -> Option<Settings> {
+        let description = faults.optional("description", &self.description, Description::try_from);
         let max_in_flight = faults.optional("max_in_flight", &self.max_in_flight, |text| text.parse());
         let rate_limit = faults.optional("rate_limit", &self.rate_limit, |text| text.parse());
         let filter = faults.optional("filter", &self.filter, json);
         let headers = faults.optional("headers", &self.headers, headers);
-        Some(CreateWebhook {
-            url: self.url.trim().into(),
-            events: events?,
-            description: description?,
-            payload: Some(self.payload),
-            secret: secret?,
-            filter: filter?,
-            max_in_flight: max_in_flight?,
-            rate_limit: rate_limit?,
-            headers: headers?,
-        })
-    }
-
-    /// Holds only what differs from `stored`, so that it undoes nothing which is saved in the same moment.
-    pub(super) fn to_update(&self, stored: &Self, faults: &mut Faults) -> Option<UpdateWebhook> {
-        let new = self.to_create(faults)?;
-        Some(UpdateWebhook {
-            url: URL.differs(self, stored).then_some(new.url),
-            events: EVENTS.differs(self, stored).then_some(new.events),
-            description: DESCRIPTION.differs(self, stored).then_some(new.description),
-            payload: new.payload.filter(|_| PAYLOAD.differs(self, stored)),
-            filter: FILTER.differs(self, stored).then_some(new.filter),
-            max_in_flight: IN_FLIGHT.differs(self, stored).then_some(new.max_in_flight),
-            rate_limit: RATE_LIMIT.differs(self, stored).then_some(new.rate_limit),
-            headers: (new.headers.is_some() || self.remove_headers).then_some(new.headers),
+        Some(Settings {
+            description: is_given(DESCRIPTION).then_some(description?.map(Into::into)),
+            filter: is_given(FILTER).then_some(filter?),
+            options: OptionsPatch {
+                payload: is_given(PAYLOAD).then_some(self.payload),
+                max_in_flight: is_given(IN_FLIGHT).then_some(max_in_flight?.unwrap_or_default()),
+                rate_limit: is_given(RATE_LIMIT).then_some(rate_limit?),
+            },
+            credentials: CredentialsPatch { headers: headers?.or(self.remove_headers.then(Headers::default)) },
         })
     }
 }

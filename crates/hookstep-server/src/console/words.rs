@@ -6,6 +6,7 @@ use askama::filters::Safe;
 use hookstep_core::line::{DeliveryStatus, Status};
 use hookstep_core::{tally::Tally, time::Timestamp};
 use hookstep_store::{Attempt, Count, ErrorCode, Webhook, now};
+use indicatif::HumanCount;
 use std::{fmt::Display, time::Duration};
 
 /// A cause may quote what was typed, however long that was.
@@ -69,7 +70,7 @@ pub(super) trait AboutTime {
     /// `10:00`, in UTC.
     fn clock(&self) -> String;
     /// `Mon`, in UTC.
-    fn weekday(&self) -> &'static str;
+    fn weekday(&self) -> String;
     /// `2026-10-05 10:00:00 UTC`.
     fn utc(&self) -> String;
     /// An element that reads as [`utc`](Self::utc) does.
@@ -84,19 +85,19 @@ impl AboutTime for Timestamp {
     }
 
     fn clock(&self) -> String {
-        format!("{:02}:{:02}", self.seconds() / 3600 % 24, self.seconds() / 60 % 60)
+        self.format("%H:%M")
     }
 
-    fn weekday(&self) -> &'static str {
-        ["Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"][self.seconds().div_euclid(86_400).rem_euclid(7) as usize]
+    fn weekday(&self) -> String {
+        self.format("%a")
     }
 
     fn utc(&self) -> String {
-        format!("{:.19} UTC", self.to_string().replace('T', " "))
+        self.format("%F %T UTC")
     }
 
     fn exact(&self) -> Safe<String> {
-        Safe(format!(r#"<time datetime="{:.19}Z">{}</time>"#, self.to_string(), self.utc()))
+        Safe(format!(r#"<time datetime="{}">{}</time>"#, self.format("%FT%TZ"), self.utc()))
     }
 
     fn relative(&self) -> Safe<String> {
@@ -105,7 +106,7 @@ impl AboutTime for Timestamp {
             (Duration::ZERO, ahead) => format!("in {}", span(ahead)),
             (past, _) => format!("{} ago", span(past)),
         };
-        Safe(format!(r#"<time datetime="{:.19}Z" title="{}">{text}</time>"#, self.to_string(), self.utc()))
+        Safe(format!(r#"<time datetime="{}" title="{}">{text}</time>"#, self.format("%FT%TZ"), self.utc()))
     }
 }
 
@@ -125,9 +126,7 @@ macro_rules! whole_numbers {
     ($($type:ty),+) => {$(
         impl AboutNumber for $type {
             fn grouped(&self) -> String {
-                let mut text = self.to_string();
-                (1..text.len()).rev().skip(2).step_by(3).for_each(|at| text.insert(at, ','));
-                text
+                HumanCount((*self).try_into().unwrap_or_default()).to_string()
             }
         }
     )+};

@@ -2,7 +2,7 @@
 
 use super::{Label, add};
 use hookstep_core::line::Status;
-use hookstep_store::{Cohort, Store, now};
+use hookstep_store::{LineGroup, Store, now};
 use prometheus_client::metrics::{family::Family, gauge::Gauge};
 use prometheus_client::registry::Registry;
 use std::{sync::Arc, time::Duration};
@@ -57,7 +57,7 @@ impl Backlog {
         let census = self.store.census().await;
         self.store_up.set(census.is_ok().into());
         match census {
-            Ok(cohorts) => self.show(&cohorts),
+            Ok(groups) => self.show(&groups),
             Err(error) => {
                 tracing::warn!(%error, "cannot count the backlog");
                 return Instant::now() + SHORTEST_REST;
@@ -66,20 +66,20 @@ impl Backlog {
         Instant::now() + (started.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST)
     }
 
-    fn show(&self, cohorts: &[Cohort]) {
+    fn show(&self, groups: &[LineGroup]) {
         for state in STATES {
-            let (label, cohorts) = ([("state", state)], cohorts.iter().filter(|cohort| state_of(cohort) == state));
-            self.webhooks.get_or_create(&label).set(cohorts.clone().map(|cohort| cohort.webhooks).sum());
-            self.pending.get_or_create(&label).set(cohorts.clone().map(|cohort| cohort.pending).sum());
-            let age = cohorts.filter_map(|cohort| cohort.oldest).min().map(|at| now().since(at)).unwrap_or_default();
+            let (label, groups) = ([("state", state)], groups.iter().filter(|group| state_of(group) == state));
+            self.webhooks.get_or_create(&label).set(groups.clone().map(|group| group.webhooks).sum());
+            self.pending.get_or_create(&label).set(groups.clone().map(|group| group.pending).sum());
+            let age = groups.filter_map(|group| group.oldest).min().map(|at| now().since(at)).unwrap_or_default();
             self.age_seconds.get_or_create(&label).set(age.as_secs().cast_signed());
         }
     }
 }
 
-fn state_of(cohort: &Cohort) -> &'static str {
-    match cohort.status {
-        Status::Active if cohort.has_failures => "failing",
+fn state_of(group: &LineGroup) -> &'static str {
+    match group.status {
+        Status::Active if group.has_failures => "failing",
         Status::Active => "healthy",
         Status::PausedByHand => "paused_by_hand",
         Status::PausedByFailures => "paused_by_failures",

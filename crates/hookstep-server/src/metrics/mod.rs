@@ -1,10 +1,11 @@
 //! What `/metrics` shows. Labels come from fixed sets, so the series are as few for 100,000 webhooks as for one.
 
 mod backlog;
+pub(crate) mod tallies;
 
 use backlog::Backlog;
 use hookstep_core::line::{Kind, Notice, Outcome};
-use hookstep_store::{ErrorCode, Record, Store};
+use hookstep_store::{AttemptResult, ErrorCode, Store};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram, info::Info};
 use prometheus_client::registry::{Metric, Registry};
@@ -76,7 +77,7 @@ impl Metrics {
         metrics
     }
 
-    pub(crate) fn attempted(&self, Record { attempt, attempted, parcel, .. }: &Record) {
+    pub(crate) fn attempted(&self, AttemptResult { attempt, attempted, delivery, .. }: &AttemptResult) {
         let outcome = match (attempted.outcome, attempt.error_code) {
             (Outcome::Succeeded, _) => "succeeded",
             (Outcome::Gone, _) => "gone",
@@ -93,7 +94,8 @@ impl Metrics {
         let took = Duration::from_millis(attempt.duration_ms.into());
         self.attempt_seconds.observe(took.as_secs_f64());
         if attempted.outcome == Outcome::Succeeded && attempted.kind != Kind::Redelivery {
-            self.latency_seconds.observe((attempt.started_at + took).since(parcel.event.id.created_at()).as_secs_f64());
+            self.latency_seconds
+                .observe((attempt.started_at + took).since(delivery.event.id.created_at()).as_secs_f64());
         }
     }
 

@@ -1,28 +1,14 @@
 //! Managing API keys.
 
 use super::{Caller, Error, Result};
-use hookstep_core::access::{Grant, Permission, Role, Scope};
+use hookstep_core::access::{Grant, Permission, Scope};
 use hookstep_core::{id::ApiKeyId, text::Name};
-use hookstep_store::{ApiKey, Claim, KeyOwner, NewApiKey, Page, Paging};
+use hookstep_store::{ApiKey, IdempotencyKey, KeyOwner, NewApiKey, Page, Paging};
 use rand::distr::{Alphanumeric, SampleString};
-use serde::Deserialize;
-use utoipa::ToSchema;
 
 /// A new API key, with 238 random bits.
 pub fn generate_key() -> String {
     format!("hsk_{}", Alphanumeric.sample_string(&mut rand::rng(), 40))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct CreateApiKey {
-    pub role: Role,
-    #[schema(min_items = 1)]
-    pub scopes: Vec<Scope>,
-    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
-    pub name: Option<Name>,
-    /// Makes a key for all organisations. Only the operator may.
-    pub all_orgs: Option<bool>,
 }
 
 pub(crate) struct ApiKeys(Caller);
@@ -35,15 +21,20 @@ impl Caller {
 }
 
 impl ApiKeys {
-    pub(crate) async fn create(&self, input: CreateApiKey, claim: Option<Claim>) -> Result<NewApiKey> {
+    pub(crate) async fn create(
+        &self,
+        asked: Grant,
+        name: Option<Name>,
+        once: Option<IdempotencyKey<NewApiKey>>,
+    ) -> Result<NewApiKey> {
         let Caller { app, key, .. } = &self.0;
         let mut scopes = Vec::new();
-        input.scopes.into_iter().for_each(|scope| scopes.extend((!scopes.contains(&scope)).then_some(scope)));
+        asked.scopes.into_iter().for_each(|scope| scopes.extend((!scopes.contains(&scope)).then_some(scope)));
         if scopes.is_empty() {
             return Err(Error::invalid("scopes", "needs at least one scope, or the key could do nothing"));
         }
         // The caller is an admin, so no role is above its own.
-        let grant = Grant { role: input.role, scopes, all_orgs: input.all_orgs.unwrap_or_default() };
+        let grant = Grant { scopes, ..asked };
         if let Some(scope) = key.grant.lacks(&grant) {
             return Err(Error::Forbidden(format!("scopes: this key does not hold `{scope}`, so it cannot grant it")));
         }
@@ -52,7 +43,7 @@ impl ApiKeys {
             true => return Err(Error::Forbidden("all_orgs: only the operator key can make such a key".into())),
             false => Some(self.0.org_for(Permission::ManageKeys).await?.key),
         };
-        Ok(app.store.create_api_key(org, generate_key(), input.name.map(Into::into), grant, claim).await?)
+        Ok(app.store.create_api_key(org, generate_key(), name.map(Into::into), grant, once).await?)
     }
 
     /// The scopes that a new key may have, and whether it may be for all organisations.

@@ -4,22 +4,12 @@ use super::{App, Caller, Error, Result, schema::Schema};
 use hookstep_core::event::{Data, EventType};
 use hookstep_core::{access::Permission, text::Description};
 use hookstep_store::{CatalogEntry, MAX_EVENT_TYPES, Page, Paging};
-use serde::Deserialize;
 use std::sync::Arc;
-use utoipa::ToSchema;
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct PutEventType {
-    #[schema(value_type = Option<String>, max_length = 1000)]
+/// What the catalog says of a type.
+pub(crate) struct Definition {
     pub description: Option<Description>,
-    /// A JSON Schema that the `data` of each event of this type must satisfy. It can refer to no URL or file.
-    #[serde(default)]
-    #[schema(value_type = Value)]
     pub schema: Option<Data>,
-    /// An example of `data`, which a test event can carry.
-    #[serde(default)]
-    #[schema(value_type = Value)]
     pub example: Option<Data>,
 }
 
@@ -51,7 +41,7 @@ impl CatalogEditor {
     pub(crate) async fn put(
         &self,
         name: &str,
-        PutEventType { description, schema, example }: PutEventType,
+        Definition { description, schema, example }: Definition,
     ) -> Result<CatalogEntry> {
         let r#type = name.parse().and_then(EventType::publishable).map_err(|cause| Error::invalid("type", cause))?;
         let compiled =

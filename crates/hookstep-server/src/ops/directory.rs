@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{hash::Hash, sync::Arc};
 
 const MAX_CACHED: usize = 50_000;
-/// News of a change empties the caches at once. This bounds how long a key outlives news that never came.
+/// A change empties the caches at once. This bounds how long a key outlives a change that is never heard of.
 const TRUSTED_FOR: Duration = Duration::from_secs(10);
 
 pub(super) struct Key {
@@ -37,6 +37,10 @@ impl Directory {
     pub(crate) fn forget(&self) {
         self.keys.entries.clear();
         self.orgs.entries.clear();
+    }
+
+    pub(crate) fn forget_implied_org(&self) {
+        self.orgs.entries.remove(&None);
     }
 
     pub(super) async fn key(&self, hash: KeyHash) -> Result<Arc<Key>> {
@@ -108,14 +112,21 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_read_that_news_overtakes_is_not_kept() {
-        let recent = Recent::new(Duration::from_secs(3600));
-        let overtaken = async {
-            recent.entries.clear();
-            Ok("allowed")
-        };
-        recent.get(&"key", overtaken).await.unwrap();
+    async fn a_read_that_a_change_overtakes_is_not_kept() {
+        for forgets_all in [true, false] {
+            let recent = Recent::new(Duration::from_secs(3600));
+            let overtaken = async {
+                if forgets_all {
+                    recent.entries.clear()
+                } else {
+                    _ = recent.entries.remove(&"key")
+                }
+                Ok("allowed")
+            };
 
-        assert_eq!(recent.get(&"key", async { Ok("revoked") }).await.unwrap(), "revoked");
+            recent.get(&"key", overtaken).await.unwrap();
+
+            assert_eq!(recent.get(&"key", async { Ok("revoked") }).await.unwrap(), "revoked");
+        }
     }
 }

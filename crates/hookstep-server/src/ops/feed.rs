@@ -1,9 +1,12 @@
 //! Reading the feed, and waiting on it.
 
-use super::{Caller, Error, Result, seats::Seats};
-use crate::wire::FeedEvent;
+use super::{Caller, Error, Result};
+use crate::limits::quota::OrgQuota;
+use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, OrgKey, WebhookId};
-use hookstep_core::{access::Permission, event::Payload, time::Timestamp};
+use hookstep_core::options::Payload;
+use hookstep_core::outgoing::Event;
+use hookstep_core::time::Timestamp;
 use hookstep_store::{FeedQuery, Org, Page};
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -19,12 +22,12 @@ const SEARCH_TIME: Duration = Duration::from_secs(1);
 pub(crate) struct Arrivals {
     /// Dropping a sender wakes its receivers.
     awaited: Mutex<HashMap<OrgKey, watch::Sender<()>>>,
-    seats: Seats,
+    waiting: OrgQuota,
 }
 
 impl Default for Arrivals {
     fn default() -> Self {
-        Self { awaited: Mutex::default(), seats: Seats::new(WAITING_OF_ONE_ORG, WAITING_IN_ALL) }
+        Self { awaited: Mutex::default(), waiting: OrgQuota::new(WAITING_OF_ONE_ORG, WAITING_IN_ALL) }
     }
 }
 
@@ -44,7 +47,7 @@ impl Arrivals {
 
 pub(crate) struct Feed {
     caller: Caller,
-    org: Arc<Org>,
+    pub org: Arc<Org>,
 }
 
 impl Caller {
@@ -62,26 +65,26 @@ impl Feed {
         mut query: FeedQuery,
         webhook: Option<WebhookId>,
         wait: Duration,
-    ) -> Result<Page<FeedEvent>> {
+    ) -> Result<(Page<Event>, Payload)> {
         let (app, org, deadline) = (&self.caller.app, self.org.key, Instant::now() + wait);
         let search_deadline = deadline.max(Instant::now() + SEARCH_TIME);
         loop {
             // Subscribing before reading leaves no moment in which an event could pass unnoticed.
             let mut arrival = app.arrivals.subscribe(org);
             let (page, payload) = match webhook {
-                Some(id) => app.store.feed_of_webhook(org, id, query.clone(), app.config.horizon()).await?,
-                None => (app.store.feed(org, query.clone(), app.config.horizon()).await?, Payload::Full),
+                Some(id) => app.store.feed_of_webhook(org, id, query.clone(), app.rules.retention.horizon()).await?,
+                None => (app.store.feed(org, query.clone(), app.rules.retention.horizon()).await?, Payload::Full),
             };
             let deadline = if page.has_more { search_deadline } else { deadline };
             if !page.data.is_empty() || Instant::now() >= deadline || app.stopping.is_cancelled() {
-                return Ok(page.map(|event| FeedEvent::new(&self.org, event).sent_as(payload)));
+                return Ok((page, payload));
             }
             query.paging.cursor = page.next_cursor;
             if page.has_more {
                 continue;
             }
 
-            let _seat = app.arrivals.seats.take(org).ok_or(Error::Busy("waiting feed readers"))?;
+            let _permit = app.arrivals.waiting.take(org).ok_or(Error::Busy("waiting feed readers"))?;
             tokio::select! {
                 _ = arrival.changed() => {}
                 () = sleep_until(deadline) => {}
@@ -93,21 +96,20 @@ impl Feed {
     }
 
     /// Newest first, for people to look through.
-    pub(crate) async fn recent(&self, query: FeedQuery) -> Result<Page<FeedEvent>> {
+    pub(crate) async fn recent(&self, query: FeedQuery) -> Result<Page<Event>> {
         let app = &self.caller.app;
-        let page = app.store.recent_events(self.org.key, query, app.config.horizon()).await?;
-        Ok(page.map(|event| FeedEvent::new(&self.org, event)))
+        Ok(app.store.recent_events(self.org.key, query, app.rules.retention.horizon()).await?)
     }
 
     /// Also one that has left the feed, for as long as a webhook holds it.
-    pub(crate) async fn event(&self, id: EventId) -> Result<FeedEvent> {
+    pub(crate) async fn event(&self, id: EventId) -> Result<Event> {
         let horizon = if self.keeps(id).await? { id.created_at() } else { Timestamp::MAX };
-        Ok(FeedEvent::new(&self.org, self.caller.app.store.event(self.org.key, id, horizon).await?))
+        Ok(self.caller.app.store.event(self.org.key, id, horizon).await?)
     }
 
     /// Whether an event can still be read, if it is stored.
     pub(crate) async fn keeps(&self, id: EventId) -> Result<bool> {
         let app = &self.caller.app;
-        Ok(id.created_at() >= app.config.horizon() || app.store.is_held(self.org.key, id).await?)
+        Ok(id.created_at() >= app.rules.retention.horizon() || app.store.is_held(self.org.key, id).await?)
     }
 }

@@ -1,12 +1,14 @@
 //! What the console shows beyond the API's own routes.
 
 use super::{Caller, Error, ReplayRange, Result, Webhooks};
-use crate::wire;
+use crate::egress::shape;
 use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, WebhookId};
 use hookstep_core::line::{Revival, Status};
+use hookstep_core::outgoing::Outgoing;
 use hookstep_core::tally::{History, Span};
-use hookstep_store::{Count, Delivery, Seals, Webhook, now};
+use hookstep_store::{Ciphertexts, Count, Delivery, Webhook, now};
+use std::sync::Arc;
 
 impl Caller {
     /// The attempts of each of these webhooks, which the caller has been given, in the same order.
@@ -25,8 +27,8 @@ impl Caller {
 }
 
 impl Webhooks {
-    pub(crate) async fn seals(&self, id: WebhookId) -> Result<Seals> {
-        Ok(self.app.store.seals(self.org.key, id).await?)
+    pub(crate) async fn ciphertexts(&self, id: WebhookId) -> Result<Ciphertexts> {
+        Ok(self.app.store.ciphertexts(self.org.key, id).await?)
     }
 
     pub(crate) async fn count_previous_secrets(&self, id: WebhookId) -> Result<usize> {
@@ -43,7 +45,7 @@ impl Webhooks {
 
     /// The events that a replay would send, if the webhook had no filter.
     pub(crate) async fn count_replayed(&self, webhook: &Webhook, range: &ReplayRange) -> Result<Count> {
-        let (types, since) = (webhook.events.clone(), range.start(self.app.config.horizon())?);
+        let (types, since) = (webhook.events.clone(), range.start(self.app.rules.retention.horizon())?);
         Ok(self.app.store.count_events(self.org.key, types, since, range.created_before).await?)
     }
 
@@ -57,8 +59,9 @@ impl Webhooks {
         let target = self.app.store.target(self.org.key, id).await?;
         // An event that a webhook still waits for outlives the feed's horizon.
         let event = self.app.store.event(self.org.key, delivery.event_id, Default::default()).await?;
-        String::from_utf8(wire::delivery_body(&target, delivery.id, &event, delivery.sequence).map_err(Error::local)?)
-            .map_err(Error::local)
+        let Delivery { id, position, sequence, .. } = *delivery;
+        let delivery = Outgoing { id, position, sequence, attempts: 0, event: Arc::new(event) };
+        String::from_utf8(shape::body(&delivery, &target).map_err(Error::local)?).map_err(Error::local)
     }
 
     /// Where an event went: at most `limit` of its deliveries, each with its webhook.

@@ -3,24 +3,11 @@
 use super::{Error, Result, Webhooks};
 use hookstep_core::id::{DeliveryId, WebhookId};
 use hookstep_core::{line::Revival, time::Timestamp};
-use hookstep_store::{Claim, Delivery, Retry, Skipped, Webhook};
-use serde::Deserialize;
-use utoipa::ToSchema;
+use hookstep_store::{Delivery, IdempotencyKey, Retry, Skipped, Webhook};
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Resume {
-    /// Without it, the deliveries that were exhausted since the last success go first, for one more attempt each. True
-    /// sends every exhausted delivery first, each with a fresh schedule, and false sends none.
-    pub redeliver_exhausted: Option<bool>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+/// From one instant on, and before another.
 pub(crate) struct ReplayRange {
-    /// Includes its instant.
     pub created_since: Timestamp,
-    /// Excludes its instant. By default, now.
     pub created_before: Option<Timestamp>,
 }
 
@@ -34,36 +21,27 @@ impl ReplayRange {
     }
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct SkipThrough {
-    /// The `position` of the last delivery to skip.
-    #[schema(minimum = 1)]
-    #[serde(deserialize_with = "hookstep_core::json::whole_number")]
-    pub through_sequence: i64,
-}
-
 impl Webhooks {
-    pub(crate) async fn pause(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
-        Ok(self.app.store.pause(self.org.key, id, claim).await?)
+    pub(crate) async fn pause(&self, id: WebhookId, once: Option<IdempotencyKey<Webhook>>) -> Result<Webhook> {
+        Ok(self.app.store.pause(self.org.key, id, once).await?)
     }
 
-    pub(crate) async fn resume(&self, id: WebhookId, input: Resume, claim: Option<Claim>) -> Result<Webhook> {
-        let revival = match input.redeliver_exhausted {
-            None => Revival::SinceLastSuccess,
-            Some(true) => Revival::All,
-            Some(false) => Revival::Nothing,
-        };
-        Ok(self.app.store.resume(self.org.key, id, revival, claim).await?)
+    pub(crate) async fn resume(
+        &self,
+        id: WebhookId,
+        revival: Revival,
+        once: Option<IdempotencyKey<Webhook>>,
+    ) -> Result<Webhook> {
+        Ok(self.app.store.resume(self.org.key, id, revival, once).await?)
     }
 
     pub(crate) async fn redeliver(
         &self,
         id: WebhookId,
         delivery: DeliveryId,
-        claim: Option<Claim>,
+        once: Option<IdempotencyKey<Delivery>>,
     ) -> Result<Delivery> {
-        Ok(self.app.store.redeliver(self.org.key, id, delivery, claim).await?)
+        Ok(self.app.store.redeliver(self.org.key, id, delivery, once).await?)
     }
 
     /// `attempts` is how many the caller has seen.
@@ -71,28 +49,38 @@ impl Webhooks {
         Ok(self.app.store.retry(self.org.key, id, delivery, attempts).await?)
     }
 
-    pub(crate) async fn skip(&self, id: WebhookId, delivery: DeliveryId, claim: Option<Claim>) -> Result<Delivery> {
-        Ok(self.app.store.skip(self.org.key, id, delivery, claim).await?)
+    pub(crate) async fn skip(
+        &self,
+        id: WebhookId,
+        delivery: DeliveryId,
+        once: Option<IdempotencyKey<Delivery>>,
+    ) -> Result<Delivery> {
+        Ok(self.app.store.skip(self.org.key, id, delivery, once).await?)
     }
 
     pub(crate) async fn skip_through(
         &self,
         id: WebhookId,
-        input: SkipThrough,
-        claim: Option<Claim>,
+        through: i64,
+        once: Option<IdempotencyKey<Skipped>>,
     ) -> Result<Skipped> {
-        if input.through_sequence < 1 {
+        if through < 1 {
             return Err(Error::invalid(
                 "through_sequence",
                 "must be 1 or more; give the delivery's `position`, not its `sequence`",
             ));
         }
-        Ok(self.app.store.skip_through(self.org.key, id, input.through_sequence, claim).await?)
+        Ok(self.app.store.skip_through(self.org.key, id, through, once).await?)
     }
 
-    pub(crate) async fn replay(&self, id: WebhookId, range: ReplayRange, claim: Option<Claim>) -> Result<Webhook> {
-        let since = range.start(self.app.config.horizon())?;
-        let webhook = self.app.store.replay(self.org.key, id, since, range.created_before, claim).await?;
+    pub(crate) async fn replay(
+        &self,
+        id: WebhookId,
+        range: ReplayRange,
+        once: Option<IdempotencyKey<Webhook>>,
+    ) -> Result<Webhook> {
+        let since = range.start(self.app.rules.retention.horizon())?;
+        let webhook = self.app.store.replay(self.org.key, id, since, range.created_before, once).await?;
         self.app.replay_started.notify_one();
         Ok(webhook)
     }

@@ -3,7 +3,8 @@
 //! Each is compiled once: by the call that stores it, or else in the background. A publisher who comes sooner than
 //! that waits for the schema of its own type alone.
 
-use super::{App, Result, schema::Schema};
+use super::Result;
+use super::schema::Schema;
 use hookstep_core::Invalid;
 use hookstep_core::event::{Data, EventType};
 use hookstep_store::Store;
@@ -64,6 +65,18 @@ impl Schemas {
         cell.get_or_try_init(|| self.load(store)).await.cloned()
     }
 
+    /// Does at the start, and after each change, what the next publisher would otherwise have to.
+    pub(crate) async fn keep_compiled(self: Arc<Self>, store: Store) {
+        loop {
+            // If the store cannot be read, the next publisher tries again, and is told why.
+            for entry in self.get(&store).await.unwrap_or_default().values() {
+                entry.compiled();
+                yield_now().await;
+            }
+            self.changed.notified().await;
+        }
+    }
+
     async fn load(&self, store: &Store) -> Result<Arc<ByType>> {
         let before = self.known.lock().clone();
         let versions = before.iter().map(|(r#type, entry)| (r#type.clone(), entry.version)).collect();
@@ -81,17 +94,5 @@ impl Schemas {
         known.retain(|r#type, entry| before.get(r#type).is_none_or(|old| old.version != entry.version));
         present.iter().for_each(|(r#type, entry)| _ = known.entry(r#type.clone()).or_insert_with(|| entry.clone()));
         Ok(Arc::new(present))
-    }
-}
-
-/// Does at the start, and after each change, what the next publisher would otherwise have to.
-pub(crate) async fn keep_compiled(app: Arc<App>) {
-    loop {
-        // If the store cannot be read, the next publisher tries again, and is told why.
-        for entry in app.schemas.get(&app.store).await.unwrap_or_default().values() {
-            entry.compiled();
-            yield_now().await;
-        }
-        app.schemas.changed.notified().await;
     }
 }

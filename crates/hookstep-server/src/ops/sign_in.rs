@@ -2,7 +2,7 @@
 
 use super::{App, Caller, Error, OrgChoice, Result, Webhooks, directory::Key};
 use hookstep_core::access::{Grant, Permission, Role, Scope};
-use hookstep_store::{Claim, ConsoleLink, Error as StoreError, KeyHash, Sponsor, Store, now};
+use hookstep_store::{ConsoleLink, Error as StoreError, IdempotencyKey, Issuer, KeyHash, Store, now};
 use rand::distr::{Alphanumeric, SampleString};
 use std::{sync::Arc, time::Duration};
 
@@ -19,12 +19,12 @@ fn new_token() -> (String, KeyHash) {
 pub async fn console_link(
     store: &Store,
     public_url: &str,
-    sponsor: Sponsor,
-    claim: Option<Claim>,
+    issuer: Issuer,
+    once: Option<IdempotencyKey<ConsoleLink>>,
 ) -> Result<ConsoleLink, StoreError> {
     let (token, hash) = new_token();
     let link = ConsoleLink { url: format!("{public_url}/console/link/{token}"), expires_at: now() + LINK_LASTS };
-    store.create_link(hash, sponsor, link, claim).await
+    store.create_link(hash, issuer, link, once).await
 }
 
 /// Whatever is missing, a sign-in or its key or its organisation, the answer is the same.
@@ -37,19 +37,19 @@ impl App {
     pub(crate) async fn sign_in_with_key(self: &Arc<Self>, key: &str) -> Result<String> {
         let key = KeyHash::of(key.trim().as_bytes());
         Caller::authenticate(self.clone(), key).await?.require(Permission::ManageWebhooks)?;
-        self.sign_in(Sponsor { key, only_org: None }).await
+        self.sign_in(Issuer { key, only_org: None }).await
     }
 
     /// Returns the token of the new sign-in.
     pub(crate) async fn sign_in_with_link(&self, token: &str) -> Result<String> {
-        let sponsor = self.store.redeem_link(KeyHash::of(token.as_bytes())).await.map_err(unknown)?;
-        self.directory.key(sponsor.key).await?;
-        self.sign_in(sponsor).await
+        let issuer = self.store.redeem_link(KeyHash::of(token.as_bytes())).await.map_err(unknown)?;
+        self.directory.key(issuer.key).await?;
+        self.sign_in(issuer).await
     }
 
-    async fn sign_in(&self, sponsor: Sponsor) -> Result<String> {
+    async fn sign_in(&self, issuer: Issuer) -> Result<String> {
         let (token, hash) = new_token();
-        self.store.sign_in(hash, sponsor, now() + SIGN_IN_LASTS).await?;
+        self.store.sign_in(hash, issuer, now() + SIGN_IN_LASTS).await?;
         Ok(token)
     }
 
@@ -73,8 +73,8 @@ impl Caller {
 
 impl Webhooks {
     /// A link for the organisation's own admin, who can then manage its webhooks and read its feed.
-    pub(crate) async fn console_link(&self, claim: Option<Claim>) -> Result<ConsoleLink> {
-        let sponsor = Sponsor { key: self.key, only_org: Some(self.org.key) };
-        Ok(console_link(&self.app.store, &self.app.config.public_url, sponsor, claim).await?)
+    pub(crate) async fn console_link(&self, once: Option<IdempotencyKey<ConsoleLink>>) -> Result<ConsoleLink> {
+        let issuer = Issuer { key: self.key, only_org: Some(self.org.key) };
+        Ok(console_link(&self.app.store, &self.app.rules.public_url, issuer, once).await?)
     }
 }

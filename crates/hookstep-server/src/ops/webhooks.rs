@@ -1,70 +1,38 @@
 //! Managing an organisation's webhooks, and reading their deliveries.
 
-use super::{App, Caller, Error, OrgChoice, Result, optional::present};
+use super::{App, Caller, Error, OrgChoice, Result};
+use hookstep_core::access::Permission;
 use hookstep_core::destination::{BadUrl, Destination};
+use hookstep_core::filter::Filter;
 use hookstep_core::id::{DeliveryId, WebhookId};
-use hookstep_core::pace::{MaxInFlight, RateLimit};
-use hookstep_core::{access::Permission, event::Payload, pattern::Patterns, text::Description};
-use hookstep_core::{filter::Filter, headers::Headers};
+use hookstep_core::pattern::Patterns;
 use hookstep_protocol::Secret;
-use hookstep_store::{Claim, Delivery, DeliveryQuery, KeyHash, NewWebhook, Org, Page, Paging, Settings};
-use hookstep_store::{Webhook, WebhookFilter, WebhookPatch, WebhookStatus, WebhookWithSecret};
-use serde::Deserialize;
+use hookstep_store::{
+    Delivery, DeliveryQuery, IdempotencyKey, KeyHash, NewWebhook, Org, Page, Paging, Settings, Webhook, WebhookFilter,
+    WebhookPatch, WebhookWithSecret,
+};
 use std::{sync::Arc, time::Duration};
-use utoipa::ToSchema;
 
 const DEFAULT_OVERLAP_HOURS: f64 = 24.0;
 const MAX_OVERLAP_HOURS: f64 = 168.0;
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct CreateWebhook {
-    #[schema(min_length = 1, max_length = 2048, example = "https://example.com/hooks")]
+/// The URL and the secret are as they were given, and have yet to be checked.
+pub(crate) struct Registration {
     pub url: String,
     pub events: Patterns,
-    #[schema(value_type = Option<String>, max_length = 1000)]
-    pub description: Option<Description>,
-    pub payload: Option<Payload>,
-    /// `whsec_` and 24 to 64 bytes in base64. By default one is generated.
+    /// By default one is generated.
     pub secret: Option<String>,
-    pub filter: Option<Filter>,
-    pub max_in_flight: Option<MaxInFlight>,
-    pub rate_limit: Option<RateLimit>,
-    pub headers: Option<Headers>,
+    pub settings: Settings,
 }
 
-/// A member that is left out stays as it is. `null` removes one that has a default.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct UpdateWebhook {
-    #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false, min_length = 1, max_length = 2048)]
+/// `None` leaves a part as it is.
+pub(crate) struct Update {
     pub url: Option<String>,
-    #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false)]
     pub events: Option<Patterns>,
-    #[serde(default, deserialize_with = "present")]
-    #[schema(value_type = Option<String>, max_length = 1000)]
-    pub description: Option<Option<Description>>,
-    #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false)]
-    pub payload: Option<Payload>,
-    #[serde(default, deserialize_with = "present")]
-    pub filter: Option<Option<Filter>>,
-    #[serde(default, deserialize_with = "present")]
-    pub max_in_flight: Option<Option<MaxInFlight>>,
-    #[serde(default, deserialize_with = "present")]
-    pub rate_limit: Option<Option<RateLimit>>,
-    /// Replaces all of them. If any are stored, it is required with a `url` on another host or port, or without TLS.
-    #[serde(default, deserialize_with = "present")]
-    pub headers: Option<Option<Headers>>,
+    pub settings: Settings,
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RotateSecret {
-    /// How long the previous secret stays valid. 0 ends all previous secrets at once.
-    #[schema(minimum = 0, maximum = 168, default = 24)]
+pub(crate) struct Rotation {
     pub overlap_hours: Option<f64>,
     /// By default one is generated.
     pub secret: Option<String>,
@@ -83,11 +51,7 @@ impl Caller {
     }
 
     /// Spans organisations, for a key that serves them all and names none.
-    pub(crate) async fn list_webhooks(&self, status: Option<WebhookStatus>, paging: Paging) -> Result<Page<Webhook>> {
-        self.filter_webhooks(status.map_or(WebhookFilter::All, WebhookFilter::Status), paging).await
-    }
-
-    pub(crate) async fn filter_webhooks(&self, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
+    pub(crate) async fn list_webhooks(&self, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
         let org = match self.choice {
             OrgChoice::All => self.require(Permission::ManageWebhooks).map(|()| None)?,
             OrgChoice::One(_) => Some(self.org_for(Permission::ManageWebhooks).await?.key),
@@ -97,46 +61,31 @@ impl Caller {
 }
 
 impl Webhooks {
-    pub(crate) async fn create(&self, input: CreateWebhook, claim: Option<Claim>) -> Result<WebhookWithSecret> {
+    pub(crate) async fn create(
+        &self,
+        input: Registration,
+        once: Option<IdempotencyKey<WebhookWithSecret>>,
+    ) -> Result<WebhookWithSecret> {
         // A repeat gets the first reply before the network is asked anything.
-        self.app.store.check_claim(self.org.key, claim.as_ref()).await?;
-        let CreateWebhook { url, events, description, payload, secret, filter, max_in_flight, rate_limit, headers } =
-            input;
-        let description = Some(description.map(Into::into));
-        let settings = Settings {
-            description,
-            payload,
-            filter: Some(matchable(filter)?),
-            max_in_flight,
-            rate_limit: Some(rate_limit),
-            headers,
-        };
+        self.app.store.check_first(self.org.key, once).await?;
+        let Registration { url, events, secret, settings } = input;
+        check_matchable(&settings)?;
         let new = NewWebhook { secret: given_or_generated(secret)?, url: self.vet(&url).await?, events, settings };
-        Ok(self.app.store.create_webhook(self.org.key, new, claim).await?)
+        Ok(self.app.store.create_webhook(self.org.key, new, once).await?)
     }
 
     pub(crate) async fn get(&self, id: WebhookId) -> Result<Webhook> {
         Ok(self.app.store.webhook(self.org.key, id).await?)
     }
 
-    pub(crate) async fn update(&self, id: WebhookId, input: UpdateWebhook) -> Result<Webhook> {
+    pub(crate) async fn update(&self, id: WebhookId, input: Update) -> Result<Webhook> {
         let url = match input.url {
             Some(url) if url.trim() != self.get(id).await?.url => Some(self.vet(&url).await?),
             _ => None,
         };
-        let settings = Settings {
-            description: input.description.map(|description| description.map(Into::into)),
-            payload: input.payload,
-            filter: input.filter.map(matchable).transpose()?,
-            max_in_flight: input.max_in_flight.map(Option::unwrap_or_default),
-            rate_limit: input.rate_limit,
-            headers: input.headers.map(Option::unwrap_or_default),
-        };
-        Ok(self
-            .app
-            .store
-            .update_webhook(self.org.key, id, WebhookPatch { url, events: input.events, settings })
-            .await?)
+        check_matchable(&input.settings)?;
+        let patch = WebhookPatch { url, events: input.events, settings: input.settings };
+        Ok(self.app.store.update_webhook(self.org.key, id, patch).await?)
     }
 
     pub(crate) async fn delete(&self, id: WebhookId) -> Result<()> {
@@ -146,23 +95,19 @@ impl Webhooks {
     pub(crate) async fn rotate_secret(
         &self,
         id: WebhookId,
-        input: RotateSecret,
-        claim: Option<Claim>,
+        input: Rotation,
+        once: Option<IdempotencyKey<WebhookWithSecret>>,
     ) -> Result<WebhookWithSecret> {
         let hours = input.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS);
         if !(0.0..=MAX_OVERLAP_HOURS).contains(&hours) {
             return Err(Error::invalid("overlap_hours", format!("{hours} is not between 0 and {MAX_OVERLAP_HOURS}")));
         }
         let (secret, overlap) = (given_or_generated(input.secret)?, Duration::from_secs_f64(hours.abs() * 3600.0));
-        Ok(self.app.store.rotate_secret(self.org.key, id, secret, overlap, claim).await?)
+        Ok(self.app.store.rotate_secret(self.org.key, id, secret, overlap, once).await?)
     }
 
     /// For a person, to whom the present secret is a slip. A program that gives it is repeating its call.
-    pub(crate) async fn rotate_to_another_secret(
-        &self,
-        id: WebhookId,
-        input: RotateSecret,
-    ) -> Result<WebhookWithSecret> {
+    pub(crate) async fn rotate_to_another_secret(&self, id: WebhookId, input: Rotation) -> Result<WebhookWithSecret> {
         let given = input.secret.as_deref().and_then(|text| text.parse::<Secret>().ok());
         if given.as_ref() == self.app.store.target(self.org.key, id).await?.secrets.present() {
             return Err(Error::invalid("secret", "is the present secret; give another, or none to have one generated"));
@@ -170,8 +115,12 @@ impl Webhooks {
         self.rotate_secret(id, input, None).await
     }
 
-    pub(crate) async fn revoke_previous_secrets(&self, id: WebhookId, claim: Option<Claim>) -> Result<Webhook> {
-        Ok(self.app.store.revoke_previous_secrets(self.org.key, id, claim).await?)
+    pub(crate) async fn revoke_previous_secrets(
+        &self,
+        id: WebhookId,
+        once: Option<IdempotencyKey<Webhook>>,
+    ) -> Result<Webhook> {
+        Ok(self.app.store.revoke_previous_secrets(self.org.key, id, once).await?)
     }
 
     pub(crate) async fn deliveries(&self, id: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
@@ -197,9 +146,13 @@ impl Webhooks {
     }
 }
 
-fn matchable(filter: Option<Filter>) -> Result<Option<Filter>> {
-    filter.iter().try_for_each(Filter::check_matchable).map_err(|cause| Error::invalid("filter", cause))?;
-    Ok(filter)
+fn check_matchable(settings: &Settings) -> Result<()> {
+    settings
+        .filter
+        .iter()
+        .flatten()
+        .try_for_each(Filter::check_matchable)
+        .map_err(|cause| Error::invalid("filter", cause))
 }
 
 fn given_or_generated(secret: Option<String>) -> Result<Secret> {

@@ -1,12 +1,12 @@
 //! The store's trusted time, and what a clock that was ahead leaves behind.
 
-use crate::sql::{Durability, params};
-use crate::tx::{Tx, to_json};
-use crate::{Result, Store, setup};
+use crate::engine;
+use crate::engine::sql::{Durability, SqlExt, params};
+use crate::error::Result;
+use crate::tx::store::Store;
 use hookstep_core::{clock::TrustedTime, id::OrgId, time::Timestamp};
 use std::time::{Duration, Instant};
 
-const SETTING: &str = "trusted_time";
 /// How far the stored time may lag behind a clock that is believed.
 const SAVE_AFTER: Duration = Duration::from_secs(60);
 /// More than servers on NTP differ by, or a burst of events runs ahead.
@@ -24,7 +24,7 @@ pub struct Timekeeper {
 }
 
 /// Organisations whose next event cannot be stamped with the true time, as `created_at` never goes back.
-pub struct Ahead {
+pub struct FutureStamps {
     /// The first few, furthest ahead first.
     pub orgs: Vec<OrgId>,
     pub by: Duration,
@@ -45,12 +45,11 @@ impl Timekeeper {
 
     pub async fn tick(&mut self) -> Result<()> {
         let before = std::mem::replace(&mut self.observed, Instant::now());
-        self.time.observe(crate::now(), self.observed - before);
+        self.time.observe(engine::now(), self.observed - before);
         let (time, saved) = (self.time, self.saved);
         let is_in_doubt = time.probation_left().or(saved.probation_left()).is_some();
         if is_in_doubt || !(saved.now()..saved.now() + SAVE_AFTER).contains(&time.now()) {
-            let save = move |tx: &mut Tx<'_>| setup::set(tx.sql, SETTING, to_json(&time)?.as_bytes());
-            self.store.write(Durability::Written, save).await?;
+            self.store.write(Durability::Written, move |tx| tx.save_time(time)).await?;
             self.saved = time;
         }
         Ok(())
@@ -58,34 +57,15 @@ impl Timekeeper {
 }
 
 impl Store {
-    pub async fn stamps_ahead(&self) -> Result<Option<Ahead>> {
+    pub async fn stamps_ahead(&self) -> Result<Option<FutureStamps>> {
         const SELECT: &str = "SELECT (SELECT id FROM orgs WHERE key = f.org), last_event_at FROM feeds f
             WHERE last_event_at > ?1 ORDER BY last_event_at DESC LIMIT 10";
         self.read(|tx| {
             let found: Vec<(OrgId, Timestamp)> =
                 tx.sql.all(SELECT, &params![tx.now + TOLERANCE], |row| Ok((row.get()?, row.get()?)))?;
             let orgs = found.iter().map(|&(org, _)| org).collect();
-            Ok(found.first().map(|(_, stamp)| Ahead { orgs, by: stamp.since(tx.now) }))
+            Ok(found.first().map(|(_, stamp)| FutureStamps { orgs, by: stamp.since(tx.now) }))
         })
         .await
-    }
-}
-
-impl Tx<'_> {
-    /// The instant to delete and expire by.
-    pub(crate) fn trusted_now(&mut self) -> Result<Timestamp> {
-        let mut time = self.stored_time()?;
-        time.observe(self.now, Duration::ZERO);
-        Ok(time.now())
-    }
-
-    /// A store that has none is known to have run when it last stamped something.
-    fn stored_time(&mut self) -> Result<TrustedTime> {
-        const NEWEST: &str = "SELECT max(stamp) FROM (SELECT max(last_event_at) stamp FROM feeds
-            UNION ALL SELECT max(created_at) FROM orgs UNION ALL SELECT max(updated_at) FROM webhooks) stamps";
-        if let Some(time) = setup::setting(self.sql, SETTING)?.and_then(|json| serde_json::from_slice(&json).ok()) {
-            return Ok(time);
-        }
-        Ok(TrustedTime::new(self.sql.one(NEWEST, &[], |row| row.get_optional())?.flatten().unwrap_or(self.now)))
     }
 }

@@ -1,6 +1,6 @@
 //! Walking a table past rows and pages that cannot be read.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use std::{fmt::Display, ops::Range};
 
 /// Reads up to `limit` rows that follow the start of `keys`, or else the first row that follows some damage there.

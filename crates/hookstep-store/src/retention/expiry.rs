@@ -1,9 +1,14 @@
 //! Ending the deliveries that have waited too long. It looks at each line's head, and not through the deliveries.
 
 use super::damage::{pass_over, read_past_damage, unless_damaged};
-use super::{Cutoffs, gently};
-use crate::sql::{Durability, Watermark, params};
-use crate::{Result, Store, tx::Tx, write::Report};
+use super::throttled;
+use crate::engine::Watermark;
+use crate::engine::sql::{Durability, SqlExt, params};
+use crate::error::Result;
+use crate::retention::periods::Cutoffs;
+use crate::tx::Tx;
+use crate::tx::store::Store;
+use crate::write::report::Report;
 use hookstep_core::id::{OrgKey, WebhookKey};
 use hookstep_core::{line::Notice, time::Timestamp};
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
@@ -24,7 +29,7 @@ impl Store {
             loop {
                 let api_version = api_version.clone();
                 let step = self.write(Durability::Synced, move |tx| tx.expire_some(line, overdue, &api_version));
-                match unless_damaged(gently(step).await)? {
+                match unless_damaged(throttled(step).await)? {
                     Some(STEP_DELIVERIES) => continue,
                     Some(_) => {}
                     None => pass_over(format_args!("the deliveries in {}", name(line.1.0))),
@@ -75,17 +80,17 @@ impl Tx<'_> {
         self.sql.lock(&[org])?;
         let Some(state) = self.line(webhook)? else { return Ok(0) };
         let mut expired = self.pending(webhook, state.line.head, STEP_DELIVERIES)?;
-        expired.retain(|kept| kept.created_at < overdue);
+        expired.retain(|stored| stored.created_at < overdue);
         self.change_line(webhook, |tx, line| {
-            expired.iter_mut().for_each(|kept| line.expire(&mut kept.progress));
-            tx.save_progress(expired.iter().map(|kept| (kept.id, kept.progress)))
+            expired.iter_mut().for_each(|stored| line.expire(&mut stored.progress));
+            tx.save_progress(expired.iter().map(|stored| (stored.id, stored.progress)))
         })?;
 
         // Two paused webhooks that listen for each other's notices would otherwise go on for ever.
         let notice = Notice::DeliveriesExpired.event_type();
         let echoes = self.sql.query_each(
             "SELECT org FROM events WHERE org + 0 = ?1 AND created_at = ?2 AND type = ?3",
-            expired.iter().map(|kept| params![org, kept.event_at, notice.as_str()]),
+            expired.iter().map(|stored| params![org, stored.event_at, notice.as_str()]),
             |_| Ok(()),
         )?;
         if echoes.len() < expired.len() {

@@ -2,9 +2,10 @@
 //!
 //! Every subquery here gives one value. PostgreSQL may answer an `EXISTS` by hashing the whole of its table.
 
-use super::Cutoffs;
-use crate::sql::{Value, params};
-use crate::{Result, Store};
+use crate::engine::sql::{Value, params};
+use crate::error::Result;
+use crate::retention::periods::Cutoffs;
+use crate::tx::store::Store;
 use hookstep_core::id::{EventId, OrgKey};
 use hookstep_core::time::Timestamp;
 

@@ -1,8 +1,13 @@
 //! What else is cleared up: deleted organisations, old replies, and the space that deleting has freed.
 
-use super::{Reclaimed, gently, purge::Scope};
-use crate::sql::{Durability, params};
-use crate::{Result, Store, tx::Tx};
+use super::purge::Scope;
+use super::throttled;
+use crate::engine::Reclaimed;
+use crate::engine::sql::{Durability, SqlExt, params};
+use crate::error::Result;
+use crate::tx::Tx;
+use crate::tx::change::Change;
+use crate::tx::store::Store;
 use hookstep_core::{id::OrgKey, time::Timestamp};
 use hookstep_disk::Room;
 
@@ -10,6 +15,25 @@ const STEP_REPLIES: usize = 4096;
 const STEP_ORGS: usize = 256;
 
 impl Store {
+    /// Puts all that the organisation holds out of reach at once. [`Store::erase_deleted`] removes its events.
+    pub async fn delete_org(&self, org: OrgKey) -> Result<()> {
+        self.change(org, None, move |tx| {
+            let webhooks = tx.webhook_keys(org)?;
+            tx.delete_webhooks(&webhooks)?;
+            for statement in [
+                "DELETE FROM api_keys WHERE org = ?1",
+                "DELETE FROM feeds WHERE org = ?1",
+                "DELETE FROM orgs WHERE key = ?1",
+                "INSERT INTO deleted_orgs (org) VALUES (?1)",
+            ] {
+                tx.sql.execute(statement, &params![org])?;
+            }
+            tx.changes.push(Change::Access);
+            Ok(())
+        })
+        .await
+    }
+
     /// Erases what some deleted organisations left. Returns whether that has finished any.
     pub async fn erase_deleted(&self) -> Result<bool> {
         let select = "SELECT org FROM deleted_orgs ORDER BY org LIMIT ?1";
@@ -23,18 +47,18 @@ impl Store {
             let forget = move |tx: &mut Tx<'_>| {
                 let select = "SELECT key FROM replies WHERE org = ?1 ORDER BY claim LIMIT ?2";
                 let keys: Vec<i64> = tx.sql.all(select, &params![org, STEP_REPLIES], |row| row.get())?;
-                tx.sql.execute_each("DELETE FROM replies WHERE key = ?1", keys.iter().map(|&key| params![key]))?;
+                tx.sql.delete_each("replies", "key = ?1", keys.iter().map(|&key| params![key]))?;
                 Ok(keys.len())
             };
-            while gently(self.write(Durability::Shredded, forget)).await? == STEP_REPLIES {}
+            while throttled(self.write(Durability::Shredded, forget)).await? == STEP_REPLIES {}
         }
         // Pages that were freed earlier may hold their data too, and so may the log. They stay listed until both have gone.
-        while gently(self.0.writer.run(|session| session.sql.shrink())).await?? {}
+        while throttled(self.0.writer.run(|session| session.sql.shrink())).await?? {}
         if self.reclaim_all().await? != Reclaimed::All {
             return Ok(false);
         }
         self.write(Durability::Written, move |tx| {
-            tx.sql.execute_each("DELETE FROM deleted_orgs WHERE org = ?1", orgs.iter().map(|&org| params![org]))?;
+            tx.sql.delete_each("deleted_orgs", "org = ?1", orgs.iter().map(|&org| params![org]))?;
             Ok(true)
         })
         .await
@@ -50,9 +74,14 @@ impl Store {
             if keys.is_empty() {
                 return Ok(found);
             }
-            let delete = "DELETE FROM replies WHERE key = ?1 AND expires_at <= ?2";
-            let forget = move |tx: &mut Tx<'_>| tx.sql.execute_each(delete, keys.iter().map(|&key| params![key, now]));
-            gently(self.write(Durability::Written, forget)).await?;
+            let forget = move |tx: &mut Tx<'_>| {
+                tx.sql.delete_each(
+                    "replies",
+                    "key = ?1 AND expires_at <= ?2",
+                    keys.iter().map(|&key| params![key, now]),
+                )
+            };
+            throttled(self.write(Durability::Written, forget)).await?;
             found = true;
         }
     }
@@ -64,7 +93,7 @@ impl Store {
 
     pub async fn reclaim_all(&self) -> Result<Reclaimed> {
         loop {
-            match gently(self.reclaim()).await? {
+            match throttled(self.reclaim()).await? {
                 Reclaimed::Part => {}
                 reclaimed => return Ok(reclaimed),
             }

@@ -1,8 +1,12 @@
 //! `--retention` and `--max-pending-age`. The store remembers them, so that a start which forgets one deletes nothing.
 
 use super::damage::unless_damaged;
-use crate::sql::{Durability, params};
-use crate::{Result, Store, setup, tx::Tx};
+use crate::engine;
+use crate::engine::settings;
+use crate::engine::sql::{Durability, params};
+use crate::error::Result;
+use crate::tx::store::Store;
+use crate::tx::{NO_ORG, Tx, to_json};
 use hookstep_core::time::Timestamp;
 use std::time::Duration;
 
@@ -81,17 +85,17 @@ impl Store {
         }
         let mut max_pending_age = given.max_pending_age.or(stored.max_pending_age);
         if max_pending_age.is_none()
-            && let Some(cohorts) = unless_damaged(self.census().await)?
+            && let Some(groups) = unless_damaged(self.census().await)?
         {
-            let oldest = cohorts.iter().filter_map(|cohort| cohort.oldest).min();
-            let waited = oldest.map_or(Duration::ZERO, |oldest| crate::now().since(oldest));
+            let oldest = groups.iter().filter_map(|group| group.oldest).min();
+            let waited = oldest.map_or(Duration::ZERO, |oldest| engine::now().since(oldest));
             max_pending_age = (waited <= MAX_PENDING_AGE.default + DOWNTIME).then_some(MAX_PENDING_AGE.default);
         }
         let periods = Periods { retention, max_pending_age };
         if periods != stored {
             let keep_both = move |tx: &mut Tx<'_>| {
                 // A default must not replace what a server that starts at the same moment was given.
-                tx.enter(crate::tx::NO_ORG)?;
+                tx.enter(NO_ORG)?;
                 let retention = tx.keep_period(&RETENTION, given.retention, retention)?;
                 let max_pending_age = tx.keep_period(&MAX_PENDING_AGE, given.max_pending_age, max_pending_age)?;
                 Ok(Periods { retention, max_pending_age })
@@ -113,7 +117,7 @@ impl Tx<'_> {
     }
 
     fn period(&mut self, setting: &Setting) -> Result<Option<Duration>> {
-        Ok(setup::setting(self.sql, setting.name)?.and_then(|json| serde_json::from_slice(&json).ok()))
+        Ok(settings::setting(self.sql, setting.name)?.and_then(|json| serde_json::from_slice(&json).ok()))
     }
 
     fn keep_period(
@@ -124,7 +128,7 @@ impl Tx<'_> {
     ) -> Result<Option<Duration>> {
         let period = given.or(self.period(setting)?).or(otherwise);
         if let Some(period) = period {
-            setup::set(self.sql, setting.name, crate::tx::to_json(&period)?.as_bytes())?;
+            settings::set(self.sql, setting.name, to_json(&period)?.as_bytes())?;
         }
         Ok(period)
     }

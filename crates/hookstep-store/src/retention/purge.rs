@@ -1,10 +1,14 @@
 //! Deleting events with their deliveries and attempts, faster than publishers can add them.
 
-use super::Cutoffs;
 use super::damage::{pass_over, read_past_damage, unless_damaged};
 use super::holds::{EventKey, IS_ASKED_FOR, about, holds};
-use crate::sql::{Durability, params};
-use crate::{Result, Store, search::Search, tx::Tx, write::Session};
+use crate::engine::sql::{Durability, SqlExt, params};
+use crate::error::{Error, Result};
+use crate::events::search::Search;
+use crate::retention::periods::Cutoffs;
+use crate::tx::Tx;
+use crate::tx::store::Store;
+use crate::tx::writer::Session;
 use futures_util::future::try_join;
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
 use hookstep_core::time::Timestamp;
@@ -41,7 +45,7 @@ struct Window {
 }
 
 /// A delivery that goes with its event.
-pub(crate) struct Doomed {
+pub(super) struct DeliveryRef {
     pub id: DeliveryId,
     pub webhook: WebhookKey,
     pub event_at: Timestamp,
@@ -187,45 +191,51 @@ impl Tx<'_> {
              FROM deliveries d WHERE org = ?1 AND event_at = ?2",
             holds()
         );
-        let found: Vec<(OrgKey, Doomed, bool, bool)> =
+        let found: Vec<(OrgKey, DeliveryRef, bool, bool)> =
             self.sql.query_each(&select, events.iter().map(|&event| about(event, cutoffs)), |row| {
                 let org = row.get()?;
-                let doomed =
-                    Doomed { id: row.get()?, webhook: row.get()?, event_at: row.get()?, created_at: row.get()? };
-                Ok((org, doomed, row.get()?, row.get()?))
+                let delivery =
+                    DeliveryRef { id: row.get()?, webhook: row.get()?, event_at: row.get()?, created_at: row.get()? };
+                Ok((org, delivery, row.get()?, row.get()?))
             })?;
         let held: HashSet<_> =
             found.iter().filter(|(_, _, holds, _)| *holds).map(|(org, d, ..)| (*org, d.event_at)).collect();
 
         let mut deliveries = Vec::with_capacity(found.len());
-        for (_, doomed, _, is_asked_for) in found.into_iter().filter(|(org, d, ..)| !held.contains(&(*org, d.event_at)))
+        for (_, delivery, _, is_asked_for) in
+            found.into_iter().filter(|(org, d, ..)| !held.contains(&(*org, d.event_at)))
         {
             if is_asked_for {
-                let Doomed { webhook, id, .. } = doomed;
+                let DeliveryRef { webhook, id, .. } = delivery;
                 match self.change_line(webhook, |tx, line| tx.take_back_redeliveries(webhook, line, [id])) {
                     // The line's own row is damaged, which must not hold up retention.
-                    Err(crate::Error::NotFound(_)) => {}
+                    Err(Error::NotFound(_)) => {}
                     other => other?,
                 }
             }
-            deliveries.push(doomed);
+            deliveries.push(delivery);
         }
         let events = Vec::from_iter(events.iter().copied().filter(|event| !held.contains(event)));
         self.delete_events(&events, &deliveries)?;
-        self.sql.execute_each(
-            "UPDATE feeds SET purged_through = ?2 WHERE org = ?1 AND purged_through < ?2",
+        self.sql.update_each(
+            "feeds",
+            "purged_through = ?2",
+            "org = ?1 AND purged_through < ?2",
             BTreeMap::from_iter(events).into_iter().map(|(org, at)| params![org, at]),
         )
     }
 
-    pub(crate) fn delete_events(&mut self, events: &[(OrgKey, Timestamp)], deliveries: &[Doomed]) -> Result<()> {
-        for delete in ["DELETE FROM attempts WHERE delivery = ?1", "DELETE FROM deliveries WHERE id = ?1"] {
-            self.sql.execute_each(delete, deliveries.iter().map(|doomed| params![doomed.id]))?;
-        }
-        let replayed = deliveries.iter().filter(|doomed| doomed.created_at != doomed.event_at);
-        let delete = "DELETE FROM borrowed_sequences WHERE event_at = ?1 AND webhook = ?2";
-        self.sql.execute_each(delete, replayed.map(|doomed| params![doomed.event_at, doomed.webhook]))?;
-        let delete = "DELETE FROM events WHERE org + 0 = ?1 AND created_at = ?2";
-        self.sql.execute_each(delete, events.iter().map(|&(org, at)| params![org, at]))
+    pub(super) fn delete_events(&mut self, events: &[(OrgKey, Timestamp)], deliveries: &[DeliveryRef]) -> Result<()> {
+        let ids = deliveries.iter().map(|delivery| params![delivery.id]);
+        self.sql.delete_each("attempts", "delivery = ?1", ids.clone())?;
+        self.sql.delete_each("deliveries", "id = ?1", ids)?;
+        let replayed = deliveries.iter().filter(|delivery| delivery.created_at != delivery.event_at);
+        let replayed = replayed.map(|delivery| params![delivery.event_at, delivery.webhook]);
+        self.sql.delete_each("borrowed_sequences", "event_at = ?1 AND webhook = ?2", replayed)?;
+        self.sql.delete_each(
+            "events",
+            "org + 0 = ?1 AND created_at = ?2",
+            events.iter().map(|&(org, at)| params![org, at]),
+        )
     }
 }

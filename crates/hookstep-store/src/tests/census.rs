@@ -11,9 +11,9 @@ fn the_oldest_pending_delivery_is_found_on_either_side_of_the_watermark() {
             queued.extend(fixture.publish(0, &["a", "b"]).await);
             fixture.store.skip_through(webhook.state.org, webhook.id, skipped, None).await.unwrap();
 
-            let [cohort] = fixture.store.census().await.unwrap()[..] else { panic!("the lines are alike") };
+            let [group] = fixture.store.census().await.unwrap()[..] else { panic!("the lines are alike") };
             let oldest = Some(queued[skipped as usize].created_at);
-            assert_eq!((cohort.webhooks, cohort.pending, cohort.oldest), (2, skipped, oldest));
+            assert_eq!((group.webhooks, group.pending, group.oldest), (2, skipped, oldest));
         }
     });
 }

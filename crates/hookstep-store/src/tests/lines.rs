@@ -1,4 +1,5 @@
 use super::*;
+use crate::engine::sql::SqlExt;
 use hookstep_core::line::DeliveryStatus::{self, *};
 use hookstep_core::line::{Attempted, Kind, Outcome};
 use proptest::prelude::*;
@@ -23,15 +24,15 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn record(webhook: &Webhook, parcel: Parcel, succeeds: bool) -> std::sync::Arc<Record> {
+fn record(webhook: &Webhook, delivery: Outgoing, succeeds: bool) -> std::sync::Arc<AttemptResult> {
     let outcome = if succeeds { Outcome::Succeeded } else { Outcome::NO_ANSWER };
-    std::sync::Arc::new(Record {
+    std::sync::Arc::new(AttemptResult {
         org: webhook.state.org,
         webhook: webhook.state.webhook,
         epoch: 1,
         attempted: Attempted { outcome, kind: Kind::Alone, revision: 0 },
         attempt: Attempt {
-            number: parcel.attempts + 1,
+            number: delivery.attempts + 1,
             started_at: now(),
             duration_ms: 1,
             status_code: Some(if succeeds { 200 } else { 500 }),
@@ -40,7 +41,7 @@ fn record(webhook: &Webhook, parcel: Parcel, succeeds: bool) -> std::sync::Arc<R
             error_code: None,
             error: None,
         },
-        parcel,
+        delivery,
         was_healthy: false,
         own_api_version: "1".into(),
     })
@@ -80,20 +81,20 @@ proptest! {
 
             for step in steps {
                 let work = store.work(key, 0, usize::MAX).await.unwrap().unwrap();
-                assert_eq!(Vec::from_iter(work.parcels.iter().map(|parcel| parcel.position)), sequences(&model, Pending));
-                assert_eq!(work.state.line.head, work.parcels.first().map_or(model.len() as i64 + 1, |p| p.position));
+                assert_eq!(Vec::from_iter(work.deliveries.iter().map(|delivery| delivery.position)), sequences(&model, Pending));
+                assert_eq!(work.state.line.head, work.deliveries.first().map_or(model.len() as i64 + 1, |p| p.position));
                 match step {
                     Step::Publish(count) => model.extend(fixture.publish(0, &vec!["a"; count]).await.iter().map(|_| Pending)),
-                    Step::Attempt(_) | Step::Skip(_) if work.parcels.is_empty() => {}
+                    Step::Attempt(_) | Step::Skip(_) if work.deliveries.is_empty() => {}
                     Step::Attempt(succeeds) => {
-                        let record = record(&webhook, work.parcels[0].clone(), succeeds);
-                        model[record.parcel.position as usize - 1] = if succeeds { Succeeded } else { Exhausted };
+                        let record = record(&webhook, work.deliveries[0].clone(), succeeds);
+                        model[record.delivery.position as usize - 1] = if succeeds { Succeeded } else { Exhausted };
                         // Twice, as after a commit whose acknowledgement was lost.
-                        store.record(record.clone()).await.unwrap();
-                        store.record(record).await.unwrap();
+                        fixture.commits.record(record.clone()).await.unwrap();
+                        fixture.commits.record(record).await.unwrap();
                     }
                     Step::Skip(index) => {
-                        let skipped = store.skip(org, webhook.id, index.get(&work.parcels).id, None).await.unwrap();
+                        let skipped = store.skip(org, webhook.id, index.get(&work.deliveries).id, None).await.unwrap();
                         model[skipped.position as usize - 1] = Skipped;
                     }
                     Step::Revive => {
@@ -123,8 +124,8 @@ fn deleting_an_organisation_leaves_no_row_of_it_and_every_row_of_its_neighbour()
         for org in [0, 1] {
             let webhook = fixture.register(org).await;
             fixture.publish(org, &["a"; 300]).await;
-            let head = fixture.store.work(webhook.state.webhook, 0, 0).await.unwrap().unwrap().parcels.remove(0);
-            fixture.store.record(record(&webhook, head, true)).await.unwrap();
+            let head = fixture.store.work(webhook.state.webhook, 0, 0).await.unwrap().unwrap().deliveries.remove(0);
+            fixture.commits.record(record(&webhook, head, true)).await.unwrap();
         }
         fixture.store.delete_org(fixture.orgs[0].key).await.unwrap();
         while fixture.store.erase_deleted().await.unwrap() {}

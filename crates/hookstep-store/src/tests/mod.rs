@@ -8,7 +8,9 @@ mod queue;
 
 use crate::*;
 use hookstep_core::event::Data;
+use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::retry::RetryPolicy;
+use hookstep_core::time::Timestamp;
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
@@ -33,7 +35,7 @@ fn draft(name: &str) -> Draft {
     Draft { r#type, object: None, api_version: "1".into(), data: Data::empty(), idempotency_key: None }
 }
 
-fn ending_all_before(now: hookstep_core::time::Timestamp) -> Cutoffs {
+fn ending_all_before(now: Timestamp) -> Cutoffs {
     let none = Some(std::time::Duration::ZERO);
     Cutoffs { now, periods: Periods { retention: none, max_pending_age: none } }
 }
@@ -41,6 +43,7 @@ fn ending_all_before(now: hookstep_core::time::Timestamp) -> Cutoffs {
 /// A new store with two organisations, in which one failure exhausts a delivery and none pauses a webhook.
 struct Fixture {
     store: Store,
+    commits: std::sync::Arc<GroupCommit>,
     orgs: [Org; 2],
     _folder: TempDir,
 }
@@ -54,13 +57,21 @@ impl Fixture {
             Err(_) => Location::Folder(folder.path().into()),
         };
         let store =
-            Store::open(Options { location, encryption_keys: vec![EncryptionKey::generate()], retry }).await.unwrap();
+            Store::open(OpenOptions { location, encryption_keys: vec![EncryptionKey::generate()] }).await.unwrap();
         if let Some(cluster) = store.cluster() {
             let lasts = std::time::Duration::from_secs(3600);
-            cluster.renew(Renewal { lasts, keep: Vec::new(), flights: Vec::new(), is_leaving: false }).await.unwrap();
+            cluster
+                .renew(Renewal { lasts, keep: Vec::new(), stragglers: Vec::new(), is_leaving: false })
+                .await
+                .unwrap();
         }
         let org = || store.create_org(NewOrg { name: "o".into(), ..NewOrg::default() }, None);
-        Self { orgs: [org().await.unwrap(), org().await.unwrap()], store, _folder: folder }
+        Self {
+            orgs: [org().await.unwrap(), org().await.unwrap()],
+            commits: GroupCommit::new(store.clone(), retry),
+            store,
+            _folder: folder,
+        }
     }
 
     async fn register(&self, org: usize) -> Webhook {
@@ -74,7 +85,11 @@ impl Fixture {
     }
 
     async fn publish(&self, org: usize, types: &[&str]) -> Vec<Receipt> {
-        match self.store.publish_batch(&self.orgs[org], types.iter().copied().map(draft).collect(), None).await.unwrap()
+        match self
+            .commits
+            .publish_batch(&self.orgs[org], types.iter().copied().map(draft).collect(), None)
+            .await
+            .unwrap()
         {
             Published::Batch { data } => data,
             Published::One(receipt) => vec![receipt],

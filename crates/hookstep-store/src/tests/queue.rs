@@ -17,8 +17,8 @@ fn a_full_queue_refuses_publishes_and_changes_and_stores_all_that_it_took() {
 
         let mut publishes = JoinSet::new();
         for _ in 0..8192 + 1 {
-            let (store, org) = (store.clone(), org.clone());
-            publishes.spawn(async move { store.publish(&org, draft("a"), None).await.map(drop) });
+            let (commits, org) = (fixture.commits.clone(), org.clone());
+            publishes.spawn(async move { commits.publish(&org, draft("a"), None).await.map(drop) });
         }
 
         assert!(matches!(publishes.join_next().await.unwrap().unwrap(), Err(Error::Overloaded)));

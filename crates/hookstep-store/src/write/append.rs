@@ -1,44 +1,18 @@
 //! Adds events to their feeds, and their deliveries to the lines that want them.
 
-use crate::tx::{Change, Tx};
-use crate::{Draft, Error, Event, Parcel, Result, lines::Lines, sql::params};
-use crate::{damage::pass_over, page::listed, sql::Row};
+use crate::engine::sql::{SqlExt, params};
+use crate::error::{Error, Result};
+use crate::events::Draft;
+use crate::lines::Lines;
+use crate::lines::deliveries::NEW_DELIVERIES;
+use crate::tx::Tx;
+use crate::tx::change::Change;
+use crate::write::routes::RouteCache;
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookKey};
+use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::{routes::Routes, time::Timestamp};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::{sync::Arc, time::Duration};
-
-/// Organisations and patterns together, past which the cache starts afresh.
-const MAX_CACHED: usize = 200_000;
-
-/// Each organisation's routes, good for as long as its `routes_version` stands.
-#[derive(Default)]
-pub(super) struct RouteCache {
-    by_org: HashMap<OrgKey, (i64, Arc<Routes>)>,
-    size: usize,
-}
-
-impl RouteCache {
-    fn get(&mut self, tx: &mut Tx<'_>, org: OrgKey, version: i64) -> Result<Arc<Routes>> {
-        if let Some((_, routes)) = self.by_org.get(&org).filter(|(cached, _)| *cached == version) {
-            return Ok(routes.clone());
-        }
-        let mut routes = Routes::default();
-        let select = "SELECT key, patterns, filter FROM webhooks WHERE org = ?1";
-        let read = |row: &mut Row<'_>| Ok((row.get()?, row.parse()?, row.json()?));
-        let rows = tx.sql.all(select, &params![org], |row| Ok(listed("webhooks", row, read)?.1))?;
-        for (webhook, patterns, filter) in pass_over(rows) {
-            routes.add(webhook, &patterns, filter);
-        }
-        if self.size > MAX_CACHED {
-            *self = Self::default();
-        }
-        self.size += 1 + routes.size();
-        let routes = Arc::new(routes);
-        self.by_org.insert(org, (version, routes.clone()));
-        Ok(routes)
-    }
-}
 
 struct Feed {
     last_event_at: Timestamp,
@@ -101,7 +75,7 @@ impl<'a> Appender<'a> {
         for &webhook in webhooks {
             if let Some(open) = lines.get_mut(webhook).filter(|open| open.line.collects()) {
                 let (id, position) = (tx.sql.next_delivery_id()?, open.line.enqueue());
-                open.joined.push(Parcel { id, position, sequence: position, attempts: 0, event: event.clone() });
+                open.joined.push(Outgoing { id, position, sequence: position, attempts: 0, event: event.clone() });
                 self.deliveries.push((id, org, webhook, position, created_at));
             }
         }
@@ -110,9 +84,8 @@ impl<'a> Appender<'a> {
     }
 
     pub(super) fn save(self, tx: &mut Tx<'_>) -> Result<()> {
-        tx.sql.execute_each(
-            "INSERT INTO events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+        tx.sql.insert_each(
+            "events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data)",
             self.events.iter().map(|(org, key, event)| {
                 params![
                     event.id.created_at(),
@@ -127,14 +100,16 @@ impl<'a> Appender<'a> {
                 ]
             }),
         )?;
-        tx.sql.execute_each(
-            crate::deliveries::INSERT,
+        tx.sql.insert_each(
+            NEW_DELIVERIES,
             self.deliveries.iter().map(|&(id, org, webhook, position, at)| params![id, org, webhook, position, at, at]),
         )?;
         let grown = self.feeds.iter().filter(|(_, feed)| feed.grew);
         tx.changes.extend(grown.clone().map(|(&org, _)| Change::Published(org)));
-        tx.sql.execute_each(
-            "UPDATE feeds SET last_event_at = ?2 WHERE org = ?1",
+        tx.sql.update_each(
+            "feeds",
+            "last_event_at = ?2",
+            "org = ?1",
             grown.map(|(&org, feed)| params![org, feed.last_event_at]),
         )
     }

@@ -1,8 +1,18 @@
 //! One commit for many publishes and outcomes.
 
+use super::Job;
 use super::append::Appender;
-use super::{Done, Session, publish, record};
-use crate::{Change, Error, Flight, Record, Result, lines::Lines, sql::Durability, tx::Tx};
+use super::{Done, publish, record, successes};
+use crate::cluster::leases::fenced;
+use crate::engine::sql::Durability;
+use crate::error::{Error, Result};
+use crate::lines::Lines;
+use crate::tx::change::Change;
+use crate::tx::writer::Session;
+use crate::write::record::AttemptResult;
+use crate::write::routes::RouteCache;
+use hookstep_core::lease::Unrecorded;
+use hookstep_core::retry::RetryPolicy;
 use std::{collections::HashSet, mem::take, sync::Arc};
 
 const MAX_JOBS: usize = 1024;
@@ -12,24 +22,27 @@ const MAX_BYTES: usize = 4 << 20;
 #[derive(Default)]
 pub(super) struct Group {
     publishes: Vec<publish::Request>,
-    publishers: Vec<Done<publish::Outcome>>,
-    records: Vec<Arc<Record>>,
+    publishers: Vec<Done<publish::Verdict>>,
+    records: Vec<Arc<AttemptResult>>,
     recorders: Vec<Done<()>>,
     events: usize,
     bytes: usize,
 }
 
 impl Group {
-    pub(super) fn add_publish(&mut self, request: publish::Request, done: Done<publish::Outcome>) {
-        self.events += request.drafts.len();
-        self.bytes += request.drafts.iter().map(|draft| draft.data.as_str().len()).sum::<usize>();
-        self.publishes.push(request);
-        self.publishers.push(done);
-    }
-
-    pub(super) fn add_record(&mut self, record: Arc<Record>, done: Done<()>) {
-        self.records.push(record);
-        self.recorders.push(done);
+    pub(super) fn add(&mut self, job: Job) {
+        match job {
+            Job::Publish(request, done) => {
+                self.events += request.drafts.len();
+                self.bytes += request.drafts.iter().map(|draft| draft.data.as_str().len()).sum::<usize>();
+                self.publishes.push(request);
+                self.publishers.push(done);
+            }
+            Job::Record(record, done) => {
+                self.records.push(record);
+                self.recorders.push(done);
+            }
+        }
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -41,7 +54,8 @@ impl Group {
         if self.records.is_empty() || !self.publishes.is_empty() || !self.records.iter().all(|r| r.is_first_success()) {
             return Ok(());
         }
-        let lines = session.sql.record_successes(&Vec::from_iter(self.records.iter().map(Arc::as_ref)))?;
+        let Some(shared) = session.sql.shared() else { return Ok(()) };
+        let lines = successes::record(shared, &self.records)?;
         if lines.is_empty() {
             return Ok(());
         }
@@ -50,7 +64,7 @@ impl Group {
         for (record, done) in take(&mut self.records).into_iter().zip(take(&mut self.recorders)) {
             match advanced.contains(&record.webhook) {
                 true => _ = done.send(Ok(())),
-                false => self.add_record(record, done),
+                false => self.add(Job::Record(record, done)),
             }
         }
         Ok(())
@@ -69,10 +83,7 @@ impl Group {
         Ok(())
     }
 
-    pub(super) fn commit(mut self, session: &mut Session) {
-        if self.publishes.is_empty() && self.records.is_empty() {
-            return;
-        }
+    pub(super) fn commit(mut self, session: &mut Session, retry: &RetryPolicy, routes: &mut RouteCache) {
         if let Err(error) = self.make_fit(session).and_then(|()| self.take_short_cut(session)) {
             fail(self.publishers, &error);
             return fail(self.recorders, &error);
@@ -84,27 +95,25 @@ impl Group {
         let is_plain = self.publishes.is_empty() && self.records.iter().all(|record| record.is_plain_success());
         let durability = if is_plain { Durability::Written } else { Durability::Synced };
 
-        let result = session.sql.begin_write(durability).and_then(|()| {
-            Tx::complete(&mut *session.sql, &session.cipher, |tx| {
-                let orgs = self.records.iter().map(|record| record.org).chain(self.publishes.iter().map(|p| p.org));
-                tx.sql.lock(&orgs.collect::<Vec<_>>())?;
-                let flights = self.records.iter().map(|record| Flight { webhook: record.webhook, epoch: record.epoch });
-                let fenced = tx.sql.fence(&flights.collect::<Vec<_>>())?;
-                let records: Vec<_> =
-                    self.records.iter().map(Arc::as_ref).filter(|record| !fenced.contains(&record.webhook)).collect();
-                tx.is_private = is_plain;
+        let result = session.transact(durability, |tx| {
+            let orgs = self.records.iter().map(|record| record.org).chain(self.publishes.iter().map(|p| p.org));
+            tx.sql.lock(&orgs.collect::<Vec<_>>())?;
+            let attempts =
+                self.records.iter().map(|record| Unrecorded { webhook: record.webhook, epoch: record.epoch });
+            let fenced = fenced(tx.sql, &attempts.collect::<Vec<_>>())?;
+            let records: Vec<_> =
+                self.records.iter().map(Arc::as_ref).filter(|record| !fenced.contains(&record.webhook)).collect();
+            tx.is_private = is_plain;
 
-                let (mut lines, mut appender) = (Lines::default(), Appender::new(&mut session.routes));
-                record::apply(tx, &records, &session.retry, &mut lines, &mut appender)?;
-                let results = publish::apply(tx, self.publishes, &mut lines, &mut appender)?;
-                appender.save(tx)?;
-                lines.save(tx)?;
-                Ok((results, fenced))
-            })
+            let (mut lines, mut appender) = (Lines::default(), Appender::new(routes));
+            record::apply(tx, &records, retry, &mut lines, &mut appender)?;
+            let results = publish::apply(tx, self.publishes, &mut lines, &mut appender)?;
+            appender.save(tx)?;
+            lines.save(tx)?;
+            Ok((results, fenced))
         });
         match result {
-            Ok(((results, fenced), changes)) => {
-                (session.listener)(changes);
+            Ok((results, fenced)) => {
                 for (done, record) in self.recorders.into_iter().zip(&self.records) {
                     let _ = done.send(if fenced.contains(&record.webhook) { Err(Error::Fenced) } else { Ok(()) });
                 }

@@ -2,11 +2,16 @@
 
 use super::repeats::{Firsts, load_firsts};
 use super::{Job, append::Appender};
-use crate::replies::Remembered;
-use crate::{Claim, Draft, Error, Org, Published, Receipt, Result, Store};
-use crate::{lines::Lines, sql::params, tx::Tx};
+use crate::access::orgs::Org;
+use crate::error::{Error, Result};
+use crate::events::{Draft, EventHeader, Published, Receipt};
+use crate::lines::Lines;
+use crate::tx::Tx;
+use crate::tx::idempotency::{IdempotencyKey, Remembered};
+use crate::write::GroupCommit;
 use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookKey};
 use std::collections::HashSet;
+use std::sync::Arc;
 
 const MAX_DELIVERIES: usize = 100_000;
 /// A request needs a third round only if others take more of its keys while it is being compared.
@@ -17,43 +22,46 @@ pub(super) struct Request {
     org_id: OrgId,
     pub drafts: Vec<Draft>,
     pub is_batch: bool,
-    claim: Option<Claim>,
+    once: Option<IdempotencyKey<Published>>,
     /// The stored events that its drafts were found to repeat faithfully. `None` until they have been compared.
     pub repeated: Option<HashSet<EventId>>,
 }
 
-pub(super) enum Outcome {
+pub(super) enum Verdict {
     Published(Published),
     /// Nothing was done, since some keys are in use. Comparing may take long, so it is not the writer's job.
     Uncompared(Request),
 }
 
-impl Store {
+impl GroupCommit {
     /// Returns once the event and its deliveries are on disk.
-    pub async fn publish(&self, org: &Org, draft: Draft, claim: Option<Claim>) -> Result<Published> {
+    pub async fn publish(
+        self: &Arc<Self>,
+        org: &Org,
+        draft: Draft,
+        once: Option<IdempotencyKey<Published>>,
+    ) -> Result<Published> {
         let drafts = vec![draft];
-        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: false, claim, repeated: None }).await
-    }
-
-    /// Whether an event with this idempotency key of its own is kept.
-    pub async fn has_event_key(&self, org: OrgKey, key: Option<String>) -> Result<bool> {
-        let Some(key) = key else { return Ok(false) };
-        self.read(move |tx| {
-            tx.exists("SELECT org FROM events WHERE org = ?1 AND idempotency_key = ?2", &params![org, &key])
-        })
-        .await
+        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: false, once, repeated: None }).await
     }
 
     /// Stores all of the events, in order, or none.
-    pub async fn publish_batch(&self, org: &Org, drafts: Vec<Draft>, claim: Option<Claim>) -> Result<Published> {
-        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: true, claim, repeated: None }).await
+    pub async fn publish_batch(
+        self: &Arc<Self>,
+        org: &Org,
+        drafts: Vec<Draft>,
+        once: Option<IdempotencyKey<Published>>,
+    ) -> Result<Published> {
+        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: true, once, repeated: None }).await
     }
 
-    async fn submit(&self, mut request: Request) -> Result<Published> {
+    async fn submit(self: &Arc<Self>, mut request: Request) -> Result<Published> {
         for _ in 0..MAX_ROUNDS {
-            match self.0.writer.try_ask(|done| Job::Publish(request, done)).await? {
-                Outcome::Published(published) => return Ok(published),
-                Outcome::Uncompared(returned) => request = self.read(move |tx| returned.compare_repeats(tx)).await?,
+            match self.ask(self.store.0.writer.try_reserve()?, |done| Job::Publish(request, done)).await? {
+                Verdict::Published(published) => return Ok(published),
+                Verdict::Uncompared(returned) => {
+                    request = self.store.read(move |tx| returned.compare_repeats(tx)).await?
+                }
             }
         }
         Err(Error::Overloaded)
@@ -65,10 +73,10 @@ pub(super) fn apply(
     requests: Vec<Request>,
     lines: &mut Lines,
     appender: &mut Appender<'_>,
-) -> Result<Vec<Result<Outcome>>> {
+) -> Result<Vec<Result<Verdict>>> {
     appender.open(tx, requests.iter().map(|request| request.org))?;
     let mut remembered =
-        tx.recall(requests.iter().filter_map(|request| Some((request.org, request.claim.as_ref()?))))?;
+        tx.recall(requests.iter().filter_map(|request| Some((request.org, request.once.as_ref()?))))?;
     let mut firsts = load_firsts(tx, &requests)?;
     let route = |request: &Request| request.drafts.iter().map(|d| appender.matching(request.org, d)).collect();
     let routed: Vec<Vec<Vec<WebhookKey>>> = requests.iter().map(route).collect();
@@ -81,29 +89,29 @@ pub(super) fn apply(
             continue;
         }
         if request.has_uncompared_repeats(&firsts) {
-            results.push(Ok(Outcome::Uncompared(request)));
+            results.push(Ok(Verdict::Uncompared(request)));
             continue;
         }
-        let Request { org, org_id, drafts, is_batch, claim, .. } = request;
+        let Request { org, org_id, drafts, is_batch, once, .. } = request;
         let mut receipts = Vec::with_capacity(drafts.len());
         for (draft, webhooks) in drafts.into_iter().zip(routed) {
             let key = draft.idempotency_key.clone().map(|key| (org, key));
-            let heading = match key.as_ref().and_then(|key| firsts.get(key)) {
+            let header = match key.as_ref().and_then(|key| firsts.get(key)) {
                 Some(first) => first.clone(),
-                None => appender.append(tx, lines, org, draft, &webhooks)?.heading(),
+                None => EventHeader::from(&*appender.append(tx, lines, org, draft, &webhooks)?),
             };
-            firsts.extend(key.map(|key| (key, heading.clone())));
-            receipts.push(Receipt::new(org_id, heading));
+            firsts.extend(key.map(|key| (key, header.clone())));
+            receipts.push(Receipt::new(org_id, header));
         }
         let published = Published::new(receipts, is_batch);
-        if let Some(claim) = claim {
-            let reply = claim.reply(&published)?;
-            remembered.add(org, &claim, reply.clone());
-            replies.push((org, claim, reply));
+        if let Some(once) = once {
+            let reply = once.reply(&published)?;
+            remembered.add(org, &once, reply.clone());
+            replies.push((org, once, reply));
         }
-        results.push(Ok(Outcome::Published(published)));
+        results.push(Ok(Verdict::Published(published)));
     }
-    tx.remember(replies.iter().map(|(org, claim, reply)| (*org, claim, reply)))?;
+    tx.remember(replies.iter().map(|(org, once, reply)| (*org, once, reply)))?;
     Ok(results)
 }
 
@@ -118,8 +126,8 @@ fn judge(
     if !appender.is_open(request.org) {
         return Err(Error::NotFound("organisation"));
     }
-    if let Some(claim) = &request.claim {
-        remembered.check(request.org, claim)?;
+    if let Some(once) = &request.once {
+        remembered.check(request.org, once)?;
     }
     let mut seen = HashSet::new();
     let is_new = |(draft, _): &(&Draft, _)| match &draft.idempotency_key {

@@ -1,38 +1,83 @@
 //! Recording attempts: the log, the line's transition and the events that report it, all in one commit.
 
-use super::{Job, Report, append::Appender};
-use crate::{Record, Result, Store, lines::Lines, sql::params, tx::Tx};
-use crate::{attempts, deliveries::Kept};
-use hookstep_core::{line::Kind, retry::RetryPolicy};
+use super::Job;
+use super::append::Appender;
+use crate::engine::sql::{SqlExt, params};
+use crate::error::{Error, Result};
+use crate::lines::attempts::Attempt;
+use crate::lines::deliveries::DeliveryRow;
+use crate::lines::{Lines, attempts};
+use crate::tx::Tx;
+use crate::write::GroupCommit;
+use crate::write::report::Report;
+use hookstep_core::id::{OrgKey, WebhookKey};
+use hookstep_core::line::{Attempted, Kind, Outcome};
+use hookstep_core::outgoing::Outgoing;
+use hookstep_core::retry::RetryPolicy;
 use std::{collections::BTreeMap, sync::Arc};
 
 /// Attempts kept in one delivery's log.
 const MAX_LOGGED: u32 = 100;
 
-impl Store {
+/// An attempt that has ended.
+pub struct AttemptResult {
+    pub org: OrgKey,
+    pub webhook: WebhookKey,
+    /// Of the lease under which the attempt began.
+    pub epoch: i64,
+    pub delivery: Outgoing,
+    pub attempted: Attempted,
+    pub attempt: Attempt,
+    /// Whether the line had no failure to recover from when the attempt began, so that a success raises no event.
+    pub was_healthy: bool,
+    /// For any event that reports what the attempt did to the webhook.
+    pub own_api_version: Arc<str>,
+}
+
+impl AttemptResult {
+    pub(super) fn is_plain_success(&self) -> bool {
+        self.attempted.outcome == Outcome::Succeeded && self.was_healthy
+    }
+
+    /// A plain success at the first attempt, and the only outcome that its line has to record.
+    pub(super) fn is_first_success(&self) -> bool {
+        self.is_plain_success() && self.attempt.number == 1 && self.attempted.kind == Kind::Alone
+    }
+}
+
+impl GroupCommit {
     /// Commits an attempt. Recording the same one again does nothing, so a call that failed can be repeated.
     ///
-    /// Fails with [`Error::Fenced`], for good, if the webhook has passed to another server since the attempt began.
-    pub async fn record(&self, record: Arc<Record>) -> Result<()> {
-        self.0.writer.ask(|done| Job::Record(record, done)).await
+    /// Two failures are for good: [`Error::Fenced`] if the webhook has passed to another server since the attempt began,
+    /// and [`Error::Damaged`] if the line has been stopped at damage instead.
+    pub async fn record(self: &Arc<Self>, record: Arc<AttemptResult>) -> Result<()> {
+        let place = self.store.0.writer.reserve().await?;
+        let recorded = self.ask(place, |done| Job::Record(record.clone(), done)).await;
+        if let Err(Error::Damaged(row)) = &recorded {
+            let AttemptResult { org, webhook, attempted, own_api_version, .. } = &*record;
+            let row = format!("{row}, which recording an attempt needs,");
+            let stop = self.store.stop_at_damage(*org, *webhook, attempted.revision, row, own_api_version.clone());
+            stop.await.map_err(Error::unavailable)?;
+        }
+        recorded
     }
 }
 
 pub(super) fn apply(
     tx: &mut Tx<'_>,
-    records: &[&Record],
+    records: &[&AttemptResult],
     retry: &RetryPolicy,
     lines: &mut Lines,
     appender: &mut Appender<'_>,
 ) -> Result<()> {
     lines.load(tx, records.iter().map(|record| record.webhook))?;
-    let kept = tx.deliveries_by_id(records.iter().map(|record| record.parcel.id))?;
-    let mut kept: BTreeMap<_, _> = kept.into_iter().map(|delivery| (delivery.id, delivery)).collect();
+    let stored = tx.deliveries_by_id(records.iter().map(|record| record.delivery.id))?;
+    let mut stored: BTreeMap<_, _> = stored.into_iter().map(|delivery| (delivery.id, delivery)).collect();
 
     let mut logged = Vec::with_capacity(records.len());
     for &record in records {
         // The webhook may have been deleted, or the delivery purged, while the request was in flight.
-        let (Some(open), Some(delivery)) = (lines.get_mut(record.webhook), kept.get_mut(&record.parcel.id)) else {
+        let (Some(open), Some(delivery)) = (lines.get_mut(record.webhook), stored.get_mut(&record.delivery.id)) else {
             continue;
         };
         if delivery.progress.attempts >= record.attempt.number {
@@ -46,34 +91,18 @@ pub(super) fn apply(
         logged.push(record);
     }
 
-    tx.save_progress(kept.values().map(|delivery: &Kept| (delivery.id, delivery.progress)))?;
-    attempts::log(tx, logged.iter().map(|record| (record.parcel.id, &record.attempt)))?;
-    tx.sql.execute_each(
-        "DELETE FROM attempts WHERE delivery = ?1 AND number <= ?2",
+    tx.save_progress(stored.values().map(|delivery: &DeliveryRow| (delivery.id, delivery.progress)))?;
+    attempts::log(tx, logged.iter().map(|record| (record.delivery.id, &record.attempt)))?;
+    tx.sql.delete_each(
+        "attempts",
+        "delivery = ?1 AND number <= ?2",
         logged
             .iter()
             .filter(|r| r.attempt.number > MAX_LOGGED)
-            .map(|r| params![r.parcel.id, r.attempt.number - MAX_LOGGED]),
+            .map(|r| params![r.delivery.id, r.attempt.number - MAX_LOGGED]),
     )?;
-    logged.into_iter().try_for_each(|record| settle_redeliveries(tx, record, lines))
-}
-
-/// Removes the redelivery that this attempt was, or the retry that was asked for while it was in flight.
-fn settle_redeliveries(tx: &mut Tx<'_>, record: &Record, lines: &mut Lines) -> Result<()> {
-    let Some(line) = lines.get_mut(record.webhook).map(|open| &mut open.line) else { return Ok(()) };
-    let delete = match record.attempted.kind {
-        Kind::Redelivery => {
-            "DELETE FROM redeliveries WHERE key = (SELECT min(key) FROM redeliveries WHERE webhook = ?1 AND delivery = ?2)"
-        }
-        _ if line.redeliveries > 0 => "DELETE FROM redeliveries WHERE webhook = ?1 AND delivery = ?2 AND is_retry = 1",
-        _ => return Ok(()),
-    };
-    tx.sql.execute_each(delete, [params![record.webhook, record.parcel.id]])?;
-    // The line has counted one off even if a skip had taken it back in flight.
-    let left = tx.count_redeliveries(record.webhook)?;
-    if left != line.redeliveries {
-        line.redeliveries = left;
-        line.revise();
-    }
-    Ok(())
+    logged.into_iter().try_for_each(|record| match lines.get_mut(record.webhook) {
+        Some(open) => tx.settle_redeliveries(record.webhook, &mut open.line, record.delivery.id, record.attempted.kind),
+        None => Ok(()),
+    })
 }

@@ -1,7 +1,10 @@
 //! Events' own idempotency keys. A key that is in use may only repeat its event, or a different one would be lost.
 
 use super::publish::Request;
-use crate::{Draft, Error, Result, events::Heading, sql::params, tx::Tx};
+use crate::engine::sql::{SqlExt, params};
+use crate::error::{Error, Result};
+use crate::events::{Draft, EventHeader};
+use crate::tx::Tx;
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::OrgKey;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -11,13 +14,13 @@ use std::{cell::OnceCell, fmt::Display};
 const STEP_BYTES: usize = 4 << 20;
 
 /// The first event under each key.
-pub(super) type Firsts = HashMap<(OrgKey, String), Heading>;
+pub(super) type Firsts = HashMap<(OrgKey, String), EventHeader>;
 
 pub(super) fn load_firsts(tx: &mut Tx<'_>, requests: &[Request]) -> Result<Firsts> {
     let keys = requests.iter().flat_map(|request| request.keys().map(|(_, key)| params![request.org, key]));
     const SELECT: &str = "SELECT org, idempotency_key, created_at, nonce, type, api_version, object_type, object_id
         FROM events WHERE org = ?1 AND idempotency_key = ?2";
-    let firsts = tx.sql.query_each(SELECT, keys, |row| Ok(((row.get()?, row.get()?), Heading::read(row)?)))?;
+    let firsts = tx.sql.query_each(SELECT, keys, |row| Ok(((row.get()?, row.get()?), EventHeader::read(row)?)))?;
     Ok(firsts.into_iter().collect())
 }
 

@@ -3,8 +3,17 @@
 //! They reach people who may not read the webhook, and a URL's path or query may be its secret. So they name only its
 //! origin.
 
-use super::append::{Appender, RouteCache};
-use crate::{Attempt, Change, Draft, Error, News, Record, Result, lines::Lines, sql::params, tx::Tx};
+use super::append::Appender;
+use crate::delivery::mail::MailKind;
+use crate::engine::sql::{SqlExt, params};
+use crate::error::{Error, Result};
+use crate::events::Draft;
+use crate::lines::Lines;
+use crate::lines::attempts::Attempt;
+use crate::tx::Tx;
+use crate::tx::change::{Change, Reported};
+use crate::write::record::AttemptResult;
+use crate::write::routes::RouteCache;
 use hookstep_core::destination::Destination;
 use hookstep_core::event::{Data, Object};
 use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
@@ -20,22 +29,9 @@ pub(crate) struct Report<'a> {
 }
 
 enum Cause<'a> {
-    Attempt(&'a Record),
+    Attempt(&'a AttemptResult),
     Expiry { count: i64 },
     Damage(&'a str),
-}
-
-/// A notice that was raised, as the log may tell of it.
-#[derive(Debug)]
-pub struct Reported {
-    pub notice: Notice,
-    pub webhook: WebhookId,
-    pub org: OrgId,
-    pub org_name: String,
-    /// What the attempt that raised it met. It leaves out an answer's body, which may repeat the payload.
-    pub last_error: Option<String>,
-    /// How many deliveries expired.
-    pub count: Option<i64>,
 }
 
 struct Subject {
@@ -49,9 +45,9 @@ struct Subject {
 
 impl<'a> Report<'a> {
     /// `None` if the notice is one to keep quiet about.
-    pub(super) fn of_attempt(notice: Notice, record: &'a Record) -> Option<Self> {
+    pub(super) fn of_attempt(notice: Notice, record: &'a AttemptResult) -> Option<Self> {
         // Two failing webhooks that listen for each other's reports would otherwise go on for ever.
-        let is_echo = notice == Notice::DeliveryExhausted && record.parcel.event.r#type.is_own();
+        let is_echo = notice == Notice::DeliveryExhausted && record.delivery.event.r#type.is_own();
         let (webhook, api_version) = (record.webhook, &*record.own_api_version);
         (!is_echo).then_some(Self { webhook, notice, cause: Cause::Attempt(record), api_version })
     }
@@ -70,7 +66,7 @@ impl<'a> Report<'a> {
         let draft = self.draft(&subject);
         let Subject { org, org_id, org_name, id, url, .. } = subject;
         let (last_answer, last_error, count) = match self.cause {
-            Cause::Attempt(Record { attempt, .. }) => (
+            Cause::Attempt(AttemptResult { attempt, .. }) => (
                 attempt.summary_with(&url.conceal(attempt.detail())),
                 (self.notice != Notice::Recovered).then(|| error_of(attempt, &url)),
                 None,
@@ -78,8 +74,8 @@ impl<'a> Report<'a> {
             Cause::Expiry { count } => (String::new(), None, Some(count)),
             Cause::Damage(damage) => (damage.to_owned(), Some(damage.to_owned()), None),
         };
-        if let Some(news) = self.news(lines.get(self.webhook)) {
-            tx.queue_mail(self.webhook, news, &last_answer, count.unwrap_or(0))?;
+        if let Some(kind) = self.mail_kind(lines.get(self.webhook)) {
+            tx.queue_mail(self.webhook, kind, &last_answer, count.unwrap_or(0))?;
         }
         let reported = Reported { notice: self.notice, webhook: id, org: org_id, org_name, last_error, count };
         tx.changes.push(Change::Reported(Box::new(reported)));
@@ -92,22 +88,22 @@ impl<'a> Report<'a> {
     }
 
     /// What admins are mailed, given the line as the attempt left it.
-    fn news(&self, line: Option<&Line>) -> Option<News> {
+    fn mail_kind(&self, line: Option<&Line>) -> Option<MailKind> {
         Some(match self.notice {
             // A request that was in flight at a pause may be the one that makes it failing.
-            Notice::Failing if line.is_some_and(|line| line.status == Status::PausedByHand) => News::PausedByHand,
+            Notice::Failing if line.is_some_and(|line| line.status == Status::PausedByHand) => MailKind::PausedByHand,
             Notice::Failing
                 if line.is_some_and(|line| matches!(line.status, Status::Disabled | Status::PausedByDamage)) =>
             {
                 return None;
             }
-            Notice::Failing => News::Failing,
-            Notice::Recovered if line.is_some_and(|line| line.status != Status::Active) => News::StillPaused,
-            Notice::Recovered => News::Recovered,
-            Notice::Paused if matches!(self.cause, Cause::Damage(_)) => News::PausedByDamage,
-            Notice::Paused => News::Paused,
-            Notice::Disabled => News::Disabled,
-            Notice::DeliveriesExpired => News::DeliveriesExpired,
+            Notice::Failing => MailKind::Failing,
+            Notice::Recovered if line.is_some_and(|line| line.status != Status::Active) => MailKind::StillPaused,
+            Notice::Recovered => MailKind::Recovered,
+            Notice::Paused if matches!(self.cause, Cause::Damage(_)) => MailKind::PausedByDamage,
+            Notice::Paused => MailKind::Paused,
+            Notice::Disabled => MailKind::Disabled,
+            Notice::DeliveriesExpired => MailKind::DeliveriesExpired,
             Notice::DeliveryExhausted => return None,
         })
     }
@@ -119,9 +115,9 @@ impl<'a> Report<'a> {
             ("description".into(), description.as_deref().into()),
         ]);
         match self.cause {
-            Cause::Attempt(Record { parcel, .. }) if self.notice == Notice::DeliveryExhausted => {
-                data.insert("delivery_id".into(), parcel.id.0.into());
-                data.insert("event_id".into(), parcel.event.id.to_string().into());
+            Cause::Attempt(AttemptResult { delivery, .. }) if self.notice == Notice::DeliveryExhausted => {
+                data.insert("delivery_id".into(), delivery.id.0.into());
+                data.insert("event_id".into(), delivery.event.id.to_string().into());
             }
             Cause::Attempt(_) | Cause::Damage(_) => {}
             Cause::Expiry { count } => _ = data.insert("count".into(), count.into()),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use hookstep_core::address::{AddressPolicy, network};
 use hookstep_core::{retry::RetryPolicy, text::Name};
 use hookstep_server::{Config, Proxy, Retention, Service, Smtp, SmtpUrl, StartError};
-use hookstep_store::{DATABASE_FILE, DatabaseUrl, EncryptionKey, Location, OpenError, Options, Store};
+use hookstep_store::{DATABASE_FILE, DatabaseUrl, EncryptionKey, Location, OpenError, OpenOptions, Store};
 use ipnet::IpNet;
 use lettre::message::Mailbox;
 use rustls::RootCertStore;
@@ -175,10 +175,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
 async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
     let extra_roots = args.ca_file.as_ref().map(read_certificates).transpose().map_err(wrong_setting)?;
-    let store = Store::open(Options {
+    let store = Store::open(OpenOptions {
         location: args.database_url.map_or(Location::Folder(args.data_dir), Location::Postgres),
         encryption_keys: args.encryption_key,
-        retry: RetryPolicy { schedule: args.retry_schedule, pause_after: args.pause_after },
     })
     .await?;
     let listener = http::bind(&args.listen).await?;
@@ -193,6 +192,7 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         proxy: args.proxy_url.map(|proxy| proxy.resolving(args.proxy_resolves)),
         extra_roots: extra_roots.unwrap_or_default(),
         delivery_timeout: args.delivery_timeout,
+        retry: RetryPolicy { schedule: args.retry_schedule, pause_after: args.pause_after },
         retention: Retention::settle(&store, args.retention, args.max_pending_age).await?,
         max_connections: max_connections(args.max_connections)?,
         client_timeout: args.patience.client_timeout,

@@ -46,7 +46,7 @@ impl List {
 
 async fn list(visitor: Visitor, Query(Filter { without_manual }): Query<Filter>, place: Place) -> Result {
     let wanted = if without_manual { WebhookFilter::Unwell } else { WebhookFilter::Troubled };
-    let page = visitor.caller.clone().choose(OrgChoice::All)?.filter_webhooks(wanted, place.paging()).await?;
+    let page = visitor.caller.clone().choose(OrgChoice::All)?.list_webhooks(wanted, place.paging()).await?;
     let totals = visitor.caller.count_troubled().await?;
     let (pager, mut rows) = (place.pager(&page)?, Vec::new());
     for webhook in page.data {

@@ -1,9 +1,14 @@
 //! One delivery: its body and its attempts, and retrying, redelivering or skipping it.
 
 use crate::console::confirm::{Answer, Confirm, Subject};
+use crate::console::done::Done;
+use crate::console::failure::Failure;
+use crate::console::form::Form;
+use crate::console::frame::Frame;
+use crate::console::on_webhook::OnWebhook;
 use crate::console::params::{Path, Query};
 use crate::console::words::{AboutAttempt, AboutNumber, AboutStatus, AboutTime, AboutWebhook, Excerpt};
-use crate::console::{Failure, Result, Routes, done::Done, form::Form, frame::Frame, on_webhook::OnWebhook, show};
+use crate::console::{Result, Routes, show};
 use askama::Template;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
@@ -127,7 +132,7 @@ async fn skip(on: OnWebhook, Path(path): Path<InPath>, Query(origin): Query<Orig
     let (question, back) = (format!("Skip delivery #{position}?"), origin.path(&webhook, id));
     if let Some(confirm) = Confirm::new(frame, question, subject, "Skip delivery", &back).unless(&answer) {
         return confirm.ask(
-            format!("1 delivery of the {} waiting will be skipped.", webhook.pending.max(1).grouped()),
+            format!("1 delivery of the {} waiting will be skipped.", webhook.pending().max(1).grouped()),
             "The receiver will not get this event, and the line moves on without it. \
              You can still redeliver it later, out of order.",
         );

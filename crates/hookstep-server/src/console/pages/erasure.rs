@@ -1,11 +1,16 @@
 //! Erasing an event, or every event about its object.
 
 use crate::console::confirm::{Answer, Confirm, Subject};
+use crate::console::done::Done;
+use crate::console::failure::Failure;
+use crate::console::frame::Section;
 use crate::console::params::{Path, Query};
-use crate::console::{Failure, Result, Routes, done::Done, frame::Section, visitor::Visitor, words::AboutNumber};
-use crate::ops::Erase;
+use crate::console::visitor::Visitor;
+use crate::console::words::AboutNumber;
+use crate::console::{Result, Routes};
 use axum::{http::StatusCode, routing::get};
 use hookstep_core::{event::Object, id::EventId, text::Name};
+use hookstep_store::Erasure;
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
@@ -38,7 +43,7 @@ pub(super) fn about(object: &Object) -> String {
 async fn erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<About>, answer: Answer) -> Result {
     let (frame, object) = (visitor.frame(Section::Feed).await?, about.object());
     let (eraser, feed) = (visitor.caller.eraser().await?, format!("{}/events", frame.org_path));
-    let input = || Erase { event_id: object.is_none().then_some(path.event), object: object.clone() };
+    let input = || object.clone().map_or(Erasure::Event(path.event), Erasure::About);
     // The address names the subject for good, so no change can call for a second question.
     if answer.is_given() {
         return Ok(match eraser.erase(input(), None).await?.erased {

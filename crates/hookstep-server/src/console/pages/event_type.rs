@@ -8,7 +8,7 @@ use crate::console::opened::{Editable, Fact, Opened, Part, as_typed, ask_again};
 use crate::console::{
     Result, Routes, done::Done, indent::indented, params::Query, show, visitor::Visitor, words::AboutNumber,
 };
-use crate::ops::{Error, PutEventType};
+use crate::ops::{Definition, Error};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::event::{Data, EventType};
@@ -74,7 +74,7 @@ impl Fields {
     }
 
     /// JSON that was left alone keeps the bytes that it is stored with.
-    fn check(&self, stored: Option<CatalogEntry>, faults: &mut Faults) -> Option<PutEventType> {
+    fn check(&self, stored: Option<CatalogEntry>, faults: &mut Faults) -> Option<Definition> {
         let shown = stored.as_ref().map(Self::of).unwrap_or_default();
         let (schema, example) = stored.map(|entry| (entry.schema, entry.example)).unwrap_or_default();
         let description = faults.optional("description", &self.description, Description::try_from);
@@ -82,7 +82,7 @@ impl Fields {
             if SCHEMA.differs(self, &shown) { faults.optional("schema", &self.schema, json) } else { Some(schema) };
         let example =
             if EXAMPLE.differs(self, &shown) { faults.optional("example", &self.example, json) } else { Some(example) };
-        let input = PutEventType { description: description?, schema: schema?, example: example? };
+        let input = Definition { description: description?, schema: schema?, example: example? };
         if input.schema.iter().chain(&input.example).map(|json| json.as_str().len()).sum::<usize>() > MAX_JSON_BYTES {
             faults.add("", format_args!("the schema and the example may have {} KiB together", MAX_JSON_BYTES >> 10));
         }

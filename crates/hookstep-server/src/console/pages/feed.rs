@@ -1,17 +1,21 @@
 //! The feed, newest first, and one event with where it went.
 
 use super::erasure;
+use crate::api::shapes::events::FeedEvent;
 use crate::console::form::{Faults, filled, patterns, send_back};
 use crate::console::frame::{Frame, Section};
 use crate::console::params::{Pager, Path, Place, Query};
 use crate::console::words::{AboutAttempt, AboutStatus, AboutTime, AboutWebhook, Excerpt};
 use crate::console::{Result, Routes, show, visitor::Visitor};
-use crate::wire::FeedEvent;
 use askama::Template;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::IntoResponse;
 use axum::{Json, routing::get};
-use hookstep_core::{Invalid, access::Permission, event::Data, id::EventId, time::Timestamp};
+use hookstep_core::Invalid;
+use hookstep_core::access::Permission;
+use hookstep_core::id::EventId;
+use hookstep_core::outgoing::Event;
+use hookstep_core::time::Timestamp;
 use hookstep_store::{Delivery, FeedQuery, Paging, Webhook};
 use serde::Deserialize;
 
@@ -56,7 +60,7 @@ struct List {
     frame: Frame,
     filter: Filter,
     faults: Faults,
-    events: Vec<FeedEvent>,
+    events: Vec<Event>,
     pager: Pager,
 }
 
@@ -79,7 +83,7 @@ struct InPath {
 #[template(path = "event.html")]
 struct Details {
     frame: Frame,
-    event: FeedEvent,
+    event: Event,
     data: Excerpt,
     may_erase: bool,
     deliveries: Vec<(Webhook, Delivery)>,
@@ -89,16 +93,11 @@ async fn details(visitor: Visitor, Path(path): Path<InPath>) -> Result {
     let (frame, may_erase) = (visitor.frame(Section::Feed).await?, visitor.caller.may(Permission::Erase));
     let event = visitor.caller.clone().feed().await?.event(path.event).await?;
     let deliveries = visitor.caller.webhooks().await?.deliveries_of(event.id, MAX_DELIVERIES_SHOWN).await?;
-    show(Details {
-        frame,
-        data: Excerpt::of(event.data.as_ref().map_or("", Data::as_str)),
-        event,
-        may_erase,
-        deliveries,
-    })
+    show(Details { frame, data: Excerpt::of(event.data.as_str()), event, may_erase, deliveries })
 }
 
 async fn download(visitor: Visitor, Path(path): Path<InPath>) -> Result {
-    let event = visitor.caller.feed().await?.event(path.event).await?;
+    let feed = visitor.caller.feed().await?;
+    let event = FeedEvent::new(&feed.org, feed.event(path.event).await?);
     Ok(([(CONTENT_DISPOSITION, format!("attachment; filename=\"{}.json\"", event.id))], Json(event)).into_response())
 }

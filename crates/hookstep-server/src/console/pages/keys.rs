@@ -6,7 +6,6 @@ use crate::console::frame::{Frame, Section};
 use crate::console::params::{Pager, Path, Place};
 use crate::console::words::{AboutNumber, AboutTime};
 use crate::console::{Result, Routes, done::Done, show, visitor::Visitor};
-use crate::ops::CreateApiKey;
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::access::{Grant, Role, Scope};
@@ -46,7 +45,7 @@ struct Fields {
 
 impl Fields {
     /// Refuses a scope that would open nothing, which the API takes.
-    fn check(&self, faults: &mut Faults) -> Option<CreateApiKey> {
+    fn check(&self, faults: &mut Faults) -> Option<(Grant, Option<Name>)> {
         let name = faults.optional("name", &self.name, Name::try_from);
         let grant =
             Grant { role: self.role.unwrap_or(Role::Member), scopes: self.scopes.clone(), all_orgs: self.all_orgs };
@@ -58,8 +57,7 @@ impl Fields {
             None if grant.scopes.is_empty() => faults.add("", "choose at least one scope"),
             None => {}
         }
-        let Grant { role, scopes, all_orgs } = grant;
-        faults.is_empty().then_some(CreateApiKey { role, scopes, name: name?, all_orgs: Some(all_orgs) })
+        faults.is_empty().then_some((grant, name?))
     }
 }
 
@@ -107,8 +105,8 @@ async fn ask_to_make(visitor: Visitor) -> Result {
 
 async fn make(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
     let mut page = Make::new(&visitor, fields).await?;
-    if let Some(input) = page.fields.check(&mut page.faults) {
-        match visitor.caller.api_keys().await?.create(input, None).await {
+    if let Some((grant, name)) = page.fields.check(&mut page.faults) {
+        match visitor.caller.api_keys().await?.create(grant, name, None).await {
             Ok(made) => return show(Made { frame: page.frame, key: made.key }),
             Err(error) => page.faults.note(error)?,
         }

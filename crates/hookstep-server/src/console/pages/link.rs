@@ -1,7 +1,11 @@
 //! Making a link that signs a customer in to their own organisation.
 
+use crate::console::confirm::Answer;
+use crate::console::failure::Failure;
 use crate::console::frame::{Frame, Section};
-use crate::console::{Failure, Result, Routes, confirm::Answer, show, visitor::Visitor, words::AboutTime};
+use crate::console::visitor::Visitor;
+use crate::console::words::AboutTime;
+use crate::console::{Result, Routes, show};
 use askama::Template;
 use axum::{http::StatusCode, routing::get};
 use hookstep_store::ConsoleLink;

@@ -7,11 +7,11 @@ use crate::console::opened::{Editable, Opened, Part, ask_again};
 use crate::console::params::{Pager, Path, Place};
 use crate::console::words::{AboutNumber, AboutTime};
 use crate::console::{Result, Routes, done::Done, show, visitor::Visitor};
-use crate::ops::{CreateOrg, Emails, Networks, UpdateOrg};
+use crate::ops::{Emails, Networks};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::{id::OrgRef, text::Name};
-use hookstep_store::Org;
+use hookstep_store::{NewOrg, Org, OrgPatch};
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
@@ -76,18 +76,18 @@ impl Fields {
         }
     }
 
-    fn check(&self, faults: &mut Faults) -> Option<CreateOrg> {
+    fn check(&self, faults: &mut Faults) -> Option<NewOrg> {
         let name = faults.check("name", Name::try_from(self.name.trim().to_owned()));
         let slug = faults.check("slug", filled(&self.slug).map(str::parse).transpose());
         let list = |text| Vec::from_iter(items(text).map(str::to_owned));
         let admin_emails = faults.check("admin_emails", Emails::try_from(list(&self.admin_emails)));
         let allowed_networks = faults.check("allowed_networks", Networks::try_from(list(&self.allowed_networks)));
-        Some(CreateOrg {
-            name: name?,
+        Some(NewOrg {
+            name: name?.into(),
             id: None,
             slug: slug?,
-            admin_emails: Some(admin_emails?),
-            allowed_networks: Some(allowed_networks?),
+            admin_emails: admin_emails?.0,
+            allowed_networks: allowed_networks?.0,
         })
     }
 }
@@ -143,10 +143,10 @@ async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(mut fields, stamp)
     let Some(new) = fields.check(&mut faults) else {
         return send_back(Settings { frame, is_new: false, fields, faults, opened });
     };
-    let update = UpdateOrg {
+    let update = OrgPatch {
         name: NAME.differs(&fields, &stored).then_some(new.name),
-        admin_emails: new.admin_emails.filter(|_| EMAILS.differs(&fields, &stored)),
-        allowed_networks: new.allowed_networks.filter(|_| NETWORKS.differs(&fields, &stored)),
+        admin_emails: EMAILS.differs(&fields, &stored).then_some(new.admin_emails),
+        allowed_networks: NETWORKS.differs(&fields, &stored).then_some(new.allowed_networks),
     };
     orgs.update(org, update).await?;
     Ok(Done::Saved.at("/console/orgs"))
@@ -160,7 +160,7 @@ async fn delete(visitor: Visitor, Path(name): Path<OrgRef>, answer: Answer) -> R
     if let Some(confirm) =
         Confirm::new(frame, "Delete this organisation?", subject, "Delete organisation", &back).unless(&answer)
     {
-        let held = orgs.holdings(&org).await?;
+        let held = orgs.org_contents(&org).await?;
         let extent = format!(
             "It has {}, {} and {}, with {}.",
             held.webhooks.counted("webhook", "webhooks"),

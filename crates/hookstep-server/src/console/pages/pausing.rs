@@ -3,7 +3,6 @@
 use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, form::Form, frame::Frame, on_webhook::OnWebhook, show};
-use crate::ops::Resume;
 use askama::Template;
 use axum::routing::{get, post};
 use hookstep_core::line::{DeliveryStatus, Revival};
@@ -63,7 +62,7 @@ impl AskToResume {
 
     /// How many deliveries a resume sends, with these exhausted ones.
     fn total(&self, revived: Count) -> String {
-        let pending = self.webhook.pending.unsigned_abs() as usize;
+        let pending = self.webhook.pending().unsigned_abs() as usize;
         let total = match revived {
             Count::Exactly(count) => Count::Exactly(count + pending),
             Count::MoreThan(count) => Count::MoreThan(count + pending),
@@ -74,7 +73,7 @@ impl AskToResume {
 
 fn opened_on(webhook: &Webhook) -> Opened {
     Opened::on([Fact::shown("URL", &webhook.url), Fact::shown("Status", webhook.badge().label)])
-        .and(Fact::unseen("The backlog", (webhook.pending > 0, webhook.state.line.exhausted_from)))
+        .and(Fact::unseen("The backlog", (webhook.pending() > 0, webhook.state.line.exhausted_from)))
 }
 
 async fn ask_to_resume(on: OnWebhook) -> Result {
@@ -88,6 +87,6 @@ async fn resume(on: OnWebhook, Form(fields, stamp): Form<Fields>) -> Result {
     if opened.has_changed() {
         return ask_again(AskToResume::new(on, fields, opened).await?);
     }
-    on.webhooks.resume(on.webhook.id, Resume { redeliver_exhausted: fields.redeliver_exhausted }, None).await?;
+    on.webhooks.resume(on.webhook.id, fields.redeliver_exhausted.into(), None).await?;
     Ok(Done::Resumed.at(&on.webhook.path()))
 }

@@ -51,7 +51,7 @@ struct Member {
 
 async fn reference(visitor: Visitor, State(app): State<Arc<App>>) -> Result {
     let document =
-        DOCUMENT.get_or_init(|| serde_json::to_value(crate::api::document(&app.config.public_url)).unwrap_or_default());
+        DOCUMENT.get_or_init(|| serde_json::to_value(crate::api::document(&app.rules.public_url)).unwrap_or_default());
     let base_url = text(&document["servers"][0]["url"]);
     let org = visitor.org.as_ref().filter(|_| visitor.caller.serves_all_orgs()).map(|org| org.id.0.to_string());
     let org = org.or(visitor.caller.serves_all_orgs().then(|| "$ORG".into()));

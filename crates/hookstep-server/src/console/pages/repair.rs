@@ -5,7 +5,7 @@ use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::form::{Faults, send_back};
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook, sentence};
 use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWebhook, params::Query, show};
-use crate::ops::{ReplayRange, SkipThrough};
+use crate::ops::ReplayRange;
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::line::{Line, Status};
@@ -114,11 +114,11 @@ async fn skip(on: OnWebhook, Query(fields): Query<Fields>, answer: Answer) -> Re
     {
         let count = webhooks.count_pending(webhook.id, last).await?.counted("delivery", "deliveries");
         return confirm.ask(
-            sentence(format_args!("{count} of the {} waiting will be skipped", webhook.pending.grouped())),
+            sentence(format_args!("{count} of the {} waiting will be skipped", webhook.pending().grouped())),
             "The receiver will not get these events, and the line moves on without them. \
              You can still replay them while the feed keeps them.",
         );
     }
-    webhooks.skip_through(webhook.id, SkipThrough { through_sequence: last }, None).await?;
+    webhooks.skip_through(webhook.id, last, None).await?;
     Ok(Done::SkippedMany.at(&tab))
 }

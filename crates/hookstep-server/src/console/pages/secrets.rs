@@ -5,7 +5,7 @@ use crate::console::form::{Faults, Form, filled, send_back};
 use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWebhook, show};
-use crate::ops::{RotateSecret, Webhooks};
+use crate::ops::{Rotation, Webhooks};
 use askama::Template;
 use axum::routing::get;
 use hookstep_store::{Webhook, WebhookWithSecret};
@@ -50,7 +50,7 @@ struct Rotate {
 }
 
 async fn secrets(webhooks: &Webhooks, webhook: &Webhook) -> Result<Fact> {
-    Ok(Fact::unseen("The signing secret", webhooks.seals(webhook.id).await?.secrets))
+    Ok(Fact::unseen("The signing secret", webhooks.ciphertexts(webhook.id).await?.secrets))
 }
 
 async fn ask_to_rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook) -> Result {
@@ -69,7 +69,7 @@ async fn rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fiel
     }
     let hours = fields.overlap_hours.trim().parse().map_err(|_| "write a number of hours, such as 24 or 0.5");
     if let Some(hours) = faults.check("overlap_hours", hours) {
-        let input = RotateSecret { overlap_hours: Some(hours), secret: filled(&fields.secret).map(Into::into) };
+        let input = Rotation { overlap_hours: Some(hours), secret: filled(&fields.secret).map(Into::into) };
         match webhooks.rotate_to_another_secret(webhook.id, input).await {
             Ok(rotated) => return show(NewSecret::new(frame, "Secret rotated", rotated)),
             Err(error) => faults.note(error)?,

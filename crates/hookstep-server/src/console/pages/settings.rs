@@ -8,10 +8,10 @@ use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::webhook_fields::{Fields, Intent};
 use crate::console::words::{AboutNumber, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, on_webhook::OnWebhook, show, visitor::Visitor};
-use crate::ops::{Test, TestResult, Webhooks};
+use crate::ops::{TestResult, Webhooks};
 use askama::Template;
 use axum::routing::get;
-use hookstep_core::event::Payload;
+use hookstep_core::options::Payload;
 use hookstep_store::{CatalogEntry, Webhook};
 
 pub(super) fn routes() -> Routes {
@@ -68,9 +68,9 @@ struct Edit {
 impl Edit {
     /// With the stored settings in its fields.
     async fn open(OnWebhook { caller, frame, webhooks, webhook }: OnWebhook) -> Result<(Self, Webhooks)> {
-        let (catalog, seals) = (caller.catalog().await?, webhooks.seals(webhook.id).await?);
+        let (catalog, ciphertexts) = (caller.catalog().await?, webhooks.ciphertexts(webhook.id).await?);
         let fields = Fields::of(&webhook, &catalog);
-        let opened = Opened::editing(&fields).and(Fact::unseen("Headers", seals.headers));
+        let opened = Opened::editing(&fields).and(Fact::unseen("Headers", ciphertexts.credentials));
         Ok((Self { frame, webhook, catalog, fields, faults: Faults::default(), opened, test: None }, webhooks))
     }
 }
@@ -84,7 +84,7 @@ async fn edit(on: OnWebhook, Form(typed, stamp): Form<Fields>) -> Result {
     let (id, stored) = (page.webhook.id, std::mem::replace(&mut page.fields, typed));
     page.opened.merge(&stamp, &mut page.fields, &stored);
     if let Some(Intent::Test) = page.fields.intent {
-        return show(Edit { test: Some(webhooks.test(id, Test { r#type: None }, None).await?), ..page });
+        return show(Edit { test: Some(webhooks.test(id, None, None).await?), ..page });
     }
     if page.opened.has_changed() {
         return ask_again(page);
@@ -103,8 +103,8 @@ async fn edit(on: OnWebhook, Form(typed, stamp): Form<Fields>) -> Result {
 async fn delete(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, answer: Answer) -> Result {
     let list = format!("{}/webhooks", frame.org_path);
     let confirm = Confirm::new(frame, "Delete this webhook?", Subject::of(&webhook), "Delete webhook", &webhook.path());
-    if let Some(confirm) = confirm.given(Fact::unseen("The backlog", webhook.pending > 0)).unless(&answer) {
-        let extent = match webhook.pending {
+    if let Some(confirm) = confirm.given(Fact::unseen("The backlog", webhook.pending() > 0)).unless(&answer) {
+        let extent = match webhook.pending() {
             0 => "No delivery is waiting.".into(),
             pending => format!("{} will never be sent.", pending.counted("waiting delivery", "waiting deliveries")),
         };

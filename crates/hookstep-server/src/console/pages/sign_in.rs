@@ -1,8 +1,9 @@
 //! Signing in, with a key or through a link, and signing out.
 
+use crate::console::failure::Failure;
 use crate::console::form::{Faults, Form, send_back};
 use crate::console::params::{Path, Query};
-use crate::console::{Failure, Result, Routes, show, visitor};
+use crate::console::{Result, Routes, show, visitor};
 use crate::ops::{App, Error};
 use askama::Template;
 use axum::extract::State;
@@ -66,10 +67,10 @@ async fn sign_out(State(app): State<Arc<App>>, headers: HeaderMap) -> Result {
 
 /// Ends the browser's present sign-in, if it has one, so that none lives on without its cookie.
 async fn replace_sign_in(app: &App, headers: &HeaderMap, token: Option<String>, next: &str) -> Result {
-    if let Some(present) = visitor::token(headers, &app.config) {
+    if let Some(present) = visitor::token(headers, &app.rules) {
         app.sign_out(&present).await?;
     }
-    Ok((visitor::set_token(token, headers, &app.config), Redirect::to(next)).into_response())
+    Ok((visitor::set_token(token, headers, &app.rules), Redirect::to(next)).into_response())
 }
 
 /// Anyone can write `next`, so it may lead neither to another host nor to a link that signs in as someone else.

@@ -3,10 +3,11 @@
 use crate::console::chart::{AboutSpan, Chart};
 use crate::console::words::{AboutNumber, AboutTally, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, form::Form, frame::Frame, on_webhook::OnWebhook, params::Query, show};
-use crate::ops::{Test, TestResult};
+use crate::ops::TestResult;
 use askama::Template;
 use axum::routing::get;
-use hookstep_core::event::{EventType, Payload};
+use hookstep_core::event::EventType;
+use hookstep_core::options::Payload;
 use hookstep_core::{line::Status, tally::Span};
 use hookstep_store::{CatalogEntry, Delivery, Webhook, now};
 use serde::Deserialize;
@@ -64,6 +65,6 @@ struct Chosen {
 }
 
 async fn test(on: OnWebhook, Form(Chosen { r#type }, _): Form<Chosen>) -> Result {
-    let result = on.webhooks.test(on.webhook.id, Test { r#type }, None).await?;
+    let result = on.webhooks.test(on.webhook.id, r#type, None).await?;
     overview(on, None, Some(result)).await
 }

@@ -5,6 +5,7 @@ use super::order::{Holds, Survey, take_batch};
 use super::publisher::{Publisher, Refusal};
 use super::row::{Head, Org, Row, UNDELETABLE};
 use super::table::{POLICY, Sight, Stuck, Turn};
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use hookstep_store::DatabaseUrl;
 use rand::seq::{IteratorRandom, SliceRandom};
 use std::{convert::Infallible, time::Duration};
@@ -17,6 +18,8 @@ const PUBLISHING_TIME: Duration = Duration::from_secs(10);
 const LONGEST_TURN: Duration = Duration::from_secs(120);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_delay(LONGEST_RETRY).without_max_times();
 /// How many refused rows, and how many organisations, one retry takes. They are drawn by lot, so that none starves.
 const RETRIED_AT_ONCE: usize = 20;
 
@@ -26,7 +29,7 @@ pub(super) struct Relay {
     /// Whether the server has refused to choose an organisation since the last retry.
     needs_org: bool,
     retry_at: Instant,
-    retry_wait: Duration,
+    retry_waits: ExponentialBackoff,
 }
 
 /// What has become of a turn's rows so far.
@@ -61,7 +64,13 @@ impl Progress {
 
 impl Relay {
     pub(super) fn new(publisher: Publisher) -> Self {
-        Self { publisher, sight: Sight::Whole, needs_org: false, retry_at: Instant::now(), retry_wait: FIRST_RETRY }
+        Self {
+            publisher,
+            sight: Sight::Whole,
+            needs_org: false,
+            retry_at: Instant::now(),
+            retry_waits: RETRIES.build(),
+        }
     }
 
     /// Goes on for as long as one connection to the database does.
@@ -103,7 +112,7 @@ impl Relay {
         if progress.published.iter().any(|id| retried.contains(id)) {
             self.retry_at = Instant::now();
         } else if !progress.errors.is_empty() {
-            (self.retry_at, self.retry_wait) = (self.retry_at.min(Instant::now() + FIRST_RETRY), FIRST_RETRY);
+            (self.retry_at, self.retry_waits) = (self.retry_at.min(Instant::now() + FIRST_RETRY), RETRIES.build());
         }
         let has_moved = !(progress.published.is_empty() && progress.errors.is_empty());
         write_down(turn, progress).await?;
@@ -113,8 +122,7 @@ impl Relay {
     fn begin_retry_if_due(&mut self) -> bool {
         let is_due = self.retry_at <= Instant::now();
         if is_due {
-            self.retry_at = Instant::now() + self.retry_wait;
-            self.retry_wait = LONGEST_RETRY.min(self.retry_wait * 2);
+            self.retry_at = Instant::now() + self.retry_waits.next().unwrap_or(LONGEST_RETRY);
             self.needs_org = false;
         }
         is_due

@@ -85,25 +85,17 @@ impl<R: Read> Iterator for Batches<R> {
 
 /// The event on a line, or none if the line is blank. What its members must be is for the server to judge.
 fn event(line: &[u8]) -> Result<Option<&str>> {
-    // Files that were joined keep their byte-order marks.
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     ensure!(
         !line.trim_ascii_start().starts_with(b"["),
         "this is a JSON array, but JSON Lines has one event on each line; `jq -c '.[]'` converts it"
     );
     ensure!(line.len() <= MAX_LINE_BYTES, "this is over 16 MiB, the most that an event can be");
-    ensure!(
-        !line.contains(&0),
-        "this has NUL bytes, so it is binary, or UTF-16 with no byte-order mark; save it as UTF-8"
-    );
     let Ok(text) = str::from_utf8(line) else { bail!("this is not UTF-8; save the file as UTF-8") };
     let text = text.trim_end();
-    if text.is_empty() {
-        return Ok(None);
-    }
+    let Some(first) = text.trim_start().chars().next() else { return Ok(None) };
     ensure!(
-        text.trim_start().starts_with('{'),
-        r#"this is not a JSON object; each line holds one event, like {{"type":"invoice.paid","data":{{}}}}"#
+        first == '{',
+        r#"this is not a JSON object, as it starts with {first:?}; each line holds one event, like {{"type":"invoice.paid","data":{{}}}}"#
     );
     match serde_json::from_str::<IgnoredAny>(text) {
         Ok(_) => Ok(Some(text.trim_start())),
@@ -113,6 +105,9 @@ fn event(line: &[u8]) -> Result<Option<&str>> {
         Err(_) if text.contains('\r') => bail!("lines end in CR alone; save the file with LF or CRLF line ends"),
         Err(_) if text.ends_with(',') => bail!("this ends in a comma; in JSON Lines only line ends part the events"),
         // The parser saw this line alone, so its own count of lines would mislead.
-        Err(error) => bail!("this is not JSON: {}", error.to_string().replace(" at line 1 column ", " at column ")),
+        Err(error) => bail!(
+            "this is not JSON in UTF-8, or in UTF-16 with a byte-order mark: {}",
+            error.to_string().replace(" at line 1 column ", " at column ")
+        ),
     }
 }

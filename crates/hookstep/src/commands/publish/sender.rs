@@ -2,14 +2,16 @@
 
 use crate::logging;
 use crate::remote::{self, Failure, Remote};
+use backon::{BackoffBuilder, ExponentialBuilder};
 use hookstep_core::retry;
 use indicatif::ProgressBar;
 use reqwest::{Method, Response, StatusCode, header::RETRY_AFTER};
 use serde::de::DeserializeOwned;
 use std::time::{Duration, SystemTime};
 
-const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const WAITS: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_delay(LONGEST_WAIT);
 
 /// Why a request brought no receipt, by what that says about its events.
 pub(super) enum Unconfirmed {
@@ -39,29 +41,26 @@ impl Sender {
         bar: &ProgressBar,
     ) -> Result<T, Unconfirmed> {
         let key = format!("publish:{:032x}", rand::random::<u128>());
-        let (mut tries_left, mut backoff, mut in_doubt) = (self.tries, FIRST_WAIT, false);
+        let (mut waits, mut in_doubt) = (WAITS.with_max_times(self.tries.saturating_sub(1) as usize).build(), false);
         loop {
             let request = self.remote.request(Method::POST, path, body.to_owned()).header("idempotency-key", &key);
             let answer = request.send().await;
             in_doubt |= may_have_stored(&answer);
-            let wait = answer.as_ref().ok().and_then(retry_after).unwrap_or(backoff).min(LONGEST_WAIT);
+            let asked = answer.as_ref().ok().and_then(retry_after);
             let failure = match async { remote::read(answer?).await }.await {
                 Ok(receipt) => return Ok(receipt),
                 Err(failure) => failure,
             };
 
-            tries_left = tries_left.saturating_sub(1);
             // A conflict means that an earlier try is still being carried out.
             let may_pass = matches!(failure, Failure::Unreachable(_) | Failure::Refused(StatusCode::CONFLICT, _));
-            if !may_pass || tries_left == 0 {
-                return Err(unconfirmed(failure, in_doubt));
-            }
+            let Some(wait) = waits.next().filter(|_| may_pass) else { return Err(unconfirmed(failure, in_doubt)) };
+            let wait = asked.unwrap_or(wait).min(LONGEST_WAIT);
             bar.suspend(|| {
                 tracing::warn!("{failure}; trying again in {} s", wait.as_secs_f32());
                 logging::flush();
             });
             tokio::time::sleep(wait).await;
-            backoff = (backoff * 2).min(LONGEST_WAIT);
         }
     }
 }

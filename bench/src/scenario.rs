@@ -1,0 +1,78 @@
+//! The scenarios: what each is called, where it runs, and what it is compared with.
+
+use crate::target::Target;
+use clap::ValueEnum;
+use std::fmt;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub(crate) enum Scenario {
+    /// 100 organisations with a webhook each, and events of 1 KiB from 64 connections
+    Many,
+    /// `many`, with receivers that speak HTTPS
+    Https,
+    /// `many`, with an Idempotency-Key on every request
+    Idempotent,
+    /// `many`, while the feed is followed and the console is used
+    Readers,
+    /// `many`, in batches of 100 events
+    Batch,
+    /// `many`, through two servers on one PostgreSQL database
+    TwoServers,
+    /// 10 organisations with 10 webhooks each
+    Fanout,
+    /// One webhook
+    Single,
+    /// One webhook with 64 requests in flight, and a receiver that takes 300 ms
+    Parallel,
+    /// `many`, with events of 100 KiB
+    Large,
+    /// `many`, paced at 200 events a second
+    Latency,
+    /// `latency`, while a fifth of the receivers never answer
+    Hang,
+    /// `latency`, while 2,000 receivers of other organisations never answer
+    #[value(name = "hang-2000")]
+    Hang2000,
+    /// `latency`, while another organisation publishes to 10 webhooks as fast as it can
+    Flood,
+    /// The rate of `many` and the time of pages, with 500,000 and with 5 million events stored
+    Data,
+    /// 100,000 webhooks, half idle and half waiting to retry: the start, and the cost of resting
+    Idle,
+    /// Memory while a million deliveries pile up on a paused webhook, and while they drain
+    Backlog,
+    /// `latency`, while another organisation's million events are replayed, and then deleted with it
+    Chores,
+    /// Bytes stored for an event of 1 KiB with its delivery
+    Disk,
+    /// `hookstep receive`, taking deliveries from 64 connections
+    Inbox,
+}
+
+impl Scenario {
+    pub(crate) const BASIC: [Self; 5] = [Self::Many, Self::Fanout, Self::Single, Self::Latency, Self::Hang];
+
+    /// The scenario that this one adds a difficulty to.
+    pub(crate) fn plain_form(self) -> Option<Self> {
+        match self {
+            Self::Https | Self::Idempotent | Self::Readers | Self::Batch | Self::TwoServers => Some(Self::Many),
+            Self::Hang | Self::Hang2000 | Self::Flood => Some(Self::Latency),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn runs_on(self, target: Target) -> bool {
+        match target {
+            Target::Relay => Self::BASIC.contains(&self) || matches!(self, Self::Batch | Self::Large),
+            Target::Sqlite => self != Self::TwoServers,
+            Target::Postgres => self != Self::Inbox,
+            Target::Svix => Self::BASIC.contains(&self) || matches!(self, Self::Idempotent | Self::Large),
+        }
+    }
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}

@@ -1,0 +1,70 @@
+//! A stored event, and a delivery that is ready to carry it.
+
+use crate::event::{Data, EventType, Object};
+use crate::filter::Subject;
+use crate::id::{DeliveryId, EventId};
+use crate::scheduler::Queued;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub id: EventId,
+    pub r#type: EventType,
+    pub api_version: String,
+    pub object: Option<Object>,
+    pub data: Data,
+}
+
+impl Event {
+    /// Allowed for all but its data.
+    pub const OVERHEAD_BYTES: usize = 256;
+
+    /// Roughly what it takes in memory or in a reply.
+    pub fn size_bytes(&self) -> usize {
+        Self::OVERHEAD_BYTES + self.data.as_str().len()
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        Subject::new(&self.r#type, self.object.as_ref(), &self.api_version, &self.data)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Outgoing {
+    pub id: DeliveryId,
+    /// Its place in the line.
+    pub position: i64,
+    /// What the receiver is told. It is the position, unless the event was replayed.
+    pub sequence: i64,
+    /// Attempts so far.
+    pub attempts: u32,
+    pub event: Arc<Event>,
+}
+
+impl Outgoing {
+    /// The id, position and sequence of a test, which stands outside the line.
+    const OUTSIDE_THE_LINE: i64 = 0;
+
+    pub fn test(event: Event) -> Self {
+        let number = Self::OUTSIDE_THE_LINE;
+        Self { id: DeliveryId(number), position: number, sequence: number, attempts: 0, event: Arc::new(event) }
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.id.0 == Self::OUTSIDE_THE_LINE
+    }
+}
+
+impl Queued for Outgoing {
+    fn position(&self) -> i64 {
+        self.position
+    }
+
+    fn object(&self) -> Option<&Object> {
+        self.event.object.as_ref()
+    }
+
+    fn size_bytes(&self) -> usize {
+        self.event.size_bytes()
+    }
+}

@@ -1,0 +1,112 @@
+//! What passes between the scheduler and its driver.
+
+use crate::event::Object;
+use crate::id::{OrgKey, WebhookKey};
+use crate::line::{Kind, LineState};
+use crate::options::Options;
+use crate::time::Timestamp;
+use std::{sync::Arc, time::Duration};
+
+/// Names the driver's own types, which the scheduler holds and hands back.
+pub trait Driver {
+    type Delivery: Queued;
+    /// Where and how a webhook's requests are made.
+    type Target: AsRef<Options>;
+    /// What is to be recorded of a request.
+    type Report;
+}
+
+/// All that the scheduler knows of a delivery.
+pub trait Queued: Clone {
+    fn position(&self) -> i64;
+    fn object(&self) -> Option<&Object>;
+    /// Roughly what it takes in memory.
+    fn size_bytes(&self) -> usize;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Now {
+    /// On a clock that nobody can set, and that every wait goes by. Its readings mean nothing outside the process.
+    pub steady: Timestamp,
+    /// Only tells what is left of a wait that comes from the store.
+    pub wall: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// At once. When all are taken, organisations take turns, however many lines each has.
+    pub requests: usize,
+    /// Likewise.
+    pub reads: usize,
+    /// What one line may hold of the deliveries that are to go next.
+    pub line_cache_bytes: usize,
+    pub cache_bytes: usize,
+    /// Lines that are kept ready for a while after their last request.
+    pub warm_lines: usize,
+}
+
+/// What the driver is to do. Each names the input that must follow it.
+pub enum Effect<D: Driver> {
+    /// Read the line with its first pending deliveries after a position, and then call `read`.
+    Read { webhook: WebhookKey, after: i64, max_bytes: usize },
+    /// Make the request, and then call `answered` or `not_sent`.
+    Send(Request<D>),
+    /// Commit an outcome once `delay` has passed, and then call `recorded`.
+    Record { ticket: Ticket, report: D::Report, delay: Duration },
+    /// Stop the line at a row that cannot be read, unless it has changed since `revision`, and then call `paused`.
+    PauseAtDamage { org: OrgKey, webhook: WebhookKey, revision: i64, row: String },
+    /// Let go of whatever was kept for the line's next request. Nothing follows.
+    Release(WebhookKey),
+}
+
+pub struct Request<D: Driver> {
+    pub ticket: Ticket,
+    pub delivery: D::Delivery,
+    pub target: Arc<D::Target>,
+    pub kind: Kind,
+    /// As it stood at the start.
+    pub state: LineState,
+    /// Of the lease under which it starts.
+    pub epoch: i64,
+    /// The lease was judged at this moment, so the request's timeout must count from here.
+    pub at: Now,
+}
+
+/// Stands for a request, from its start until its outcome is committed.
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket {
+    pub(super) webhook: WebhookKey,
+    pub(super) position: i64,
+    /// Whether the line can go on afterwards with what it has read ahead.
+    pub(super) keeps_cache: bool,
+}
+
+/// One snapshot of a line.
+pub struct Work<Delivery, Target> {
+    pub state: LineState,
+    pub target: Target,
+    /// The oldest redelivery that was asked for.
+    pub redelivery: Option<Delivery>,
+    /// The first pending deliveries, unless a redelivery goes before them.
+    pub deliveries: Vec<Delivery>,
+}
+
+/// How an [`Effect::Read`] ended.
+pub enum Read<D: Driver> {
+    Found(Work<D::Delivery, D::Target>),
+    Deleted,
+    /// The first delivery, or the webhook itself, is in this row and cannot be read.
+    Damaged(String),
+    Failed,
+}
+
+/// How an [`Effect::Record`] ended.
+pub enum Commit<Report> {
+    Done,
+    /// Another server has taken the line over.
+    Fenced,
+    /// The line has stopped at damage instead.
+    Dropped,
+    /// It may have succeeded unheard.
+    Failed(Report),
+}

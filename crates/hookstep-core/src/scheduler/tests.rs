@@ -1,0 +1,193 @@
+//! What concerns several lines, or faults that the simulation of one line does not make.
+
+use super::*;
+use crate::event::Object;
+use crate::id::OrgKey;
+use crate::lease::shard_of;
+use crate::line::Line;
+use crate::options::Options;
+use std::time::Duration;
+
+struct Test;
+
+impl Driver for Test {
+    type Delivery = i64;
+    type Target = Box<Options>;
+    type Report = ();
+}
+
+impl Queued for i64 {
+    fn position(&self) -> i64 {
+        *self
+    }
+
+    fn object(&self) -> Option<&Object> {
+        None
+    }
+
+    fn size_bytes(&self) -> usize {
+        1
+    }
+}
+
+const LIMITS: Limits = Limits { requests: 8, reads: 8, line_cache_bytes: 8, cache_bytes: 64, warm_lines: 8 };
+
+fn at(seconds: u64) -> Now {
+    let time = Timestamp::default() + Duration::from_secs(seconds);
+    Now { steady: time, wall: time }
+}
+
+/// The tens of a webhook's key are its organisation's.
+fn state(webhook: i64, version: i64, head: i64, pending: i64) -> LineState {
+    let line = Line { head, pending, next_position: head + pending, ..Line::NEW };
+    LineState { webhook: WebhookKey(webhook), org: OrgKey(webhook / 10), version, line }
+}
+
+fn found(state: LineState) -> Read<Test> {
+    let deliveries = Vec::from_iter(state.line.head..state.line.next_position);
+    Read::Found(Work { state, target: Box::default(), redelivery: None, deliveries })
+}
+
+struct Bench {
+    scheduler: Scheduler<Test>,
+    tickets: HashMap<i64, Ticket>,
+}
+
+impl Bench {
+    /// Each of these lines has one delivery pending.
+    fn new(limits: Limits, webhooks: &[i64]) -> Self {
+        let mut scheduler = Scheduler::new(limits, Ownership::Sole);
+        webhooks.iter().for_each(|&webhook| scheduler.committed(state(webhook, 1, 1, 1), Vec::new(), at(0)));
+        Self { scheduler, tickets: HashMap::new() }
+    }
+
+    fn effects(&mut self) -> String {
+        let describe = |effect: Effect<Test>| match effect {
+            Effect::Read { webhook, .. } => format!("read {}", webhook.0),
+            Effect::Send(Request { ticket, delivery, .. }) => {
+                self.tickets.insert(ticket.webhook.0, ticket);
+                format!("send {}#{delivery}", ticket.webhook.0)
+            }
+            Effect::Record { ticket, delay, .. } => format!("record {} in {delay:?}", ticket.webhook.0),
+            Effect::PauseAtDamage { webhook, row, .. } => format!("pause {} at {row}", webhook.0),
+            Effect::Release(webhook) => format!("release {}", webhook.0),
+        };
+        Vec::from_iter(self.scheduler.take_effects().into_iter().map(describe)).join(", ")
+    }
+
+    fn read(&mut self, webhook: i64) -> String {
+        self.scheduler.take_effects();
+        self.scheduler.read(WebhookKey(webhook), found(state(webhook, 1, 1, 1)), at(0));
+        self.effects()
+    }
+
+    fn succeed(&mut self, webhook: i64) -> String {
+        self.scheduler.answered(self.tickets[&webhook], Outcome::Succeeded, (), at(0));
+        self.scheduler.committed(state(webhook, 2, 2, 0), Vec::new(), at(0));
+        self.scheduler.recorded(self.tickets[&webhook], Commit::Done, at(0));
+        self.effects()
+    }
+
+    fn tick(&mut self, seconds: u64) -> String {
+        self.scheduler.tick(at(seconds));
+        self.effects()
+    }
+}
+
+#[test]
+fn organisations_take_turns_at_requests_however_many_lines_each_has() {
+    let mut bench = Bench::new(Limits { requests: 1, ..LIMITS }, &[10, 11, 12, 13, 20, 30]);
+    assert_eq!(bench.effects(), "read 10");
+
+    for (webhook, next) in [(10, 11), (11, 20), (20, 30), (30, 12), (12, 13)] {
+        assert_eq!(bench.read(webhook), format!("send {webhook}#1"));
+        assert_eq!(bench.succeed(webhook), format!("record {webhook} in 0ns, read {next}"));
+    }
+}
+
+#[test]
+fn organisations_take_turns_at_reads() {
+    let mut bench = Bench::new(Limits { reads: 1, ..LIMITS }, &[10, 11, 12, 20]);
+
+    assert_eq!(
+        [10, 11, 20].map(|webhook| bench.read(webhook)),
+        ["send 10#1, read 11", "send 11#1, read 20", "send 20#1, read 12"]
+    );
+}
+
+#[test]
+fn a_line_that_is_deleted_while_it_waits_or_reads_sends_nothing_and_loses_no_permit() {
+    let mut bench = Bench::new(Limits { requests: 1, ..LIMITS }, &[10, 20, 30]);
+
+    [10, 20].into_iter().for_each(|webhook| bench.scheduler.deleted(WebhookKey(webhook), at(0)));
+
+    assert_eq!(bench.read(10), "read 30");
+    assert_eq!(bench.scheduler.entries.len(), 1);
+}
+
+#[test]
+fn a_warm_line_needs_no_read_and_only_so_many_are_kept_for_so_long() {
+    let mut bench = Bench::new(Limits { warm_lines: 1, ..LIMITS }, &[10, 20]);
+    [10, 20].into_iter().for_each(|webhook| _ = bench.read(webhook));
+    assert_eq!([10, 20].map(|webhook| bench.succeed(webhook)), ["record 10 in 0ns", "record 20 in 0ns, release 20"]);
+
+    [10, 20].into_iter().for_each(|webhook| bench.scheduler.committed(state(webhook, 3, 2, 1), vec![2], at(1)));
+    assert_eq!(bench.effects(), "send 10#2, read 20");
+
+    bench.scheduler.committed(state(10, 4, 3, 0), Vec::new(), at(2));
+    bench.scheduler.recorded(bench.tickets[&10], Commit::Done, at(2));
+    assert_eq!([16, 17].map(|seconds| bench.tick(seconds)), ["", "release 10"]);
+    assert_eq!((bench.scheduler.shared.warm_places, bench.scheduler.next_wake()), (1, None));
+}
+
+#[test]
+fn a_fault_on_this_side_frees_the_permit_and_the_line_tries_again_after_a_second() {
+    let mut bench = Bench::new(Limits { requests: 1, ..LIMITS }, &[10, 20]);
+    bench.read(10);
+
+    bench.scheduler.not_sent(bench.tickets[&10], at(0));
+    assert_eq!(bench.effects(), "read 20");
+    bench.scheduler.read(WebhookKey(20), Read::Failed, at(1));
+
+    assert_eq!([0, 1].map(|seconds| bench.tick(seconds)), ["", "read 10"]);
+}
+
+#[test]
+fn damage_at_the_head_pauses_the_line_and_nothing_is_read_meanwhile() {
+    let mut bench = Bench::new(LIMITS, &[10]);
+    bench.effects();
+
+    bench.scheduler.read(WebhookKey(10), Read::Damaged("row 7".into()), at(0));
+    assert_eq!(bench.tick(60), "pause 10 at row 7");
+    bench.scheduler.paused(WebhookKey(10), false, at(60));
+
+    assert_eq!([60, 61].map(|seconds| bench.tick(seconds)), ["", "read 10"]);
+}
+
+#[test]
+fn an_outcome_is_offered_to_a_failing_store_until_the_server_stops() {
+    let mut bench = Bench::new(LIMITS, &[10]);
+    bench.read(10);
+
+    bench.scheduler.recorded(bench.tickets[&10], Commit::Failed(()), at(0));
+    assert_eq!(bench.effects(), "record 10 in 1s");
+    bench.scheduler.stop();
+    bench.scheduler.recorded(bench.tickets[&10], Commit::Failed(()), at(1));
+
+    assert_eq!(bench.effects(), "release 10");
+}
+
+#[test]
+fn what_was_read_before_a_line_changed_hands_is_not_sent() {
+    let mut bench = Bench { scheduler: Scheduler::new(LIMITS, Ownership::none()), tickets: HashMap::new() };
+    let grant = |epoch| {
+        let epochs = [(shard_of(WebhookKey(10)), epoch)].into();
+        LeaseGrant { epochs, held: [].into(), servers: 1, share: 1, is_newcomer: false }
+    };
+    bench.scheduler.renewed(grant(1), at(4).steady, at(0));
+    bench.scheduler.committed(state(10, 1, 1, 1), Vec::new(), at(0));
+
+    assert!(bench.scheduler.renewed(grant(3), at(4).steady, at(0)).contains(WebhookKey(10)));
+
+    assert_eq!(bench.read(10), "read 10");
+}

@@ -1,0 +1,145 @@
+//! Organisations, API keys and links into the console.
+
+use crate::api::shapes::optional::present;
+use crate::ops::{Emails, Networks};
+use hookstep_core::access::{Grant, Role, Scope};
+use hookstep_core::id::{ApiKeyId, OrgId, Slug};
+use hookstep_core::text::Name;
+use hookstep_core::time::Timestamp;
+use hookstep_store as store;
+use hookstep_store::{NewOrg, OrgPatch};
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CreateOrg {
+    #[schema(value_type = String, min_length = 1, max_length = 255)]
+    pub name: Name,
+    /// Lets an application keep its own numbers.
+    pub id: Option<OrgId>,
+    /// Never changes.
+    pub slug: Option<Slug>,
+    #[schema(value_type = Option<Vec<String>>, max_items = 100)]
+    pub admin_emails: Option<Emails>,
+    /// Ranges that its webhooks may deliver to although they are not public, such as `10.1.0.0/16`.
+    #[schema(value_type = Option<Vec<String>>, max_items = 100)]
+    pub allowed_networks: Option<Networks>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct UpdateOrg {
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = String, min_length = 1, max_length = 255)]
+    pub name: Option<Name>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Vec<String>, max_items = 100)]
+    pub admin_emails: Option<Emails>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Vec<String>, max_items = 100)]
+    pub allowed_networks: Option<Networks>,
+}
+
+impl From<CreateOrg> for NewOrg {
+    fn from(body: CreateOrg) -> Self {
+        Self {
+            id: body.id,
+            slug: body.slug,
+            name: body.name.into(),
+            admin_emails: body.admin_emails.unwrap_or_default().0,
+            allowed_networks: body.allowed_networks.unwrap_or_default().0,
+        }
+    }
+}
+
+impl From<UpdateOrg> for OrgPatch {
+    fn from(body: UpdateOrg) -> Self {
+        Self {
+            name: body.name.map(Into::into),
+            admin_emails: body.admin_emails.map(|all| all.0),
+            allowed_networks: body.allowed_networks.map(|all| all.0),
+        }
+    }
+}
+
+/// A tenant: one of the application's customers.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Org {
+    pub id: OrgId,
+    pub name: String,
+    pub slug: Option<Slug>,
+    pub admin_emails: Vec<String>,
+    /// Ranges that its webhooks may deliver to although they are not public.
+    #[schema(value_type = Vec<String>)]
+    pub allowed_networks: Vec<IpNet>,
+    pub created_at: Timestamp,
+}
+
+impl From<store::Org> for Org {
+    fn from(org: store::Org) -> Self {
+        Self {
+            id: org.id,
+            name: org.name,
+            slug: org.slug,
+            admin_emails: org.admin_emails,
+            allowed_networks: org.allowed_networks,
+            created_at: org.created_at,
+        }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CreateApiKey {
+    pub role: Role,
+    #[schema(min_items = 1)]
+    pub scopes: Vec<Scope>,
+    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
+    pub name: Option<Name>,
+    /// Makes a key for all organisations. Only the operator may.
+    pub all_orgs: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct ApiKey {
+    pub id: ApiKeyId,
+    pub name: Option<String>,
+    #[serde(flatten)]
+    pub grant: Grant,
+    pub created_at: Timestamp,
+}
+
+impl From<store::ApiKey> for ApiKey {
+    fn from(key: store::ApiKey) -> Self {
+        Self { id: key.id, name: key.name, grant: key.grant, created_at: key.created_at }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct NewApiKey {
+    #[serde(flatten)]
+    pub api_key: ApiKey,
+    /// The key itself, shown only here.
+    pub key: String,
+}
+
+impl From<store::NewApiKey> for NewApiKey {
+    fn from(new: store::NewApiKey) -> Self {
+        Self { key: new.key, api_key: new.api_key.into() }
+    }
+}
+
+/// A way into the console that works once.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct ConsoleLink {
+    pub url: String,
+    pub expires_at: Timestamp,
+}
+
+impl From<store::ConsoleLink> for ConsoleLink {
+    fn from(link: store::ConsoleLink) -> Self {
+        Self { url: link.url, expires_at: link.expires_at }
+    }
+}

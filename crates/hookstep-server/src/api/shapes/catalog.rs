@@ -1,0 +1,47 @@
+//! Event types.
+
+use crate::ops::Definition;
+use hookstep_core::event::{Data, EventType};
+use hookstep_core::text::Description;
+use hookstep_store as store;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PutEventType {
+    #[schema(value_type = Option<String>, max_length = 1000)]
+    pub description: Option<Description>,
+    /// A JSON Schema that the `data` of each event of this type must satisfy. It can refer to no URL or file.
+    #[serde(default)]
+    #[schema(value_type = Value)]
+    pub schema: Option<Data>,
+    /// An example of `data`, which a test event can carry.
+    #[serde(default)]
+    #[schema(value_type = Value)]
+    pub example: Option<Data>,
+}
+
+impl From<PutEventType> for Definition {
+    fn from(body: PutEventType) -> Self {
+        Self { description: body.description, schema: body.schema, example: body.example }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct CatalogEntry {
+    pub r#type: EventType,
+    pub description: Option<String>,
+    /// A JSON Schema that `data` must satisfy.
+    #[schema(value_type = Value)]
+    pub schema: Option<Data>,
+    /// An example of `data`.
+    #[schema(value_type = Value)]
+    pub example: Option<Data>,
+}
+
+impl From<store::CatalogEntry> for CatalogEntry {
+    fn from(entry: store::CatalogEntry) -> Self {
+        Self { r#type: entry.r#type, description: entry.description, schema: entry.schema, example: entry.example }
+    }
+}

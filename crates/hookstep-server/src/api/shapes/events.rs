@@ -1,0 +1,171 @@
+//! Events: as they are published, acknowledged, read from the feed and erased.
+
+use crate::api::shapes::optional::present;
+use crate::ops::{Error, Result};
+use hookstep_core::event::{Data, EventObject, EventType};
+use hookstep_core::id::{EventId, OrgId, Slug};
+use hookstep_core::options::Payload;
+use hookstep_core::outgoing::Event;
+use hookstep_core::text::Name;
+use hookstep_core::time::Timestamp;
+use hookstep_store as store;
+use hookstep_store::{Draft, Erasure, Org};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use utoipa::ToSchema;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PublishEvent {
+    #[serde(deserialize_with = "publishable")]
+    pub r#type: EventType,
+    pub object: Option<EventObject>,
+    /// Any JSON value, delivered byte for byte. By default `{}`.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Value)]
+    pub data: Option<Data>,
+    /// By default the server's `--api-version`.
+    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
+    pub api_version: Option<Name>,
+    /// For as long as the first event with this key is kept, a repeat answers with it, and an event with another
+    /// `type`, `object` or `data` gets 422 `idempotency_mismatch`.
+    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
+    pub idempotency_key: Option<Name>,
+}
+
+fn publishable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<EventType, D::Error> {
+    EventType::deserialize(deserializer)?.publishable().map_err(de::Error::custom)
+}
+
+impl PublishEvent {
+    pub(crate) fn into_draft(self, default_api_version: &str) -> Draft {
+        Draft {
+            r#type: self.r#type,
+            object: self.object,
+            api_version: self.api_version.map_or_else(|| default_api_version.into(), Into::into),
+            data: self.data.unwrap_or_else(Data::empty),
+            idempotency_key: self.idempotency_key.map(Into::into),
+        }
+    }
+}
+
+/// An event that is safely stored.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Receipt {
+    pub id: EventId,
+    pub r#type: EventType,
+    pub created_at: Timestamp,
+    pub org_id: OrgId,
+    pub api_version: String,
+    pub object: Option<EventObject>,
+}
+
+impl From<store::Receipt> for Receipt {
+    fn from(receipt: store::Receipt) -> Self {
+        Self {
+            id: receipt.id,
+            r#type: receipt.r#type,
+            created_at: receipt.created_at,
+            org_id: receipt.org_id,
+            api_version: receipt.api_version,
+            object: receipt.object,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Receipts {
+    data: Vec<Receipt>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Published {
+    One(Receipt),
+    Batch(Receipts),
+}
+
+impl From<store::Published> for Published {
+    fn from(published: store::Published) -> Self {
+        match published {
+            store::Published::One(receipt) => Self::One(receipt.into()),
+            store::Published::Batch { data } => {
+                Self::Batch(Receipts { data: data.into_iter().map(Into::into).collect() })
+            }
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Event)]
+pub(crate) struct FeedEvent {
+    pub id: EventId,
+    pub r#type: EventType,
+    pub created_at: Timestamp,
+    org_id: OrgId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    org_slug: Option<Slug>,
+    pub api_version: String,
+    pub object: Option<EventObject>,
+    /// `thin` where `data` is left out, and otherwise absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    payload: Option<Payload>,
+    /// The publisher's JSON, byte for byte. It is left out only for the `webhook_id` of a thin webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Value, required = false)]
+    pub data: Option<Data>,
+}
+
+impl FeedEvent {
+    pub(crate) fn new(org: &Org, Event { id, r#type, api_version, object, data }: Event) -> Self {
+        let (org_id, org_slug) = (org.id, org.slug.clone());
+        Self {
+            id,
+            r#type,
+            created_at: id.created_at(),
+            org_id,
+            org_slug,
+            api_version,
+            object,
+            payload: None,
+            data: Some(data),
+        }
+    }
+
+    pub(crate) fn sent_as(self, payload: Payload) -> Self {
+        match payload {
+            Payload::Full => self,
+            Payload::Thin => Self { payload: Some(payload), data: None, ..self },
+        }
+    }
+}
+
+/// Give one of the two.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Erase {
+    pub event_id: Option<EventId>,
+    pub object: Option<EventObject>,
+}
+
+impl Erase {
+    pub(crate) fn what(self) -> Result<Erasure> {
+        match (self.event_id, self.object) {
+            (Some(id), None) => Ok(Erasure::Event(id)),
+            (None, Some(object)) => Ok(Erasure::About(object)),
+            _ => Err(Error::invalid("the body", "must have either `event_id` or `object`")),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Erased {
+    /// How many events there were.
+    pub erased: usize,
+}
+
+impl From<store::Erased> for Erased {
+    fn from(result: store::Erased) -> Self {
+        Self { erased: result.erased }
+    }
+}

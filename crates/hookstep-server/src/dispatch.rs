@@ -1,0 +1,237 @@
+//! Drives the [`Scheduler`]: carries out its effects, and tells it how each has ended. Nothing is decided here.
+//!
+//! A task lives for as long as one effect leads to another, so a line that is behind has one, and any other has none.
+
+use crate::egress::Egress;
+use crate::metrics::Metrics;
+use crate::metrics::tallies::Tallies;
+use hookstep_core::id::WebhookKey;
+use hookstep_core::line::{Attempted, Outcome};
+use hookstep_core::outgoing::Outgoing;
+use hookstep_core::scheduler::{Commit, Driver, Effect, Limits, Now, Ownership, Read, Request, Scheduler};
+use hookstep_core::tally::Bin;
+use hookstep_core::time::Timestamp;
+use hookstep_store::{AttemptResult, Error, GroupCommit, Store, now};
+use parking_lot::Mutex;
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio::{runtime::Handle, sync::Notify};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+/// Keeps the store's queue short, so that a crowd of lines that wake together delays nobody else's reads.
+const READS_AT_ONCE: usize = 4;
+const LINE_CACHE_BYTES: usize = 256 << 10;
+const CACHE_BYTES: usize = 24 << 20;
+
+/// What it takes to send and to record.
+#[derive(Clone)]
+pub(crate) struct Tools {
+    pub store: Store,
+    pub commits: Arc<GroupCommit>,
+    pub egress: Arc<Egress>,
+    pub tallies: Arc<Tallies>,
+    pub metrics: Arc<Metrics>,
+    /// For Hookstep's own events.
+    pub api_version: Arc<str>,
+}
+
+pub(crate) struct Dispatcher {
+    scheduler: Mutex<Scheduler<Self>>,
+    tools: Tools,
+    /// The zero of the scheduler's steady clock.
+    origin: Instant,
+    wake_sooner: Notify,
+    tasks: TaskTracker,
+    runtime: Handle,
+    stopping: CancellationToken,
+}
+
+impl Driver for Dispatcher {
+    type Delivery = Outgoing;
+    type Target = hookstep_store::Target;
+    type Report = Arc<AttemptResult>;
+}
+
+type Effects = Vec<Effect<Dispatcher>>;
+
+impl Dispatcher {
+    pub(crate) fn start(tools: Tools, max_requests: usize) -> Arc<Self> {
+        let ownership = if tools.store.cluster().is_some() { Ownership::none() } else { Ownership::Sole };
+        let limits = Limits {
+            requests: max_requests,
+            reads: READS_AT_ONCE,
+            line_cache_bytes: LINE_CACHE_BYTES,
+            cache_bytes: CACHE_BYTES,
+            warm_lines: max_requests,
+        };
+        let dispatcher = Arc::new(Self {
+            scheduler: Mutex::new(Scheduler::new(limits, ownership)),
+            tools,
+            origin: Instant::now(),
+            wake_sooner: Notify::new(),
+            tasks: TaskTracker::new(),
+            runtime: Handle::current(),
+            stopping: CancellationToken::new(),
+        });
+        tokio::spawn(dispatcher.stopping.clone().run_until_cancelled_owned(dispatcher.clone().keep_time()));
+        dispatcher
+    }
+
+    /// Gives the scheduler an input, and sets off whatever follows from it.
+    pub(crate) fn tell<T>(self: &Arc<Self>, input: impl FnOnce(&mut Scheduler<Self>, Now) -> T) -> T {
+        let (value, effects) = self.decide(input);
+        effects.into_iter().for_each(|effect| self.spawn(effect));
+        value
+    }
+
+    /// An instant, on the scheduler's steady clock.
+    pub(crate) fn steady(&self, instant: Instant) -> Timestamp {
+        Timestamp::default() + (instant - self.origin)
+    }
+
+    /// Returns when the attempts in flight are recorded.
+    pub(crate) async fn stop(&self) {
+        self.scheduler.lock().stop();
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    fn instant(&self, steady: Timestamp) -> Instant {
+        self.origin + steady.since(Timestamp::default())
+    }
+
+    fn decide<T>(&self, input: impl FnOnce(&mut Scheduler<Self>, Now) -> T) -> (T, Effects) {
+        let mut scheduler = self.scheduler.lock();
+        // Read under the lock, so that the scheduler never sees time go back.
+        let (wake, now) = (scheduler.next_wake(), Now { steady: self.steady(Instant::now()), wall: now() });
+        let value = input(&mut scheduler, now);
+        if scheduler.next_wake().is_some_and(|at| wake.is_none_or(|planned| at < planned)) {
+            self.wake_sooner.notify_one();
+        }
+        (value, scheduler.take_effects())
+    }
+
+    fn spawn(self: &Arc<Self>, effect: Effect<Self>) {
+        let this = self.clone();
+        let run = async move {
+            let mut next = Some(effect);
+            while let Some(effect) = next {
+                let mut effects = this.carry_out(effect).await.into_iter();
+                next = effects.next();
+                effects.for_each(|effect| this.spawn(effect));
+            }
+        };
+        self.tasks.spawn_on(run, &self.runtime);
+    }
+
+    async fn keep_time(self: Arc<Self>) {
+        loop {
+            let next = self.tell(|scheduler, now| {
+                scheduler.tick(now);
+                scheduler.next_wake()
+            });
+            match next {
+                Some(at) => _ = timeout_at(self.instant(at), self.wake_sooner.notified()).await,
+                None => self.wake_sooner.notified().await,
+            }
+        }
+    }
+
+    async fn carry_out(&self, effect: Effect<Self>) -> Effects {
+        match effect {
+            Effect::Read { webhook, after, max_bytes } => {
+                let read = self.read(webhook, after, max_bytes).await;
+                self.decide(|scheduler, now| scheduler.read(webhook, read, now)).1
+            }
+            Effect::Send(request) => {
+                let ticket = request.ticket;
+                match self.send(request).await {
+                    Some(result) => self.decide(|s, now| s.answered(ticket, result.attempted.outcome, result, now)).1,
+                    None => self.decide(|scheduler, now| scheduler.not_sent(ticket, now)).1,
+                }
+            }
+            Effect::Record { ticket, report, delay } => {
+                let commit = self.record(report, delay).await;
+                self.decide(|scheduler, now| scheduler.recorded(ticket, commit, now)).1
+            }
+            Effect::PauseAtDamage { org, webhook, revision, row } => {
+                let Tools { store, api_version, .. } = &self.tools;
+                let is_deleted = match store.stop_at_damage(org, webhook, revision, row, api_version.clone()).await {
+                    Err(Error::NotFound(_)) => true,
+                    paused => paused.inspect_err(|error| self.held_up(error)).map(|()| false).unwrap_or_default(),
+                };
+                self.decide(|scheduler, now| scheduler.paused(webhook, is_deleted, now)).1
+            }
+            Effect::Release(webhook) => {
+                self.tools.egress.release(webhook);
+                Vec::new()
+            }
+        }
+    }
+
+    async fn read(&self, webhook: WebhookKey, after: i64, max_bytes: usize) -> Read<Self> {
+        match self.tools.store.work(webhook, after, max_bytes).await {
+            Ok(work) => work.map_or(Read::Deleted, Read::Found),
+            Err(Error::Damaged(row)) => Read::Damaged(row),
+            Err(error) => {
+                self.held_up(&error);
+                Read::Failed
+            }
+        }
+    }
+
+    /// `None` after a fault on this side.
+    async fn send(&self, request: Request<Self>) -> Option<Arc<AttemptResult>> {
+        let Tools { egress, tallies, metrics, api_version, .. } = &self.tools;
+        let Request { delivery, target, kind, state, epoch, at, .. } = request;
+        metrics.in_flight.inc();
+        let sent = egress.attempt(&delivery, &target, Some(state.webhook), (at.wall, self.instant(at.steady))).await;
+        metrics.in_flight.dec();
+
+        let (attempt, outcome) = sent.inspect_err(|fault| self.held_up(fault)).ok()?;
+        let answer_ms = attempt.status_code.map(|_| attempt.duration_ms);
+        tallies.count(state.webhook, Bin::of(attempt.started_at, outcome == Outcome::Succeeded, answer_ms));
+        let result = AttemptResult {
+            org: state.org,
+            webhook: state.webhook,
+            epoch,
+            delivery,
+            attempted: Attempted { outcome, kind, revision: state.line.revision },
+            attempt,
+            was_healthy: state.line.is_healthy(),
+            own_api_version: api_version.clone(),
+        };
+        metrics.attempted(&result);
+        Some(Arc::new(result))
+    }
+
+    async fn record(&self, result: Arc<AttemptResult>, delay: Duration) -> Commit<Arc<AttemptResult>> {
+        if !delay.is_zero() {
+            self.stopping.run_until_cancelled(sleep(delay)).await;
+        }
+        match self.tools.commits.record(result.clone()).await {
+            Ok(()) => Commit::Done,
+            Err(Error::Damaged(_)) => Commit::Dropped,
+            Err(error @ Error::Fenced) => {
+                tracing::warn!(%error, "an attempt is not recorded");
+                Commit::Fenced
+            }
+            Err(error) if self.stopping.is_cancelled() => {
+                tracing::warn!(%error, "an attempt is not recorded, and will be repeated after the restart");
+                Commit::Failed(result)
+            }
+            Err(error) => {
+                self.held_up(&error);
+                Commit::Failed(result)
+            }
+        }
+    }
+
+    fn held_up(&self, fault: &impl Display) {
+        self.tools.metrics.holdups.inc();
+        tracing::warn!(%fault, "a line is held up");
+    }
+}

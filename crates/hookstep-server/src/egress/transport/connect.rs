@@ -1,0 +1,86 @@
+//! The address guard, and the only place that opens a connection to a receiver.
+
+use super::{Deadline, race, tls};
+use crate::egress::failure::Failure;
+use crate::egress::transport::TransportConfig;
+use crate::egress::transport::connection::Connection;
+use crate::egress::transport::proxy::Proxy;
+use hookstep_core::{Invalid, address::AddressPolicy, destination::Destination};
+use hookstep_store::ErrorCode;
+use ipnet::IpNet;
+use rustls::pki_types::ServerName;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::lookup_host;
+use tokio_rustls::TlsConnector;
+
+pub(super) struct Connector {
+    policy: AddressPolicy,
+    proxy: Option<Proxy>,
+    tls: TlsConnector,
+}
+
+impl Connector {
+    pub(super) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
+        let tls = Arc::new(tls::config(&config.extra_roots)?).into();
+        Ok(Self { policy: config.addresses, proxy: config.proxy, tls })
+    }
+
+    /// The URL's addresses, if the rules allow every one of them. `None` for a name that is left to the proxy.
+    ///
+    /// `opened` are the ranges that are open to the webhook's organisation alone.
+    pub(super) async fn resolve(
+        &self,
+        url: &Destination,
+        opened: &[IpNet],
+        deadline: Deadline,
+    ) -> Result<Option<Vec<SocketAddr>>, Failure> {
+        let refused = |Invalid(cause)| Failure::Receiver(ErrorCode::AddressRefused, cause);
+        self.policy.check_scheme(url).map_err(refused)?;
+        if self.proxy.as_ref().is_some_and(|proxy| proxy.resolves) && url.host().parse::<IpAddr>().is_err() {
+            return Ok(None);
+        }
+        let lookup = async { lookup_host((url.host(), url.port())).await.map_err(|error| Failure::dns(url, error)) };
+        let addresses: Vec<_> = deadline.bound("result of the name lookup", lookup).await?.collect();
+        self.policy.check_addresses(url.host(), addresses.iter().map(SocketAddr::ip), opened).map_err(refused)?;
+        Ok(Some(addresses))
+    }
+
+    /// Connects to the very addresses that were judged, so a second lookup cannot slip in another.
+    pub(super) async fn connect(
+        &self,
+        url: &Destination,
+        opened: &[IpNet],
+        deadline: Deadline,
+    ) -> Result<Connection, Failure> {
+        let addresses = self.resolve(url, opened, deadline).await?;
+        let Some(proxy) = &self.proxy else {
+            let stream =
+                deadline.bound("connection", race::dial(addresses.unwrap_or_default(), url.authority())).await?;
+            return self.secure(stream, url, deadline).await;
+        };
+        let places = match addresses {
+            Some(addresses) => race::interleave(addresses).iter().map(SocketAddr::to_string).collect(),
+            None => vec![format!("{}:{}", url.host(), url.port())],
+        };
+        let tunnel = race::first_that_connects(places, |place| async move { proxy.tunnel(&place).await });
+        self.secure(deadline.bound("tunnel", tunnel).await?, url, deadline).await
+    }
+
+    async fn secure(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        url: &Destination,
+        deadline: Deadline,
+    ) -> Result<Connection, Failure> {
+        if !url.is_https() {
+            return Connection::over(stream).await;
+        }
+        let name = ServerName::try_from(url.host().to_owned());
+        let cause = || format!("no certificate can be for the name {}", url.host());
+        let name = name.map_err(|_| Failure::Receiver(ErrorCode::Tls, cause()))?;
+        let handshake = async { self.tls.connect(name, stream).await.map_err(Failure::handshake) };
+        Connection::over(deadline.bound("TLS handshake", handshake).await?).await
+    }
+}

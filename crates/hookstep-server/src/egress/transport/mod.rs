@@ -1,0 +1,142 @@
+//! Transport: a signed message goes by HTTP to an address that passed the guard, and the start of its answer comes back.
+
+mod answer;
+mod connect;
+mod connection;
+mod pool;
+pub(crate) mod proxy;
+mod race;
+mod request;
+mod tls;
+mod traffic;
+
+use crate::egress::failure::Failure;
+use crate::egress::sign::Signed;
+use crate::egress::transport::answer::Answer;
+use crate::egress::transport::connect::Connector;
+use crate::egress::transport::connection::Connection;
+use crate::egress::transport::pool::Pool;
+use crate::egress::transport::proxy::Proxy;
+use crate::egress::transport::request::Request;
+use hookstep_core::address::AddressPolicy;
+use hookstep_core::destination::Destination;
+use hookstep_core::id::WebhookKey;
+use hookstep_store::Target;
+use hyper::header::RETRY_AFTER;
+use ipnet::IpNet;
+use rustls::pki_types::CertificateDer;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+pub(crate) struct TransportConfig {
+    pub addresses: AddressPolicy,
+    pub proxy: Option<Proxy>,
+    /// Trusted beside the built-in roots.
+    pub extra_roots: Vec<CertificateDer<'static>>,
+    pub timeout: Duration,
+    pub max_idle_connections: usize,
+}
+
+/// What a receiver made of a message.
+pub(super) struct Response {
+    pub status: u16,
+    pub retry_after: Option<String>,
+    pub answered_at: Instant,
+    /// The start of its body.
+    pub text: String,
+    /// What the status and text of a refusal leave unsaid.
+    pub note: Option<String>,
+}
+
+/// When an attempt must have its answer's status and, for a success, have written all of its request.
+#[derive(Clone, Copy)]
+struct Deadline {
+    at: Instant,
+    limit: Duration,
+}
+
+impl Deadline {
+    async fn bound<T>(self, awaited: &str, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        // Checked first, so that a process that was frozen past the deadline does not go on to send.
+        if Instant::now() < self.at
+            && let Ok(result) = tokio::time::timeout_at(self.at, work).await
+        {
+            return result;
+        }
+        Err(Failure::timeout(awaited, self.limit))
+    }
+}
+
+pub(super) struct Transport {
+    connector: Connector,
+    pub pool: Pool,
+    timeout: Duration,
+}
+
+impl Transport {
+    pub(super) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
+        let (pool, timeout) = (Pool::new(config.max_idle_connections), config.timeout);
+        Ok(Self { connector: Connector::new(config)?, pool, timeout })
+    }
+
+    fn deadline(&self, began: Instant) -> Deadline {
+        Deadline { at: began + self.timeout, limit: self.timeout }
+    }
+
+    /// Applies the address rules without connecting.
+    pub(super) async fn vet(&self, url: &Destination, opened: &[IpNet]) -> Result<(), Failure> {
+        self.connector.resolve(url, opened, self.deadline(Instant::now())).await.map(drop)
+    }
+
+    /// Uses a connection that the `line` has left open, and leaves it one for its next request.
+    pub(super) async fn send(
+        &self,
+        message: Signed,
+        target: &Arc<Target>,
+        line: Option<WebhookKey>,
+        began: Instant,
+    ) -> Result<Response, Failure> {
+        let (request, deadline) = (request::build(message, target)?, self.deadline(began));
+        let kept = line.and_then(|line| self.pool.take(line, target));
+        let (mut connection, mut answer) = self.exchange(kept, target, request, deadline).await?;
+        // A success counts only once the receiver has been sent all that it acknowledges. A refusal need not wait.
+        if answer.status.is_success() {
+            connection.finish_request(&mut answer, deadline).await?;
+        }
+        let answered_at = Instant::now();
+        connection.finish_answer(&mut answer).await;
+        if let Some(line) = line {
+            self.pool.put(line, target, connection, answered_at);
+        }
+        let (text, note) = answer.for_the_log(&target.url);
+        let retry_after = answer.header(RETRY_AFTER).map(str::to_owned);
+        Ok(Response { status: answer.status.as_u16(), retry_after, answered_at, text, note })
+    }
+
+    /// What went before on a kept connection is no failure of this request, which then goes on a new one.
+    async fn exchange(
+        &self,
+        kept: Option<Connection>,
+        target: &Target,
+        request: Request,
+        deadline: Deadline,
+    ) -> Result<(Connection, Answer), Failure> {
+        if let Some(mut connection) = kept
+            && connection.is_usable(Instant::now()).await
+        {
+            match connection.send(request.clone(), deadline).await {
+                // The receiver gave up an idle connection just as the request set out.
+                Ok(answer) if answer.ends_an_idle_connection() => {}
+                Err(failure) if failure.is_closed() && !connection.has_answered() => {}
+                // The answer before may have been longer than it said.
+                Err(Failure::Garbled(_)) => {}
+                result => return result.map(|answer| (connection, answer)),
+            }
+        }
+        // Boxed, since connecting needs kilobytes of state that a line with a connection can do without.
+        let mut connection = Box::pin(self.connector.connect(&target.url, &target.allowed_networks, deadline)).await?;
+        let answer = connection.send(request, deadline).await?;
+        Ok((connection, answer))
+    }
+}

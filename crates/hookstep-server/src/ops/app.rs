@@ -1,0 +1,95 @@
+//! What operations are carried out with.
+
+use crate::background::periods::Retention;
+use crate::dispatch::Tools;
+use crate::egress::Egress;
+use crate::limits::budget::Budget;
+use crate::limits::quota::OrgQuota;
+use crate::metrics::Metrics;
+use crate::metrics::tallies::Tallies;
+use crate::ops::directory::Directory;
+use crate::ops::feed::Arrivals;
+use crate::ops::schemas::Schemas;
+use hookstep_store::{GroupCommit, KeyHash, Readiness, Store};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+/// Request bodies in memory at once, from their first byte to their commit.
+const REQUEST_BYTES_IN_ALL: usize = 96 << 20;
+/// Apart from those, because anyone may post the form that signs in.
+const FORM_BYTES_IN_ALL: usize = 8 << 20;
+/// Pages of lists that their clients have yet to read.
+const PAGE_BYTES_IN_ALL: usize = 96 << 20;
+const TESTS_OF_ONE_ORG: usize = 64;
+const TESTS_IN_ALL: usize = 256;
+
+const LONGEST_BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What the operator has decided for callers.
+pub(crate) struct Rules {
+    pub operator_keys: Vec<KeyHash>,
+    pub retention: Arc<Retention>,
+    pub delivery_timeout: Duration,
+    pub client_timeout: Duration,
+    pub max_event_bytes: usize,
+    /// The base of links, with no slash at its end.
+    pub public_url: String,
+}
+
+impl Rules {
+    pub(crate) fn body_timeout(&self) -> Duration {
+        self.client_timeout.min(LONGEST_BODY_TIMEOUT)
+    }
+}
+
+pub(crate) struct App {
+    pub rules: Rules,
+    /// Of an event that gives none.
+    pub api_version: Arc<str>,
+    pub store: Store,
+    pub readiness: Readiness,
+    pub egress: Arc<Egress>,
+    pub directory: Arc<Directory>,
+    pub schemas: Arc<Schemas>,
+    pub arrivals: Arc<Arrivals>,
+    pub requests: Budget,
+    pub forms: Budget,
+    pub pages: Budget,
+    pub org_deleted: Arc<Notify>,
+    pub replay_started: Arc<Notify>,
+    pub draining: CancellationToken,
+    pub stopping: CancellationToken,
+    pub tallies: Arc<Tallies>,
+    pub metrics: Arc<Metrics>,
+    pub(super) commits: Arc<GroupCommit>,
+    pub(super) tests: OrgQuota,
+}
+
+impl App {
+    pub(crate) fn new(rules: Rules, Tools { store, commits, egress, tallies, metrics, api_version }: Tools) -> Self {
+        let stopping = CancellationToken::new();
+        Self {
+            readiness: Readiness::new(store.clone()),
+            directory: Arc::new(Directory::new(store.clone(), rules.operator_keys.clone())),
+            schemas: Arc::default(),
+            arrivals: Arc::default(),
+            requests: Budget::new(REQUEST_BYTES_IN_ALL),
+            forms: Budget::new(FORM_BYTES_IN_ALL),
+            pages: Budget::new(PAGE_BYTES_IN_ALL),
+            org_deleted: Arc::default(),
+            replay_started: Arc::default(),
+            draining: stopping.child_token(),
+            tests: OrgQuota::new(TESTS_OF_ONE_ORG, TESTS_IN_ALL),
+            rules,
+            api_version,
+            store,
+            egress,
+            stopping,
+            tallies,
+            metrics,
+            commits,
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! What the operator decides.
+
+use crate::background::mail::Smtp;
+use crate::background::periods::Retention;
+use crate::egress::transport::proxy::Proxy;
+use hookstep_core::address::AddressPolicy;
+use hookstep_core::retry::RetryPolicy;
+use hookstep_store::KeyHash;
+use rustls::pki_types::CertificateDer;
+use std::time::Duration;
+
+pub struct Config {
+    pub operator_keys: Vec<KeyHash>,
+    pub addresses: AddressPolicy,
+    pub proxy: Option<Proxy>,
+    /// Trusted beside the built-in roots.
+    pub extra_roots: Vec<CertificateDer<'static>>,
+    pub delivery_timeout: Duration,
+    pub retry: RetryPolicy,
+    pub retention: Retention,
+    /// Attempts in flight. As many connections again may be kept open between attempts.
+    pub max_connections: usize,
+    pub client_timeout: Duration,
+    pub api_version: String,
+    pub max_event_bytes: usize,
+    /// The base of links, with no slash at its end.
+    pub public_url: String,
+    pub smtp: Option<Smtp>,
+}

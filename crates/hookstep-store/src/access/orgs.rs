@@ -1,0 +1,179 @@
+//! Organisations.
+
+use crate::engine::sql::{Row, SqlExt, params};
+use crate::error::{Error, Result};
+use crate::lines::Lines;
+use crate::tx::change::Change;
+use crate::tx::idempotency::IdempotencyKey;
+use crate::tx::page::{List, Page, Paging, listed};
+use crate::tx::store::Store;
+use crate::tx::{NO_ORG, Tx, to_json};
+use hookstep_core::id::{MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookKey};
+use hookstep_core::{line::Line, time::Timestamp};
+use ipnet::IpNet;
+
+const SELECT: &str = "SELECT key, id, name, slug, admin_emails, allowed_networks, created_at FROM orgs";
+
+/// A tenant: one of the application's customers.
+#[derive(Clone, Debug)]
+pub struct Org {
+    pub key: OrgKey,
+    pub id: OrgId,
+    pub name: String,
+    pub slug: Option<Slug>,
+    pub admin_emails: Vec<String>,
+    /// Ranges that its webhooks may deliver to although they are not public.
+    pub allowed_networks: Vec<IpNet>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Default)]
+pub struct NewOrg {
+    pub id: Option<OrgId>,
+    pub name: String,
+    pub slug: Option<Slug>,
+    pub admin_emails: Vec<String>,
+    pub allowed_networks: Vec<IpNet>,
+}
+
+pub struct OrgPatch {
+    pub name: Option<String>,
+    pub admin_emails: Option<Vec<String>>,
+    pub allowed_networks: Option<Vec<IpNet>>,
+}
+
+impl Org {
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            key: row.get()?,
+            id: row.get()?,
+            name: row.get()?,
+            slug: row.parse_optional()?,
+            admin_emails: row.json()?,
+            allowed_networks: row.json()?,
+            created_at: row.get()?,
+        })
+    }
+
+    pub fn is(&self, name: &OrgRef) -> bool {
+        match name {
+            OrgRef::Id(id) => self.id == *id,
+            OrgRef::Slug(slug) => self.slug.as_ref() == Some(slug),
+        }
+    }
+}
+
+impl Store {
+    pub async fn create_org(&self, new: NewOrg, once: Option<IdempotencyKey<Org>>) -> Result<Org> {
+        self.change(NO_ORG, once, |tx| tx.insert_org(new)).await
+    }
+
+    pub async fn org(&self, name: OrgRef) -> Result<Org> {
+        self.read(move |tx| tx.find_org(&name)?.ok_or(Error::UnknownOrg(name))).await
+    }
+
+    /// The organisation of calls that name none: that of the first start, while there is no other. Any other is some
+    /// customer's, even if it is the last one left or has taken the id 1.
+    pub async fn implied_org(&self) -> Result<Option<Org>> {
+        // Keys rise, so the first is the newest only while it is alone.
+        let select = format!("{SELECT} WHERE key = (SELECT max(key) FROM orgs) AND is_first = 1");
+        self.read(move |tx| tx.sql.one(&select, &[], Org::read)).await
+    }
+
+    pub async fn orgs(&self, paging: Paging) -> Result<Page<Org>> {
+        let params = params![paging.after(List::Orgs)?.unwrap_or(0), paging.fetch()];
+        let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
+        let orgs = self.read(move |tx| tx.sql.all(&select, &params, |row| listed("orgs", row, Org::read))).await?;
+        Ok(paging.page(List::Orgs, orgs))
+    }
+
+    pub async fn update_org(&self, org: OrgKey, patch: OrgPatch) -> Result<Org> {
+        self.change(org, None, move |tx| {
+            let emails = patch.admin_emails.as_ref().map(to_json).transpose()?;
+            tx.sql.execute(
+                "UPDATE orgs SET name = coalesce(?2, name), admin_emails = coalesce(?3, admin_emails) WHERE key = ?1",
+                &params![org, patch.name.as_deref(), emails.as_deref()],
+            )?;
+            if let Some(networks) = patch.allowed_networks {
+                tx.sql.execute(
+                    "UPDATE orgs SET allowed_networks = ?2 WHERE key = ?1",
+                    &params![org, &to_json(&networks)?],
+                )?;
+                tx.revise_lines(org)?;
+            }
+            tx.changes.push(Change::Access);
+            tx.org(org)
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn org(&mut self, key: OrgKey) -> Result<Org> {
+        let org = self.sql.one(&format!("{SELECT} WHERE key = ?1"), &params![key], Org::read)?;
+        org.ok_or(Error::NotFound("organisation"))
+    }
+
+    pub(crate) fn webhook_keys(&mut self, org: OrgKey) -> Result<Vec<WebhookKey>> {
+        self.sql.all("SELECT key FROM webhooks WHERE org = ?1", &params![org], |row| row.get())
+    }
+
+    /// Makes each of the organisation's lines read again how it sends.
+    fn revise_lines(&mut self, org: OrgKey) -> Result<()> {
+        let (webhooks, mut lines) = (self.webhook_keys(org)?, Lines::default());
+        lines.load(self, webhooks)?;
+        lines.iter_mut().for_each(Line::revise);
+        lines.save(self)
+    }
+
+    fn find_org(&mut self, name: &OrgRef) -> Result<Option<Org>> {
+        match name {
+            OrgRef::Id(id) => self.sql.one(&format!("{SELECT} WHERE id = ?1"), &params![*id], Org::read),
+            OrgRef::Slug(slug) => {
+                self.sql.one(&format!("{SELECT} WHERE slug = ?1"), &params![slug.as_str()], Org::read)
+            }
+        }
+    }
+
+    pub(crate) fn insert_org(&mut self, new: NewOrg) -> Result<Org> {
+        let id = new.id.map_or_else(|| self.unused_org_id(), Ok)?;
+        for (field, name) in [("id", Some(OrgRef::Id(id))), ("slug", new.slug.clone().map(OrgRef::Slug))] {
+            if let Some(name) = name
+                && self.find_org(&name)?.is_some()
+            {
+                return Err(Error::Conflict(format!("{field}: `{name}` is taken by another organisation")));
+            }
+        }
+        let is_first = self.exists("SELECT next FROM org_ids WHERE next = 1", &[])?;
+        // Generated ids pass over chosen ones too, but not over one so high that it would leave none to generate.
+        if new.id.is_none() || id.0 < MAX_SAFE_INTEGER / 2 {
+            self.sql.execute("UPDATE org_ids SET next = ?1 WHERE next < ?1", &params![id.0 + 1])?;
+        }
+        let key = self.sql.one(
+            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at, is_first)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING key",
+            &params![
+                id,
+                new.slug.as_ref().map(Slug::as_str),
+                &new.name,
+                &to_json(&new.admin_emails)?,
+                &to_json(&new.allowed_networks)?,
+                self.now,
+                is_first,
+            ],
+            |row| row.get::<OrgKey>(),
+        )?;
+        let key = key.ok_or_else(|| Error::damaged("organisation"))?;
+        self.sql.execute("INSERT INTO feeds (org) VALUES (?1)", &params![key])?;
+        self.changes.push(Change::NewOrg);
+        self.org(key)
+    }
+
+    fn unused_org_id(&mut self) -> Result<OrgId> {
+        let mut id = self.sql.one("SELECT next FROM org_ids", &[], |row| row.get())?.unwrap_or(OrgId(1));
+        while self.find_org(&OrgRef::Id(id))?.is_some() {
+            id.0 += 1;
+        }
+        Ok(id)
+    }
+}

@@ -1,0 +1,196 @@
+//! What an admin does to a line: pause, resume, redeliver and skip.
+
+use crate::engine::sql::params;
+use crate::error::Result;
+use crate::lines::deliveries::{Delivery, DeliveryRow};
+use crate::tx::Tx;
+use crate::tx::damage::isolate;
+use crate::tx::idempotency::IdempotencyKey;
+use crate::tx::page::Order;
+use crate::tx::store::Store;
+use crate::webhooks::Webhook;
+use hookstep_core::id::{DeliveryId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::line::{DeliveryStatus, Line, Revival, Status};
+
+/// Deliveries that one commit skips or revives.
+const STEP_DELIVERIES: usize = 2000;
+
+#[derive(Clone)]
+pub struct Skipped {
+    /// How many deliveries there were.
+    pub skipped: usize,
+}
+
+/// What came of asking for a retry.
+#[derive(Clone, Copy, Debug)]
+pub enum Retry {
+    Due,
+    /// An attempt has ended since the caller looked, or the delivery has left the line.
+    Overtaken,
+}
+
+impl Store {
+    pub async fn pause(&self, org: OrgKey, id: WebhookId, once: Option<IdempotencyKey<Webhook>>) -> Result<Webhook> {
+        self.change(org, once, move |tx| {
+            let key = tx.webhook_key(org, id)?;
+            tx.change_line(key, |tx, line| {
+                let before = *line;
+                line.pause()?;
+                tx.follow_up(key, &before, line)
+            })?;
+            tx.updated_webhook(key)
+        })
+        .await
+    }
+
+    /// Revives in small commits, oldest first, and resumes with the last. If it is cut short, asking again does the rest.
+    pub async fn resume(
+        &self,
+        org: OrgKey,
+        id: WebhookId,
+        revival: Revival,
+        once: Option<IdempotencyKey<Webhook>>,
+    ) -> Result<Webhook> {
+        self.check_first(org, once).await?;
+        let (key, line) = self.read(move |tx| tx.line_of(org, id)).await.map(|state| (state.webhook, state.line))?;
+        let mut from = line.revives_from(revival);
+        while let Some(first) = from {
+            let left = self.read(move |tx| tx.exhausted(key, first)).await?;
+            if left.len() < STEP_DELIVERIES {
+                break;
+            }
+            from = self
+                .change(org, None, move |tx| tx.change_line(key, |tx, line| tx.revive(key, line, first, revival)))
+                .await?;
+        }
+        self.change(org, once, move |tx| {
+            tx.change_line(key, |tx, line| {
+                from.map(|first| tx.revive(key, line, first, revival)).transpose()?;
+                let before = *line;
+                line.resume();
+                tx.follow_up(key, &before, line)
+            })?;
+            tx.updated_webhook(key)
+        })
+        .await
+    }
+
+    pub async fn redeliver(
+        &self,
+        org: OrgKey,
+        webhook: WebhookId,
+        id: DeliveryId,
+        once: Option<IdempotencyKey<Delivery>>,
+    ) -> Result<Delivery> {
+        self.change(org, once, move |tx| {
+            let key = tx.webhook_key(org, webhook)?;
+            let stored = tx.delivery_row(key, id)?;
+            tx.change_line(key, |_, line| Ok(line.ask_redelivery(&stored.progress)?))?;
+            tx.sql.execute("INSERT INTO redeliveries (webhook, delivery) VALUES (?1, ?2)", &params![key, id])?;
+            tx.delivery(org, webhook, id)
+        })
+        .await
+    }
+
+    /// Has the head tried now, unless it has had more than `attempts`. However often it is asked, that is one attempt.
+    pub async fn retry(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId, attempts: u32) -> Result<Retry> {
+        self.change(org, None, move |tx| {
+            let key = tx.webhook_key(org, webhook)?;
+            let progress = tx.delivery_row(key, id)?.progress;
+            if progress.status != DeliveryStatus::Pending || progress.attempts > attempts {
+                return Ok(Retry::Overtaken);
+            }
+            let asked = params![key, id];
+            tx.change_line(key, |tx, line| {
+                if line.status == Status::Active {
+                    line.hasten(&progress)?;
+                } else if !tx.exists("SELECT key FROM redeliveries WHERE webhook = ?1 AND delivery = ?2", &asked)? {
+                    // A line that is paused makes redeliveries, and no retries.
+                    line.ask_redelivery(&progress)?;
+                    tx.sql
+                        .execute("INSERT INTO redeliveries (webhook, delivery, is_retry) VALUES (?1, ?2, 1)", &asked)?;
+                }
+                Ok(Retry::Due)
+            })
+        })
+        .await
+    }
+
+    /// Works in small commits. If it is cut short, asking again skips the rest.
+    pub async fn skip_through(
+        &self,
+        org: OrgKey,
+        id: WebhookId,
+        through: i64,
+        once: Option<IdempotencyKey<Skipped>>,
+    ) -> Result<Skipped> {
+        self.check_first(org, once).await?;
+        let step = move |tx: &mut Tx<'_>| {
+            let key = tx.webhook_key(org, id)?;
+            tx.change_line(key, |tx, line| tx.skip_some(key, line, through))
+        };
+        let mut skipped = 0;
+        loop {
+            match self.change(org, None, step).await? {
+                0 => return self.conclude(org, once, Skipped { skipped }).await,
+                count => skipped += count,
+            }
+        }
+    }
+
+    pub async fn skip(
+        &self,
+        org: OrgKey,
+        webhook: WebhookId,
+        id: DeliveryId,
+        once: Option<IdempotencyKey<Delivery>>,
+    ) -> Result<Delivery> {
+        self.change(org, once, move |tx| {
+            let key = tx.webhook_key(org, webhook)?;
+            let mut progress = tx.delivery_row(key, id)?.progress;
+            tx.change_line(key, |tx, line| {
+                line.skip(&mut progress)?;
+                tx.save_progress([(id, progress)])?;
+                tx.take_back_redeliveries(key, line, [id])
+            })?;
+            tx.delivery(org, webhook, id)
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    fn exhausted(&mut self, webhook: WebhookKey, from: i64) -> Result<Vec<DeliveryRow>> {
+        self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Exhausted), Order::OldestFirst, STEP_DELIVERIES)
+    }
+
+    /// One step. Returns where the next begins, if it found any.
+    fn revive(&mut self, webhook: WebhookKey, line: &mut Line, from: i64, revival: Revival) -> Result<Option<i64>> {
+        let mut some = self.exhausted(webhook, from)?;
+        some.iter_mut().for_each(|stored| line.revive(&mut stored.progress, revival));
+        self.save_progress(some.iter().map(|stored| (stored.id, stored.progress)))?;
+        Ok(some.last().map(|last| last.progress.position + 1))
+    }
+
+    /// One step. Returns how many it skipped, which is none only when none is left.
+    fn skip_some(&mut self, webhook: WebhookKey, line: &mut Line, through: i64) -> Result<usize> {
+        if line.pending == 0 || line.head > through {
+            return Ok(0);
+        }
+        let head = line.head;
+        let mut read =
+            |most| isolate(self.walk(webhook, head..=through, Some(DeliveryStatus::Pending), Order::OldestFirst, most));
+        let mut some = match read(STEP_DELIVERIES)? {
+            Ok(some) => some,
+            Err(_) => read(1)?.unwrap_or_default(),
+        };
+        if some.first().is_none_or(|first| first.progress.position != head) {
+            line.skip_unreadable_head()?;
+            return Ok(1);
+        }
+        some.iter_mut().try_for_each(|stored| line.skip(&mut stored.progress))?;
+        self.save_progress(some.iter().map(|stored| (stored.id, stored.progress)))?;
+        self.take_back_redeliveries(webhook, line, some.iter().map(|stored| stored.id))?;
+        Ok(some.len())
+    }
+}

@@ -1,0 +1,25 @@
+//! The formats of a store. The script `N.sql` of each engine leads from format N-1 to N, and an empty database is 0.
+//!
+//! All the scripts that a store lacks run in one transaction, so a kill leaves it in the format that it had. None may do
+//! work that grows with events or deliveries. On SQLite that rules out adding a column to either: it checks every row.
+
+pub(crate) mod postgres;
+pub(crate) mod sqlite;
+
+use crate::error::{OpenError, Result};
+
+pub(crate) const FORMAT: i64 = 2;
+
+type Scripts = [&'static str; FORMAT as usize];
+
+/// The scripts that a store of format `found` has yet to run.
+fn missing(scripts: &Scripts, found: i64) -> Result<&[&'static str], OpenError> {
+    let missing = usize::try_from(found).ok().and_then(|done| scripts.get(done..));
+    missing.ok_or(OpenError::NewerFormat { found, known: FORMAT })
+}
+
+fn log_upgrade(found: i64) {
+    if found > 0 {
+        tracing::info!("upgraded the store from format {found} to {FORMAT}");
+    }
+}

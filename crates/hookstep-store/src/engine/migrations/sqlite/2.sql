@@ -1,0 +1,72 @@
+-- Format 2.
+
+-- When a retry's wait began. Format 1 did not say, and gets the longest wait of its default schedule: 29 hours.
+ALTER TABLE lines ADD COLUMN retry_set_at INTEGER;
+UPDATE lines SET retry_set_at = retry_at - 29 * 3600000000 WHERE retry_at IS NOT NULL;
+
+-- The lowest position that was exhausted since the last success.
+ALTER TABLE lines ADD COLUMN exhausted_from INTEGER;
+WITH unindexed (webhook, succeeded) AS MATERIALIZED (
+    SELECT webhook, max(sequence) FROM deliveries WHERE id > (SELECT indexed_delivery FROM tip) AND status = 1 GROUP BY 1
+)
+UPDATE lines SET exhausted_from = (
+    SELECT min(sequence) FROM deliveries_given_up WHERE webhook = lines.webhook AND status = 2 AND sequence > coalesce(
+        (SELECT succeeded FROM unindexed WHERE webhook = lines.webhook),
+        (SELECT sequence FROM deliveries_by_line WHERE webhook = lines.webhook AND sequence < lines.head AND status = 1
+            ORDER BY sequence DESC LIMIT 1),
+        0)
+) WHERE failures > 0 AND EXISTS (SELECT 1 FROM deliveries_given_up WHERE webhook = lines.webhook AND status = 2);
+
+-- The damage at which a line has stopped, in words.
+ALTER TABLE webhooks ADD COLUMN damage TEXT;
+
+-- A delivery's `sequence` column is its position in its line, and receivers are told that, unless it is a replay's.
+-- An event that was replayed to a webhook which never had it borrows the sequence of the last delivery before it.
+CREATE TABLE borrowed_sequences (
+    event_at INTEGER NOT NULL,
+    webhook INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    PRIMARY KEY (event_at, webhook)
+) STRICT, WITHOUT ROWID;
+
+-- How far a replay has read its webhook's line to find those, and the sequence that it has come to.
+ALTER TABLE replays ADD COLUMN read_through INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE replays ADD COLUMN sequence INTEGER NOT NULL DEFAULT 0;
+
+-- The organisation that the first start made, which alone may be implied. Its id can be taken again, but not its key.
+ALTER TABLE orgs ADD COLUMN is_first INTEGER NOT NULL DEFAULT 0;
+UPDATE orgs SET is_first = 1 WHERE key = 1;
+
+-- Changes with the schema. The index gives every version without a read through the schemas' text.
+ALTER TABLE event_types ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX schema_versions ON event_types (type, version) WHERE schema IS NOT NULL;
+
+-- When a mail's waits began, when it last went out, and how many expired deliveries it has yet to tell of.
+ALTER TABLE mail ADD COLUMN waits_from INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mail ADD COLUMN mailed_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE mail ADD COLUMN count INTEGER NOT NULL DEFAULT 0;
+UPDATE mail SET waits_from = raised_at WHERE due_at IS NOT NULL;
+CREATE INDEX mail_waits ON mail (waits_from);
+
+-- As `tallies`, in steps of two minutes, for the last hour.
+CREATE TABLE recent_tallies (
+    webhook INTEGER NOT NULL,
+    minute INTEGER NOT NULL,
+    succeeded INTEGER NOT NULL,
+    duration_class INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (webhook, minute, succeeded, duration_class)
+) STRICT, WITHOUT ROWID;
+
+-- A redelivery that stands in for a retry, on a line that is paused. Any attempt at its delivery makes it needless.
+ALTER TABLE redeliveries ADD COLUMN is_retry INTEGER NOT NULL DEFAULT 0;
+
+-- Options are one JSON document, and so is what may be shown of the credentials that are sealed in `headers`.
+ALTER TABLE webhooks ADD COLUMN options TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE webhooks RENAME COLUMN header_names TO credentials_summary;
+UPDATE webhooks SET credentials_summary = '{"header_names":' || credentials_summary || '}',
+    options = '{"payload":"' || CASE thin WHEN 0 THEN 'full' ELSE 'thin' END || '","max_in_flight":' || max_in_flight
+        || ',"rate_limit":' || coalesce(rate_limit, 'null') || '}';
+ALTER TABLE webhooks DROP COLUMN thin;
+ALTER TABLE webhooks DROP COLUMN max_in_flight;
+ALTER TABLE webhooks DROP COLUMN rate_limit;

@@ -1,0 +1,164 @@
+//! Events: as a publisher offers them, as they are kept, and as publishing acknowledges them.
+
+pub(crate) mod catalog;
+pub(crate) mod feed;
+pub(crate) mod search;
+
+use crate::engine::sql::{Row, SqlExt, params};
+use crate::error::{Error, Result};
+use crate::tx::Tx;
+use crate::tx::damage::{Damaged, isolate};
+use hookstep_core::event::{Data, EventType, Object};
+use hookstep_core::id::{EventId, OrgId, OrgKey};
+use hookstep_core::outgoing::Event;
+use hookstep_core::{filter::Subject, time::Timestamp};
+
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub r#type: EventType,
+    pub object: Option<Object>,
+    pub api_version: String,
+    pub data: Data,
+    pub idempotency_key: Option<String>,
+}
+
+impl Draft {
+    pub(crate) fn subject(&self) -> Subject<'_> {
+        Subject::new(&self.r#type, self.object.as_ref(), &self.api_version, &self.data)
+    }
+}
+
+/// An event without its data.
+#[derive(Clone)]
+pub(crate) struct EventHeader {
+    pub id: EventId,
+    pub r#type: EventType,
+    api_version: String,
+    object: Option<Object>,
+}
+
+impl EventHeader {
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            id: EventId::new(row.get()?, row.get()?),
+            r#type: row.parse()?,
+            api_version: row.get()?,
+            object: row.get_optional()?.zip(row.get_optional()?).map(|(r#type, id)| Object { r#type, id }),
+        })
+    }
+}
+
+impl From<&Event> for EventHeader {
+    fn from(Event { id, r#type, api_version, object, data: _ }: &Event) -> Self {
+        Self { id: *id, r#type: r#type.clone(), api_version: api_version.clone(), object: object.clone() }
+    }
+}
+
+fn read_event(row: &mut Row<'_>) -> Result<Event> {
+    let EventHeader { id, r#type, api_version, object } = EventHeader::read(row)?;
+    let data = Data::stored(row.get()?).ok_or_else(|| Error::damaged("event"))?;
+    let data = if r#type.is_own() { data.with_url_cut_to_origin() } else { data };
+    Ok(Event { id, r#type, api_version, object, data })
+}
+
+/// An event that is safely stored.
+#[derive(Clone, Debug)]
+pub struct Receipt {
+    pub id: EventId,
+    pub r#type: EventType,
+    pub created_at: Timestamp,
+    pub org_id: OrgId,
+    pub api_version: String,
+    pub object: Option<Object>,
+}
+
+impl Receipt {
+    pub(crate) fn new(org_id: OrgId, EventHeader { id, r#type, api_version, object }: EventHeader) -> Self {
+        Self { id, r#type, created_at: id.created_at(), org_id, api_version, object }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Published {
+    One(Receipt),
+    Batch { data: Vec<Receipt> },
+}
+
+impl Published {
+    pub(crate) fn new(mut receipts: Vec<Receipt>, is_batch: bool) -> Self {
+        match receipts.pop_if(|_| !is_batch) {
+            Some(receipt) => Self::One(receipt),
+            None => Self::Batch { data: receipts },
+        }
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn event_headers(
+        &mut self,
+        org: OrgKey,
+        times: impl IntoIterator<Item = Timestamp>,
+    ) -> Result<Vec<EventHeader>> {
+        const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id
+            FROM events WHERE org + 0 = ?1 AND created_at = ?2";
+        self.sql.query_each(SELECT, times.into_iter().map(|at| params![org, at]), EventHeader::read)
+    }
+
+    /// One entry for each of these times, up to and including the event that takes their size past `max_bytes`.
+    /// An event that is missing counts as damaged.
+    pub(crate) fn events_at(
+        &mut self,
+        org: OrgKey,
+        times: &[Timestamp],
+        max_bytes: usize,
+    ) -> Result<Vec<Result<Event, Damaged>>> {
+        let is_whole = |events: &[Event]| {
+            let is_full =
+                events.len() == times.len() || events.iter().map(Event::size_bytes).sum::<usize>() >= max_bytes.max(1);
+            is_full && events.iter().zip(times).all(|(event, &at)| event.id.created_at() == at)
+        };
+        match (isolate(self.events(org, times, max_bytes))?, times) {
+            (Ok(events), _) if is_whole(&events) => Ok(events.into_iter().map(Ok).collect()),
+            (_, &[at]) => Ok(vec![Err(damaged_event(at))]),
+            (Ok(_), _) => self.events_one_by_one(org, times, max_bytes),
+            // PostgreSQL ends a transaction that meets a damaged page.
+            (Err(damage), _) => self.events_one_by_one(org, times, max_bytes).map_err(|_| damage.into()),
+        }
+    }
+
+    fn events_one_by_one(
+        &mut self,
+        org: OrgKey,
+        times: &[Timestamp],
+        max_bytes: usize,
+    ) -> Result<Vec<Result<Event, Damaged>>> {
+        let (mut events, mut bytes) = (Vec::new(), 0);
+        for &at in times {
+            events.extend(self.events_at(org, &[at], 0)?);
+            bytes += events.last().and_then(|event| event.as_ref().ok()).map_or(0, Event::size_bytes);
+            if bytes >= max_bytes {
+                break;
+            }
+        }
+        Ok(events)
+    }
+
+    /// Those of the events at these times that exist, up to and including the one that takes their size past `max_bytes`.
+    pub(crate) fn events(&mut self, org: OrgKey, times: &[Timestamp], max_bytes: usize) -> Result<Vec<Event>> {
+        const SIZE: &str = "SELECT CAST(length(data) AS BIGINT) FROM events WHERE org + 0 = ?1 AND created_at = ?2";
+        const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id, data
+            FROM events WHERE org + 0 = ?1 AND created_at = ?2";
+        let keys = times.iter().map(|&at| params![org, at]);
+        let sizes: Vec<usize> = self.sql.query_each(SIZE, keys.clone(), |row| row.get())?;
+        let mut total = 0;
+        let last = sizes.iter().position(|size| {
+            total += Event::OVERHEAD_BYTES + size;
+            total >= max_bytes
+        });
+        self.sql.query_each(SELECT, keys.take(last.map_or(times.len(), |last| last + 1)), read_event)
+    }
+}
+
+pub(crate) fn damaged_event(created_at: Timestamp) -> Damaged {
+    Damaged(format!("the event of {created_at} (`created_at` {} in `events`)", created_at.micros()))
+}

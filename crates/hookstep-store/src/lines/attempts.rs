@@ -1,0 +1,85 @@
+//! The log of attempts.
+
+use crate::engine::sql::{Row, SqlExt, numbered, params};
+use crate::error::Result;
+use crate::tx::Tx;
+use hookstep_core::{id::DeliveryId, time::Timestamp};
+use std::borrow::Cow;
+
+/// Parts a body from its note in the column `detail`, so that both are erased as one. No UTF-8 text holds this byte.
+const BEFORE_NOTE: u8 = 0xff;
+
+/// One request, with its answer or the reason that none came.
+#[derive(Clone)]
+pub struct Attempt {
+    pub number: u32,
+    pub started_at: Timestamp,
+    pub duration_ms: u32,
+    pub status_code: Option<u16>,
+    /// The first 4 KiB, unpacked and decoded. A byte that is not text is written like `\xff`.
+    pub response_body: Option<String>,
+    /// What the status and body of a refusal leave unsaid, such as where a redirect leads. A success has none.
+    pub note: Option<String>,
+    pub error_code: Option<ErrorCode>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorCode {
+    Dns,
+    AddressRefused,
+    Connect,
+    Tls,
+    Timeout,
+    ConnectionClosed,
+    InvalidRequest,
+}
+
+numbered!(ErrorCode { Dns = 1, AddressRefused = 2, Connect = 3, Tls = 4, Timeout = 5, ConnectionClosed = 6, InvalidRequest = 7 });
+
+impl Attempt {
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {
+        let (number, started_at, duration_ms) = (row.get()?, row.get()?, row.get()?);
+        let (status_code, error_code) = (row.get_optional()?, row.get_optional()?);
+        let stored = row.get::<Vec<u8>>()?;
+        let mut parts = stored.splitn(2, |byte| *byte == BEFORE_NOTE).map(|part| String::from_utf8_lossy(part).into());
+        let (detail, note) = (parts.next(), parts.next());
+        let (response_body, error) = if status_code.is_some() { (detail, None) } else { (None, detail) };
+        Ok(Self { number, started_at, duration_ms, status_code, response_body, note, error_code, error })
+    }
+
+    /// The answer's status and the start of its body, or the error.
+    pub fn summary(&self) -> String {
+        self.summary_with(self.detail())
+    }
+
+    /// With another text for the body or the error. It is cut short, so conceal a secret in it beforehand.
+    pub(crate) fn summary_with(&self, detail: &str) -> String {
+        match (self.status_code, detail.trim()) {
+            (None, error) => error.to_owned(),
+            // Its body tends to repeat the target, whose path may be a secret.
+            (Some(status @ (301..=303 | 307 | 308)), _) => format!("HTTP {status}: redirects are not followed"),
+            (Some(status), "") => format!("HTTP {status}"),
+            (Some(status), body) => format!("HTTP {status}: {body:.200}"),
+        }
+    }
+
+    pub(crate) fn detail(&self) -> &str {
+        self.response_body.as_deref().or(self.error.as_deref()).unwrap_or_default()
+    }
+
+    fn detail_with_note(&self) -> Cow<'_, [u8]> {
+        let detail = self.detail().as_bytes();
+        self.note.as_ref().map_or(detail.into(), |note| [detail, &[BEFORE_NOTE], note.as_bytes()].concat().into())
+    }
+}
+
+pub(crate) fn log<'a>(tx: &mut Tx<'_>, attempts: impl Iterator<Item = (DeliveryId, &'a Attempt)>) -> Result<()> {
+    let attempts = Vec::from_iter(attempts.map(|(id, attempt)| (id, attempt, attempt.detail_with_note())));
+    tx.sql.insert_each(
+        "attempts (delivery, number, started_at, duration_ms, status_code, error_code, detail)",
+        attempts.iter().map(|(id, a, detail)| {
+            params![*id, a.number, a.started_at, a.duration_ms, a.status_code, a.error_code, &**detail]
+        }),
+    )
+}

@@ -1,0 +1,260 @@
+//! Deliveries, as rows and as callers see them.
+
+use crate::engine::Watermark;
+use crate::engine::sql::{Row, SqlExt, Value, params};
+use crate::error::{Error, Result};
+use crate::events::damaged_event;
+use crate::lines::attempts::Attempt;
+use crate::tx::Tx;
+use crate::tx::damage::{Damaged, isolate};
+use crate::tx::page::{List, MAX_PAGE_BYTES, Order, Page, Paging};
+use crate::tx::store::Store;
+use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::line::{DeliveryStatus, LineState, Progress};
+use hookstep_core::{event::EventType, time::Timestamp};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::LazyLock};
+
+const COLUMNS: &str = "id, webhook, event_at, created_at, sequence, status, attempts, failures";
+pub(crate) const NEW_DELIVERIES: &str = "deliveries (id, org, webhook, sequence, event_at, created_at)";
+
+/// One event on its way to one webhook.
+#[derive(Clone)]
+pub struct Delivery {
+    pub id: DeliveryId,
+    pub event_id: EventId,
+    pub event_type: EventType,
+    /// Its place in the webhook's line.
+    pub position: i64,
+    /// What the receiver is told. It is the position, unless the event was replayed.
+    pub sequence: i64,
+    pub status: DeliveryStatus,
+    pub created_at: Timestamp,
+    /// Set while a retry is scheduled.
+    pub next_attempt_at: Option<Timestamp>,
+    /// The last 100, oldest first.
+    pub attempts: Vec<Attempt>,
+}
+
+/// A delivery's row.
+pub(crate) struct DeliveryRow {
+    pub id: DeliveryId,
+    pub webhook: WebhookKey,
+    pub event_at: Timestamp,
+    pub created_at: Timestamp,
+    pub progress: Progress,
+}
+
+impl DeliveryRow {
+    pub(crate) fn is_replayed(&self) -> bool {
+        self.created_at != self.event_at
+    }
+
+    fn read(row: &mut Row<'_>) -> Result<Self> {
+        Ok(Self {
+            id: row.get()?,
+            webhook: row.get()?,
+            event_at: row.get()?,
+            created_at: row.get()?,
+            progress: Progress { position: row.get()?, status: row.get()?, attempts: row.get()?, failures: row.get()? },
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct DeliveryQuery {
+    pub status: Option<DeliveryStatus>,
+    pub event_id: Option<EventId>,
+    pub paging: Paging,
+}
+
+impl Store {
+    /// A page of one webhook's deliveries, newest first.
+    pub async fn deliveries(&self, org: OrgKey, webhook: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
+        self.read(move |tx| {
+            let state = tx.line_of(org, webhook)?;
+            let stored = tx.matching_deliveries(&state, &query)?;
+            let (found, mut data, mut bytes) = (stored.len(), Vec::new(), 0);
+            // A few at a time, since each may come with a hundred answers of 4 KiB.
+            for some in stored[..found.min(query.paging.limit)].chunks(8) {
+                if bytes < MAX_PAGE_BYTES {
+                    let described = tx.describe(&state, some)?;
+                    let attempts = described.iter().flatten().flat_map(|delivery| &delivery.attempts);
+                    bytes += attempts.map(|attempt| 200 + attempt.detail().len()).sum::<usize>();
+                    data.extend(some.iter().map(|stored| stored.progress.position).zip(described));
+                }
+            }
+            let has_more = data.len() < found;
+            Ok(Page::new(List::Deliveries, data, has_more))
+        })
+        .await
+    }
+
+    pub async fn delivery(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
+        self.read(move |tx| tx.delivery(org, webhook, id)).await
+    }
+
+    /// The first delivery in a webhook's line, if it can be read.
+    pub async fn head(&self, org: OrgKey, webhook: WebhookId) -> Result<Option<Delivery>> {
+        self.read(move |tx| {
+            let state = tx.line_of(org, webhook)?;
+            let head = isolate(tx.pending(state.webhook, state.line.head, 1))?.unwrap_or_default();
+            Ok(tx.describe(&state, &head)?.into_iter().flatten().next())
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn delivery(&mut self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
+        let state = self.line_of(org, webhook)?;
+        let stored = self.delivery_row(state.webhook, id)?;
+        Ok(self.describe(&state, &[stored])?.pop().ok_or(Error::NotFound("delivery"))??)
+    }
+
+    pub(crate) fn delivery_row(&mut self, webhook: WebhookKey, id: DeliveryId) -> Result<DeliveryRow> {
+        self.deliveries_by_id([id])?.pop().filter(|stored| stored.webhook == webhook).ok_or(Error::NotFound("delivery"))
+    }
+
+    pub(crate) fn deliveries_by_id(&mut self, ids: impl IntoIterator<Item = DeliveryId>) -> Result<Vec<DeliveryRow>> {
+        static SELECT: LazyLock<String> = LazyLock::new(|| format!("SELECT {COLUMNS} FROM deliveries WHERE id = ?1"));
+        self.sql.query_each(&SELECT, ids.into_iter().map(|id| params![id]), DeliveryRow::read)
+    }
+
+    pub(crate) fn deliveries_of(&mut self, events: &[(OrgKey, Timestamp)]) -> Result<Vec<DeliveryRow>> {
+        let select = format!("SELECT {COLUMNS} FROM deliveries WHERE org = ?1 AND event_at = ?2");
+        self.sql.query_each(&select, events.iter().map(|&(org, at)| params![org, at]), DeliveryRow::read)
+    }
+
+    /// Up to `limit` of an event's deliveries, whose webhooks still exist.
+    pub(crate) fn fan_out(&mut self, org: OrgKey, event: EventId, limit: usize) -> Result<Vec<DeliveryRow>> {
+        let select = format!(
+            "SELECT {COLUMNS} FROM deliveries d WHERE event_at = ?1 AND org = ?2
+             AND EXISTS (SELECT 1 FROM lines l WHERE l.webhook = d.webhook) ORDER BY id LIMIT ?3"
+        );
+        self.sql.all(&select, &params![event.created_at(), org, limit], DeliveryRow::read)
+    }
+
+    pub(crate) fn save_progress(&mut self, deliveries: impl IntoIterator<Item = (DeliveryId, Progress)>) -> Result<()> {
+        self.sql.update_each(
+            "deliveries",
+            "status = ?2, attempts = ?3, failures = ?4",
+            "id = ?1",
+            deliveries.into_iter().map(|(id, now)| params![id, now.status, now.attempts, now.failures]),
+        )
+    }
+
+    /// A line's first pending deliveries from a position on.
+    pub(crate) fn pending(&mut self, webhook: WebhookKey, from: i64, limit: usize) -> Result<Vec<DeliveryRow>> {
+        self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Pending), Order::OldestFirst, limit)
+    }
+
+    /// Up to `limit` of a line's deliveries, from one end of a range of positions.
+    pub(crate) fn walk(
+        &mut self,
+        webhook: WebhookKey,
+        positions: RangeInclusive<i64>,
+        status: Option<DeliveryStatus>,
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<DeliveryRow>> {
+        use DeliveryStatus::{Exhausted, Expired, Pending, Skipped, Succeeded};
+        let mut sources = match status {
+            // These are rare, and have a partial index that is always complete.
+            Some(Exhausted | Skipped | Expired) => vec![("deliveries_given_up WHERE", None)],
+            Some(Pending | Succeeded) | None => vec![
+                ("deliveries_by_line WHERE", None),
+                ("deliveries WHERE id > ?7 AND", Some(self.sql.watermark()?.delivery)),
+            ],
+        };
+        let direction = order.sql();
+        if order == Order::NewestFirst {
+            sources.reverse();
+        }
+        let of_status = if status.is_some() { "status = ?4" } else { "status BETWEEN ?4 AND ?5" };
+        let (lowest, highest) = (status.unwrap_or(Pending), status.unwrap_or(Expired));
+
+        let mut found = Vec::new();
+        for (source, watermark) in sources {
+            if found.len() < limit && watermark != Some(Watermark::COMPLETE.delivery) {
+                let select = format!(
+                    "SELECT {COLUMNS} FROM {source} webhook = ?1 AND sequence BETWEEN ?2 AND ?3 AND {of_status}
+                     ORDER BY sequence {direction} LIMIT ?6"
+                );
+                let (first, last) = positions.clone().into_inner();
+                let mut params = params![webhook, first, last, lowest, highest, limit - found.len()].to_vec();
+                params.extend(watermark.map(Value::from));
+                found.extend(self.sql.all(&select, &params, DeliveryRow::read)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn matching_deliveries(&mut self, state: &LineState, query: &DeliveryQuery) -> Result<Vec<DeliveryRow>> {
+        let last = query.paging.after(List::Deliveries)?.map_or(i64::MAX, |seen| seen.saturating_sub(1));
+        if let Some(event) = query.event_id {
+            if self.event_headers(state.org, [event.created_at()])?.iter().all(|header| header.id != event) {
+                return Ok(Vec::new());
+            }
+            // `+ 0` keeps the planner from walking the whole line.
+            let select = format!(
+                "SELECT {COLUMNS} FROM deliveries WHERE event_at = ?1 AND webhook + 0 = ?2 AND sequence <= ?3
+                 ORDER BY sequence DESC"
+            );
+            let mut found =
+                self.sql.all(&select, &params![event.created_at(), state.webhook, last], DeliveryRow::read)?;
+            found.retain(|stored| query.status.is_none_or(|status| status == stored.progress.status));
+            return Ok(found);
+        }
+        // The head parts the pending from the succeeded, so that neither is sought among a million of the other.
+        let positions = match query.status {
+            Some(DeliveryStatus::Pending) => state.line.head..=last,
+            Some(DeliveryStatus::Succeeded) if !state.line.has_gaps() => 0..=last.min(state.line.head - 1),
+            _ => 0..=last,
+        };
+        self.walk(state.webhook, positions, query.status, Order::NewestFirst, query.paging.fetch())
+    }
+
+    /// One entry for each of the rows.
+    pub(crate) fn describe(
+        &mut self,
+        state: &LineState,
+        stored: &[DeliveryRow],
+    ) -> Result<Vec<Result<Delivery, Damaged>>> {
+        match (isolate(self.describe_all(state, stored))?, stored) {
+            (Ok(described), _) => Ok(described.into_iter().map(Ok).collect()),
+            (Err(Damaged(row)), [one]) => Ok(vec![Err(Damaged(format!("for delivery {}, {row}", one.id.0)))]),
+            (Err(_), _) => {
+                let each = stored.chunks(1).map(|one| self.describe(state, one)).collect::<Result<Vec<_>>>()?;
+                Ok(each.into_iter().flatten().collect())
+            }
+        }
+    }
+
+    fn describe_all(&mut self, state: &LineState, stored: &[DeliveryRow]) -> Result<Vec<Delivery>> {
+        let events = self.event_headers(state.org, stored.iter().map(|stored| stored.event_at))?;
+        let events = BTreeMap::from_iter(events.into_iter().map(|event| (event.id.created_at(), event)));
+        let sequences = self.sequences(stored)?;
+        let attempts = self.sql.query_each(
+            "SELECT delivery, number, started_at, duration_ms, status_code, error_code, detail FROM attempts
+             WHERE delivery = ?1 ORDER BY number",
+            stored.iter().map(|stored| params![stored.id]),
+            |row| Ok((row.get::<DeliveryId>()?, Attempt::read(row)?)),
+        )?;
+        let mut attempts = attempts.into_iter().peekable();
+        let describe = |(stored, sequence): (&DeliveryRow, i64)| {
+            let event = events.get(&stored.event_at).ok_or_else(|| damaged_event(stored.event_at))?;
+            Ok(Delivery {
+                id: stored.id,
+                event_id: event.id,
+                event_type: event.r#type.clone(),
+                position: stored.progress.position,
+                sequence,
+                status: stored.progress.status,
+                created_at: stored.created_at,
+                next_attempt_at: state.line.wait_of(stored.progress.position).map(|wait| wait.ends_by(self.now)),
+                attempts: std::iter::from_fn(|| attempts.next_if(|(id, _)| *id == stored.id)).map(|(_, a)| a).collect(),
+            })
+        };
+        stored.iter().zip(sequences).map(describe).collect()
+    }
+}

@@ -1,0 +1,179 @@
+//! `Idempotency-Key`: the first reply to a request, kept for its repeats.
+
+use crate::engine::sql::{Durability, SqlExt, params};
+use crate::error::{Error, Reply, Result};
+use crate::tx::Tx;
+use crate::tx::store::Store;
+use hookstep_core::{id::OrgKey, time::Timestamp};
+use sha2::{Digest, Sha256};
+use std::{collections::HashMap, time::Duration};
+
+const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Has a request whose result is a `T` carried out at most once.
+pub struct IdempotencyKey<T> {
+    key: [u8; 16],
+    request: [u8; 16],
+    status: u16,
+    render: Render<T>,
+}
+
+/// Makes the body of a reply. The store keeps that for repeats, and knows nothing of its shape.
+type Render<T> = fn(&T) -> serde_json::Result<Vec<u8>>;
+
+impl<T> Clone for IdempotencyKey<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for IdempotencyKey<T> {}
+
+fn fingerprint(hash: Sha256) -> [u8; 16] {
+    let hash = hash.finalize();
+    std::array::from_fn(|at| hash[at])
+}
+
+impl<T> IdempotencyKey<T> {
+    /// `status` is what the route answers when it succeeds.
+    pub fn new(path: &str, idempotency_key: &[u8], body: &[u8], status: u16, render: Render<T>) -> Self {
+        let key = Sha256::new().chain_update(path).chain_update([0]).chain_update(idempotency_key);
+        Self { key: fingerprint(key), request: fingerprint(Sha256::new().chain_update(body)), status, render }
+    }
+
+    pub(crate) fn reply(&self, value: &T) -> Result<Reply> {
+        Ok(Reply { status: self.status, body: (self.render)(value).map_err(Error::unavailable)? })
+    }
+}
+
+struct First {
+    request: Vec<u8>,
+    expires_at: Timestamp,
+    /// `None` while it is under way.
+    reply: Option<Reply>,
+}
+
+/// The first requests under some keys.
+pub(crate) struct Remembered(HashMap<(OrgKey, Vec<u8>), First>);
+
+impl Remembered {
+    /// Passes only if the request is the first under its key.
+    pub(crate) fn check<T>(&self, org: OrgKey, once: &IdempotencyKey<T>) -> Result<()> {
+        match self.0.get(&(org, once.key.to_vec())) {
+            None => Ok(()),
+            Some(first) if first.request != once.request => Err(Error::IdempotencyMismatch(
+                "Idempotency-Key: this key was used with a different body; send the same bytes, or use a new key"
+                    .into(),
+            )),
+            Some(First { reply: Some(reply), .. }) => Err(Error::Repeated(reply.clone())),
+            Some(_) => {
+                Err(Error::Conflict("Idempotency-Key: the first request with this key is still under way".into()))
+            }
+        }
+    }
+
+    pub(crate) fn add<T>(&mut self, org: OrgKey, once: &IdempotencyKey<T>, reply: Reply) {
+        let first = First { request: once.request.to_vec(), expires_at: Timestamp::MAX, reply: Some(reply) };
+        self.0.insert((org, once.key.to_vec()), first);
+    }
+}
+
+impl Tx<'_> {
+    pub(super) fn once<T>(
+        &mut self,
+        org: OrgKey,
+        once: Option<IdempotencyKey<T>>,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.enter(org)?;
+        let Some(once) = once else { return work(self) };
+        self.check_first(org, &once)?;
+        let value = work(self)?;
+        self.remember([(org, &once, &once.reply(&value)?)])?;
+        Ok(value)
+    }
+
+    pub(crate) fn recall<'a, T: 'a>(
+        &mut self,
+        keys: impl IntoIterator<Item = (OrgKey, &'a IdempotencyKey<T>)>,
+    ) -> Result<Remembered> {
+        let (cipher, now) = (self.cipher, self.now);
+        let mut firsts = self.sql.query_each(
+            "SELECT org, claim, request, expires_at, status, body FROM replies WHERE org = ?1 AND claim = ?2",
+            keys.into_iter().map(|(org, once)| params![org, once.key.as_slice()]),
+            |row| {
+                let (key, request, expires_at) = ((row.get()?, row.get()?), row.get()?, row.get()?);
+                let (status, body) = (row.get_optional()?, cipher.open(&row.get::<Vec<u8>>()?)?);
+                Ok((key, First { request, expires_at, reply: status.map(|status| Reply { status, body }) }))
+            },
+        )?;
+        // Asking for the trusted time costs a statement, and matters only for a reply that the clock has expired.
+        if firsts.iter().any(|(_, first)| first.expires_at <= now) {
+            let trusted = self.trusted_now()?;
+            firsts.retain(|(_, first)| first.expires_at > if first.reply.is_some() { trusted } else { now });
+        }
+        Ok(Remembered(firsts.into_iter().collect()))
+    }
+
+    pub(crate) fn check_first<T>(&mut self, org: OrgKey, once: &IdempotencyKey<T>) -> Result<()> {
+        self.recall([(org, once)])?.check(org, once)
+    }
+
+    pub(crate) fn remember<'a, T: 'a>(
+        &mut self,
+        replies: impl IntoIterator<Item = (OrgKey, &'a IdempotencyKey<T>, &'a Reply)>,
+    ) -> Result<()> {
+        self.put_replies(replies.into_iter().map(|(org, once, reply)| (org, once, Some(reply))), self.now + KEPT_FOR)
+    }
+
+    fn put_replies<'a, T: 'a>(
+        &mut self,
+        replies: impl IntoIterator<Item = (OrgKey, &'a IdempotencyKey<T>, Option<&'a Reply>)>,
+        expires_at: Timestamp,
+    ) -> Result<()> {
+        let seal = |(org, once, reply): (_, &'a IdempotencyKey<T>, Option<&Reply>)| {
+            let body = self.cipher.seal(reply.map_or(&[], |reply| &reply.body))?;
+            Ok((org, once, reply.map(|reply| reply.status), body))
+        };
+        let rows = replies.into_iter().map(seal).collect::<Result<Vec<_>>>()?;
+        self.sql.upsert_each(
+            "replies (org, claim, request, status, expires_at, body)",
+            "ON CONFLICT (org, claim) DO UPDATE SET request = excluded.request, status = excluded.status,
+             expires_at = excluded.expires_at, body = excluded.body",
+            rows.iter().map(|(org, once, status, body)| {
+                params![*org, once.key.as_slice(), once.request.as_slice(), *status, expires_at, body.as_slice()]
+            }),
+        )
+    }
+}
+
+impl Store {
+    /// Fails as the operation itself would if the request is a repeat. For an operation that does something before the
+    /// commit that takes its key.
+    pub async fn check_first<T: 'static>(&self, org: OrgKey, once: Option<IdempotencyKey<T>>) -> Result<()> {
+        let Some(once) = once else { return Ok(()) };
+        self.read(move |tx| tx.check_first(org, &once)).await
+    }
+
+    /// Takes the key for an operation that happens outside the store, until [`Store::settle`] or for `at_most`.
+    pub async fn reserve<T: 'static>(&self, org: OrgKey, once: IdempotencyKey<T>, at_most: Duration) -> Result<()> {
+        self.write(Durability::Written, move |tx| {
+            tx.enter(org)?;
+            tx.check_first(org, &once)?;
+            tx.put_replies([(org, &once, None)], tx.now + at_most)
+        })
+        .await
+    }
+
+    /// Gives up a key that was reserved for an operation which did nothing.
+    pub async fn release<T: 'static>(&self, org: OrgKey, once: IdempotencyKey<T>) -> Result<()> {
+        let delete = "DELETE FROM replies WHERE org = ?1 AND claim = ?2";
+        self.write(Durability::Written, move |tx| tx.sql.execute(delete, &params![org, once.key.as_slice()]).map(drop))
+            .await
+    }
+
+    pub async fn settle<T: 'static>(&self, org: OrgKey, once: IdempotencyKey<T>, value: &T) -> Result<()> {
+        let reply = once.reply(value)?;
+        self.write(Durability::Synced, move |tx| tx.enter(org).and_then(|()| tx.remember([(org, &once, &reply)]))).await
+    }
+}

@@ -1,0 +1,219 @@
+//! Webhooks: registering them, and reading them for callers and for sending.
+
+pub(crate) mod registration;
+pub(crate) mod secrets;
+pub(crate) mod target;
+
+use crate::engine::sql::{Row, SqlExt, Value, params};
+use crate::error::{Error, Result};
+use crate::events::feed::{FeedQuery, Subscription};
+use crate::lines;
+use crate::lines::deliveries::Delivery;
+use crate::lines::read_line;
+use crate::tx::Tx;
+use crate::tx::damage::isolate;
+use crate::tx::page::{List, Listed, MAX_PAGE_BYTES, Page, Paging, listed};
+use crate::tx::store::Store;
+use hookstep_core::filter::Filter;
+use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::line::{LineState, Status};
+use hookstep_core::options::{CredentialsSummary, Options, Payload};
+use hookstep_core::outgoing::Event;
+use hookstep_core::pattern::Patterns;
+use hookstep_core::time::Timestamp;
+
+/// A page is read a few at a time, since each may have 64 KiB of patterns and as much of filter.
+const STEP_WEBHOOKS: usize = 25;
+
+#[derive(Clone, Copy, Debug)]
+pub enum WebhookFilter {
+    All,
+    Active,
+    Paused,
+    Disabled,
+    /// Failing, paused or disabled.
+    Troubled,
+    /// As [`Self::Troubled`], without those that an admin has paused.
+    Unwell,
+}
+
+#[derive(Clone)]
+pub struct Webhook {
+    pub state: LineState,
+    pub id: WebhookId,
+    pub org_id: OrgId,
+    pub url: String,
+    pub description: Option<String>,
+    pub events: Patterns,
+    pub filter: Option<Filter>,
+    pub options: Options,
+    pub credentials: CredentialsSummary,
+    /// While it is paused at damage in the store: the row, and the way out.
+    pub damage: Option<String>,
+    pub oldest_pending_at: Option<Timestamp>,
+    /// When the last of its previous secrets stops being used.
+    pub previous_secret_expires_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub replay: Option<Replay>,
+}
+
+#[derive(Clone)]
+pub struct WebhookWithSecret {
+    pub webhook: Webhook,
+    /// The signing secret, shown only here.
+    pub secret: String,
+}
+
+/// A replay that is under way.
+#[derive(Clone, Copy)]
+pub struct Replay {
+    pub created_since: Timestamp,
+    /// The last instant that it covers.
+    pub created_through: Timestamp,
+    /// The last instant that it has covered so far.
+    pub reached: Timestamp,
+    /// The deliveries that it has added to the line so far.
+    pub queued: i64,
+}
+
+impl Replay {
+    /// From an outer join, so `None` if the columns are null.
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Option<Self>> {
+        let Some(created_since) = row.get_optional()? else { return Ok(None) };
+        Ok(Some(Self { created_since, created_through: row.get()?, reached: row.get()?, queued: row.get()? }))
+    }
+}
+
+impl Webhook {
+    /// The deliveries in its line.
+    pub fn pending(&self) -> i64 {
+        self.state.line.pending
+    }
+
+    pub(crate) fn subscription(&self) -> Subscription<'_> {
+        Subscription { webhook: self.id, events: &self.events, filter: self.filter.as_ref() }
+    }
+
+    fn routing_bytes(&self) -> usize {
+        self.events.to_string().len() + self.filter.as_ref().map_or(0, |filter| filter.to_string().len())
+    }
+
+    fn read(row: &mut Row<'_>, now: Timestamp) -> Result<Self> {
+        let state = read_line(row)?;
+        Ok(Self {
+            state,
+            id: row.parse()?,
+            org_id: row.get()?,
+            url: row.get()?,
+            description: row.get_optional()?,
+            events: row.parse()?,
+            filter: row.json()?,
+            options: row.json()?,
+            credentials: row.json()?,
+            damage: row.get_optional()?.filter(|_| state.line.status == Status::PausedByDamage),
+            oldest_pending_at: None,
+            previous_secret_expires_at: row.get_optional()?.filter(|&at| at > now),
+            created_at: row.get()?,
+            updated_at: row.get()?,
+            replay: Replay::read(row)?,
+        })
+    }
+}
+
+impl Store {
+    pub async fn webhook(&self, org: OrgKey, id: WebhookId) -> Result<Webhook> {
+        self.read(move |tx| tx.webhook_key(org, id).and_then(|key| tx.webhook(key))).await
+    }
+
+    /// The events that a webhook wants, and how much of each it is sent. A page may be empty though there are more.
+    pub async fn feed_of_webhook(
+        &self,
+        org: OrgKey,
+        id: WebhookId,
+        query: FeedQuery,
+        horizon: Timestamp,
+    ) -> Result<(Page<Event>, Payload)> {
+        self.read(move |tx| {
+            let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
+            Ok((tx.feed(org, &query, Some(webhook.subscription()), horizon)?, webhook.options.payload))
+        })
+        .await
+    }
+
+    /// Up to `limit` of an event's deliveries, each with its webhook.
+    pub async fn deliveries_of(&self, org: OrgKey, event: EventId, limit: usize) -> Result<Vec<(Webhook, Delivery)>> {
+        self.read(move |tx| {
+            let mut found = Vec::new();
+            for stored in tx.fan_out(org, event, limit)? {
+                let webhook = tx.webhook(stored.webhook)?;
+                let delivery =
+                    tx.describe(&webhook.state, &[stored])?.into_iter().flatten().find(|found| found.event_id == event);
+                found.extend(delivery.map(|delivery| (webhook, delivery)));
+            }
+            Ok(found)
+        })
+        .await
+    }
+
+    /// One organisation's webhooks, or with `None` those of all, oldest first.
+    pub async fn webhooks(&self, org: Option<OrgKey>, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
+        let filter = match filter {
+            WebhookFilter::All => "",
+            WebhookFilter::Active => "AND l.status = 0",
+            WebhookFilter::Paused => "AND l.status IN (1, 2, 4)",
+            WebhookFilter::Disabled => "AND l.status = 3",
+            WebhookFilter::Troubled => "AND (l.status != 0 OR l.failing = 1)",
+            WebhookFilter::Unwell => "AND l.status != 1 AND (l.status != 0 OR l.failing = 1)",
+        };
+        let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };
+        let clause = format!("w.key > ?1 {of_org} {filter} ORDER BY w.key LIMIT ?2");
+        let (mut after, limit) = (paging.after(List::Webhooks)?.unwrap_or(0), paging.limit);
+        self.read(move |tx| {
+            let (mut data, mut bytes, mut has_more) = (Vec::new(), 0, true);
+            while has_more && data.len() < limit && bytes < MAX_PAGE_BYTES {
+                let wanted = STEP_WEBHOOKS.min(limit - data.len());
+                let params = Vec::from_iter(params![after, wanted + 1].into_iter().chain(org.map(Value::from)));
+                let mut some = tx.webhooks(&clause, &params)?;
+                has_more = some.len() > wanted;
+                some.truncate(wanted);
+                after = some.last().map_or(after, |&(key, _)| key);
+                bytes += some.iter().flat_map(|(_, webhook)| webhook).map(Webhook::routing_bytes).sum::<usize>();
+                data.extend(some);
+            }
+            Ok(Page::new(List::Webhooks, data, has_more))
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
+        Ok(self.webhooks("w.key = ?1", &params![key])?.pop().ok_or(Error::NotFound("webhook"))?.1?)
+    }
+
+    pub(crate) fn updated_webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
+        self.sql.execute("UPDATE webhooks SET updated_at = ?2 WHERE key = ?1", &params![key, self.now])?;
+        self.webhook(key)
+    }
+
+    fn webhooks(&mut self, clause: &str, params: &[Value<'_>]) -> Result<Vec<Listed<Webhook>>> {
+        let select = format!(
+            "SELECT {}, w.id, o.id, w.url, w.description, w.patterns, w.filter, w.options,
+             w.credentials_summary, w.damage, w.previous_secret_expires_at, w.created_at, w.updated_at,
+             r.since, r.through, r.reached, r.queued
+             FROM webhooks w JOIN lines l ON l.webhook = w.key JOIN orgs o ON o.key = w.org
+             LEFT JOIN replays r ON r.webhook = w.key WHERE {clause}",
+            lines::COLUMNS
+        );
+        let now = self.now;
+        let mut webhooks =
+            self.sql.all(&select, params, |row| listed("webhooks", row, |row| Webhook::read(row, now)))?;
+        for webhook in webhooks.iter_mut().flat_map(|(_, webhook)| webhook).filter(|webhook| webhook.pending() > 0) {
+            let head =
+                isolate(self.pending(webhook.state.webhook, webhook.state.line.head, 1))?.unwrap_or_default().pop();
+            webhook.oldest_pending_at = head.map(|head| head.created_at);
+        }
+        Ok(webhooks)
+    }
+}

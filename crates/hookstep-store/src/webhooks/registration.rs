@@ -1,0 +1,162 @@
+//! Registering, changing and deleting webhooks.
+
+use crate::engine::sql::{SqlExt, params};
+use crate::error::{Error, Result};
+use crate::tx::change::Change;
+use crate::tx::idempotency::IdempotencyKey;
+use crate::tx::store::Store;
+use crate::tx::{Tx, to_json};
+use crate::webhooks::secrets::Secrets;
+use crate::webhooks::{Webhook, WebhookWithSecret};
+use hookstep_core::destination::Destination;
+use hookstep_core::filter::Filter;
+use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
+use hookstep_core::options::{CredentialsPatch, OptionsPatch};
+use hookstep_core::pattern::Patterns;
+use hookstep_protocol::Secret;
+
+const MAX_PER_ORG: usize = 1000;
+
+/// What has a default. `None` leaves one as it is, and `Some(None)` removes it.
+#[derive(Default)]
+pub struct Settings {
+    pub description: Option<Option<String>>,
+    pub filter: Option<Option<Filter>>,
+    pub options: OptionsPatch,
+    pub credentials: CredentialsPatch,
+}
+
+pub struct NewWebhook {
+    pub url: Destination,
+    pub events: Patterns,
+    pub secret: Secret,
+    pub settings: Settings,
+}
+
+pub struct WebhookPatch {
+    pub url: Option<Destination>,
+    pub events: Option<Patterns>,
+    pub settings: Settings,
+}
+
+impl WebhookPatch {
+    /// Credentials are never shown, so whoever may change the URL must not get to read them by receiving them.
+    fn check_credentials_stay(&self, old: &Webhook) -> Result<()> {
+        let Some((url, member)) = self.url.as_ref().zip(self.settings.credentials.keeps(&old.credentials)) else {
+            return Ok(());
+        };
+        if old.url.parse().is_ok_and(|old| is_same_receiver(&old, url)) {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "{member}: what is stored does not follow the url to another host or port, or from https to http; \
+             give the {member} again with this change, or clear them"
+        )))
+    }
+}
+
+/// Taking up TLS may change port 80 to 443, and not the receiver.
+fn is_same_receiver(old: &Destination, new: &Destination) -> bool {
+    let takes_up_tls = !old.is_https() && new.is_https();
+    let has_the_port = old.port() == new.port() || (takes_up_tls && (old.port(), new.port()) == (80, 443));
+    old.host() == new.host() && has_the_port && (takes_up_tls || old.is_https() == new.is_https())
+}
+
+impl Store {
+    pub async fn create_webhook(
+        &self,
+        org: OrgKey,
+        new: NewWebhook,
+        once: Option<IdempotencyKey<WebhookWithSecret>>,
+    ) -> Result<WebhookWithSecret> {
+        self.change(org, once, move |tx| {
+            let count = tx.sql.one("SELECT count(*) FROM webhooks WHERE org = ?1", &params![org], |row| row.get())?;
+            if count >= Some(MAX_PER_ORG) {
+                return Err(Error::Conflict(format!("the organisation has its {MAX_PER_ORG} webhooks; delete one first")));
+            }
+            let (id, secret) = (WebhookId(rand::random()), new.secret.expose().to_owned());
+            let sealed = Secrets::only(new.secret).seal(tx.cipher)?;
+            tx.sql.execute(
+                "INSERT INTO webhooks (org, id, url, patterns, secrets, created_at, updated_at, headers, credentials_summary)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, '{}')",
+                &params![org, &id.to_string(), new.url.as_str(), &new.events.to_string(), &sealed[..], tx.now, &[][..]],
+            )?;
+            let key = tx.webhook_key(org, id)?;
+            tx.sql.execute("INSERT INTO lines (webhook, org) VALUES (?1, ?2)", &params![key, org])?;
+            let defaults = tx.webhook(key)?;
+            tx.configure(defaults, new.settings)?;
+            Ok(WebhookWithSecret { webhook: tx.webhook(key)?, secret })
+        })
+        .await
+    }
+
+    pub async fn update_webhook(&self, org: OrgKey, id: WebhookId, patch: WebhookPatch) -> Result<Webhook> {
+        self.change(org, None, move |tx| {
+            let key = tx.webhook_key(org, id)?;
+            let old = tx.webhook(key)?;
+            patch.check_credentials_stay(&old)?;
+            let url = patch.url.as_ref().map_or(old.url.as_str(), Destination::as_str);
+            let patterns = patch.events.as_ref().unwrap_or(&old.events).to_string();
+            tx.sql
+                .execute("UPDATE webhooks SET url = ?2, patterns = ?3 WHERE key = ?1", &params![key, url, &patterns])?;
+            tx.change_line(key, |_, line| {
+                if url == old.url {
+                    line.revise()
+                } else {
+                    line.change_url()
+                }
+                Ok(())
+            })?;
+            tx.configure(old, patch.settings)?;
+            tx.updated_webhook(key)
+        })
+        .await
+    }
+
+    /// Its deliveries, which nothing can reach any more, go when their events do.
+    pub async fn delete_webhook(&self, org: OrgKey, id: WebhookId) -> Result<()> {
+        self.change(org, None, move |tx| {
+            let key = tx.webhook_key(org, id)?;
+            tx.delete_webhooks(&[key])?;
+            tx.reroute(org)
+        })
+        .await
+    }
+}
+
+impl Tx<'_> {
+    fn configure(&mut self, old: Webhook, new: Settings) -> Result<()> {
+        let filter = new.filter.unwrap_or(old.filter).filter(|filter| !filter.is_empty());
+        self.sql.execute(
+            "UPDATE webhooks SET description = ?2, filter = ?3, options = ?4 WHERE key = ?1",
+            &params![
+                old.state.webhook,
+                new.description.unwrap_or(old.description).as_deref(),
+                filter.as_ref().map(to_json).transpose()?.as_deref(),
+                &to_json(&new.options.apply(old.options))?,
+            ],
+        )?;
+        if !new.credentials.is_empty() {
+            self.change_credentials(old.state.webhook, new.credentials)?;
+        }
+        self.reroute(old.state.org)
+    }
+
+    pub(crate) fn delete_webhooks(&mut self, keys: &[WebhookKey]) -> Result<()> {
+        let rows = keys.iter().map(|&key| params![key]);
+        for table in ["redeliveries", "replays", "tallies", "recent_tallies", "mail", "lines"] {
+            self.sql.delete_each(table, "webhook = ?1", rows.clone())?;
+        }
+        self.sql.delete_each("webhooks", "key = ?1", rows)?;
+        self.changes.extend(keys.iter().copied().map(Change::LineDeleted));
+        Ok(())
+    }
+
+    /// Makes publishing read the organisation's patterns and filters again.
+    ///
+    /// The version is random: a count could come round again with other routes, after a rollback or a failover.
+    fn reroute(&mut self, org: OrgKey) -> Result<()> {
+        let version: i64 = rand::random();
+        self.sql.execute("UPDATE feeds SET routes_version = ?2 WHERE org = ?1", &params![org, version]).map(drop)
+    }
+}
