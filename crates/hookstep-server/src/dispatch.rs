@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
+use std::vec;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio::{runtime::Handle, sync::Notify};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -24,6 +25,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 const READS_AT_ONCE: usize = 4;
 const LINE_CACHE_BYTES: usize = 256 << 10;
 const CACHE_BYTES: usize = 24 << 20;
+/// Each keeps its target. Its connections have a bound of their own.
+const WARM_LINES: usize = 16_384;
 
 /// What it takes to send and to record.
 #[derive(Clone)]
@@ -64,7 +67,7 @@ impl Dispatcher {
             reads: READS_AT_ONCE,
             line_cache_bytes: LINE_CACHE_BYTES,
             cache_bytes: CACHE_BYTES,
-            warm_lines: max_requests,
+            warm_lines: WARM_LINES,
         };
         let dispatcher = Arc::new(Self {
             scheduler: Mutex::new(Scheduler::new(limits, ownership)),
@@ -81,8 +84,10 @@ impl Dispatcher {
 
     /// Gives the scheduler an input, and sets off whatever follows from it.
     pub(crate) fn tell<T>(self: &Arc<Self>, input: impl FnOnce(&mut Scheduler<Self>, Now) -> T) -> T {
+        // Or a stop could find no task between a decision to send and its start.
+        let _busy = self.tasks.token();
         let (value, effects) = self.decide(input);
-        effects.into_iter().for_each(|effect| self.spawn(effect));
+        self.spawn(effects.into_iter());
         value
     }
 
@@ -114,14 +119,16 @@ impl Dispatcher {
         (value, scheduler.take_effects())
     }
 
-    fn spawn(self: &Arc<Self>, effect: Effect<Self>) {
+    /// Each task starts the next, so that requests set out in the order in which they were decided.
+    fn spawn(self: &Arc<Self>, mut effects: vec::IntoIter<Effect<Self>>) {
+        if effects.len() == 0 {
+            return;
+        }
         let this = self.clone();
         let run = async move {
-            let mut next = Some(effect);
-            while let Some(effect) = next {
-                let mut effects = this.carry_out(effect).await.into_iter();
-                next = effects.next();
-                effects.for_each(|effect| this.spawn(effect));
+            while let Some(effect) = effects.next() {
+                this.spawn(effects);
+                effects = this.carry_out(effect).await.into_iter();
             }
         };
         self.tasks.spawn_on(run, &self.runtime);

@@ -1,6 +1,5 @@
 //! Looking for damage that SQLite's own check cannot see: rows that make no sense, and rows that are missing.
 
-use crate::engine::migrations::FORMAT;
 use crate::engine::sql::{Row, Sql, SqlExt};
 use crate::error::{Error, Result};
 use crate::events::EventHeader;
@@ -21,7 +20,7 @@ pub(super) fn inspect(sql: &mut dyn Sql) -> Result<()> {
         row.json::<Option<Filter>>().map(drop)
     })?;
     // A backup keeps the format of its store, and this is the only part that differs.
-    if sql.one("PRAGMA user_version", &[], |row| row.get())? == Some(FORMAT) {
+    if sql.one("PRAGMA user_version", &[], |row| row.get())? >= Some(2_i64) {
         check_rows(sql, "webhooks", "key", "options, credentials_summary", |row| {
             row.json::<Options>().and(row.json::<CredentialsSummary>()).map(drop)
         })?;

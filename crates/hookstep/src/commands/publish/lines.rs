@@ -91,7 +91,8 @@ fn event(line: &[u8]) -> Result<Option<&str>> {
     );
     ensure!(line.len() <= MAX_LINE_BYTES, "this is over 16 MiB, the most that an event can be");
     let Ok(text) = str::from_utf8(line) else { bail!("this is not UTF-8; save the file as UTF-8") };
-    let text = text.trim_end();
+    // Files that were joined keep their byte-order marks.
+    let text = text.trim_start_matches('\u{feff}').trim_end();
     let Some(first) = text.trim_start().chars().next() else { return Ok(None) };
     ensure!(
         first == '{',
@@ -104,10 +105,10 @@ fn event(line: &[u8]) -> Result<Option<&str>> {
         ),
         Err(_) if text.contains('\r') => bail!("lines end in CR alone; save the file with LF or CRLF line ends"),
         Err(_) if text.ends_with(',') => bail!("this ends in a comma; in JSON Lines only line ends part the events"),
+        Err(_) if text.contains('\0') => {
+            bail!("this has NUL bytes, like UTF-16 with no byte-order mark; save it as UTF-8")
+        }
         // The parser saw this line alone, so its own count of lines would mislead.
-        Err(error) => bail!(
-            "this is not JSON in UTF-8, or in UTF-16 with a byte-order mark: {}",
-            error.to_string().replace(" at line 1 column ", " at column ")
-        ),
+        Err(error) => bail!("this is not JSON: {}", error.to_string().replace(" at line 1 column ", " at column ")),
     }
 }

@@ -39,6 +39,12 @@ async fn text_is_read_as_editors_save_it_and_data_stays_byte_for_byte() {
 }
 
 #[tokio::test]
+async fn files_that_were_joined_may_each_have_a_byte_order_mark() {
+    let (server, file) = (Server::start().await, format!("\u{feff}{}", numbered(1..=2)));
+    assert_eq!(publish(server.address(), &[], file.repeat(2)).await.ok(), "Published 4 events.\n");
+}
+
+#[tokio::test]
 async fn a_bad_line_stops_exactly_there_and_the_rest_can_follow() {
     for (bad, cause) in [(r#"{"type":"a","dta":1}"#, "unknown field `dta`"), (r#"{"type":a}"#, "at column 9")] {
         let server = Server::start().await;
