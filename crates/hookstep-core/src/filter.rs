@@ -19,7 +19,7 @@ const FIXED_POINTERS: [&str; 6] = ["/type", "/api_version", "/object", "/object/
 #[schema(value_type = HashMap<String, Value>, example = json!({"/data/card/space": ["hr", "it"]}))]
 pub struct Filter(BTreeMap<String, Values>);
 
-/// Read once and sorted, since the store's one writer compares them with every event.
+/// Read once and sorted, since they are compared with every event.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
 struct Values {
@@ -31,6 +31,10 @@ struct Values {
 impl Filter {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(crate) fn pointers(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
     }
 
     pub fn passes(&self, event: &mut Subject<'_>) -> bool {

@@ -3,7 +3,7 @@
 use crate::event::{Data, EventType, Object};
 use crate::filter::Subject;
 use crate::id::{DeliveryId, EventId};
-use crate::scheduler::Queued;
+use crate::scheduler::{Large, Queued};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,13 @@ pub struct Event {
 impl Event {
     /// Allowed for all but its data.
     pub const OVERHEAD_BYTES: usize = 256;
+
+    /// Data beyond this is held once, for all the requests that carry it.
+    pub const LARGE_BYTES: usize = 16 << 10;
+
+    pub fn is_large(&self) -> bool {
+        self.data.as_str().len() > Self::LARGE_BYTES
+    }
 
     /// Roughly what it takes in memory or in a reply.
     pub fn size_bytes(&self) -> usize {
@@ -66,5 +73,9 @@ impl Queued for Outgoing {
 
     fn size_bytes(&self) -> usize {
         self.event.size_bytes()
+    }
+
+    fn large(&self) -> Option<Large> {
+        self.event.is_large().then(|| Large { created_at: self.event.id.created_at(), bytes: self.size_bytes() })
     }
 }

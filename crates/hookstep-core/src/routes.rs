@@ -1,8 +1,9 @@
 //! Finds the webhooks that want an event, in a time that does not grow with the number of patterns.
 
+use crate::event::{Data, EventType};
 use crate::filter::{Filter, Subject};
+use crate::id::WebhookKey;
 use crate::pattern::{Pattern, Patterns};
-use crate::{event::EventType, id::WebhookKey};
 use std::collections::HashMap;
 
 /// One organisation's webhooks, by pattern.
@@ -12,11 +13,32 @@ pub struct Routes {
     prefixes: HashMap<String, Vec<WebhookKey>>,
     exact: HashMap<String, Vec<WebhookKey>>,
     filters: HashMap<WebhookKey, Filter>,
+    webhooks: usize,
     patterns: usize,
+    /// Those that may want one of Hookstep's own events.
+    listeners: usize,
+    /// Of holding one event against every filter, without the reading of its data.
+    filter_effort: usize,
+    /// Each level that a pointer leads through is one more reading.
+    deepest_pointer: usize,
 }
+
+/// Reading so much JSON takes about as long as matching a pattern.
+const BYTES_PER_EFFORT: usize = 16;
 
 impl Routes {
     pub fn add(&mut self, webhook: WebhookKey, patterns: &Patterns, filter: Option<Filter>) {
+        for pointer in filter.iter().flat_map(Filter::pointers) {
+            self.filter_effort += 4 + pointer.len() / BYTES_PER_EFFORT;
+            self.deepest_pointer = self.deepest_pointer.max(pointer.matches('/').count() - 1);
+        }
+        let is_own = |pattern: &Pattern| match pattern {
+            Pattern::Any => false,
+            Pattern::Prefix(prefix) => prefix.to_string().starts_with(EventType::OWN_PREFIX),
+            Pattern::Exact(exact) => exact.to_string().starts_with(EventType::OWN_PREFIX),
+        };
+        self.webhooks += 1;
+        self.listeners += usize::from(patterns.iter().any(is_own));
         self.filters.extend(filter.map(|filter| (webhook, filter)));
         for pattern in patterns.iter() {
             self.patterns += 1;
@@ -31,6 +53,16 @@ impl Routes {
     /// How many patterns it holds.
     pub fn size(&self) -> usize {
         self.patterns
+    }
+
+    /// The most deliveries that one of Hookstep's own events can have.
+    pub fn listeners(&self) -> usize {
+        self.listeners
+    }
+
+    /// A bound on the work of [`Self::wanting`], in steps of some tens of nanoseconds, and on the webhooks that it finds.
+    pub fn effort(&self, data: &Data) -> usize {
+        self.webhooks + self.filter_effort + self.deepest_pointer * data.as_str().len() / BYTES_PER_EFFORT
     }
 
     /// Each webhook that wants the event, once.

@@ -5,13 +5,12 @@
 use crate::egress::Egress;
 use crate::metrics::Metrics;
 use crate::metrics::tallies::Tallies;
-use hookstep_core::id::WebhookKey;
 use hookstep_core::line::{Attempted, Outcome};
 use hookstep_core::outgoing::Outgoing;
-use hookstep_core::scheduler::{Commit, Driver, Effect, Limits, Now, Ownership, Read, Request, Scheduler};
+use hookstep_core::scheduler::{Commit, Driver, Effect, Limits, Now, Ownership, Query, Read, Request, Scheduler};
 use hookstep_core::tally::Bin;
 use hookstep_core::time::Timestamp;
-use hookstep_store::{AttemptResult, Error, GroupCommit, Store, now};
+use hookstep_store::{AttemptResult, Error, GroupCommit, Loaded, Store, WorkReader, now};
 use parking_lot::Mutex;
 use std::fmt::Display;
 use std::sync::Arc;
@@ -21,8 +20,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 use tokio::{runtime::Handle, sync::Notify};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-/// Keeps the store's queue short, so that a crowd of lines that wake together delays nobody else's reads.
-const READS_AT_ONCE: usize = 4;
+/// Of lines. The store makes one read of all those that ask together.
+const READS_AT_ONCE: usize = 256;
+const BYTES_IN_FLIGHT: usize = 64 << 20;
 const LINE_CACHE_BYTES: usize = 256 << 10;
 const CACHE_BYTES: usize = 24 << 20;
 /// Each keeps its target. Its connections have a bound of their own.
@@ -43,6 +43,7 @@ pub(crate) struct Tools {
 pub(crate) struct Dispatcher {
     scheduler: Mutex<Scheduler<Self>>,
     tools: Tools,
+    reader: WorkReader,
     /// The zero of the scheduler's steady clock.
     origin: Instant,
     wake_sooner: Notify,
@@ -65,12 +66,14 @@ impl Dispatcher {
         let limits = Limits {
             requests: max_requests,
             reads: READS_AT_ONCE,
+            bytes_in_flight: BYTES_IN_FLIGHT,
             line_cache_bytes: LINE_CACHE_BYTES,
             cache_bytes: CACHE_BYTES,
             warm_lines: WARM_LINES,
         };
         let dispatcher = Arc::new(Self {
             scheduler: Mutex::new(Scheduler::new(limits, ownership)),
+            reader: WorkReader::new(tools.store.clone()),
             tools,
             origin: Instant::now(),
             wake_sooner: Notify::new(),
@@ -149,9 +152,9 @@ impl Dispatcher {
 
     async fn carry_out(&self, effect: Effect<Self>) -> Effects {
         match effect {
-            Effect::Read { webhook, after, max_bytes } => {
-                let read = self.read(webhook, after, max_bytes).await;
-                self.decide(|scheduler, now| scheduler.read(webhook, read, now)).1
+            Effect::Read(query) => {
+                let read = self.read(query).await;
+                self.decide(|scheduler, now| scheduler.read(query, read, now)).1
             }
             Effect::Send(request) => {
                 let ticket = request.ticket;
@@ -179,9 +182,11 @@ impl Dispatcher {
         }
     }
 
-    async fn read(&self, webhook: WebhookKey, after: i64, max_bytes: usize) -> Read<Self> {
-        match self.tools.store.work(webhook, after, max_bytes).await {
-            Ok(work) => work.map_or(Read::Deleted, Read::Found),
+    async fn read(&self, query: Query) -> Read<Self> {
+        match self.reader.read(query).await {
+            Ok(Loaded::Work(work)) => Read::Found(work),
+            Ok(Loaded::Deleted) => Read::Deleted,
+            Ok(Loaded::Postponed) => Read::Postponed,
             Err(Error::Damaged(row)) => Read::Damaged(row),
             Err(error) => {
                 self.held_up(&error);

@@ -5,6 +5,7 @@ use hookstep_core::id::OrgRef;
 use hookstep_inbox::{ClientError, client_builder, explain_refusal};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use std::time::Duration;
 use url::Url;
 
@@ -44,6 +45,8 @@ pub(crate) enum Failure {
     Refused(StatusCode, String),
     #[error("the server is out of reach: {0}")]
     Unreachable(String),
+    #[error("{0}")]
+    RateLimited(String),
 }
 
 impl From<reqwest::Error> for Failure {
@@ -95,6 +98,9 @@ pub(crate) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, F
     match status.as_u16() {
         200..=299 => serde_json::from_slice(&body)
             .map_err(|_| Failure::Refused(status, "the answer is not Hookstep's; check --url".into())),
+        429 if serde_json::from_slice::<Value>(&body).is_ok_and(|problem| problem["code"] == "rate_limited") => {
+            Err(Failure::RateLimited(refusal()))
+        }
         408 | 429 | 500.. => Err(Failure::Unreachable(refusal())),
         _ => Err(Failure::Refused(status, refusal())),
     }

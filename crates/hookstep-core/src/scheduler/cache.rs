@@ -3,43 +3,50 @@
 //! They spare a line that keeps up any read from the store, and can be dropped at any time.
 
 use super::messages::{Limits, Queued};
+use crate::fairness::Pool;
+use crate::id::OrgKey;
 use crate::line::Wanted;
 use std::collections::VecDeque;
 
 /// What the caches of all lines hold, and may hold.
 pub(super) struct CacheBudget {
-    used_bytes: usize,
+    bytes: Pool,
     line_bytes: usize,
-    total_bytes: usize,
 }
 
 impl CacheBudget {
     pub(super) fn new(limits: &Limits) -> Self {
-        Self { used_bytes: 0, line_bytes: limits.line_cache_bytes, total_bytes: limits.cache_bytes }
+        Self { bytes: Pool::new(limits.cache_bytes), line_bytes: limits.line_cache_bytes }
     }
 
-    /// How much a line may read ahead.
-    pub(super) fn room_bytes(&self) -> usize {
-        self.total_bytes.saturating_sub(self.used_bytes).min(self.line_bytes)
+    /// How much a line may read ahead, as one of so many that read.
+    pub(super) fn room_bytes(&self, org: OrgKey, readers: usize) -> usize {
+        (self.bytes.room(org) / readers.max(1)).min(self.line_bytes)
     }
 }
 
 pub(super) struct Cache<Delivery> {
+    org: OrgKey,
     deliveries: VecDeque<Delivery>,
     bytes: usize,
     /// The last position that was put in, though it may have started since.
     through: i64,
+    /// The line's version when the first of these joined it, unless they were read.
+    joined_at: Option<i64>,
 }
 
 impl<Delivery: Queued> Cache<Delivery> {
-    pub(super) fn new() -> Self {
-        Self { deliveries: VecDeque::new(), bytes: 0, through: 0 }
+    pub(super) fn new(org: OrgKey) -> Self {
+        Self { org, deliveries: VecDeque::new(), bytes: 0, through: 0, joined_at: None }
     }
 
-    /// Takes a delivery that has just joined the line, if there is room and it leaves no gap.
-    pub(super) fn offer(&mut self, delivery: Delivery, head: i64, budget: &mut CacheBudget) {
-        let has_room = self.bytes < budget.line_bytes && budget.room_bytes() > 0;
-        if has_room && delivery.position() == head.max(self.through + 1) {
+    /// Takes a delivery that joined the line at this version, if there is room and it leaves no gap.
+    pub(super) fn offer(&mut self, delivery: Delivery, version: i64, head: i64, budget: &mut CacheBudget) {
+        let is_next = delivery.position() == head.max(self.through + 1);
+        if is_next && self.bytes < budget.line_bytes && budget.bytes.room(self.org) > 0 {
+            if self.deliveries.is_empty() {
+                self.joined_at = Some(version);
+            }
             self.push(delivery, budget);
         }
     }
@@ -48,7 +55,7 @@ impl<Delivery: Queued> Cache<Delivery> {
         self.clear(budget);
         for delivery in read {
             // Other lines may have taken the room during the read. The first is needed in any case.
-            if self.deliveries.is_empty() || budget.room_bytes() > 0 {
+            if self.deliveries.is_empty() || budget.bytes.room(self.org) > 0 {
                 self.push(delivery, budget);
             }
         }
@@ -62,21 +69,26 @@ impl<Delivery: Queued> Cache<Delivery> {
         })
     }
 
+    /// A version of the line at which the head is known to be as it is held here.
+    pub(super) fn has_head_at(&self, head: i64) -> Option<i64> {
+        self.get(Wanted::Head(head)).and(self.joined_at)
+    }
+
     pub(super) fn evict_below(&mut self, position: i64, budget: &mut CacheBudget) {
         while let Some(delivery) = self.deliveries.pop_front_if(|first| first.position() < position) {
             self.bytes -= delivery.size_bytes();
-            budget.used_bytes -= delivery.size_bytes();
+            budget.bytes.give_back(self.org, delivery.size_bytes());
         }
     }
 
     pub(super) fn clear(&mut self, budget: &mut CacheBudget) {
-        budget.used_bytes -= self.bytes;
-        *self = Self::new();
+        budget.bytes.give_back(self.org, self.bytes);
+        *self = Self::new(self.org);
     }
 
     fn push(&mut self, delivery: Delivery, budget: &mut CacheBudget) {
         self.bytes += delivery.size_bytes();
-        budget.used_bytes += delivery.size_bytes();
+        budget.bytes.take(self.org, delivery.size_bytes());
         self.through = delivery.position();
         self.deliveries.push_back(delivery);
     }

@@ -3,7 +3,7 @@
 //! The state alone says what to send. A request leaves the [`Window`] only once its outcome is committed.
 
 use super::cache::Cache;
-use super::messages::{Commit, Driver, Effect, Now, Queued, Read, Request, Ticket, Work};
+use super::messages::{Commit, Driver, Effect, Now, Query, Queued, Read, Request, Ticket, Work};
 use super::shared::Shared;
 use crate::lease::Unrecorded;
 use crate::line::{Line, LineState, Next, Outcome, Wait, Wanted, Window};
@@ -25,7 +25,7 @@ enum Awaited {
     Permit,
     /// `is_stale` if the line has changed hands since it was asked for.
     Read {
-        after: i64,
+        wanted: Wanted,
         revision: i64,
         is_stale: bool,
     },
@@ -38,6 +38,8 @@ pub(super) struct Entry<D: Driver> {
     stored_retry: Option<Wait>,
     /// With the line's revision when it was read.
     target: Option<(i64, Arc<D::Target>)>,
+    /// The line's version when it was last read.
+    read_at: i64,
     cache: Cache<D::Delivery>,
     redelivery: Option<D::Delivery>,
     window: Window,
@@ -61,7 +63,8 @@ impl<D: Driver> Entry<D> {
             state: LineState { version: UNKNOWN, line: Line::NEW, ..state },
             stored_retry: None,
             target: None,
-            cache: Cache::new(),
+            read_at: UNKNOWN,
+            cache: Cache::new(state.org),
             redelivery: None,
             window: Window::default(),
             epoch: None,
@@ -80,8 +83,11 @@ impl<D: Driver> Entry<D> {
 
     pub(super) fn committed(&mut self, state: LineState, joined: Vec<D::Delivery>, shared: &mut Shared<D>, now: Now) {
         self.adopt(state, shared, now);
-        for delivery in joined {
-            self.cache.offer(delivery, self.state.line.head, &mut shared.cache);
+        // News of a commit may come after a read that saw it, and its deliveries may have been tried since.
+        if state.version > self.read_at {
+            for delivery in joined {
+                self.cache.offer(delivery, state.version, self.state.line.head, &mut shared.cache);
+            }
         }
     }
 
@@ -108,19 +114,26 @@ impl<D: Driver> Entry<D> {
     }
 
     pub(super) fn may_read(&self, shared: &mut Shared<D>) {
-        if let Some(Awaited::Read { after, .. }) = self.awaited {
-            let (webhook, max_bytes) = (self.state.webhook, shared.cache.room_bytes());
-            shared.effects.push(Effect::Read { webhook, after, max_bytes });
-        }
+        let (LineState { org, webhook, .. }, Some(Awaited::Read { wanted, .. })) = (self.state, self.awaited) else {
+            return;
+        };
+        let (after, cached_at) = match wanted {
+            Wanted::Head(head) => (0, self.cache.has_head_at(head)),
+            Wanted::After(position) => (position, None),
+            Wanted::Redelivery => (0, None),
+        };
+        let max_bytes = shared.cache.room_bytes(org, shared.reads.taken());
+        shared.effects.push(Effect::Read(Query { org, webhook, after, max_bytes, cached_at }));
     }
 
-    pub(super) fn read(&mut self, read: Read<D>, shared: &mut Shared<D>, now: Now) {
-        let Some(Awaited::Read { after, revision, is_stale: false }) = self.awaited.take() else { return };
+    pub(super) fn read(&mut self, query: Query, read: Read<D>, shared: &mut Shared<D>, now: Now) {
+        let Some(Awaited::Read { revision, is_stale: false, .. }) = self.awaited.take() else { return };
         match read {
-            Read::Found(work) => self.take_in(work, after, shared, now),
+            Read::Found(work) => self.take_in(work, query, shared, now),
+            Read::Postponed => {}
             Read::Deleted => self.deleted(shared),
             // It lies behind the requests in flight, and stops the line only once it is the head.
-            Read::Damaged(_) if after > 0 => self.window.close(),
+            Read::Damaged(_) if query.after > 0 => self.window.close(),
             Read::Damaged(row) => {
                 let LineState { org, webhook, .. } = self.state;
                 self.awaited = Some(Awaited::Pause);
@@ -176,20 +189,25 @@ impl<D: Driver> Entry<D> {
         self.cache.evict_below(self.state.line.head, &mut shared.cache);
     }
 
-    fn take_in(&mut self, work: Work<D::Delivery, D::Target>, after: i64, shared: &mut Shared<D>, now: Now) {
-        let Work { state, target, redelivery, deliveries } = work;
+    fn take_in(&mut self, work: Work<D::Delivery, D::Target>, query: Query, shared: &mut Shared<D>, now: Now) {
+        let (Work { state, target, redelivery, deliveries }, Query { after, cached_at, .. }) = (work, query);
         if after > 0 && deliveries.is_empty() && redelivery.is_none() {
             self.window.pass_over(state.line.next_position - 1);
         }
-        self.target = Some((state.line.revision, Arc::new(target)));
+        (self.target, self.read_at) = (Some((state.line.revision, Arc::new(target))), state.version);
         // Read beside a request in flight, a redelivery may lack that attempt, and would take its number.
         self.redelivery = redelivery.filter(|_| after == 0);
-        self.cache.replace(deliveries, &mut shared.cache);
+        if cached_at != Some(state.version) {
+            self.cache.replace(deliveries, &mut shared.cache);
+        }
         self.adopt(state, shared, now);
     }
 
     fn finish(&mut self, ticket: Ticket, shared: &mut Shared<D>, now: Now) {
         self.window.finish(ticket.position);
+        if let Some(event) = ticket.large {
+            shared.in_flight.finish(ticket.org, event);
+        }
         self.epoch.take_if(|_| self.window.is_empty());
         self.last_sent = Some(now.steady);
         if !ticket.keeps_cache {
@@ -212,7 +230,7 @@ impl<D: Driver> Entry<D> {
         }
         self.redelivery = None;
         if take(&mut self.has_permit) {
-            shared.requests.release();
+            shared.requests.release(self.state.org);
         }
         if self.not_before > now.steady {
             self.wake_by(self.not_before, shared);
@@ -229,15 +247,16 @@ impl<D: Driver> Entry<D> {
         let limit = self.options().map(|options| options.max_in_flight).unwrap_or_default();
         let wanted = self.window.wanted(&line, limit, now.steady)?;
 
-        self.has_permit = self.has_permit || shared.requests.acquire(org, webhook);
         if !self.has_permit {
+            shared.requests.ask(org, webhook);
             self.awaited = Some(Awaited::Permit);
             return None;
         }
         let delivery = if wanted == Wanted::Redelivery { self.redelivery.as_ref() } else { self.cache.get(wanted) };
         let target = self.target.as_ref().filter(|(revision, _)| *revision == line.revision);
         let Some((delivery, (_, target))) = delivery.zip(target) else {
-            self.ask_to_read(wanted, shared);
+            shared.reads.ask(org, webhook);
+            self.awaited = Some(Awaited::Read { wanted, revision: line.revision, is_stale: false });
             return None;
         };
         if self.window.is_busy_with(delivery.object()) {
@@ -254,7 +273,10 @@ impl<D: Driver> Entry<D> {
         let interval = self.options().and_then(|options| Some(options.rate_limit.as_ref()?.interval()));
         (self.epoch, self.has_permit, self.not_before) =
             (Some(epoch), false, now.steady + interval.unwrap_or_default());
-        let ticket = Ticket { webhook, position, keeps_cache: true };
+        let ticket = Ticket { org, webhook, position, large: delivery.large(), keeps_cache: true };
+        if let Some(event) = ticket.large {
+            shared.in_flight.start(org, event);
+        }
         shared.effects.push(Effect::Send(Request {
             ticket,
             delivery,
@@ -265,14 +287,6 @@ impl<D: Driver> Entry<D> {
             at: now,
         }));
         Some(())
-    }
-
-    fn ask_to_read(&mut self, wanted: Wanted, shared: &mut Shared<D>) {
-        let after = if let Wanted::After(position) = wanted { position } else { 0 };
-        self.awaited = Some(Awaited::Read { after, revision: self.state.line.revision, is_stale: false });
-        if shared.reads.acquire(self.state.org, self.state.webhook) {
-            self.may_read(shared);
-        }
     }
 
     /// With nothing under way, a line waits for its retry, stays warm, or leaves.

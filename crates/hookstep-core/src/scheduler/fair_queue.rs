@@ -1,49 +1,41 @@
-//! A number of permits. When none is free, organisations take turns, however many lines each has waiting.
+//! A number of permits. No organisation gets the last, and those that wait take turns, however many lines each has.
 
+use crate::fairness::{Pool, RoundRobin};
 use crate::id::{OrgKey, WebhookKey};
-use std::collections::{HashMap, VecDeque};
 
 pub(super) struct FairQueue {
-    free: usize,
-    /// Each organisation that has lines waiting, once.
-    round: VecDeque<OrgKey>,
-    waiting: HashMap<OrgKey, VecDeque<WebhookKey>>,
+    permits: Pool,
+    taken: usize,
+    waiting: RoundRobin<WebhookKey>,
 }
 
 impl FairQueue {
     pub(super) fn new(permits: usize) -> Self {
-        Self { free: permits, round: VecDeque::new(), waiting: HashMap::new() }
+        Self { permits: Pool::new(permits), taken: 0, waiting: RoundRobin::default() }
     }
 
-    /// Takes a permit, or else queues the line for [`Self::grant`].
-    pub(super) fn acquire(&mut self, org: OrgKey, webhook: WebhookKey) -> bool {
-        if self.free > 0 && self.round.is_empty() {
-            self.free -= 1;
-            return true;
-        }
-        let lines = self.waiting.entry(org).or_default();
-        if lines.is_empty() {
-            self.round.push_back(org);
-        }
-        lines.push_back(webhook);
-        false
+    pub(super) fn taken(&self) -> usize {
+        self.taken
     }
 
-    pub(super) fn release(&mut self) {
-        self.free += 1;
+    /// Queues the line for [`Self::grant`].
+    pub(super) fn ask(&mut self, org: OrgKey, webhook: WebhookKey) {
+        self.waiting.push(org, webhook);
     }
 
-    /// Gives a free permit to the line whose turn it is.
-    pub(super) fn grant(&mut self) -> Option<WebhookKey> {
-        let org = self.round.pop_front_if(|_| self.free > 0)?;
-        let lines = self.waiting.get_mut(&org)?;
-        let webhook = lines.pop_front()?;
-        if lines.is_empty() {
-            self.waiting.remove(&org);
-        } else {
-            self.round.push_back(org);
+    pub(super) fn release(&mut self, org: OrgKey) {
+        self.permits.give_back(org, 1);
+        self.taken -= 1;
+    }
+
+    /// Gives a permit to the line whose turn it is, among the organisations that may go.
+    pub(super) fn grant(&mut self, may_go: impl Fn(OrgKey) -> bool) -> Option<WebhookKey> {
+        if self.permits.is_used_up() {
+            return None;
         }
-        self.free -= 1;
+        let (org, webhook) = self.waiting.pop(|org| self.permits.room(org) > 0 && may_go(org))?;
+        self.permits.take(org, 1);
+        self.taken += 1;
         Some(webhook)
     }
 }

@@ -22,6 +22,15 @@ pub trait Queued: Clone {
     fn object(&self) -> Option<&Object>;
     /// Roughly what it takes in memory.
     fn size_bytes(&self) -> usize;
+    /// `None` if its event is so small that the limit on requests bounds those well enough.
+    fn large(&self) -> Option<Large>;
+}
+
+/// An event whose bytes all the requests that carry it share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Large {
+    pub created_at: Timestamp,
+    pub bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -34,21 +43,22 @@ pub struct Now {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// At once. When all are taken, organisations take turns, however many lines each has.
+    /// At once. Of this and the next three, no organisation gets the last.
     pub requests: usize,
-    /// Likewise.
     pub reads: usize,
+    /// Of [`Large`] events.
+    pub bytes_in_flight: usize,
+    pub cache_bytes: usize,
     /// What one line may hold of the deliveries that are to go next.
     pub line_cache_bytes: usize,
-    pub cache_bytes: usize,
     /// Lines that are kept ready for a while after their last request.
     pub warm_lines: usize,
 }
 
 /// What the driver is to do. Each names the input that must follow it.
 pub enum Effect<D: Driver> {
-    /// Read the line with its first pending deliveries after a position, and then call `read`.
-    Read { webhook: WebhookKey, after: i64, max_bytes: usize },
+    /// Read a line, and then call `read`.
+    Read(Query),
     /// Make the request, and then call `answered` or `not_sent`.
     Send(Request<D>),
     /// Commit an outcome once `delay` has passed, and then call `recorded`.
@@ -57,6 +67,19 @@ pub enum Effect<D: Driver> {
     PauseAtDamage { org: OrgKey, webhook: WebhookKey, revision: i64, row: String },
     /// Let go of whatever was kept for the line's next request. Nothing follows.
     Release(WebhookKey),
+}
+
+/// Asks for a line's [`Work`].
+#[derive(Clone, Copy, Debug)]
+pub struct Query {
+    pub org: OrgKey,
+    pub webhook: WebhookKey,
+    /// The position after which deliveries are wanted.
+    pub after: i64,
+    /// The first is wanted whatever its size.
+    pub max_bytes: usize,
+    /// If the line still has this version, no deliveries are wanted.
+    pub cached_at: Option<i64>,
 }
 
 pub struct Request<D: Driver> {
@@ -75,8 +98,10 @@ pub struct Request<D: Driver> {
 /// Stands for a request, from its start until its outcome is committed.
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket {
+    pub(super) org: OrgKey,
     pub(super) webhook: WebhookKey,
     pub(super) position: i64,
+    pub(super) large: Option<Large>,
     /// Whether the line can go on afterwards with what it has read ahead.
     pub(super) keeps_cache: bool,
 }
@@ -95,6 +120,8 @@ pub struct Work<Delivery, Target> {
 pub enum Read<D: Driver> {
     Found(Work<D::Delivery, D::Target>),
     Deleted,
+    /// Other lines have just been given large events, and the room for this one's must be judged again.
+    Postponed,
     /// The first delivery, or the webhook itself, is in this row and cannot be read.
     Damaged(String),
     Failed,

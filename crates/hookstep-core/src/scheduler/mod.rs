@@ -6,13 +6,14 @@
 mod cache;
 mod entry;
 mod fair_queue;
+mod in_flight;
 mod messages;
 mod ownership;
 mod shared;
 #[cfg(test)]
 mod tests;
 
-pub use messages::{Commit, Driver, Effect, Limits, Now, Queued, Read, Request, Ticket, Work};
+pub use messages::{Commit, Driver, Effect, Large, Limits, Now, Query, Queued, Read, Request, Ticket, Work};
 pub use ownership::{Gained, Leases, Ownership};
 
 use crate::id::WebhookKey;
@@ -62,19 +63,19 @@ impl<D: Driver> Scheduler<D> {
         self.update(webhook, now, Entry::deleted);
     }
 
-    pub fn read(&mut self, webhook: WebhookKey, read: Read<D>, now: Now) {
-        self.shared.reads.release();
-        self.update(webhook, now, |entry, shared| entry.read(read, shared, now));
+    pub fn read(&mut self, query: Query, read: Read<D>, now: Now) {
+        self.shared.reads.release(query.org);
+        self.update(query.webhook, now, |entry, shared| entry.read(query, read, shared, now));
     }
 
     pub fn answered(&mut self, ticket: Ticket, outcome: Outcome, report: D::Report, now: Now) {
-        self.shared.requests.release();
+        self.shared.requests.release(ticket.org);
         self.update(ticket.webhook, now, |entry, shared| entry.answered(ticket, outcome, report, shared));
     }
 
     /// A fault on this side kept the request from being made. It is no attempt.
     pub fn not_sent(&mut self, ticket: Ticket, now: Now) {
-        self.shared.requests.release();
+        self.shared.requests.release(ticket.org);
         self.update(ticket.webhook, now, |entry, shared| entry.not_sent(ticket, shared, now));
     }
 
@@ -126,11 +127,15 @@ impl<D: Driver> Scheduler<D> {
     /// Changes one line, and then gives any permit that is free to the lines that wait for one.
     fn update(&mut self, webhook: WebhookKey, now: Now, change: impl FnOnce(&mut Entry<D>, &mut Shared<D>)) {
         self.advance(webhook, now, change);
-        while let Some(webhook) = self.shared.requests.grant() {
-            self.advance(webhook, now, |entry, _| entry.may_send());
-        }
-        while let Some(webhook) = self.shared.reads.grant() {
-            self.advance(webhook, now, |entry, shared| entry.may_read(shared));
+        loop {
+            let Shared { requests, reads, in_flight, .. } = &mut self.shared;
+            if let Some(webhook) = requests.grant(|org| in_flight.has_room(org)) {
+                self.advance(webhook, now, |entry, _| entry.may_send());
+            } else if let Some(webhook) = reads.grant(|org| in_flight.has_room(org)) {
+                self.advance(webhook, now, |entry, shared| entry.may_read(shared));
+            } else {
+                return;
+            }
         }
     }
 

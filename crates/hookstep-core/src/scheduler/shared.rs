@@ -2,6 +2,7 @@
 
 use super::cache::CacheBudget;
 use super::fair_queue::FairQueue;
+use super::in_flight::BytesInFlight;
 use super::messages::{Driver, Effect, Limits};
 use super::ownership::Ownership;
 use crate::id::WebhookKey;
@@ -13,6 +14,7 @@ pub(super) struct Shared<D: Driver> {
     pub is_stopping: bool,
     pub requests: FairQueue,
     pub reads: FairQueue,
+    pub in_flight: BytesInFlight,
     pub cache: CacheBudget,
     /// How many more lines may be kept warm.
     pub warm_places: usize,
@@ -27,6 +29,7 @@ impl<D: Driver> Shared<D> {
             is_stopping: false,
             requests: FairQueue::new(limits.requests),
             reads: FairQueue::new(limits.reads),
+            in_flight: BytesInFlight::new(limits.bytes_in_flight),
             cache: CacheBudget::new(&limits),
             warm_places: limits.warm_lines,
             timers: BTreeSet::new(),

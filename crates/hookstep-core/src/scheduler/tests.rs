@@ -28,9 +28,15 @@ impl Queued for i64 {
     fn size_bytes(&self) -> usize {
         1
     }
+
+    /// Every line has the same events, and those from the hundredth on are large.
+    fn large(&self) -> Option<Large> {
+        (*self >= 100).then(|| Large { created_at: Timestamp::from_micros(*self), bytes: 10 })
+    }
 }
 
-const LIMITS: Limits = Limits { requests: 8, reads: 8, line_cache_bytes: 8, cache_bytes: 64, warm_lines: 8 };
+const LIMITS: Limits =
+    Limits { requests: 8, reads: 8, bytes_in_flight: 22, line_cache_bytes: 8, cache_bytes: 64, warm_lines: 8 };
 
 fn at(seconds: u64) -> Now {
     let time = Timestamp::default() + Duration::from_secs(seconds);
@@ -48,6 +54,10 @@ fn found(state: LineState) -> Read<Test> {
     Read::Found(Work { state, target: Box::default(), redelivery: None, deliveries })
 }
 
+fn query(webhook: i64) -> Query {
+    Query { org: OrgKey(webhook / 10), webhook: WebhookKey(webhook), after: 0, max_bytes: 8, cached_at: None }
+}
+
 struct Bench {
     scheduler: Scheduler<Test>,
     tickets: HashMap<i64, Ticket>,
@@ -63,7 +73,7 @@ impl Bench {
 
     fn effects(&mut self) -> String {
         let describe = |effect: Effect<Test>| match effect {
-            Effect::Read { webhook, .. } => format!("read {}", webhook.0),
+            Effect::Read(Query { webhook, .. }) => format!("read {}", webhook.0),
             Effect::Send(Request { ticket, delivery, .. }) => {
                 self.tickets.insert(ticket.webhook.0, ticket);
                 format!("send {}#{delivery}", ticket.webhook.0)
@@ -77,7 +87,7 @@ impl Bench {
 
     fn read(&mut self, webhook: i64) -> String {
         self.scheduler.take_effects();
-        self.scheduler.read(WebhookKey(webhook), found(state(webhook, 1, 1, 1)), at(0));
+        self.scheduler.read(query(webhook), found(state(webhook, 1, 1, 1)), at(0));
         self.effects()
     }
 
@@ -147,7 +157,7 @@ fn a_fault_on_this_side_frees_the_permit_and_the_line_tries_again_after_a_second
 
     bench.scheduler.not_sent(bench.tickets[&10], at(0));
     assert_eq!(bench.effects(), "read 20");
-    bench.scheduler.read(WebhookKey(20), Read::Failed, at(1));
+    bench.scheduler.read(query(20), Read::Failed, at(1));
 
     assert_eq!([0, 1].map(|seconds| bench.tick(seconds)), ["", "read 10"]);
 }
@@ -157,7 +167,7 @@ fn damage_at_the_head_pauses_the_line_and_nothing_is_read_meanwhile() {
     let mut bench = Bench::new(LIMITS, &[10]);
     bench.effects();
 
-    bench.scheduler.read(WebhookKey(10), Read::Damaged("row 7".into()), at(0));
+    bench.scheduler.read(query(10), Read::Damaged("row 7".into()), at(0));
     assert_eq!(bench.tick(60), "pause 10 at row 7");
     bench.scheduler.paused(WebhookKey(10), false, at(60));
 
@@ -190,4 +200,46 @@ fn what_was_read_before_a_line_changed_hands_is_not_sent() {
     assert!(bench.scheduler.renewed(grant(3), at(4).steady, at(0)).contains(WebhookKey(10)));
 
     assert_eq!(bench.read(10), "read 10");
+}
+
+#[test]
+fn an_organisation_with_more_slow_receivers_than_there_are_permits_leaves_some() {
+    let mut bench = Bench::new(Limits { requests: 9, reads: 99, ..LIMITS }, &Vec::from_iter(10..20));
+    assert_eq!(bench.effects().matches("read").count(), 8);
+
+    bench.scheduler.committed(state(20, 1, 1, 1), Vec::new(), at(0));
+
+    assert_eq!(bench.effects(), "read 20");
+}
+
+#[test]
+fn a_large_event_counts_once_and_an_organisation_past_its_bytes_waits_alone() {
+    let mut bench = Bench::new(LIMITS, &[]);
+    let mut start = |webhook, head| {
+        bench.scheduler.committed(state(webhook, 1, head, 1), Vec::new(), at(0));
+        if bench.effects().is_empty() {
+            return false;
+        }
+        bench.scheduler.read(query(webhook), found(state(webhook, 1, head, 1)), at(0));
+        bench.effects().starts_with("send")
+    };
+
+    let lines = [(10, 100), (11, 100), (12, 100), (13, 101), (14, 102), (20, 1)];
+    assert_eq!(lines.map(|(webhook, head)| start(webhook, head)), [true, true, true, true, false, true]);
+    assert_eq!([10, 13].map(|webhook| bench.succeed(webhook)), ["record 10 in 0ns", "record 13 in 0ns, read 14"]);
+}
+
+#[test]
+fn a_cold_line_sends_what_has_just_joined_it_unless_it_has_changed_since() {
+    for (version, expected) in [(1, "send 10#1"), (2, "read 10")] {
+        let mut scheduler = Scheduler::<Test>::new(LIMITS, Ownership::Sole);
+        scheduler.committed(state(10, 1, 1, 1), vec![1], at(0));
+        let Some(Effect::Read(query)) = scheduler.take_effects().pop() else { panic!("nothing is read") };
+
+        let work =
+            Work { state: state(10, version, 1, 1), target: Box::default(), redelivery: None, deliveries: vec![] };
+        scheduler.read(query, Read::Found(work), at(0));
+
+        assert_eq!(Bench { scheduler, tickets: HashMap::new() }.effects(), expected);
+    }
 }

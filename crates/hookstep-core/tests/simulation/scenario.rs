@@ -64,6 +64,7 @@ fn limits(rng: &mut impl Rng) -> Limits {
     Limits {
         requests: if rng.random_bool(0.2) { rng.random_range(1..=4) } else { 100 },
         reads: 1,
+        bytes_in_flight: rng.random_range(1..20),
         line_cache_bytes: rng.random_range(1..200),
         cache_bytes: rng.random_range(0..400),
         warm_lines: rng.random_bool(0.9).into(),
@@ -102,7 +103,7 @@ impl Scenario {
         for delivery in &joined {
             self.world.log(Entry::Published { position: delivery.position, object: delivery.object });
         }
-        self.servers[server].hear(&mut self.world, joined);
+        self.servers[server].hear_of_publish(&mut self.world, joined);
     }
 
     fn change_receiver(&mut self) {

@@ -4,8 +4,8 @@ use crate::history::{Entry, Request, Trouble};
 use crate::lease::{Renewal, SLACK};
 use crate::store::{Delivery, Report, Target, WEBHOOK};
 use crate::world::{Process, Safeguard, World, wall_clock};
-use hookstep_core::line::{Attempted, Kind, Outcome, Status};
-use hookstep_core::scheduler::{self, Commit, Driver, Effect, Now, Ownership, Read, Scheduler, Ticket};
+use hookstep_core::line::{Attempted, Kind, LineState, Outcome, Status};
+use hookstep_core::scheduler::{self, Commit, Driver, Effect, Now, Ownership, Query, Read, Scheduler, Ticket};
 use hookstep_core::time::Timestamp;
 use rand::RngExt;
 use std::{mem, time::Duration};
@@ -18,11 +18,10 @@ pub(crate) enum Step {
     KeepUp,
     Tick,
     /// A read reaches the store.
-    Query {
-        after: i64,
-        most: usize,
-    },
-    Read(Read<Server>),
+    Query(Query),
+    Read(Query, Read<Server>),
+    /// The reply to a publish comes, on a connection that others have overtaken.
+    Published(LineState, Vec<Delivery>),
     Answered(Ticket, Report),
     /// An outcome reaches the writer.
     Record(Ticket, Report),
@@ -97,6 +96,14 @@ impl Server {
         self.carry_out(world);
     }
 
+    pub(crate) fn hear_of_publish(&mut self, world: &mut World, joined: Vec<Delivery>) {
+        if world.setup.is_cluster() && world.chance(0.2) {
+            let (after, state) = (world.millis(0..=2000), world.store.state());
+            return world.plan(after, self.process, Step::Published(state, joined));
+        }
+        self.hear(world, joined);
+    }
+
     pub(crate) fn advance(&mut self, world: &mut World, step: Step) {
         let now = self.now(world);
         match step {
@@ -106,12 +113,17 @@ impl Server {
                 self.tick.take_if(|at| *at <= now.steady);
                 self.scheduler.tick(now);
             }
-            Step::Query { after, most } => {
-                let most = most.clamp(1, 1 << world.rng.random_range(0..8));
-                let read = if self.serves(world) { Read::Found(world.store.work(after, most)) } else { Read::Failed };
-                world.plan_soon(self.process, Step::Read(read));
+            Step::Query(query) => {
+                let most = query.max_bytes.clamp(1, 1 << world.rng.random_range(0..8));
+                let read = match self.serves(world) {
+                    true if world.chance(0.02) => Read::Postponed,
+                    true => Read::Found(world.store.work(query, most)),
+                    false => Read::Failed,
+                };
+                world.plan_soon(self.process, Step::Read(query, read));
             }
-            Step::Read(read) => self.scheduler.read(WEBHOOK, read, now),
+            Step::Read(query, read) => self.scheduler.read(query, read, now),
+            Step::Published(state, joined) => self.scheduler.committed(state, joined, now),
             Step::Answered(ticket, report) => {
                 world.log(Entry::Answered { request: report.request, outcome: report.attempted.outcome });
                 self.scheduler.answered(ticket, report.attempted.outcome, report, now);
@@ -138,9 +150,7 @@ impl Server {
     fn carry_out(&mut self, world: &mut World) {
         for effect in self.scheduler.take_effects() {
             match effect {
-                Effect::Read { after, max_bytes: most, .. } => {
-                    world.plan_soon(self.process, Step::Query { after, most })
-                }
+                Effect::Read(query) => world.plan_soon(self.process, Step::Query(query)),
                 Effect::Send(request) => self.send(world, request),
                 Effect::Record { ticket, report, delay } => {
                     world.plan(delay, self.process, Step::Record(ticket, report))

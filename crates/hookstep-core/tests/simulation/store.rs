@@ -6,7 +6,7 @@ use hookstep_core::event::Object;
 use hookstep_core::id::{OrgKey, WebhookKey};
 use hookstep_core::line::{Attempted, DeliveryStatus, Kind, Line, LineState, Progress, Refusal};
 use hookstep_core::options::{MaxInFlight, Options};
-use hookstep_core::scheduler::{Queued, Work};
+use hookstep_core::scheduler::{Large, Query, Queued, Work};
 use hookstep_core::{retry::RetryPolicy, time::Timestamp};
 use rand::{Rng, RngExt};
 use std::{collections::VecDeque, rc::Rc};
@@ -34,6 +34,10 @@ impl Queued for Delivery {
     /// So that the limits on caches count deliveries.
     fn size_bytes(&self) -> usize {
         1
+    }
+
+    fn large(&self) -> Option<Large> {
+        (self.position % 3 == 0).then(|| Large { created_at: Timestamp::from_micros(self.position), bytes: 1 })
     }
 }
 
@@ -143,10 +147,10 @@ impl Store {
         Ok(())
     }
 
-    pub(crate) fn work(&self, after: i64, most: usize) -> Work<Delivery, Target> {
+    pub(crate) fn work(&self, Query { after, cached_at, .. }: Query, most: usize) -> Work<Delivery, Target> {
         let redelivery = self.redeliveries.front().map(|&position| self.delivery(position));
         assert_eq!(self.line.redeliveries as usize, self.redeliveries.len(), "the line is damaged");
-        let most = if redelivery.is_some() { 0 } else { most };
+        let most = if redelivery.is_some() || cached_at == Some(self.version) { 0 } else { most };
         let deliveries = self.pending(self.line.head.max(after + 1)).take(most).collect();
         Work { state: self.state(), target: self.target.clone(), redelivery, deliveries }
     }

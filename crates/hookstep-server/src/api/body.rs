@@ -8,7 +8,8 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use hookstep_store::IdempotencyKey;
+use hookstep_core::id::OrgKey;
+use hookstep_store::{IdempotencyKey, NO_ORG};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -25,11 +26,11 @@ pub(super) struct Body {
 }
 
 impl Body {
-    pub(super) async fn read(app: &App, request: Request, limit_bytes: usize) -> Result<Self> {
+    pub(super) async fn read(app: &App, org: OrgKey, request: Request, limit_bytes: usize) -> Result<Self> {
         let (parts, stream) = request.into_parts();
         params::refuse_query(&parts.uri)?;
         let (idempotency_key, timeout) = (idempotency_key(&parts.headers)?, app.rules.body_timeout());
-        let bytes = app.requests.read(stream, limit_bytes, timeout).await.map_err(|refusal| match refusal {
+        let bytes = app.requests.read(org, stream, limit_bytes, timeout).await.map_err(|refusal| match refusal {
             Refusal::TooLarge => Problem::too_large("the body", limit_bytes),
             Refusal::TooSlow => {
                 let cause = format_args!("the body did not arrive within {timeout:?}");
@@ -74,7 +75,7 @@ impl FromRequest<Arc<App>> for Body {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
-        Self::read(app, request, DEFAULT_LIMIT_BYTES).await
+        Self::read(app, NO_ORG, request, DEFAULT_LIMIT_BYTES).await
     }
 }
 

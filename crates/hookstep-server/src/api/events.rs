@@ -31,8 +31,9 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(post, path = "/v1/events", tag = "Events", request_body = PublishEvent,
     responses((status = 202, description = "Stored.", body = Receipt)))]
 async fn publish_event(publisher: Publisher, State(app): State<Arc<App>>, request: Request) -> Answer<Published> {
-    let body = Body::read(&app, request, app.rules.max_event_bytes).await?;
-    let draft = body.json::<PublishEvent>()?.into_draft(&app.api_version);
+    let body = Body::read(&app, publisher.org(), request, app.rules.max_event_bytes).await?;
+    let event = app.offload.run_if_large(publisher.org(), body.bytes().len(), || body.json::<PublishEvent>()).await?;
+    let draft = event.into_draft(&app.api_version);
     body.answer(StatusCode::ACCEPTED, |once| publisher.publish(draft, once)).await
 }
 
@@ -51,8 +52,9 @@ struct PublishBatch<'a> {
 #[utoipa::path(post, path = "/v1/events/batch", tag = "Events", request_body = PublishBatch,
     responses((status = 202, description = "Stored.", body = Receipts)))]
 async fn publish_batch(publisher: Publisher, State(app): State<Arc<App>>, request: Request) -> Answer<Published> {
-    let body = Body::read(&app, request, MAX_BATCH_BYTES).await?;
-    let events = read_batch(&json::text(body.bytes())?, app.rules.max_event_bytes)?;
+    let body = Body::read(&app, publisher.org(), request, MAX_BATCH_BYTES).await?;
+    let read = || read_batch(&json::text(body.bytes())?, app.rules.max_event_bytes);
+    let events = app.offload.run_if_large(publisher.org(), body.bytes().len(), read).await?;
     let drafts = events.into_iter().map(|event| event.into_draft(&app.api_version)).collect();
     body.answer(StatusCode::ACCEPTED, |once| publisher.publish_batch(drafts, once)).await
 }

@@ -8,13 +8,14 @@ use axum::response::{IntoResponse, Response};
 use hookstep_store::{Error as StoreError, Reply};
 use serde::Serialize;
 use std::fmt::Display;
+use std::time::Duration;
 use utoipa::ToSchema;
 
 /// A detail may quote what the caller sent, and that may be a megabyte.
 const MAX_DETAIL_CHARS: usize = 600;
 
 /// Every `code`, with its status and its cause.
-pub(super) const CODES: [(u16, &str, &str); 15] = [
+pub(super) const CODES: [(u16, &str, &str); 16] = [
     (400, "invalid_json", "The body does not parse."),
     (401, "unauthorized", "The key is missing, unknown or revoked."),
     (403, "forbidden", "The key's role, scopes or organisation do not cover the call."),
@@ -28,6 +29,7 @@ pub(super) const CODES: [(u16, &str, &str); 15] = [
     (422, "url_refused", "The URL is not an allowed destination."),
     (422, "idempotency_mismatch", "The idempotency key was used with another body or event."),
     (429, "overloaded", "The server is busy. Try again after `Retry-After`."),
+    (429, "rate_limited", "The organisation is past its `publish_rate_limit`. Try again after `Retry-After`."),
     (500, "damaged", "A row of the store cannot be read, and trying again will not help."),
     (503, "unavailable", "The store failed. Try again after `Retry-After`, with the same idempotency key."),
 ];
@@ -55,6 +57,10 @@ pub(crate) enum Problem {
     Refused(StatusCode, &'static str, String),
     /// The request is a repeat, and gets the first one's reply.
     Repeated(Reply),
+    RateLimited {
+        detail: String,
+        wait: Duration,
+    },
 }
 
 impl Problem {
@@ -79,6 +85,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, code) = match error {
             Error::Store(StoreError::Repeated(reply)) => return Self::Repeated(reply),
+            Error::RateLimited { cause, wait } => return Self::RateLimited { detail: cause, wait },
             Error::UnknownKey => (StatusCode::UNAUTHORIZED, "unauthorized"),
             Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
             Error::Store(StoreError::NotFound(_) | StoreError::UnknownOrg(_)) => (StatusCode::NOT_FOUND, "not_found"),
@@ -115,6 +122,11 @@ impl IntoResponse for Problem {
             Self::Repeated(Reply { status, body }) => {
                 let headers = [(CONTENT_TYPE.as_str(), "application/json"), ("idempotent-replayed", "true")];
                 (StatusCode::from_u16(status).unwrap_or_default(), headers, body).into_response()
+            }
+            Self::RateLimited { detail, wait } => {
+                let mut response = Self::Refused(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail).into_response();
+                response.headers_mut().insert(RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).into());
+                response
             }
             Self::Refused(status, code, detail) => {
                 let details = Json(Details::new(status, code, detail));

@@ -65,7 +65,9 @@ impl From<Error> for Failure {
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::Store(StoreError::NotFound(_) | StoreError::UnknownOrg(_)) => StatusCode::NOT_FOUND,
             Error::Store(StoreError::Conflict(_)) => StatusCode::CONFLICT,
-            Error::Busy(_) | Error::Store(StoreError::Overloaded) => StatusCode::TOO_MANY_REQUESTS,
+            Error::Busy(_) | Error::RateLimited { .. } | Error::Store(StoreError::Overloaded) => {
+                StatusCode::TOO_MANY_REQUESTS
+            }
             Error::Invalid { .. } | Error::UrlRefused(_) | Error::Store(_) => StatusCode::UNPROCESSABLE_ENTITY,
         };
         let text = error.to_string();

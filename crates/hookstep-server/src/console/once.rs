@@ -67,14 +67,16 @@ pub(super) async fn carry_out(State(app): State<Arc<App>>, request: Request, nex
 }
 
 async fn read(app: &App, body: Body) -> Result<Bytes> {
-    app.forms.read(body, MAX_BYTES, app.rules.body_timeout()).await.map_err(|refusal| match refusal {
-        budget::Refusal::TooLarge => Failure::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format_args!("The form is over its limit of {} MiB.", MAX_BYTES >> 20),
-        ),
-        budget::Refusal::TooSlow => Failure::new(StatusCode::REQUEST_TIMEOUT, "The form took too long to arrive."),
-        budget::Refusal::CutOff => Failure::new(StatusCode::BAD_REQUEST, "The form was cut off."),
-        budget::Refusal::Crowded => Error::Busy("large forms").into(),
+    app.forms.read(hookstep_store::NO_ORG, body, MAX_BYTES, app.rules.body_timeout()).await.map_err(|refusal| {
+        match refusal {
+            budget::Refusal::TooLarge => Failure::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format_args!("The form is over its limit of {} MiB.", MAX_BYTES >> 20),
+            ),
+            budget::Refusal::TooSlow => Failure::new(StatusCode::REQUEST_TIMEOUT, "The form took too long to arrive."),
+            budget::Refusal::CutOff => Failure::new(StatusCode::BAD_REQUEST, "The form was cut off."),
+            budget::Refusal::Crowded => Error::Busy("large forms").into(),
+        }
     })
 }
 

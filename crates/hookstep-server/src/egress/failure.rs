@@ -33,6 +33,10 @@ impl Failure {
         }
     }
 
+    pub(super) fn local(cause: impl Display) -> Self {
+        Self::Local(LocalFault(cause.to_string()))
+    }
+
     /// Waiting would not mend it, so it counts as an attempt, and the line goes on as after any other.
     pub(super) fn unbuildable(cause: impl Display) -> Self {
         Self::Receiver(ErrorCode::InvalidRequest, format!("the request cannot be built: {cause}"))
@@ -53,10 +57,14 @@ impl Failure {
         Self::Receiver(ErrorCode::Timeout, format!("no {awaited} within {limit:?}"))
     }
 
-    pub(super) fn dns(url: &Destination, error: io::Error) -> Self {
+    pub(super) fn dns(url: &Destination, error: &io::Error) -> Self {
         // A resolver that cannot open its own files says only that the name is unknown.
-        let error = File::open("/dev/null").err().filter(is_out_of_files).unwrap_or(error);
-        Self::of_io(ErrorCode::Dns, format_args!("the host {} does not resolve", url.host()), &error)
+        let own = File::open("/dev/null").err().filter(is_out_of_files);
+        Self::of_io(
+            ErrorCode::Dns,
+            format_args!("the host {} does not resolve", url.host()),
+            own.as_ref().unwrap_or(error),
+        )
     }
 
     pub(super) fn connect(place: &str, error: io::Error) -> Self {
@@ -69,7 +77,7 @@ impl Failure {
 
     fn of_io(code: ErrorCode, what: impl Display, error: &io::Error) -> Self {
         if is_out_of_files(error) {
-            return Self::Local(LocalFault(error.to_string()));
+            return Self::local(error);
         }
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(error) => Self::Receiver(ErrorCode::Tls, tls::explain(error, Stage::Established, "the receiver")),

@@ -10,22 +10,25 @@ pub(crate) mod transport;
 
 use crate::egress::failure::LocalFault;
 use crate::egress::transport::{Transport, TransportConfig};
+use crate::limits::offload::Offload;
 use hookstep_core::Invalid;
 use hookstep_core::destination::Destination;
 use hookstep_core::id::WebhookKey;
 use hookstep_core::line::Outcome;
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::time::Timestamp;
-use hookstep_store::{Attempt, Target};
-use ipnet::IpNet;
+use hookstep_store::{Attempt, Org, Target};
 use std::sync::Arc;
 use tokio::time::Instant;
 
-pub(crate) struct Egress(Transport);
+pub(crate) struct Egress {
+    transport: Transport,
+    offload: Offload,
+}
 
 impl Egress {
     pub(crate) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
-        Transport::new(config).map(Self)
+        Ok(Self { transport: Transport::new(config)?, offload: Offload::default() })
     }
 
     /// `began` is on the wall clock and the steady one. A test has no `line`, and so no connection that is kept.
@@ -37,16 +40,16 @@ impl Egress {
         began: (Timestamp, Instant),
     ) -> Result<(Attempt, Outcome), LocalFault> {
         let send = async {
-            let message = shape::shape(delivery, target)?;
-            let signed = sign::sign(message, &target.secrets, began.0)?;
-            self.0.send(signed, target, line, began.1).await
+            let prepare = || sign::sign(shape::shape(delivery, target)?, &target.secrets, began.0);
+            let signed = self.offload.run_if_large(target.org, delivery.event.size_bytes(), prepare).await?;
+            self.transport.send(&signed, target, line, began.1).await
         };
         outcome::judge(send.await, delivery.attempts + 1, began)
     }
 
     /// Applies the address rules without connecting.
-    pub(crate) async fn vet(&self, url: &Destination, opened: &[IpNet]) -> Result<Result<(), Invalid>, LocalFault> {
-        match self.0.vet(url, opened).await {
+    pub(crate) async fn vet(&self, url: &Destination, org: &Org) -> Result<Result<(), Invalid>, LocalFault> {
+        match self.transport.vet(url, (org.key, &org.allowed_networks)).await {
             Ok(()) => Ok(Ok(())),
             Err(failure) => failure.for_the_log().map(|(_, cause)| Err(Invalid(cause))),
         }
@@ -54,10 +57,10 @@ impl Egress {
 
     /// Closes the connections that were kept for a line.
     pub(crate) fn release(&self, line: WebhookKey) {
-        self.0.pool.close(line);
+        self.transport.pool.close(line);
     }
 
     pub(crate) async fn keep_sweeping(self: Arc<Self>) {
-        self.0.pool.keep_sweeping().await;
+        self.transport.pool.keep_sweeping().await;
     }
 }

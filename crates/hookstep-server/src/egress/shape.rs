@@ -1,15 +1,18 @@
 //! Shape: from a delivery to the message that carries it. Receivers may rely on the order of the members.
 
 use crate::egress::failure::Failure;
+use bytes::Bytes;
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::{EventId, OrgId, Slug};
 use hookstep_core::options::Payload;
-use hookstep_core::outgoing::Outgoing;
+use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::time::Timestamp;
 use hookstep_protocol::header;
 use hookstep_store::Target;
 use hyper::header::{HeaderName, HeaderValue};
 use serde::Serialize;
+use std::ops::Range;
+use std::sync::Arc;
 
 pub(super) type Headers = Vec<(HeaderName, HeaderValue)>;
 
@@ -19,7 +22,9 @@ pub(super) struct Message {
     pub content_type: HeaderValue,
     /// Tell a receiver what the body holds, without its being read.
     pub labels: Headers,
-    pub body: Vec<u8>,
+    pub body: Bytes,
+    /// Where the body repeats the data of a large event.
+    pub quotes: Option<(Range<usize>, Arc<Event>)>,
 }
 
 #[derive(Serialize)]
@@ -36,6 +41,7 @@ struct Body<'a> {
     payload: Payload,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<&'a Data>,
+    /// The last member, so the last comma ends `data`.
     test: bool,
 }
 
@@ -49,7 +55,17 @@ pub(super) fn shape(delivery: &Outgoing, target: &Target) -> Result<Message, Fai
         (const { HeaderName::from_static(header::KB_SEQUENCE) }, delivery.sequence.into()),
     ];
     let body = body(delivery, target).map_err(Failure::unbuildable)?;
-    Ok(Message { id, content_type: const { HeaderValue::from_static("application/json") }, labels, body })
+    let quotes = (delivery.event.is_large() && target.options.payload == Payload::Full).then(|| {
+        let end = body.iter().rposition(|&byte| byte == b',').unwrap_or_default();
+        (end.saturating_sub(delivery.event.data.as_str().len())..end, delivery.event.clone())
+    });
+    Ok(Message {
+        id,
+        content_type: const { HeaderValue::from_static("application/json") },
+        labels,
+        body: body.into(),
+        quotes,
+    })
 }
 
 pub(crate) fn body(delivery: &Outgoing, target: &Target) -> serde_json::Result<Vec<u8>> {

@@ -1,9 +1,11 @@
 //! The memory that bodies may take in all, whether they are arriving or waiting to be read by their client.
 
 use axum::body::{Body, Bytes, HttpBody};
+use hookstep_core::fairness::{Pool, Share, SharedPool};
+use hookstep_core::id::OrgKey;
+use hookstep_store::NO_ORG;
 use http_body_util::BodyExt;
-use std::{sync::Arc, time::Duration};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use std::time::Duration;
 
 /// So much of each body is free, so that large ones never crowd out ordinary ones. The limit on connections bounds it.
 const ORDINARY_BYTES: usize = 16 << 10;
@@ -17,14 +19,15 @@ pub(crate) enum Refusal {
 }
 
 pub(crate) struct Budget {
-    left: Arc<Semaphore>,
-    total_bytes: usize,
+    bytes: SharedPool,
+    /// That one organisation can get.
+    most_bytes: usize,
 }
 
 /// Gives its share back when the last piece of it is dropped.
 struct Held<Buffer> {
     buffer: Buffer,
-    share: Option<OwnedSemaphorePermit>,
+    share: Option<Share>,
 }
 
 impl<Buffer: AsRef<[u8]>> AsRef<[u8]> for Held<Buffer> {
@@ -35,11 +38,17 @@ impl<Buffer: AsRef<[u8]>> AsRef<[u8]> for Held<Buffer> {
 
 impl Budget {
     pub(crate) fn new(total_bytes: usize) -> Self {
-        Self { left: Arc::new(Semaphore::new(total_bytes)), total_bytes }
+        Self { bytes: SharedPool::new(total_bytes), most_bytes: Pool::new(total_bytes).room(NO_ORG) }
     }
 
     /// Takes memory as the bytes come, so a sender that only announces a large body holds none.
-    pub(crate) async fn read(&self, mut body: Body, limit_bytes: usize, timeout: Duration) -> Result<Bytes, Refusal> {
+    pub(crate) async fn read(
+        &self,
+        org: OrgKey,
+        mut body: Body,
+        limit_bytes: usize,
+        timeout: Duration,
+    ) -> Result<Bytes, Refusal> {
         if body.size_hint().lower() > limit_bytes as u64 {
             return Err(Refusal::TooLarge);
         }
@@ -51,7 +60,7 @@ impl Budget {
                 if length > limit_bytes {
                     return Err(Refusal::TooLarge);
                 }
-                self.grow(&mut held.share, length)?;
+                self.grow(org, &mut held.share, length)?;
                 held.buffer.extend_from_slice(&bytes);
             }
             Ok(())
@@ -63,21 +72,20 @@ impl Budget {
     /// The same bytes, counted for as long as they live.
     pub(crate) fn hold(&self, bytes: Bytes) -> Result<Bytes, Refusal> {
         let mut held = Held { buffer: bytes, share: None };
-        self.grow(&mut held.share, held.buffer.len())?;
+        self.grow(NO_ORG, &mut held.share, held.buffer.len())?;
         Ok(Bytes::from_owner(held))
     }
 
-    /// A body that is larger than the whole budget takes all of it, or it could never pass.
-    fn grow(&self, share: &mut Option<OwnedSemaphorePermit>, length: usize) -> Result<(), Refusal> {
-        let due = length.saturating_sub(ORDINARY_BYTES).min(self.total_bytes);
-        let owed = due - share.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
-        if owed > 0 {
-            let more = self.left.clone().try_acquire_many_owned(owed as u32).map_err(|_| Refusal::Crowded)?;
-            match share {
-                Some(share) => share.merge(more),
-                none => *none = Some(more),
+    /// A body that is larger than any share takes the largest, or it could never pass.
+    fn grow(&self, org: OrgKey, share: &mut Option<Share>, length: usize) -> Result<(), Refusal> {
+        let has_room = match (length.saturating_sub(ORDINARY_BYTES).min(self.most_bytes), share) {
+            (0, _) => true,
+            (due, Some(share)) => share.grow_to(due),
+            (due, none) => {
+                *none = self.bytes.take(org, due);
+                none.is_some()
             }
-        }
-        Ok(())
+        };
+        if has_room { Ok(()) } else { Err(Refusal::Crowded) }
     }
 }

@@ -4,6 +4,8 @@ use crate::background::periods::Retention;
 use crate::dispatch::Tools;
 use crate::egress::Egress;
 use crate::limits::budget::Budget;
+use crate::limits::offload::Offload;
+use crate::limits::publish_rate::PublishRates;
 use crate::limits::quota::OrgQuota;
 use crate::metrics::Metrics;
 use crate::metrics::tallies::Tallies;
@@ -57,6 +59,7 @@ pub(crate) struct App {
     pub requests: Budget,
     pub forms: Budget,
     pub pages: Budget,
+    pub offload: Offload,
     pub org_deleted: Arc<Notify>,
     pub replay_started: Arc<Notify>,
     pub draining: CancellationToken,
@@ -64,6 +67,7 @@ pub(crate) struct App {
     pub tallies: Arc<Tallies>,
     pub metrics: Arc<Metrics>,
     pub(super) commits: Arc<GroupCommit>,
+    pub(super) publish_rates: PublishRates,
     pub(super) tests: OrgQuota,
 }
 
@@ -78,6 +82,8 @@ impl App {
             requests: Budget::new(REQUEST_BYTES_IN_ALL),
             forms: Budget::new(FORM_BYTES_IN_ALL),
             pages: Budget::new(PAGE_BYTES_IN_ALL),
+            offload: Offload::default(),
+            publish_rates: PublishRates::default(),
             org_deleted: Arc::default(),
             replay_started: Arc::default(),
             draining: stopping.child_token(),

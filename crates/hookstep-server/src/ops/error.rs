@@ -1,6 +1,7 @@
 //! Why an operation was not carried out.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -16,6 +17,9 @@ pub(crate) enum Error {
     UrlRefused(String),
     #[error("too many {0} at once")]
     Busy(&'static str),
+    /// The same request may pass after the wait, unless it is more than a burst.
+    #[error("{cause}")]
+    RateLimited { cause: String, wait: Duration },
     /// A fault of this server's machine.
     #[error("{0}")]
     Local(String),

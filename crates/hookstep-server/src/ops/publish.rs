@@ -2,6 +2,7 @@
 
 use super::{App, Caller, Error, Result};
 use hookstep_core::access::Permission;
+use hookstep_core::id::OrgKey;
 use hookstep_store::{Draft, IdempotencyKey, Org, Published};
 use std::sync::Arc;
 
@@ -17,11 +18,16 @@ impl Caller {
 }
 
 impl Publisher {
+    pub(crate) fn org(&self) -> OrgKey {
+        self.org.key
+    }
+
     pub(crate) async fn publish(&self, draft: Draft, once: Option<IdempotencyKey<Published>>) -> Result<Published> {
-        self.check(std::slice::from_ref(&draft), once, |_| "data".into()).await?;
-        let published = self.app.commits.publish(&self.org, draft, once).await?;
-        self.app.metrics.events.inc();
-        Ok(published)
+        self.counted(1, async move || {
+            self.check(std::slice::from_ref(&draft), once, |_| "data".into()).await?;
+            Ok(self.app.commits.publish(&self.org, draft, once).await?)
+        })
+        .await
     }
 
     pub(crate) async fn publish_batch(
@@ -29,11 +35,34 @@ impl Publisher {
         drafts: Vec<Draft>,
         once: Option<IdempotencyKey<Published>>,
     ) -> Result<Published> {
-        self.check(&drafts, once, |index| format!("events[{index}].data")).await?;
-        let count = drafts.len() as u64;
-        let published = self.app.commits.publish_batch(&self.org, drafts, once).await?;
-        self.app.metrics.events.inc_by(count);
-        Ok(published)
+        self.counted(drafts.len(), async move || {
+            self.check(&drafts, once, |index| format!("events[{index}].data")).await?;
+            Ok(self.app.commits.publish_batch(&self.org, drafts, once).await?)
+        })
+        .await
+    }
+
+    /// Events count against the organisation's limit unless their request fails, or is a repeat.
+    async fn counted(&self, events: usize, publish: impl AsyncFnOnce() -> Result<Published>) -> Result<Published> {
+        let (rates, limit) = (&self.app.publish_rates, self.org.publish_rate_limit.as_ref());
+        if let Some(limit) = limit
+            && let Err(wait) = rates.take(self.org.key, events, limit)
+        {
+            let cause = match limit.burst() {
+                burst if events > burst => format!(
+                    "events: the organisation may publish {limit} a second and {burst} at once; send smaller batches"
+                ),
+                _ => format!("the organisation may publish {limit} events a second, and has used that up"),
+            };
+            return Err(Error::RateLimited { cause, wait });
+        }
+        let published = publish().await;
+        match (&published, limit) {
+            (Ok(_), _) => _ = self.app.metrics.events.inc_by(events as u64),
+            (Err(_), Some(_)) => rates.give_back(self.org.key, events),
+            (Err(_), None) => {}
+        }
+        published
     }
 
     /// Checks each event against its type's schema, if the catalog has one.
@@ -46,9 +75,10 @@ impl Publisher {
         let (store, org) = (&self.app.store, self.org.key);
         let schemas = self.app.schemas.get(store).await?;
         for (index, draft) in drafts.iter().enumerate() {
-            let Some(Err(cause)) = schemas.get(&draft.r#type).map(|schema| schema.check(&draft.data)) else { continue };
+            let Some(schema) = schemas.get(&draft.r#type) else { continue };
+            let Err(cause) = self.app.offload.run(org, || schema.check(&draft.data)).await else { continue };
             // A repeat gets its first answer, even if the schema has changed since.
-            store.check_first(org, once).await?;
+            store.check_first_publish(org, once).await?;
             if !store.has_event_key(org, draft.idempotency_key.clone()).await? {
                 return Err(Error::invalid(field(index), cause));
             }

@@ -138,7 +138,7 @@ impl Webhooks {
         })?;
         self.app
             .egress
-            .vet(&url, &self.org.allowed_networks)
+            .vet(&url, &self.org)
             .await
             .map_err(Error::local)?
             .map_err(|cause| Error::UrlRefused(cause.0))?;

@@ -17,9 +17,10 @@ pub(super) struct Listener {
 
 impl Listener {
     pub(super) fn hear(&self, changes: Vec<Change>) {
+        let mut lines = Vec::new();
         for change in changes {
             match change {
-                Change::Line(state, joined) => self.dispatcher.tell(|lines, now| lines.committed(state, joined, now)),
+                Change::Line(state, joined) => lines.push((state, joined)),
                 Change::LineDeleted(webhook) => self.dispatcher.tell(|lines, now| lines.deleted(webhook, now)),
                 Change::Published(org) => self.arrivals.announce(org),
                 Change::Reported(reported) => self.report(&reported),
@@ -28,6 +29,9 @@ impl Listener {
                 Change::Catalog => self.schemas.forget(),
             }
         }
+        self.dispatcher.tell(|scheduler, now| {
+            lines.into_iter().for_each(|(state, joined)| scheduler.committed(state, joined, now));
+        });
     }
 
     /// Forgets whatever a change that was not heard of might have made untrue.

@@ -40,13 +40,7 @@ impl Service {
     /// Takes up every line where it was left.
     pub async fn start(config: Config, store: Store) -> Result<Self, StartError> {
         let Config { addresses, proxy, extra_roots, delivery_timeout, max_connections, .. } = config;
-        let transport = TransportConfig {
-            addresses,
-            proxy,
-            extra_roots,
-            timeout: delivery_timeout,
-            max_idle_connections: max_connections,
-        };
+        let transport = TransportConfig { addresses, proxy, extra_roots, timeout: delivery_timeout, max_connections };
         let tools = Tools {
             store: store.clone(),
             commits: GroupCommit::new(store.clone(), config.retry),
@@ -80,7 +74,7 @@ impl Service {
             metrics: app.metrics.clone(),
         });
         let own_commits = listener.clone();
-        app.store.listen(move |changes| own_commits.hear(changes)).await?;
+        app.store.listen(move |changes| own_commits.hear(changes));
         match app.store.cluster() {
             Some(cluster) => {
                 let member = Member::join(cluster, app.store.clone(), listener, app.rules.delivery_timeout).await?;

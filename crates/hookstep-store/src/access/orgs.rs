@@ -9,10 +9,12 @@ use crate::tx::page::{List, Page, Paging, listed};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx, to_json};
 use hookstep_core::id::{MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookKey};
+use hookstep_core::publish_rate::PublishRateLimit;
 use hookstep_core::{line::Line, time::Timestamp};
 use ipnet::IpNet;
 
-const SELECT: &str = "SELECT key, id, name, slug, admin_emails, allowed_networks, created_at FROM orgs";
+const SELECT: &str =
+    "SELECT key, id, name, slug, admin_emails, allowed_networks, publish_rate_limit, created_at FROM orgs";
 
 /// A tenant: one of the application's customers.
 #[derive(Clone, Debug)]
@@ -24,6 +26,7 @@ pub struct Org {
     pub admin_emails: Vec<String>,
     /// Ranges that its webhooks may deliver to although they are not public.
     pub allowed_networks: Vec<IpNet>,
+    pub publish_rate_limit: Option<PublishRateLimit>,
     pub created_at: Timestamp,
 }
 
@@ -34,12 +37,14 @@ pub struct NewOrg {
     pub slug: Option<Slug>,
     pub admin_emails: Vec<String>,
     pub allowed_networks: Vec<IpNet>,
+    pub publish_rate_limit: Option<PublishRateLimit>,
 }
 
 pub struct OrgPatch {
     pub name: Option<String>,
     pub admin_emails: Option<Vec<String>>,
     pub allowed_networks: Option<Vec<IpNet>>,
+    pub publish_rate_limit: Option<Option<PublishRateLimit>>,
 }
 
 impl Org {
@@ -51,6 +56,7 @@ impl Org {
             slug: row.parse_optional()?,
             admin_emails: row.json()?,
             allowed_networks: row.json()?,
+            publish_rate_limit: row.json()?,
             created_at: row.get()?,
         })
     }
@@ -94,6 +100,12 @@ impl Store {
                 "UPDATE orgs SET name = coalesce(?2, name), admin_emails = coalesce(?3, admin_emails) WHERE key = ?1",
                 &params![org, patch.name.as_deref(), emails.as_deref()],
             )?;
+            if let Some(limit) = patch.publish_rate_limit {
+                tx.sql.execute(
+                    "UPDATE orgs SET publish_rate_limit = ?2 WHERE key = ?1",
+                    &params![org, &to_json(&limit)?],
+                )?;
+            }
             if let Some(networks) = patch.allowed_networks {
                 tx.sql.execute(
                     "UPDATE orgs SET allowed_networks = ?2 WHERE key = ?1",
@@ -150,8 +162,8 @@ impl Tx<'_> {
             self.sql.execute("UPDATE org_ids SET next = ?1 WHERE next < ?1", &params![id.0 + 1])?;
         }
         let key = self.sql.one(
-            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at, is_first)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING key",
+            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at, is_first, publish_rate_limit)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING key",
             &params![
                 id,
                 new.slug.as_ref().map(Slug::as_str),
@@ -160,6 +172,7 @@ impl Tx<'_> {
                 &to_json(&new.allowed_networks)?,
                 self.now,
                 is_first,
+                &to_json(&new.publish_rate_limit)?,
             ],
             |row| row.get::<OrgKey>(),
         )?;

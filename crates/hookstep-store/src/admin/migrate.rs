@@ -1,5 +1,6 @@
 //! Moving a stopped SQLite store into an empty PostgreSQL database: all of it in one transaction, or nothing.
 
+use crate::engine::cipher::{Cipher, EncryptionKey};
 use crate::engine::folder::Folder;
 use crate::engine::postgres::{DatabaseUrl, Postgres};
 use crate::engine::sql::{Durability, Each, Row, Sql, SqlExt, Value, params};
@@ -7,10 +8,12 @@ use crate::engine::sqlite::Sqlite;
 use crate::engine::{Engine, settings};
 use crate::error::{Error, OpenError, Result};
 use crate::tx::NO_ORG;
+use crate::tx::session::Session;
+use crate::write::fanout;
 use std::path::Path;
 
-/// What PostgreSQL has real indexes and a sequence for. Every other table is copied, and must be there too.
-const SQLITE_ONLY: [&str; 4] = ["events_by_org", "events_by_type", "line_index", "tip"];
+/// What PostgreSQL has real indexes and a sequence for, or does at once. Every other table is copied, and must be there too.
+const SQLITE_ONLY: [&str; 5] = ["events_by_org", "events_by_type", "line_index", "tip", "fanouts"];
 const BATCH_ROWS: usize = 2000;
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -23,7 +26,11 @@ pub fn migrate(
     mut progress: impl FnMut(usize, usize),
 ) -> Result<Vec<(String, usize)>, OpenError> {
     let folder = Folder::claim_to_move(data_dir)?;
-    let source: &mut dyn Sql = &mut Sqlite::writer(&folder.database()?)?;
+    // Nothing is sealed or opened here, so any key will do.
+    let (sql, cipher) = (Box::new(Sqlite::writer(&folder.database()?)?), Cipher::new(&EncryptionKey::generate(), &[]));
+    let mut source = Session { sql, cipher, listener: Default::default() };
+    fanout::finish_all(&mut source)?;
+    let source: &mut dyn Sql = &mut *source.sql;
     let counts = count_tables(source)?;
     let mut target = Postgres::for_command(url);
     target.set_up()?;
@@ -31,7 +38,7 @@ pub fn migrate(
     let target: &mut dyn Engine = &mut target;
     target.begin_write(Durability::Synced)?;
     target.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
-    target.lock(&[NO_ORG])?;
+    target.lock(NO_ORG)?;
     if settings::is_set_up(target)? {
         return Err(OpenError::NotEmpty);
     }

@@ -2,22 +2,22 @@
 
 use crate::access::orgs::NewOrg;
 use crate::cluster::renumber;
+use crate::engine::Location;
 use crate::engine::cipher::{Cipher, EncryptionKey};
 use crate::engine::folder::{Folder, at};
 use crate::engine::postgres::{DatabaseUrl, Postgres};
 use crate::engine::settings::{KEY_CHECK, is_set_up, set, setting};
 use crate::engine::sql::{Durability, Sql, SqlExt, params};
 use crate::engine::sqlite::Sqlite;
-use crate::engine::{Engine, Location};
 use crate::error::{Error, OpenError, Result};
-use crate::tx::store::{Inner, Store};
+use crate::tx::session::{Listener, Session};
+use crate::tx::store::{Inner, READERS, Remote, Store};
 use crate::tx::workers::Workers;
-use crate::tx::writer::{Session, Writer};
 use crate::tx::{NO_ORG, Tx};
+use crate::write::{CALLERS, fanout};
 use std::path;
 use std::sync::Arc;
 
-const READERS: usize = 3;
 pub struct OpenOptions {
     pub location: Location,
     /// The first seals, and any opens. With none, a folder's own key is used.
@@ -50,35 +50,37 @@ impl Inner {
             None => Cipher::new(&folder.encryption_key(!is_set_up(&mut writer)?)?, &[]),
         };
         let place = path::absolute(&path).map_err(at(&path))?.display().to_string();
-        let started = Self::start(&place, Box::new(writer), || Ok(Box::new(Sqlite::reader(&path)?)), &cipher)?;
-        Ok(Self { folder: Some(folder), ..started })
+        let listener = Listener::default();
+        let session = |sql| Session { sql: Box::new(sql), cipher: cipher.clone(), listener: listener.clone() };
+        let mut started = Self::start(&place, session(writer), || Ok(session(Sqlite::reader(&path)?)))?;
+        started.folder = Some(folder);
+        Ok(started)
     }
 
     fn on_postgres(url: DatabaseUrl, cipher: Cipher) -> Result<Self, OpenError> {
         let server = rand::random_range(1..i64::MAX);
         let mut postgres = Postgres::for_server(url, server, renumber::if_moved);
         postgres.set_up()?;
-        let connection = || Box::new(postgres.another());
-        let mut writer = connection();
-        let started = Self::start(&whereabouts(&mut *writer)?, writer, || Ok(connection()), &cipher)?;
-        let worker = Workers::start("store-cluster", vec![connection()], &cipher)?;
-        Ok(Self { cluster: Some((server, worker)), ..started })
+        let listener = Listener::default();
+        let session =
+            || Session { sql: Box::new(postgres.another()), cipher: cipher.clone(), listener: listener.clone() };
+        let mut writer = session();
+        let mut started = Self::start(&whereabouts(&mut *writer.sql)?, writer, || Ok(session()))?;
+        let cluster = Workers::start("store-cluster", vec![session()])?;
+        let callers = Workers::start("store-caller", (0..CALLERS).map(|_| session()).collect())?;
+        started.remote = Some(Remote { server, cluster, callers });
+        Ok(started)
     }
 
-    fn start(
-        place: &str,
-        writer: Box<dyn Engine>,
-        reader: impl Fn() -> Result<Box<dyn Engine>>,
-        cipher: &Cipher,
-    ) -> Result<Self, OpenError> {
-        let mut session = Session::new(writer, cipher.clone());
+    fn start(place: &str, mut session: Session, reader: impl Fn() -> Result<Session>) -> Result<Self, OpenError> {
         match session.transact(Durability::Synced, |tx| tx.prepare())?? {
             Age::New => tracing::info!("made a new store in {place}"),
             Age::Existing => tracing::info!("opened the store in {place}"),
         }
-        let readers = Workers::start("store-reader", (0..READERS).map(|_| reader()).collect::<Result<_>>()?, cipher)?;
-        let writer = Writer::start(session)?;
-        Ok(Self { readers, writer, cluster: None, folder: None })
+        fanout::finish_all(&mut session)?;
+        let readers = Workers::start("store-reader", (0..READERS).map(|_| reader()).collect::<Result<_>>()?)?;
+        let listener = session.listener.clone();
+        Ok(Self::new(readers, Workers::start("store-writer", vec![session])?, listener))
     }
 }
 

@@ -54,7 +54,7 @@ impl Readiness {
         timeout(DEADLINE, shared).await.unwrap_or(Err(Unready::Stalled))
     }
 
-    /// Goes the way of a publish: through the writer, and through a reader for its key.
+    /// Does what a publish needs: a commit, and a read for its key.
     async fn probe(&self) -> Result<(), Unready> {
         if self.store.room().await.map_err(|_| Unready::NoWrites)?.is_short() {
             return Err(Unready::Full);

@@ -49,6 +49,6 @@ impl Cluster {
             changes.extend(all.feeds.into_iter().map(OrgKey).map(Change::Published));
             Ok((changes, LogCursor(cursor.ok_or_else(|| Error::damaged("snapshot"))?)))
         };
-        self.worker.transact(|sql| sql.begin_read(), read).await
+        self.worker.read(read).await
     }
 }

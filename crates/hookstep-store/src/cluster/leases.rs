@@ -35,8 +35,9 @@ impl Cluster {
     /// Renews the leases to keep, gives up the others, and takes free ones up to this server's share.
     pub async fn renew(&self, renewal: Renewal) -> Result<LeaseGrant> {
         let server = self.server;
-        let begin = |sql: &mut dyn Engine| sql.begin_write(Durability::Synced);
-        self.worker.transact(begin, move |tx| renew(tx.sql, server, &renewal)).await
+        self.worker
+            .run(move |session| session.transact(Durability::Synced, |tx| renew(tx.sql, server, &renewal)))
+            .await?
     }
 }
 

@@ -17,6 +17,6 @@ pub struct Cluster {
 impl Store {
     /// `None` if the store is this process's alone.
     pub fn cluster(&self) -> Option<Cluster> {
-        self.0.cluster.clone().map(|(server, worker)| Cluster { server, worker })
+        self.0.remote.as_ref().map(|remote| Cluster { server: remote.server, worker: remote.cluster.clone() })
     }
 }

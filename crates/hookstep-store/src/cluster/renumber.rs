@@ -37,7 +37,7 @@ pub(crate) fn if_moved(sql: &mut dyn Engine, known_to_server: Option<String>) ->
     if home.as_ref() == Some(&here) {
         return sql.commit();
     }
-    sql.lock(&[NO_ORG])?;
+    sql.lock(NO_ORG)?;
     let moved_from = whereabouts(sql)?.0.or(known_to_server).filter(|home| *home != here);
     let next = moved_from.as_ref().map(|_| leap_on_postgres(sql)).transpose().map_err(|error| match error {
         OpenError::Store(error) => error,

@@ -42,7 +42,7 @@ impl Store {
     pub async fn org_contents(&self, org: OrgKey) -> Result<OrgContents> {
         const PENDING: &str = "SELECT CAST(coalesce(sum(l.pending), 0) AS BIGINT)
             FROM webhooks w JOIN lines l ON l.webhook = w.key WHERE w.org = ?1";
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             Ok(OrgContents {
                 webhooks: tx.count("SELECT count(*) FROM webhooks WHERE org = ?1", &params![org])?,
                 pending: tx.count(PENDING, &params![org])?,
@@ -79,12 +79,12 @@ impl Store {
     ) -> Result<Count> {
         let search =
             Search::all(org, since.previous(), before.map_or(Timestamp::MAX, Timestamp::previous), Count::FETCH);
-        self.read(move |tx| Ok(Count::of(&tx.event_times(Search { types: Some(&types), ..search })?))).await
+        self.read_for(org, move |tx| Ok(Count::of(&tx.event_times(Search { types: Some(&types), ..search })?))).await
     }
 
     /// A line's pending deliveries up to and including a position.
     pub async fn count_pending(&self, org: OrgKey, id: WebhookId, through: i64) -> Result<Count> {
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let state = tx.line_of(org, id)?;
             let positions = state.line.head..=through.min(state.line.next_position - 1);
             if !state.line.has_gaps() {
@@ -98,7 +98,7 @@ impl Store {
 
     /// The exhausted deliveries that a resume would put back.
     pub async fn count_revived(&self, org: OrgKey, id: WebhookId, revival: Revival) -> Result<Count> {
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let state = tx.line_of(org, id)?;
             let Some(from) = state.line.revives_from(revival) else { return Ok(Count::Exactly(0)) };
             let status = Some(DeliveryStatus::Exhausted);

@@ -52,10 +52,11 @@ impl Store {
         once: Option<IdempotencyKey<Webhook>>,
     ) -> Result<Webhook> {
         self.check_first(org, once).await?;
-        let (key, line) = self.read(move |tx| tx.line_of(org, id)).await.map(|state| (state.webhook, state.line))?;
+        let (key, line) =
+            self.read_for(org, move |tx| tx.line_of(org, id)).await.map(|state| (state.webhook, state.line))?;
         let mut from = line.revives_from(revival);
         while let Some(first) = from {
-            let left = self.read(move |tx| tx.exhausted(key, first)).await?;
+            let left = self.read_for(org, move |tx| tx.exhausted(key, first)).await?;
             if left.len() < STEP_DELIVERIES {
                 break;
             }

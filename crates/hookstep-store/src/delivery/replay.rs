@@ -26,8 +26,9 @@ impl Store {
         before: Option<Timestamp>,
         once: Option<IdempotencyKey<Webhook>>,
     ) -> Result<Webhook> {
-        let cursor =
-            self.read(move |tx| tx.webhook_key(org, id).and_then(|key| tx.sequence_cursor_at(org, key, since))).await?;
+        let cursor = self
+            .read_for(org, move |tx| tx.webhook_key(org, id).and_then(|key| tx.sequence_cursor_at(org, key, since)))
+            .await?;
         self.change(org, once, move |tx| {
             let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
             if !webhook.state.line.collects() {
@@ -57,7 +58,7 @@ impl Store {
         let next = self.read(|tx| tx.sql.one(SELECT, &[], |row| Ok((row.get()?, row.get()?)))).await?;
         let Some((org, webhook)) = next else { return Ok(false) };
         // Synced, since a sequence that a receiver has seen must never go to another event.
-        let step = self.write(Durability::Synced, move |tx| tx.enter(org).and_then(|()| tx.replay_step(webhook)));
+        let step = self.write_for(org, Durability::Synced, move |tx| tx.replay_step(webhook));
         match step.await {
             Ok(()) | Err(Error::NotFound(_)) => Ok(true),
             // It would otherwise stay the one that has waited longest.

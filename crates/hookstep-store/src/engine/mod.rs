@@ -11,11 +11,12 @@ pub(crate) mod sqlite;
 pub(crate) mod staging;
 
 use crate::engine::postgres::DatabaseUrl;
-use crate::engine::sql::{OnRow, Sql, Value};
+use crate::engine::sql::{Column, OnRow, Sql};
 use crate::error::Result;
 use hookstep_core::id::{DeliveryId, OrgKey};
 use hookstep_core::time::Timestamp;
 use hookstep_disk::Room;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -52,8 +53,20 @@ pub enum Reclaimed {
 
 /// A connection, with its engine's policies.
 pub(crate) trait Engine: Sql {
-    /// Keeps other servers from writing to these organisations until the commit. A transaction calls it once, first.
-    fn lock(&mut self, orgs: &[OrgKey]) -> Result<()>;
+    /// Keeps other connections from writing to the organisation until the commit.
+    fn lock(&mut self, _org: OrgKey) -> Result<()> {
+        Ok(())
+    }
+
+    /// As [`Self::lock`], but hardly waits. Returns those that it did not get.
+    fn lock_unless_busy(&mut self, _orgs: &BTreeSet<OrgKey>) -> Result<Vec<OrgKey>> {
+        Ok(Vec::new())
+    }
+
+    /// Keeps out only those who [`Self::lock`], so publishes and successes go on.
+    fn lock_shared(&mut self, _orgs: &BTreeSet<OrgKey>) -> Result<()> {
+        Ok(())
+    }
 
     /// `None` if no other server can use the database.
     fn shared(&mut self) -> Option<&mut dyn Shared>;
@@ -90,6 +103,9 @@ pub(crate) trait Shared {
     /// Names this process among them.
     fn server(&self) -> i64;
 
-    /// Runs a query as a transaction of its own, in one round trip. Each parameter is an array of one column of `rows`.
-    fn call(&mut self, select: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()>;
+    /// Ids for the deliveries of the next [`Self::call`].
+    fn delivery_ids(&mut self, count: usize) -> Result<Vec<DeliveryId>>;
+
+    /// Runs a query as a transaction of its own, in one round trip.
+    fn call(&mut self, select: &str, arrays: Vec<Column<'_>>, on_row: OnRow<'_>) -> Result<()>;
 }

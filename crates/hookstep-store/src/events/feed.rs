@@ -28,7 +28,7 @@ pub struct FeedQuery {
 impl Store {
     /// A page of events, oldest first. Those before `horizon` have expired, even if they are still stored.
     pub async fn feed(&self, org: OrgKey, query: FeedQuery, horizon: Timestamp) -> Result<Page<Event>> {
-        self.read(move |tx| tx.feed(org, &query, None, horizon)).await
+        self.read_for(org, move |tx| tx.feed(org, &query, None, horizon)).await
     }
 
     /// A page of events, newest first.
@@ -36,7 +36,7 @@ impl Store {
         let seen = query.paging.after(List::RecentEvents)?.map(Timestamp::from_micros);
         let through = seen.into_iter().chain(query.before).min().unwrap_or(Timestamp::MAX).previous();
         let after = horizon.max(query.since.unwrap_or_default()).previous();
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let search = Search::all(org, after, through, query.paging.fetch());
             let times = tx.event_times(Search { types: query.types.as_ref(), order: Order::NewestFirst, ..search })?;
             let events = tx.events_at(org, &times[..times.len().min(query.paging.limit)], MAX_PAGE_BYTES)?;
@@ -49,14 +49,14 @@ impl Store {
     /// Whether an event with this idempotency key of its own is kept.
     pub async fn has_event_key(&self, org: OrgKey, key: Option<String>) -> Result<bool> {
         let Some(key) = key else { return Ok(false) };
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             tx.exists("SELECT org FROM events WHERE org = ?1 AND idempotency_key = ?2", &params![org, &key])
         })
         .await
     }
 
     pub async fn event(&self, org: OrgKey, id: EventId, horizon: Timestamp) -> Result<Event> {
-        let event = self.read(move |tx| tx.events(org, &[id.created_at()], 0)).await;
+        let event = self.read_for(org, move |tx| tx.events(org, &[id.created_at()], 0)).await;
         let event = event.map_err(|error| error.in_row(damaged_event(id.created_at()).0))?.pop();
         event.filter(|event| event.id == id && id.created_at() >= horizon).ok_or(Error::NotFound("event"))
     }

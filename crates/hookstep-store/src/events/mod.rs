@@ -3,6 +3,7 @@
 pub(crate) mod catalog;
 pub(crate) mod feed;
 pub(crate) mod search;
+pub(crate) mod shared;
 
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};
@@ -12,6 +13,7 @@ use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::{EventId, OrgId, OrgKey};
 use hookstep_core::outgoing::Event;
 use hookstep_core::{filter::Subject, time::Timestamp};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
 pub struct Draft {
@@ -26,10 +28,23 @@ impl Draft {
     pub(crate) fn subject(&self) -> Subject<'_> {
         Subject::new(&self.r#type, self.object.as_ref(), &self.api_version, &self.data)
     }
+
+    pub(crate) fn header(&self, id: EventId) -> EventHeader {
+        EventHeader {
+            id,
+            r#type: self.r#type.clone(),
+            api_version: self.api_version.clone(),
+            object: self.object.clone(),
+        }
+    }
+
+    pub(crate) fn into_event(self, id: EventId) -> Event {
+        Event { id, r#type: self.r#type, api_version: self.api_version, object: self.object, data: self.data }
+    }
 }
 
 /// An event without its data.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct EventHeader {
     pub id: EventId,
     pub r#type: EventType,
@@ -46,19 +61,17 @@ impl EventHeader {
             object: row.get_optional()?.zip(row.get_optional()?).map(|(r#type, id)| Object { r#type, id }),
         })
     }
-}
 
-impl From<&Event> for EventHeader {
-    fn from(Event { id, r#type, api_version, object, data: _ }: &Event) -> Self {
-        Self { id: *id, r#type: r#type.clone(), api_version: api_version.clone(), object: object.clone() }
+    pub(crate) fn with_data(self, data: Vec<u8>) -> Result<Event> {
+        let Self { id, r#type, api_version, object } = self;
+        let data = Data::stored(data).ok_or_else(|| Error::damaged("event"))?;
+        let data = if r#type.is_own() { data.with_url_cut_to_origin() } else { data };
+        Ok(Event { id, r#type, api_version, object, data })
     }
 }
 
 fn read_event(row: &mut Row<'_>) -> Result<Event> {
-    let EventHeader { id, r#type, api_version, object } = EventHeader::read(row)?;
-    let data = Data::stored(row.get()?).ok_or_else(|| Error::damaged("event"))?;
-    let data = if r#type.is_own() { data.with_url_cut_to_origin() } else { data };
-    Ok(Event { id, r#type, api_version, object, data })
+    EventHeader::read(row)?.with_data(row.get()?)
 }
 
 /// An event that is safely stored.
@@ -73,7 +86,7 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    pub(crate) fn new(org_id: OrgId, EventHeader { id, r#type, api_version, object }: EventHeader) -> Self {
+    fn new(org_id: OrgId, EventHeader { id, r#type, api_version, object }: EventHeader) -> Self {
         Self { id, r#type, created_at: id.created_at(), org_id, api_version, object }
     }
 }
@@ -85,7 +98,8 @@ pub enum Published {
 }
 
 impl Published {
-    pub(crate) fn new(mut receipts: Vec<Receipt>, is_batch: bool) -> Self {
+    pub(crate) fn new(org_id: OrgId, events: impl Iterator<Item = EventHeader>, is_batch: bool) -> Self {
+        let mut receipts = Vec::from_iter(events.map(|header| Receipt::new(org_id, header)));
         match receipts.pop_if(|_| !is_batch) {
             Some(receipt) => Self::One(receipt),
             None => Self::Batch { data: receipts },

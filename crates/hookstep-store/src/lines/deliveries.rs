@@ -14,7 +14,7 @@ use hookstep_core::line::{DeliveryStatus, LineState, Progress};
 use hookstep_core::{event::EventType, time::Timestamp};
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::LazyLock};
 
-const COLUMNS: &str = "id, webhook, event_at, created_at, sequence, status, attempts, failures";
+pub(super) const COLUMNS: &str = "id, webhook, event_at, created_at, sequence, status, attempts, failures";
 pub(crate) const NEW_DELIVERIES: &str = "deliveries (id, org, webhook, sequence, event_at, created_at)";
 
 /// One event on its way to one webhook.
@@ -49,7 +49,7 @@ impl DeliveryRow {
         self.created_at != self.event_at
     }
 
-    fn read(row: &mut Row<'_>) -> Result<Self> {
+    pub(super) fn read(row: &mut Row<'_>) -> Result<Self> {
         Ok(Self {
             id: row.get()?,
             webhook: row.get()?,
@@ -70,7 +70,7 @@ pub struct DeliveryQuery {
 impl Store {
     /// A page of one webhook's deliveries, newest first.
     pub async fn deliveries(&self, org: OrgKey, webhook: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let state = tx.line_of(org, webhook)?;
             let stored = tx.matching_deliveries(&state, &query)?;
             let (found, mut data, mut bytes) = (stored.len(), Vec::new(), 0);
@@ -90,12 +90,12 @@ impl Store {
     }
 
     pub async fn delivery(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
-        self.read(move |tx| tx.delivery(org, webhook, id)).await
+        self.read_for(org, move |tx| tx.delivery(org, webhook, id)).await
     }
 
     /// The first delivery in a webhook's line, if it can be read.
     pub async fn head(&self, org: OrgKey, webhook: WebhookId) -> Result<Option<Delivery>> {
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let state = tx.line_of(org, webhook)?;
             let head = isolate(tx.pending(state.webhook, state.line.head, 1))?.unwrap_or_default();
             Ok(tx.describe(&state, &head)?.into_iter().flatten().next())
@@ -233,7 +233,7 @@ impl Tx<'_> {
     fn describe_all(&mut self, state: &LineState, stored: &[DeliveryRow]) -> Result<Vec<Delivery>> {
         let events = self.event_headers(state.org, stored.iter().map(|stored| stored.event_at))?;
         let events = BTreeMap::from_iter(events.into_iter().map(|event| (event.id.created_at(), event)));
-        let sequences = self.sequences(stored)?;
+        let sequences = self.sequences(stored.iter())?;
         let attempts = self.sql.query_each(
             "SELECT delivery, number, started_at, duration_ms, status_code, error_code, detail FROM attempts
              WHERE delivery = ?1 ORDER BY number",

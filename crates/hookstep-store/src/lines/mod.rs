@@ -3,6 +3,7 @@
 pub(crate) mod attempts;
 pub(crate) mod census;
 pub(crate) mod deliveries;
+pub(crate) mod pending;
 pub(crate) mod redeliveries;
 pub(crate) mod sequences;
 pub(crate) mod tallies;

@@ -24,18 +24,21 @@ pub(crate) struct SequenceCursor {
 }
 
 impl Tx<'_> {
-    pub(crate) fn sequences(&mut self, deliveries: &[DeliveryRow]) -> Result<Vec<i64>> {
+    pub(crate) fn sequences<'a>(
+        &mut self,
+        deliveries: impl Iterator<Item = &'a DeliveryRow> + Clone,
+    ) -> Result<Vec<i64>> {
         // `+ 0` keeps the planner from walking the webhook's whole line.
         const SELECT: &str = "SELECT coalesce(
             (SELECT sequence FROM deliveries WHERE event_at = ?1 AND webhook + 0 = ?2 AND created_at = event_at),
             (SELECT sequence FROM borrowed_sequences WHERE event_at = ?1 AND webhook = ?2), 0)";
-        let replayed = deliveries.iter().filter(|stored| stored.is_replayed());
+        let replayed = deliveries.clone().filter(|stored| stored.is_replayed());
         let keys = replayed.map(|stored| params![stored.event_at, stored.webhook]);
         let mut found = self.sql.query_each(SELECT, keys, |row| row.get())?.into_iter();
         let sequence = |stored: &DeliveryRow| {
             if stored.is_replayed() { found.next().unwrap_or(0) } else { stored.progress.position }
         };
-        Ok(deliveries.iter().map(sequence).collect())
+        Ok(deliveries.map(sequence).collect())
     }
 
     /// For a replay of the events from an instant on. It takes dozens of reads, so it is no work for the writer.

@@ -66,7 +66,7 @@ impl Store {
             (found, after) = self.find_erasable(org, what.clone(), from).await?;
             for some in found.chunks(STEP_EVENTS) {
                 let events = Vec::from_iter(some.iter().map(|&at| (org, at)));
-                let read = self.read(move |tx| {
+                let read = self.read_for(org, move |tx| {
                     Ok((tx.deliveries_of(&events)?, tx.event_headers(org, events.first().map(|&(_, at)| at))?.pop()))
                 });
                 let (deliveries, first) = read.await?;
@@ -108,7 +108,7 @@ impl Store {
     ) -> Result<(Vec<Timestamp>, Option<Timestamp>)> {
         const SELECT: &str = "SELECT created_at FROM events
             WHERE org + 0 = ?1 AND created_at = ?2 AND object_type = ?3 AND object_id = ?4";
-        self.read(move |tx| match what {
+        self.read_for(org, move |tx| match what {
             Erasure::Event(id) => {
                 let found = tx.event_headers(org, [id.created_at()])?;
                 Ok((found.iter().filter(|event| event.id == id).map(|_| id.created_at()).collect(), None))
@@ -125,8 +125,7 @@ impl Store {
     async fn erase_events(&self, org: OrgKey, times: Vec<Timestamp>) -> Result<usize> {
         let mut erased = 0;
         for some in times.chunks(STEP_EVENTS).map(<[_]>::to_vec) {
-            erased +=
-                self.write(Durability::Shredded, move |tx| tx.enter(org).and_then(|()| tx.erase(org, &some))).await?;
+            erased += self.write_for(org, Durability::Shredded, move |tx| tx.erase(org, &some)).await?;
         }
         Ok(erased)
     }

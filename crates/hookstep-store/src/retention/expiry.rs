@@ -4,7 +4,7 @@ use super::damage::{pass_over, read_past_damage, unless_damaged};
 use super::throttled;
 use crate::engine::Watermark;
 use crate::engine::sql::{Durability, SqlExt, params};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::retention::periods::Cutoffs;
 use crate::tx::Tx;
 use crate::tx::store::Store;
@@ -28,8 +28,13 @@ impl Store {
         for line in self.lines_waiting_since(overdue - GATHER_FOR.min(age / 100)).await? {
             loop {
                 let api_version = api_version.clone();
-                let step = self.write(Durability::Synced, move |tx| tx.expire_some(line, overdue, &api_version));
-                match unless_damaged(throttled(step).await)? {
+                let step =
+                    self.write_for(line.0, Durability::Synced, move |tx| tx.expire_some(line, overdue, &api_version));
+                let ended = match throttled(step).await {
+                    Err(Error::NotFound(_)) => Ok(0),
+                    ended => ended,
+                };
+                match unless_damaged(ended)? {
                     Some(STEP_DELIVERIES) => continue,
                     Some(_) => {}
                     None => pass_over(format_args!("the deliveries in {}", name(line.1.0))),
@@ -77,7 +82,6 @@ impl Tx<'_> {
 
     /// Returns how many it ended.
     fn expire_some(&mut self, (org, webhook): LineKey, overdue: Timestamp, api_version: &str) -> Result<usize> {
-        self.sql.lock(&[org])?;
         let Some(state) = self.line(webhook)? else { return Ok(0) };
         let mut expired = self.pending(webhook, state.line.head, STEP_DELIVERIES)?;
         expired.retain(|stored| stored.created_at < overdue);

@@ -4,12 +4,10 @@
 
 use crate::engine::sql::{Value, params};
 use crate::error::Result;
+use crate::events::shared::EventKey;
 use crate::retention::periods::Cutoffs;
 use crate::tx::store::Store;
 use hookstep_core::id::{EventId, OrgKey};
-use hookstep_core::time::Timestamp;
-
-pub(super) type EventKey = (OrgKey, Timestamp);
 
 /// Whether someone has asked for the delivery `d` to be made again.
 pub(super) const IS_ASKED_FOR: &str =
@@ -35,7 +33,7 @@ impl Store {
     pub async fn is_held(&self, org: OrgKey, event: EventId) -> Result<bool> {
         let select =
             format!("SELECT id FROM deliveries d WHERE org = ?1 AND event_at = ?2 AND {} > 0 LIMIT 1", holds());
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let cutoffs = tx.cutoffs()?;
             tx.exists(&select, &about((org, event.created_at()), &cutoffs))
         })

@@ -1,14 +1,16 @@
 //! Deleting events with their deliveries and attempts, faster than publishers can add them.
 
 use super::damage::{pass_over, read_past_damage, unless_damaged};
-use super::holds::{EventKey, IS_ASKED_FOR, about, holds};
+use super::holds::{IS_ASKED_FOR, about, holds};
 use crate::engine::sql::{Durability, SqlExt, params};
 use crate::error::{Error, Result};
 use crate::events::search::Search;
+use crate::events::shared::EventKey;
 use crate::retention::periods::Cutoffs;
 use crate::tx::Tx;
+use crate::tx::batcher::GROUP_ORGS;
+use crate::tx::session::Session;
 use crate::tx::store::Store;
-use crate::tx::writer::Session;
 use futures_util::future::try_join;
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
 use hookstep_core::time::Timestamp;
@@ -116,8 +118,9 @@ impl Store {
 }
 
 fn take_step(events: &mut VecDeque<(EventKey, usize)>, weight: usize) -> Vec<EventKey> {
-    let (mut step, mut left) = (Vec::new(), weight);
-    while let Some((event, weight)) = events.pop_front_if(|_| left > 0) {
+    let (mut step, mut left, mut orgs) = (Vec::new(), weight, HashSet::new());
+    while let Some((event, weight)) = events.pop_front_if(|_| left > 0 && orgs.len() < 2 * GROUP_ORGS) {
+        orgs.insert(event.0);
         step.push(event);
         left = left.saturating_sub(weight);
     }
@@ -184,7 +187,10 @@ impl Tx<'_> {
     }
 
     fn purge(&mut self, events: &[EventKey], cutoffs: &Cutoffs) -> Result<()> {
-        self.sql.lock(&Vec::from_iter(events.iter().map(|&(org, _)| org)))?;
+        self.sql.lock_shared(&events.iter().map(|&(org, _)| org).collect())?;
+        // Their newest events may still lack the deliveries that would hold them.
+        let unfinished = self.orgs_fanning_out()?;
+        let events = Vec::from_iter(events.iter().copied().filter(|(org, _)| !unfinished.contains(org)));
         // Asked again, because an admin may have put a delivery back in its line since the reader looked.
         let select = format!(
             "SELECT org, id, webhook, event_at, created_at, {}, CAST(CASE WHEN {IS_ASKED_FOR} THEN 1 ELSE 0 END AS BIGINT)
@@ -202,11 +208,12 @@ impl Tx<'_> {
             found.iter().filter(|(_, _, holds, _)| *holds).map(|(org, d, ..)| (*org, d.event_at)).collect();
 
         let mut deliveries = Vec::with_capacity(found.len());
-        for (_, delivery, _, is_asked_for) in
+        for (org, delivery, _, is_asked_for) in
             found.into_iter().filter(|(org, d, ..)| !held.contains(&(*org, d.event_at)))
         {
             if is_asked_for {
                 let DeliveryRef { webhook, id, .. } = delivery;
+                self.sql.lock(org)?;
                 match self.change_line(webhook, |tx, line| tx.take_back_redeliveries(webhook, line, [id])) {
                     // The line's own row is damaged, which must not hold up retention.
                     Err(Error::NotFound(_)) => {}

@@ -69,7 +69,7 @@ proptest! {
         block_on(async {
             let fixture = Fixture::new().await;
             let (store, webhook, _neighbour) = (&fixture.store, fixture.register(0).await, fixture.register(0).await);
-            let (org, key) = (webhook.state.org, webhook.state.webhook);
+            let org = webhook.state.org;
             fixture.publish(0, &["a"]).await;
             let mut model = vec![Pending];
             let sequences = |model: &[DeliveryStatus], wanted| -> Vec<i64> {
@@ -80,7 +80,7 @@ proptest! {
             };
 
             for step in steps {
-                let work = store.work(key, 0, usize::MAX).await.unwrap().unwrap();
+                let work = fixture.work(&webhook).await;
                 assert_eq!(Vec::from_iter(work.deliveries.iter().map(|delivery| delivery.position)), sequences(&model, Pending));
                 assert_eq!(work.state.line.head, work.deliveries.first().map_or(model.len() as i64 + 1, |p| p.position));
                 match step {
@@ -124,7 +124,7 @@ fn deleting_an_organisation_leaves_no_row_of_it_and_every_row_of_its_neighbour()
         for org in [0, 1] {
             let webhook = fixture.register(org).await;
             fixture.publish(org, &["a"; 300]).await;
-            let head = fixture.store.work(webhook.state.webhook, 0, 0).await.unwrap().unwrap().deliveries.remove(0);
+            let head = fixture.work(&webhook).await.deliveries.remove(0);
             fixture.commits.record(record(&webhook, head, true)).await.unwrap();
         }
         fixture.store.delete_org(fixture.orgs[0].key).await.unwrap();

@@ -8,8 +8,10 @@ mod queue;
 
 use crate::*;
 use hookstep_core::event::Data;
+use hookstep_core::line::LineState;
 use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::retry::RetryPolicy;
+use hookstep_core::scheduler::{Query, Work};
 use hookstep_core::time::Timestamp;
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
@@ -82,6 +84,15 @@ impl Fixture {
             secret: hookstep_protocol::Secret::generate().unwrap(),
         };
         self.store.create_webhook(self.orgs[org].key, new, None).await.unwrap().webhook
+    }
+
+    async fn work(&self, webhook: &Webhook) -> Work<Outgoing, Target> {
+        let LineState { org, webhook, .. } = webhook.state;
+        let query = Query { org, webhook, after: 0, max_bytes: usize::MAX, cached_at: None };
+        match WorkReader::new(self.store.clone()).read(query).await.unwrap() {
+            Loaded::Work(work) => work,
+            Loaded::Deleted | Loaded::Postponed => panic!("the line was not read"),
+        }
     }
 
     async fn publish(&self, org: usize, types: &[&str]) -> Vec<Receipt> {

@@ -6,15 +6,15 @@ use crate::tx::Tx;
 use crate::tx::store::Store;
 use hookstep_core::{id::OrgKey, time::Timestamp};
 use sha2::{Digest, Sha256};
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
-const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Has a request whose result is a `T` carried out at most once.
 pub struct IdempotencyKey<T> {
-    key: [u8; 16],
-    request: [u8; 16],
-    status: u16,
+    pub(crate) key: [u8; 16],
+    pub(crate) request: [u8; 16],
+    pub(crate) status: u16,
     render: Render<T>,
 }
 
@@ -46,38 +46,6 @@ impl<T> IdempotencyKey<T> {
     }
 }
 
-struct First {
-    request: Vec<u8>,
-    expires_at: Timestamp,
-    /// `None` while it is under way.
-    reply: Option<Reply>,
-}
-
-/// The first requests under some keys.
-pub(crate) struct Remembered(HashMap<(OrgKey, Vec<u8>), First>);
-
-impl Remembered {
-    /// Passes only if the request is the first under its key.
-    pub(crate) fn check<T>(&self, org: OrgKey, once: &IdempotencyKey<T>) -> Result<()> {
-        match self.0.get(&(org, once.key.to_vec())) {
-            None => Ok(()),
-            Some(first) if first.request != once.request => Err(Error::IdempotencyMismatch(
-                "Idempotency-Key: this key was used with a different body; send the same bytes, or use a new key"
-                    .into(),
-            )),
-            Some(First { reply: Some(reply), .. }) => Err(Error::Repeated(reply.clone())),
-            Some(_) => {
-                Err(Error::Conflict("Idempotency-Key: the first request with this key is still under way".into()))
-            }
-        }
-    }
-
-    pub(crate) fn add<T>(&mut self, org: OrgKey, once: &IdempotencyKey<T>, reply: Reply) {
-        let first = First { request: once.request.to_vec(), expires_at: Timestamp::MAX, reply: Some(reply) };
-        self.0.insert((org, once.key.to_vec()), first);
-    }
-}
-
 impl Tx<'_> {
     pub(super) fn once<T>(
         &mut self,
@@ -85,7 +53,6 @@ impl Tx<'_> {
         once: Option<IdempotencyKey<T>>,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        self.enter(org)?;
         let Some(once) = once else { return work(self) };
         self.check_first(org, &once)?;
         let value = work(self)?;
@@ -93,30 +60,25 @@ impl Tx<'_> {
         Ok(value)
     }
 
-    pub(crate) fn recall<'a, T: 'a>(
-        &mut self,
-        keys: impl IntoIterator<Item = (OrgKey, &'a IdempotencyKey<T>)>,
-    ) -> Result<Remembered> {
-        let (cipher, now) = (self.cipher, self.now);
-        let mut firsts = self.sql.query_each(
-            "SELECT org, claim, request, expires_at, status, body FROM replies WHERE org = ?1 AND claim = ?2",
-            keys.into_iter().map(|(org, once)| params![org, once.key.as_slice()]),
-            |row| {
-                let (key, request, expires_at) = ((row.get()?, row.get()?), row.get()?, row.get()?);
-                let (status, body) = (row.get_optional()?, cipher.open(&row.get::<Vec<u8>>()?)?);
-                Ok((key, First { request, expires_at, reply: status.map(|status| Reply { status, body }) }))
-            },
-        )?;
+    /// Passes only if the request is the first under its key. Returns when any earlier one expired.
+    pub(crate) fn check_first<T>(&mut self, org: OrgKey, once: &IdempotencyKey<T>) -> Result<Option<Timestamp>> {
+        let select = "SELECT request, expires_at, status, body FROM replies WHERE org = ?1 AND claim = ?2";
+        let first = self.sql.one(select, &params![org, once.key.as_slice()], |row| {
+            Ok((row.get::<Vec<u8>>()?, row.get()?, row.get_optional()?, row.get::<Vec<u8>>()?))
+        })?;
+        let Some((request, expires_at, status, body)) = first else { return Ok(None) };
         // Asking for the trusted time costs a statement, and matters only for a reply that the clock has expired.
-        if firsts.iter().any(|(_, first)| first.expires_at <= now) {
-            let trusted = self.trusted_now()?;
-            firsts.retain(|(_, first)| first.expires_at > if first.reply.is_some() { trusted } else { now });
+        if expires_at <= self.now && (status.is_none() || expires_at <= self.trusted_now()?) {
+            return Ok(Some(expires_at));
         }
-        Ok(Remembered(firsts.into_iter().collect()))
-    }
-
-    pub(crate) fn check_first<T>(&mut self, org: OrgKey, once: &IdempotencyKey<T>) -> Result<()> {
-        self.recall([(org, once)])?.check(org, once)
+        Err(match status {
+            _ if request != once.request => Error::IdempotencyMismatch(
+                "Idempotency-Key: this key was used with a different body; send the same bytes, or use a new key"
+                    .into(),
+            ),
+            Some(status) => Error::Repeated(Reply { status, body: self.cipher.open(&body)? }),
+            None => Error::Conflict("Idempotency-Key: the first request with this key is still under way".into()),
+        })
     }
 
     pub(crate) fn remember<'a, T: 'a>(
@@ -152,13 +114,12 @@ impl Store {
     /// commit that takes its key.
     pub async fn check_first<T: 'static>(&self, org: OrgKey, once: Option<IdempotencyKey<T>>) -> Result<()> {
         let Some(once) = once else { return Ok(()) };
-        self.read(move |tx| tx.check_first(org, &once)).await
+        self.read(move |tx| tx.check_first(org, &once).map(drop)).await
     }
 
     /// Takes the key for an operation that happens outside the store, until [`Store::settle`] or for `at_most`.
     pub async fn reserve<T: 'static>(&self, org: OrgKey, once: IdempotencyKey<T>, at_most: Duration) -> Result<()> {
-        self.write(Durability::Written, move |tx| {
-            tx.enter(org)?;
+        self.write_for(org, Durability::Written, move |tx| {
             tx.check_first(org, &once)?;
             tx.put_replies([(org, &once, None)], tx.now + at_most)
         })
@@ -174,6 +135,6 @@ impl Store {
 
     pub async fn settle<T: 'static>(&self, org: OrgKey, once: IdempotencyKey<T>, value: &T) -> Result<()> {
         let reply = once.reply(value)?;
-        self.write(Durability::Synced, move |tx| tx.enter(org).and_then(|()| tx.remember([(org, &once, &reply)]))).await
+        self.write_for(org, Durability::Synced, move |tx| tx.remember([(org, &once, &reply)])).await
     }
 }

@@ -1,13 +1,15 @@
 //! Transactions: the threads that run them, and what every operation needs in one.
 
+pub(crate) mod batcher;
 pub(crate) mod change;
 pub(crate) mod damage;
 pub(crate) mod idempotency;
+pub(crate) mod loader;
 pub(crate) mod page;
+pub(crate) mod session;
 pub(crate) mod store;
 pub(crate) mod trusted_time;
 pub(crate) mod workers;
-pub(crate) mod writer;
 
 use crate::engine;
 use crate::engine::Engine;
@@ -32,13 +34,17 @@ pub(crate) struct Tx<'a> {
 }
 
 impl<'a> Tx<'a> {
+    pub(crate) fn new(sql: &'a mut dyn Engine, cipher: &'a Cipher) -> Self {
+        Self { sql, cipher, now: engine::now(), changes: Vec::new(), is_private: false }
+    }
+
     /// Runs `work` in the transaction that `sql` has begun, and commits unless it fails.
     pub(crate) fn complete<T>(
         sql: &'a mut dyn Engine,
         cipher: &'a Cipher,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T>,
     ) -> Result<(T, Vec<Change>)> {
-        let mut tx = Self { sql, cipher, now: engine::now(), changes: Vec::new(), is_private: false };
+        let mut tx = Self::new(sql, cipher);
         match work(&mut tx).and_then(|value| tx.commit().map(|()| value)) {
             Ok(value) => Ok((value, tx.changes)),
             Err(error) => {
@@ -57,7 +63,11 @@ impl<'a> Tx<'a> {
 
     /// Locks the organisation. Fails if it was deleted since the caller was let in.
     pub(crate) fn enter(&mut self, org: OrgKey) -> Result<()> {
-        self.sql.lock(&[org])?;
+        self.sql.lock(org)?;
+        self.check_exists(org)
+    }
+
+    pub(crate) fn check_exists(&mut self, org: OrgKey) -> Result<()> {
         let exists = org == NO_ORG || self.exists("SELECT org FROM feeds WHERE org = ?1", &params![org])?;
         if exists { Ok(()) } else { Err(Error::NotFound("organisation")) }
     }

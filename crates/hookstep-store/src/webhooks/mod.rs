@@ -10,10 +10,10 @@ use crate::events::feed::{FeedQuery, Subscription};
 use crate::lines;
 use crate::lines::deliveries::Delivery;
 use crate::lines::read_line;
-use crate::tx::Tx;
 use crate::tx::damage::isolate;
 use crate::tx::page::{List, Listed, MAX_PAGE_BYTES, Page, Paging, listed};
 use crate::tx::store::Store;
+use crate::tx::{NO_ORG, Tx};
 use hookstep_core::filter::Filter;
 use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{LineState, Status};
@@ -123,7 +123,7 @@ impl Webhook {
 
 impl Store {
     pub async fn webhook(&self, org: OrgKey, id: WebhookId) -> Result<Webhook> {
-        self.read(move |tx| tx.webhook_key(org, id).and_then(|key| tx.webhook(key))).await
+        self.read_for(org, move |tx| tx.webhook_key(org, id).and_then(|key| tx.webhook(key))).await
     }
 
     /// The events that a webhook wants, and how much of each it is sent. A page may be empty though there are more.
@@ -134,7 +134,7 @@ impl Store {
         query: FeedQuery,
         horizon: Timestamp,
     ) -> Result<(Page<Event>, Payload)> {
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
             Ok((tx.feed(org, &query, Some(webhook.subscription()), horizon)?, webhook.options.payload))
         })
@@ -143,7 +143,7 @@ impl Store {
 
     /// Up to `limit` of an event's deliveries, each with its webhook.
     pub async fn deliveries_of(&self, org: OrgKey, event: EventId, limit: usize) -> Result<Vec<(Webhook, Delivery)>> {
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let mut found = Vec::new();
             for stored in tx.fan_out(org, event, limit)? {
                 let webhook = tx.webhook(stored.webhook)?;
@@ -169,7 +169,7 @@ impl Store {
         let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };
         let clause = format!("w.key > ?1 {of_org} {filter} ORDER BY w.key LIMIT ?2");
         let (mut after, limit) = (paging.after(List::Webhooks)?.unwrap_or(0), paging.limit);
-        self.read(move |tx| {
+        self.read_for(org.unwrap_or(NO_ORG), move |tx| {
             let (mut data, mut bytes, mut has_more) = (Vec::new(), 0, true);
             while has_more && data.len() < limit && bytes < MAX_PAGE_BYTES {
                 let wanted = STEP_WEBHOOKS.min(limit - data.len());

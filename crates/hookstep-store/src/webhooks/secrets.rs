@@ -80,7 +80,7 @@ impl Store {
     }
 
     pub async fn ciphertexts(&self, org: OrgKey, id: WebhookId) -> Result<Ciphertexts> {
-        self.read(move |tx| {
+        self.read_for(org, move |tx| {
             let (key, select) = (tx.webhook_key(org, id)?, "SELECT secrets, headers FROM webhooks WHERE key = ?1");
             let ciphertexts = tx
                 .sql

@@ -1,7 +1,7 @@
 //! All that a request to a webhook is made from, with its secrets and credentials opened.
 
 use crate::engine::cipher::Cipher;
-use crate::engine::sql::{SqlExt, params};
+use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};
 use crate::tx::damage::isolate;
 use crate::tx::store::Store;
@@ -13,6 +13,7 @@ use hookstep_core::options::{Credentials, CredentialsPatch, Options};
 use ipnet::IpNet;
 
 pub struct Target {
+    pub org: OrgKey,
     pub id: WebhookId,
     pub org_id: OrgId,
     pub org_slug: Option<Slug>,
@@ -24,6 +25,26 @@ pub struct Target {
     pub allowed_networks: Vec<IpNet>,
 }
 
+impl Target {
+    /// Of `webhooks w` and `orgs o`.
+    pub(crate) const COLUMNS: &str =
+        "w.org, w.id, o.id, o.slug, w.url, w.options, w.secrets, w.headers, o.allowed_networks";
+
+    pub(crate) fn read(row: &mut Row<'_>, cipher: &Cipher) -> Result<Self> {
+        Ok(Self {
+            org: row.get()?,
+            id: row.parse()?,
+            org_id: row.get()?,
+            org_slug: row.parse_optional()?,
+            url: row.parse()?,
+            options: row.json()?,
+            secrets: Secrets::open(&row.get::<Vec<u8>>()?, cipher)?,
+            credentials: open_credentials(&row.get::<Vec<u8>>()?, cipher)?,
+            allowed_networks: row.json()?,
+        })
+    }
+}
+
 impl AsRef<Options> for Target {
     fn as_ref(&self) -> &Options {
         &self.options
@@ -32,27 +53,16 @@ impl AsRef<Options> for Target {
 
 impl Store {
     pub async fn target(&self, org: OrgKey, id: WebhookId) -> Result<Target> {
-        self.read(move |tx| tx.webhook_key(org, id).and_then(|key| tx.target(key))).await
+        self.read_for(org, move |tx| tx.webhook_key(org, id).and_then(|key| tx.target(key))).await
     }
 }
 
 impl Tx<'_> {
     pub(crate) fn target(&mut self, webhook: WebhookKey) -> Result<Target> {
-        let select = "SELECT w.id, o.id, o.slug, w.url, w.options, w.secrets, w.headers, o.allowed_networks
-            FROM webhooks w JOIN orgs o ON o.key = w.org WHERE w.key = ?1";
+        let select =
+            format!("SELECT {} FROM webhooks w JOIN orgs o ON o.key = w.org WHERE w.key = ?1", Target::COLUMNS);
         let cipher = self.cipher;
-        let target = self.sql.one(select, &params![webhook], |row| {
-            Ok(Target {
-                id: row.parse()?,
-                org_id: row.get()?,
-                org_slug: row.parse_optional()?,
-                url: row.parse()?,
-                options: row.json()?,
-                secrets: Secrets::open(&row.get::<Vec<u8>>()?, cipher)?,
-                credentials: open_credentials(&row.get::<Vec<u8>>()?, cipher)?,
-                allowed_networks: row.json()?,
-            })
-        });
+        let target = self.sql.one(&select, &params![webhook], |row| Target::read(row, cipher));
         let target = target.map_err(|error| error.in_row(format_args!("row {} of `webhooks`", webhook.0)))?;
         target.ok_or(Error::NotFound("webhook"))
     }

@@ -7,7 +7,8 @@ use crate::lines::Lines;
 use crate::lines::deliveries::NEW_DELIVERIES;
 use crate::tx::Tx;
 use crate::tx::change::Change;
-use crate::write::routes::RouteCache;
+use crate::write::request::Offer;
+use crate::write::routes::{self, RouteCache};
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookKey};
 use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::{routes::Routes, time::Timestamp};
@@ -17,20 +18,22 @@ use std::{sync::Arc, time::Duration};
 struct Feed {
     last_event_at: Timestamp,
     grew: bool,
-    routes: Arc<Routes>,
+    routes_version: i64,
+    routes: Option<Arc<Routes>>,
 }
 
 /// Gathers a transaction's new rows, to write each table in one go.
 pub(super) struct Appender<'a> {
-    cache: &'a mut RouteCache,
+    cache: Option<&'a RouteCache>,
+    stamps: u64,
     feeds: BTreeMap<OrgKey, Feed>,
     events: Vec<(OrgKey, Option<String>, Arc<Event>)>,
     deliveries: Vec<(DeliveryId, OrgKey, WebhookKey, i64, Timestamp)>,
 }
 
 impl<'a> Appender<'a> {
-    pub(super) fn new(cache: &'a mut RouteCache) -> Self {
-        Self { cache, feeds: BTreeMap::new(), events: Vec::new(), deliveries: Vec::new() }
+    pub(super) fn new(cache: Option<&'a RouteCache>) -> Self {
+        Self { cache, stamps: 0, feeds: BTreeMap::new(), events: Vec::new(), deliveries: Vec::new() }
     }
 
     /// Opens these organisations' feeds, leaving out any that was deleted.
@@ -41,46 +44,57 @@ impl<'a> Appender<'a> {
             orgs.into_iter().map(|org| params![org]),
             |row| Ok((row.get()?, row.get()?, row.get()?)),
         )?;
-        for (org, last_event_at, version) in feeds {
-            self.feeds.insert(org, Feed { last_event_at, grew: false, routes: self.cache.get(tx, org, version)? });
+        for (org, last_event_at, routes_version) in feeds {
+            self.feeds.insert(org, Feed { last_event_at, grew: false, routes_version, routes: None });
         }
         Ok(())
     }
 
-    pub(super) fn is_open(&self, org: OrgKey) -> bool {
-        self.feeds.contains_key(&org)
+    /// `None` unless the feed is open.
+    pub(super) fn routes_version(&self, org: OrgKey) -> Option<i64> {
+        self.feeds.get(&org).map(|feed| feed.routes_version)
     }
 
-    pub(super) fn matching(&self, org: OrgKey, draft: &Draft) -> Vec<WebhookKey> {
-        self.feeds.get(&org).map(|feed| feed.routes.wanting(draft.subject())).unwrap_or_default()
+    /// For an event that arises within the transaction.
+    pub(super) fn matching(&mut self, tx: &mut Tx<'_>, org: OrgKey, draft: &Draft) -> Result<Vec<WebhookKey>> {
+        let feed = self.feeds.get_mut(&org).ok_or(Error::NotFound("organisation"))?;
+        let routes = match feed.routes.take().or_else(|| self.cache?.at(org, feed.routes_version)) {
+            Some(routes) => routes,
+            None => routes::read_all(tx, org)?.1,
+        };
+        Ok(feed.routes.insert(routes).wanting(draft.subject()))
     }
 
-    /// The organisation's feed must be open, and the webhooks' lines loaded.
+    /// The time of the next event in an open feed.
+    pub(super) fn stamp(&mut self, tx: &mut Tx<'_>, org: OrgKey) -> Result<Timestamp> {
+        let feed = self.feeds.get_mut(&org).ok_or(Error::NotFound("organisation"))?;
+        // Apart also across organisations, so that looking an event or its deliveries up by time finds few others.
+        let now = tx.now + Duration::from_micros(self.stamps);
+        self.stamps += 1;
+        (feed.last_event_at, feed.grew) = (tx.sql.stamp_event(now.max(feed.last_event_at.next())), true);
+        Ok(feed.last_event_at)
+    }
+
+    /// The webhooks' lines must be loaded.
     pub(super) fn append(
         &mut self,
         tx: &mut Tx<'_>,
         lines: &mut Lines,
         org: OrgKey,
-        draft: Draft,
-        webhooks: &[WebhookKey],
-    ) -> Result<Arc<Event>> {
-        let feed = self.feeds.get_mut(&org).ok_or(Error::NotFound("organisation"))?;
-        // Apart also across organisations, so that looking an event or its deliveries up by time finds few others.
-        let now = tx.now + Duration::from_micros(self.events.len() as u64);
-        let created_at = tx.sql.stamp_event(now.max(feed.last_event_at.next()));
-        (feed.last_event_at, feed.grew) = (created_at, true);
-
-        let Draft { r#type, object, api_version, data, idempotency_key } = draft;
-        let event = Arc::new(Event { id: EventId::new(created_at, rand::random()), r#type, api_version, object, data });
-        for &webhook in webhooks {
+        created_at: Timestamp,
+        Offer { mut draft, nonce, webhooks }: Offer,
+    ) -> Result<()> {
+        let idempotency_key = draft.idempotency_key.take();
+        let event = Arc::new(draft.into_event(EventId::new(created_at, nonce)));
+        for webhook in webhooks {
             if let Some(open) = lines.get_mut(webhook).filter(|open| open.line.collects()) {
                 let (id, position) = (tx.sql.next_delivery_id()?, open.line.enqueue());
                 open.joined.push(Outgoing { id, position, sequence: position, attempts: 0, event: event.clone() });
                 self.deliveries.push((id, org, webhook, position, created_at));
             }
         }
-        self.events.push((org, idempotency_key, event.clone()));
-        Ok(event)
+        self.events.push((org, idempotency_key, event));
+        Ok(())
     }
 
     pub(super) fn save(self, tx: &mut Tx<'_>) -> Result<()> {

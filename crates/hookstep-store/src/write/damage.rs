@@ -20,8 +20,7 @@ impl Store {
         row: String,
         own_api_version: Arc<str>,
     ) -> Result<()> {
-        self.write(Durability::Synced, move |tx| {
-            tx.enter(org)?;
+        self.write_for(org, Durability::Synced, move |tx| {
             let damage = tx.change_line(webhook, |tx, line| match line.next(tx.now) {
                 _ if line.revision != revision => Ok(None),
                 Next::Rest => Ok(None),

@@ -1,132 +1,139 @@
-//! One commit for many publishes and outcomes.
+//! One transaction on the writer for many publishes and outcomes.
 
-use super::Job;
-use super::append::Appender;
-use super::{Done, publish, record, successes};
 use crate::cluster::leases::fenced;
 use crate::engine::sql::Durability;
 use crate::error::{Error, Result};
 use crate::lines::Lines;
-use crate::tx::change::Change;
-use crate::tx::writer::Session;
-use crate::write::record::AttemptResult;
+use crate::tx::Tx;
+use crate::tx::session::Session;
+use crate::write::append::Appender;
+use crate::write::record::{self, AttemptResult, Record, Recorded};
+use crate::write::request::{Publish, Refusal, Request, Verdict};
 use crate::write::routes::RouteCache;
+use crate::write::{fanout, repeats};
 use hookstep_core::lease::Unrecorded;
 use hookstep_core::retry::RetryPolicy;
-use std::{collections::HashSet, mem::take, sync::Arc};
+use std::sync::Arc;
+use tokio::sync::oneshot;
 
-const MAX_JOBS: usize = 1024;
-const MAX_EVENTS: usize = 1000;
-const MAX_BYTES: usize = 4 << 20;
+/// With its entries in the indexes.
+const DELIVERY_BYTES: usize = 100;
 
-#[derive(Default)]
-pub(super) struct Group {
-    publishes: Vec<publish::Request>,
-    publishers: Vec<Done<publish::Verdict>>,
-    records: Vec<Arc<AttemptResult>>,
-    recorders: Vec<Done<()>>,
-    events: usize,
-    bytes: usize,
+pub(super) enum Job {
+    Publish(Publish),
+    Record(Record),
 }
 
-impl Group {
-    pub(super) fn add(&mut self, job: Job) {
+pub(super) fn commit(session: &mut Session, jobs: Vec<Job>, retry: &RetryPolicy, routes: &RouteCache) {
+    let (mut publishes, mut records) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
+    for job in jobs {
         match job {
-            Job::Publish(request, done) => {
-                self.events += request.drafts.len();
-                self.bytes += request.drafts.iter().map(|draft| draft.data.as_str().len()).sum::<usize>();
-                self.publishes.push(request);
-                self.publishers.push(done);
-            }
-            Job::Record(record, done) => {
-                self.records.push(record);
-                self.recorders.push(done);
-            }
+            Job::Publish(Publish { request, done }) => publishes.extend([(request, done)]),
+            Job::Record(Record { result, done }) => records.extend([(result, done)]),
         }
     }
+    let ((mut requests, mut publishers), (results, recorders)) = (publishes, records);
 
-    pub(super) fn is_full(&self) -> bool {
-        self.publishes.len() + self.records.len() >= MAX_JOBS || self.events >= MAX_EVENTS || self.bytes >= MAX_BYTES
-    }
-
-    /// Takes out the records that the engine could commit by its short cut.
-    fn take_short_cut(&mut self, session: &mut Session) -> Result<()> {
-        if self.records.is_empty() || !self.publishes.is_empty() || !self.records.iter().all(|r| r.is_first_success()) {
-            return Ok(());
-        }
-        let Some(shared) = session.sql.shared() else { return Ok(()) };
-        let lines = successes::record(shared, &self.records)?;
-        if lines.is_empty() {
-            return Ok(());
-        }
-        let advanced: HashSet<_> = lines.iter().map(|line| line.webhook).collect();
-        (session.listener)(lines.into_iter().map(|line| Change::Line(line, Vec::new())).collect());
-        for (record, done) in take(&mut self.records).into_iter().zip(take(&mut self.recorders)) {
-            match advanced.contains(&record.webhook) {
-                true => _ = done.send(Ok(())),
-                false => self.add(Job::Record(record, done)),
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses the publishes if they would eat into the disk's reserve, and all if little is left even of that.
-    fn make_fit(&mut self, session: &mut Session) -> Result<()> {
-        let room = session.sql.room()?;
+    let committed = session.sql.room().and_then(|room| {
         if room.is_exhausted() {
             return Err(Error::unavailable(room));
         }
-        if !room.admits(self.bytes) {
-            self.publishes.clear();
-            fail(take(&mut self.publishers), &Error::unavailable(room));
+        // The disk's reserve is for finishing what was taken.
+        if !room.admits(requests.iter().map(|request| stored_bytes(request)).sum()) {
+            requests.clear();
+            answer(std::mem::take(&mut publishers), Err(Error::unavailable(room)));
         }
-        Ok(())
-    }
-
-    pub(super) fn commit(mut self, session: &mut Session, retry: &RetryPolicy, routes: &mut RouteCache) {
-        if let Err(error) = self.make_fit(session).and_then(|()| self.take_short_cut(session)) {
-            fail(self.publishers, &error);
-            return fail(self.recorders, &error);
-        }
-        if self.publishes.is_empty() && self.records.is_empty() {
-            return;
+        if requests.is_empty() && results.is_empty() {
+            return Ok(Default::default());
         }
         // Losing a plain success to a power cut only repeats a delivery. Anything else may write an event.
-        let is_plain = self.publishes.is_empty() && self.records.iter().all(|record| record.is_plain_success());
-        let durability = if is_plain { Durability::Written } else { Durability::Synced };
-
-        let result = session.transact(durability, |tx| {
-            let orgs = self.records.iter().map(|record| record.org).chain(self.publishes.iter().map(|p| p.org));
-            tx.sql.lock(&orgs.collect::<Vec<_>>())?;
-            let attempts =
-                self.records.iter().map(|record| Unrecorded { webhook: record.webhook, epoch: record.epoch });
-            let fenced = fenced(tx.sql, &attempts.collect::<Vec<_>>())?;
-            let records: Vec<_> =
-                self.records.iter().map(Arc::as_ref).filter(|record| !fenced.contains(&record.webhook)).collect();
+        let is_plain = requests.is_empty() && results.iter().all(|result| result.is_plain_success());
+        session.transact(if is_plain { Durability::Written } else { Durability::Synced }, |tx| {
             tx.is_private = is_plain;
-
-            let (mut lines, mut appender) = (Lines::default(), Appender::new(routes));
-            record::apply(tx, &records, retry, &mut lines, &mut appender)?;
-            let results = publish::apply(tx, self.publishes, &mut lines, &mut appender)?;
+            let (mut lines, mut appender) = (Lines::default(), Appender::new(Some(routes)));
+            let recorded = record(tx, &results, retry, &mut lines, &mut appender)?;
+            let verdicts = publish(tx, requests, &mut lines, &mut appender)?;
             appender.save(tx)?;
             lines.save(tx)?;
-            Ok((results, fenced))
-        });
-        match result {
-            Ok((results, fenced)) => {
-                for (done, record) in self.recorders.into_iter().zip(&self.records) {
-                    let _ = done.send(if fenced.contains(&record.webhook) { Err(Error::Fenced) } else { Ok(()) });
-                }
-                self.publishers.into_iter().zip(results).for_each(|(done, result)| _ = done.send(result));
-            }
-            Err(error) => {
-                fail(self.recorders, &error);
-                fail(self.publishers, &error);
-            }
-        }
+            Ok((recorded, verdicts))
+        })
+    });
+    let (recorded, verdicts) = match committed {
+        Ok((recorded, verdicts)) => (Ok(recorded), Ok(verdicts)),
+        Err(error) => (Err(error.clone()), Err(error)),
+    };
+    answer(recorders, recorded);
+    answer(publishers, verdicts);
+}
+
+fn stored_bytes(request: &Request) -> usize {
+    request.offers().map(|offer| offer.draft.data.as_str().len() + offer.webhooks.len() * DELIVERY_BYTES).sum()
+}
+
+fn answer<T>(waiting: Vec<oneshot::Sender<Result<T>>>, results: Result<Vec<T>>) {
+    match results {
+        Ok(results) => waiting.into_iter().zip(results).for_each(|(done, result)| _ = done.send(Ok(result))),
+        Err(error) => waiting.into_iter().for_each(|done| _ = done.send(Err(error.clone()))),
     }
 }
 
-fn fail<T>(waiting: Vec<Done<T>>, error: &Error) {
-    waiting.into_iter().for_each(|done| _ = done.send(Result::Err(error.clone())));
+fn record(
+    tx: &mut Tx<'_>,
+    results: &[Arc<AttemptResult>],
+    retry: &RetryPolicy,
+    lines: &mut Lines,
+    appender: &mut Appender<'_>,
+) -> Result<Vec<Recorded>> {
+    if results.is_empty() {
+        return Ok(Vec::new());
+    }
+    let busy = tx.sql.lock_unless_busy(&results.iter().map(|result| result.org).collect())?;
+    let attempts = results.iter().map(|result| Unrecorded { webhook: result.webhook, epoch: result.epoch });
+    let fenced = fenced(tx.sql, &attempts.collect::<Vec<_>>())?;
+    let judge = |result: &AttemptResult| match () {
+        () if fenced.contains(&result.webhook) => Recorded::Fenced,
+        () if busy.contains(&result.org) => Recorded::NotYet,
+        () => Recorded::Done,
+    };
+    let admitted = Vec::from_iter(results.iter().map(Arc::as_ref).filter(|result| judge(result) == Recorded::Done));
+    record::apply(tx, &admitted, retry, lines, appender)?;
+    Ok(results.iter().map(|result| judge(result)).collect())
+}
+
+/// Each request is judged before any of it is appended, so a refused one costs its group nothing.
+#[expect(clippy::vec_box, reason = "one that is refused goes back as it came")]
+fn publish(
+    tx: &mut Tx<'_>,
+    requests: Vec<Box<Request>>,
+    lines: &mut Lines,
+    appender: &mut Appender<'_>,
+) -> Result<Vec<Verdict>> {
+    let all = Vec::from_iter(requests.iter().map(Box::as_ref));
+    let (clashing, in_use) = (repeats::clashing(&all), repeats::in_use(tx, &all)?);
+    appender.open(tx, all.iter().map(|request| request.org))?;
+    let at_once = all.iter().filter(|request| !fanout::is_wide(request));
+    lines.load(tx, at_once.flat_map(|request| request.offers()).flat_map(|offer| &offer.webhooks).copied())?;
+
+    let (mut verdicts, mut replies) = (Vec::with_capacity(requests.len()), Vec::new());
+    for (index, mut request) in requests.into_iter().enumerate() {
+        let org = request.org;
+        if appender.routes_version(org) != Some(request.routes_version) {
+            verdicts.push(Err((Refusal::Rerouted, request)));
+        } else if clashing.contains(&index) || in_use.contains(&index) {
+            verdicts.push(Err((Refusal::KeyInUse, request)));
+        } else {
+            let stamps = request.offers().map(|_| appender.stamp(tx, org)).collect::<Result<Vec<_>>>()?;
+            let published = request.published(stamps.iter().copied());
+            if let Some(once) = request.once {
+                replies.push((org, once, once.reply(&published)?));
+            }
+            if fanout::is_wide(&request) {
+                fanout::put_off(tx, &mut request, &stamps)?;
+            }
+            request.into_offers().zip(stamps).try_for_each(|(offer, at)| appender.append(tx, lines, org, at, offer))?;
+            verdicts.push(Ok(published));
+        }
+    }
+    tx.remember(replies.iter().map(|(org, once, reply)| (*org, once, reply)))?;
+    Ok(verdicts)
 }

@@ -1,87 +1,73 @@
-//! The group commit: publishes and outcomes that are waiting together share one transaction on the writer.
+//! The busy writes, which are publishes and outcomes. Those that wait together share a commit.
+//!
+//! On SQLite all of them pass through the writer, in `group`. On PostgreSQL a publish or a plain success is one of the
+//! `calls`, and the writer is left with the other outcomes.
 
 mod append;
+mod calls;
 mod damage;
+pub(crate) mod fanout;
 mod group;
 mod publish;
 pub(crate) mod record;
 mod repeats;
 pub(crate) mod report;
+mod request;
 mod routes;
-mod successes;
 
 use crate::error::{Error, Result};
+use crate::tx::batcher::{Batcher, Lanes};
 use crate::tx::store::Store;
-use crate::tx::writer::{Place, Session};
-use crate::write::group::Group;
-use crate::write::record::AttemptResult;
+use crate::write::group::Job;
+use crate::write::record::Record;
+use crate::write::request::Publish;
 use crate::write::routes::RouteCache;
+use hookstep_core::fairness::PerOrg;
 use hookstep_core::retry::RetryPolicy;
-use parking_lot::Mutex;
-use std::collections::VecDeque;
 use std::sync::Arc;
-use tokio::sync::oneshot;
+use std::time::{Duration, Instant};
+use tokio::sync::Mutex;
 
-type Done<T> = oneshot::Sender<Result<T>>;
-
-enum Job {
-    Publish(publish::Request, Done<publish::Verdict>),
-    Record(Arc<AttemptResult>, Done<()>),
-}
+/// Of each kind of call.
+const LANES: usize = 3;
+pub(crate) const CALLERS: usize = 2 * LANES;
 
 pub struct GroupCommit {
     store: Store,
-    retry: RetryPolicy,
-    queue: Mutex<Queue>,
-    routes: Mutex<RouteCache>,
+    routes: Arc<RouteCache>,
+    /// Each organisation has one costly publish worked on at a time.
+    turns: PerOrg<Mutex<()>>,
+    group: Arc<Batcher<Job>>,
+    calls: Option<Calls>,
 }
 
-#[derive(Default)]
-struct Queue {
-    jobs: VecDeque<(Job, Place)>,
-    /// Whether the writer's own queue holds a turn for these.
-    has_turn: bool,
+struct Calls {
+    publishes: Arc<Batcher<Publish>>,
+    successes: Arc<Batcher<Record>>,
 }
 
 impl GroupCommit {
     pub fn new(store: Store, retry: RetryPolicy) -> Arc<Self> {
-        Arc::new(Self { store, retry, queue: Mutex::default(), routes: Mutex::default() })
+        let routes = Arc::new(RouteCache::new(&store));
+        let group = Batcher::new(store.0.writer.clone(), Lanes::Any(1), {
+            let routes = routes.clone();
+            move |session, jobs| group::commit(session, jobs, &retry, &routes)
+        });
+        let calls = store.0.remote.as_ref().map(|remote| Calls {
+            publishes: Batcher::new(remote.callers.clone(), Lanes::Disjoint(LANES), calls::append::commit),
+            successes: Batcher::new(remote.callers.clone(), Lanes::Any(LANES), calls::successes::commit),
+        });
+        Arc::new(Self { store, routes, turns: PerOrg::default(), group, calls })
     }
+}
 
-    async fn ask<T>(self: &Arc<Self>, place: Place, job: impl FnOnce(Done<T>) -> Job) -> Result<T> {
-        let (done, result) = oneshot::channel();
-        {
-            let mut queue = self.queue.lock();
-            self.ask_for_turn(&mut queue)?;
-            queue.jobs.push_back((job(done), place));
-        }
-        result.await.map_err(Error::closed)?
+/// Waits for an organisation that another server has locked, for longer than a frozen one can keep it so.
+async fn wait_while_busy(since: Instant) -> Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(25);
+    const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+    if since.elapsed() > PATIENCE {
+        return Err(Error::unavailable("the organisation stays locked"));
     }
-
-    fn ask_for_turn(self: &Arc<Self>, queue: &mut Queue) -> Result<()> {
-        if !queue.has_turn {
-            let this = self.clone();
-            self.store.0.writer.enqueue(move |session| this.take_turn(session))?;
-            queue.has_turn = true;
-        }
-        Ok(())
-    }
-
-    /// A group is whatever gathered during the commit before it, so no timer adds to the latency.
-    fn take_turn(self: Arc<Self>, session: &mut Session) {
-        loop {
-            let (mut group, mut queue) = (Group::default(), self.queue.lock());
-            while let Some((job, _place)) = queue.jobs.pop_front_if(|_| !group.is_full()) {
-                group.add(job);
-            }
-            queue.has_turn = false;
-            // A writer that is closing gives no further turn, so this one must do the rest.
-            let is_last = queue.jobs.is_empty() || self.ask_for_turn(&mut queue).is_ok();
-            drop(queue);
-            group.commit(session, &self.retry, &mut self.routes.lock());
-            if is_last {
-                return;
-            }
-        }
-    }
+    tokio::time::sleep((since.elapsed() / 4).min(LONGEST_PAUSE)).await;
+    Ok(())
 }

@@ -1,37 +1,28 @@
-//! Publishing. Each request is judged before any of it is appended, so a refused one costs its group nothing.
+//! Publishing. All that is slow is done before the queue, against what is known of the organisation. A commit only
+//! checks that this still holds, and otherwise hands the request back.
 
-use super::repeats::{Firsts, load_firsts};
-use super::{Job, append::Appender};
 use crate::access::orgs::Org;
 use crate::error::{Error, Result};
-use crate::events::{Draft, EventHeader, Published, Receipt};
-use crate::lines::Lines;
+use crate::events::{Draft, Published};
 use crate::tx::Tx;
-use crate::tx::idempotency::{IdempotencyKey, Remembered};
-use crate::write::GroupCommit;
-use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookKey};
-use std::collections::HashSet;
+use crate::tx::batcher::GROUP_COST;
+use crate::tx::idempotency::IdempotencyKey;
+use crate::write::group::Job;
+use crate::write::request::{Item, Offer, Publish, Refusal, Request, Verdict};
+use crate::write::{GroupCommit, wait_while_busy};
+use hookstep_core::id::WebhookKey;
+use hookstep_core::time::Timestamp;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
+use tokio::sync::{OwnedMutexGuard, oneshot};
+use tokio::task::spawn_blocking;
 
 const MAX_DELIVERIES: usize = 100_000;
-/// A request needs a third round only if others take more of its keys while it is being compared.
-const MAX_ROUNDS: usize = 8;
-
-pub(super) struct Request {
-    pub org: OrgKey,
-    org_id: OrgId,
-    pub drafts: Vec<Draft>,
-    pub is_batch: bool,
-    once: Option<IdempotencyKey<Published>>,
-    /// The stored events that its drafts were found to repeat faithfully. `None` until they have been compared.
-    pub repeated: Option<HashSet<EventId>>,
-}
-
-pub(super) enum Verdict {
-    Published(Published),
-    /// Nothing was done, since some keys are in use. Comparing may take long, so it is not the writer's job.
-    Uncompared(Request),
-}
+/// After so many refusals a request has its organisation to itself, as far as this server can see to that.
+const SHARED_TRIES: usize = 3;
+/// Of refusals for keys and routes, which others would have to keep on changing.
+const MAX_TRIES: usize = 8;
 
 impl GroupCommit {
     /// Returns once the event and its deliveries are on disk.
@@ -41,8 +32,7 @@ impl GroupCommit {
         draft: Draft,
         once: Option<IdempotencyKey<Published>>,
     ) -> Result<Published> {
-        let drafts = vec![draft];
-        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: false, once, repeated: None }).await
+        self.submit(request(org, vec![draft], false, once)).await
     }
 
     /// Stores all of the events, in order, or none.
@@ -52,93 +42,121 @@ impl GroupCommit {
         drafts: Vec<Draft>,
         once: Option<IdempotencyKey<Published>>,
     ) -> Result<Published> {
-        self.submit(Request { org: org.key, org_id: org.id, drafts, is_batch: true, once, repeated: None }).await
+        self.submit(request(org, drafts, true, once)).await
     }
 
-    async fn submit(self: &Arc<Self>, mut request: Request) -> Result<Published> {
-        for _ in 0..MAX_ROUNDS {
-            match self.ask(self.store.0.writer.try_reserve()?, |done| Job::Publish(request, done)).await? {
-                Verdict::Published(published) => return Ok(published),
-                Verdict::Uncompared(returned) => {
-                    request = self.store.read(move |tx| returned.compare_repeats(tx)).await?
+    async fn submit(self: &Arc<Self>, mut request: Box<Request>) -> Result<Published> {
+        let (org, began) = (request.org, Instant::now());
+        let _place = self.store.admit(org)?;
+        if request.repeats_itself() {
+            request = self.resolve_repeats(request).await?;
+        }
+        let (mut tries, mut waits) = (0, 0);
+        while tries < MAX_TRIES {
+            let refusal;
+            (refusal, request) = match self.try_once(request, tries + waits >= SHARED_TRIES).await? {
+                Ok(published) => return Ok(published),
+                Err(refused) => refused,
+            };
+            match refusal {
+                Refusal::Rerouted => self.routes.forget(org, request.routes_version),
+                Refusal::KeyInUse => request = self.resolve_repeats(request).await?,
+                Refusal::Busy => {
+                    if waits % SHARED_TRIES == SHARED_TRIES - 1 {
+                        self.store.read_for(org, move |tx| tx.check_exists(org)).await?;
+                    }
+                    wait_while_busy(began).await?;
                 }
             }
+            *(if refusal == Refusal::Busy { &mut waits } else { &mut tries }) += 1;
         }
         Err(Error::Overloaded)
     }
+
+    async fn try_once(self: &Arc<Self>, request: Box<Request>, goes_alone: bool) -> Result<Verdict> {
+        let (org, mut turn) = (request.org, None);
+        let mut alone = None;
+        if goes_alone {
+            turn = Some(self.turns.get(org).lock_owned().await);
+            alone = Some(self.store.gate(org).write_owned().await);
+        }
+        let request = self.route(request, &mut turn).await?;
+        if alone.is_none() && !request.is_large() {
+            drop(turn);
+            let _together = self.store.gate(org).read_owned().await;
+            return self.commit(request).await;
+        }
+        let alone = match alone {
+            Some(alone) => alone,
+            None => self.store.gate(org).write_owned().await,
+        };
+        let this = self.clone();
+        // A task of its own, since the gate must stay shut until the deliveries are made, even if the caller leaves.
+        let commit = tokio::spawn(async move {
+            let (_held, verdict) = ((turn, alone), this.commit(request).await?);
+            if this.calls.is_none() {
+                this.store.fan_out(org).await?;
+            }
+            Ok(verdict)
+        });
+        commit.await.map_err(Error::unavailable)?
+    }
+
+    /// Finds each event's webhooks. If that may take long or much memory, it first takes the organisation's turn.
+    async fn route(&self, mut request: Box<Request>, turn: &mut Option<OwnedMutexGuard<()>>) -> Result<Box<Request>> {
+        let (org, routes);
+        (org, (request.routes_version, routes)) = (request.org, self.routes.get(request.org).await?);
+        if request.offers().map(|offer| routes.effort(&offer.draft.data)).sum::<usize>() <= GROUP_COST {
+            request.route(&routes);
+            return Ok(request);
+        }
+        if turn.is_none() {
+            *turn = Some(self.turns.get(org).lock_owned().await);
+        }
+        let route = move || {
+            request.route(&routes);
+            request
+        };
+        let request = spawn_blocking(route).await.map_err(Error::unavailable)?;
+        match request.deliveries() {
+            ..=MAX_DELIVERIES => Ok(request),
+            _ => self.store.read_for(org, move |tx| request.fit_the_limit(tx)).await,
+        }
+    }
+
+    async fn resolve_repeats(&self, request: Box<Request>) -> Result<Box<Request>> {
+        self.store.read_for(request.org, move |tx| request.resolve_repeats(tx)).await
+    }
+
+    async fn commit(&self, request: Box<Request>) -> Result<Verdict> {
+        let (org, cost, (done, verdict)) = (request.org, request.cost(), oneshot::channel());
+        match &self.calls {
+            Some(calls) => calls.publishes.push(org, cost, Publish { request, done })?,
+            None => self.group.push(org, cost, Job::Publish(Publish { request, done }))?,
+        }
+        verdict.await.map_err(Error::closed)?
+    }
 }
 
-pub(super) fn apply(
-    tx: &mut Tx<'_>,
-    requests: Vec<Request>,
-    lines: &mut Lines,
-    appender: &mut Appender<'_>,
-) -> Result<Vec<Result<Verdict>>> {
-    appender.open(tx, requests.iter().map(|request| request.org))?;
-    let mut remembered =
-        tx.recall(requests.iter().filter_map(|request| Some((request.org, request.once.as_ref()?))))?;
-    let mut firsts = load_firsts(tx, &requests)?;
-    let route = |request: &Request| request.drafts.iter().map(|d| appender.matching(request.org, d)).collect();
-    let routed: Vec<Vec<Vec<WebhookKey>>> = requests.iter().map(route).collect();
-    lines.load(tx, routed.iter().flatten().flatten().copied())?;
-
-    let (mut results, mut replies) = (Vec::with_capacity(requests.len()), Vec::new());
-    for (request, routed) in requests.into_iter().zip(routed) {
-        if let Err(refusal) = judge(&request, &routed, appender, &remembered, &firsts, lines) {
-            results.push(Err(refusal));
-            continue;
-        }
-        if request.has_uncompared_repeats(&firsts) {
-            results.push(Ok(Verdict::Uncompared(request)));
-            continue;
-        }
-        let Request { org, org_id, drafts, is_batch, once, .. } = request;
-        let mut receipts = Vec::with_capacity(drafts.len());
-        for (draft, webhooks) in drafts.into_iter().zip(routed) {
-            let key = draft.idempotency_key.clone().map(|key| (org, key));
-            let header = match key.as_ref().and_then(|key| firsts.get(key)) {
-                Some(first) => first.clone(),
-                None => EventHeader::from(&*appender.append(tx, lines, org, draft, &webhooks)?),
-            };
-            firsts.extend(key.map(|key| (key, header.clone())));
-            receipts.push(Receipt::new(org_id, header));
-        }
-        let published = Published::new(receipts, is_batch);
-        if let Some(once) = once {
-            let reply = once.reply(&published)?;
-            remembered.add(org, &once, reply.clone());
-            replies.push((org, once, reply));
-        }
-        results.push(Ok(Verdict::Published(published)));
-    }
-    tx.remember(replies.iter().map(|(org, once, reply)| (*org, once, reply)))?;
-    Ok(results)
+fn request(org: &Org, drafts: Vec<Draft>, is_batch: bool, once: Option<IdempotencyKey<Published>>) -> Box<Request> {
+    let offer = |draft| Item::New(Offer { draft, nonce: rand::random(), webhooks: Vec::new() });
+    let (items, void_through) = (drafts.into_iter().map(offer).collect(), Timestamp::default());
+    Box::new(Request { org: org.key, org_id: org.id, items, is_batch, once, void_through, routes_version: 0 })
 }
 
-fn judge(
-    request: &Request,
-    routed: &[Vec<WebhookKey>],
-    appender: &Appender<'_>,
-    remembered: &Remembered,
-    firsts: &Firsts,
-    lines: &Lines,
-) -> Result<()> {
-    if !appender.is_open(request.org) {
-        return Err(Error::NotFound("organisation"));
-    }
-    if let Some(once) = &request.once {
-        remembered.check(request.org, once)?;
-    }
-    let mut seen = HashSet::new();
-    let is_new = |(draft, _): &(&Draft, _)| match &draft.idempotency_key {
-        Some(key) => !firsts.contains_key(&(request.org, key.clone())) && seen.insert(key.clone()),
-        None => true,
-    };
-    let webhooks = request.drafts.iter().zip(routed).filter(is_new).flat_map(|(_, webhooks)| webhooks);
-    match webhooks.filter(|&&webhook| lines.get(webhook).is_some_and(|line| line.collects())).count() {
-        ..=MAX_DELIVERIES => Ok(()),
-        count => Err(Error::Invalid(format!(
-            "events: these would queue {count} deliveries, and the limit is {MAX_DELIVERIES}; send smaller batches"
-        ))),
+impl Request {
+    /// Neither repeats nor disabled webhooks count against the limit on deliveries.
+    fn fit_the_limit(self: Box<Self>, tx: &mut Tx<'_>) -> Result<Box<Self>> {
+        let mut request = self.resolve_repeats(tx)?;
+        let webhooks: BTreeSet<WebhookKey> = request.offers().flat_map(|offer| &offer.webhooks).copied().collect();
+        let collecting = tx.lines(webhooks)?.into_iter().filter(|state| state.line.collects());
+        let collecting: HashSet<_> = collecting.map(|state| state.webhook).collect();
+        request.offers_mut().for_each(|offer| offer.webhooks.retain(|webhook| collecting.contains(webhook)));
+        match request.deliveries() {
+            ..=MAX_DELIVERIES => Ok(request),
+            count => Err(Error::Invalid(format!(
+                "events: these would queue {count} deliveries, and the limit is {MAX_DELIVERIES}; send smaller batches"
+            ))),
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! Recording attempts: the log, the line's transition and the events that report it, all in one commit.
 
-use super::Job;
 use super::append::Appender;
 use crate::engine::sql::{SqlExt, params};
 use crate::error::{Error, Result};
@@ -9,15 +8,22 @@ use crate::lines::deliveries::DeliveryRow;
 use crate::lines::{Lines, attempts};
 use crate::tx::Tx;
 use crate::write::GroupCommit;
+use crate::write::group::Job;
 use crate::write::report::Report;
+use crate::write::wait_while_busy;
 use hookstep_core::id::{OrgKey, WebhookKey};
 use hookstep_core::line::{Attempted, Kind, Outcome};
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::retry::RetryPolicy;
+use std::time::Instant;
 use std::{collections::BTreeMap, sync::Arc};
+use tokio::sync::oneshot;
 
 /// Attempts kept in one delivery's log.
 const MAX_LOGGED: u32 = 100;
+
+/// That an outcome writes.
+const ROWS: usize = 3;
 
 /// An attempt that has ended.
 pub struct AttemptResult {
@@ -39,10 +45,22 @@ impl AttemptResult {
         self.attempted.outcome == Outcome::Succeeded && self.was_healthy
     }
 
-    /// A plain success at the first attempt, and the only outcome that its line has to record.
-    pub(super) fn is_first_success(&self) -> bool {
-        self.is_plain_success() && self.attempt.number == 1 && self.attempted.kind == Kind::Alone
+    fn is_first_success(&self) -> bool {
+        self.is_plain_success() && self.attempt.number == 1 && self.attempted.kind != Kind::Redelivery
     }
+}
+
+pub(super) struct Record {
+    pub result: Arc<AttemptResult>,
+    pub done: oneshot::Sender<Result<Recorded>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Recorded {
+    Done,
+    /// Nothing was done, and the writer is to be asked.
+    NotYet,
+    Fenced,
 }
 
 impl GroupCommit {
@@ -50,9 +68,8 @@ impl GroupCommit {
     ///
     /// Two failures are for good: [`Error::Fenced`] if the webhook has passed to another server since the attempt began,
     /// and [`Error::Damaged`] if the line has been stopped at damage instead.
-    pub async fn record(self: &Arc<Self>, record: Arc<AttemptResult>) -> Result<()> {
-        let place = self.store.0.writer.reserve().await?;
-        let recorded = self.ask(place, |done| Job::Record(record.clone(), done)).await;
+    pub async fn record(&self, record: Arc<AttemptResult>) -> Result<()> {
+        let recorded = self.commit_result(&record).await;
         if let Err(Error::Damaged(row)) = &recorded {
             let AttemptResult { org, webhook, attempted, own_api_version, .. } = &*record;
             let row = format!("{row}, which recording an attempt needs,");
@@ -60,6 +77,33 @@ impl GroupCommit {
             stop.await.map_err(Error::unavailable)?;
         }
         recorded
+    }
+
+    async fn commit_result(&self, result: &Arc<AttemptResult>) -> Result<()> {
+        let (org, began) = (result.org, Instant::now());
+        let mut cost = ROWS;
+        if !result.is_plain_success() {
+            // It may raise events, whose deliveries count too.
+            cost += self.routes.get(org).await.map_or(0, |(_, routes)| routes.listeners());
+        }
+        let mut short_cut = self.calls.as_ref().filter(|_| result.is_first_success());
+        loop {
+            let together = self.store.gate(org).read_owned().await;
+            let ((done, recorded), result) = (oneshot::channel(), result.clone());
+            match short_cut {
+                Some(calls) => calls.successes.push(org, cost, Record { result, done })?,
+                None => self.group.push(org, cost, Job::Record(Record { result, done }))?,
+            }
+            let recorded = recorded.await.map_err(Error::closed)?;
+            drop(together);
+            match (recorded, short_cut.take()) {
+                (Ok(Recorded::Done), _) => return Ok(()),
+                (Ok(Recorded::Fenced), _) => return Err(Error::Fenced),
+                (Ok(Recorded::NotYet) | Err(Error::Damaged(_)), Some(_)) => {}
+                (Ok(Recorded::NotYet), None) => wait_while_busy(began).await?,
+                (Err(error), _) => return Err(error),
+            }
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::lines::attempts::Attempt;
 use crate::tx::Tx;
 use crate::tx::change::{Change, Reported};
 use crate::write::record::AttemptResult;
-use crate::write::routes::RouteCache;
+use crate::write::request::Offer;
 use hookstep_core::destination::Destination;
 use hookstep_core::event::{Data, Object};
 use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
@@ -81,10 +81,11 @@ impl<'a> Report<'a> {
         tx.changes.push(Change::Reported(Box::new(reported)));
 
         appender.open(tx, [org])?;
-        let mut webhooks = appender.matching(org, &draft);
+        let mut webhooks = appender.matching(tx, org, &draft)?;
         webhooks.retain(|&webhook| webhook != self.webhook);
         lines.load(tx, webhooks.iter().copied())?;
-        appender.append(tx, lines, org, draft, &webhooks).map(drop)
+        let created_at = appender.stamp(tx, org)?;
+        appender.append(tx, lines, org, created_at, Offer { draft, nonce: rand::random(), webhooks })
     }
 
     /// What admins are mailed, given the line as the attempt left it.
@@ -142,8 +143,7 @@ impl Tx<'_> {
     /// The transaction must be synced, as it writes events. It must have locked the webhooks' organisations, and saved
     /// the lines that it changed, since those that subscribe to the notices are loaded afresh.
     pub(crate) fn report<'r>(&mut self, reports: impl IntoIterator<Item = Report<'r>>) -> Result<()> {
-        let mut routes = RouteCache::default();
-        let (mut lines, mut appender) = (Lines::default(), Appender::new(&mut routes));
+        let (mut lines, mut appender) = (Lines::default(), Appender::new(None));
         for report in reports {
             report.raise(self, &mut lines, &mut appender)?;
         }

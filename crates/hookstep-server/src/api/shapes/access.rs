@@ -4,6 +4,7 @@ use crate::api::shapes::optional::present;
 use crate::ops::{Emails, Networks};
 use hookstep_core::access::{Grant, Role, Scope};
 use hookstep_core::id::{ApiKeyId, OrgId, Slug};
+use hookstep_core::publish_rate::PublishRateLimit;
 use hookstep_core::text::Name;
 use hookstep_core::time::Timestamp;
 use hookstep_store as store;
@@ -26,6 +27,7 @@ pub(crate) struct CreateOrg {
     /// Ranges that its webhooks may deliver to although they are not public, such as `10.1.0.0/16`.
     #[schema(value_type = Option<Vec<String>>, max_items = 100)]
     pub allowed_networks: Option<Networks>,
+    pub publish_rate_limit: Option<PublishRateLimit>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -40,6 +42,9 @@ pub(crate) struct UpdateOrg {
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Vec<String>, max_items = 100)]
     pub allowed_networks: Option<Networks>,
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<PublishRateLimit>)]
+    pub publish_rate_limit: Option<Option<PublishRateLimit>>,
 }
 
 impl From<CreateOrg> for NewOrg {
@@ -50,6 +55,7 @@ impl From<CreateOrg> for NewOrg {
             name: body.name.into(),
             admin_emails: body.admin_emails.unwrap_or_default().0,
             allowed_networks: body.allowed_networks.unwrap_or_default().0,
+            publish_rate_limit: body.publish_rate_limit,
         }
     }
 }
@@ -60,6 +66,7 @@ impl From<UpdateOrg> for OrgPatch {
             name: body.name.map(Into::into),
             admin_emails: body.admin_emails.map(|all| all.0),
             allowed_networks: body.allowed_networks.map(|all| all.0),
+            publish_rate_limit: body.publish_rate_limit,
         }
     }
 }
@@ -74,6 +81,7 @@ pub(crate) struct Org {
     /// Ranges that its webhooks may deliver to although they are not public.
     #[schema(value_type = Vec<String>)]
     pub allowed_networks: Vec<IpNet>,
+    pub publish_rate_limit: Option<PublishRateLimit>,
     pub created_at: Timestamp,
 }
 
@@ -85,6 +93,7 @@ impl From<store::Org> for Org {
             slug: org.slug,
             admin_emails: org.admin_emails,
             allowed_networks: org.allowed_networks,
+            publish_rate_limit: org.publish_rate_limit,
             created_at: org.created_at,
         }
     }

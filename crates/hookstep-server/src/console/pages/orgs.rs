@@ -43,6 +43,7 @@ struct Fields {
     slug: String,
     admin_emails: String,
     allowed_networks: String,
+    publish_rate_limit: String,
 }
 
 const NAME: Part<Fields> = Part {
@@ -62,8 +63,14 @@ const NETWORKS: Part<Fields> = Part {
     copy: |form, from| form.allowed_networks.clone_from(&from.allowed_networks),
 };
 
+const RATE_LIMIT: Part<Fields> = Part {
+    label: "Publishing limit",
+    read: |form| form.publish_rate_limit.trim().to_owned(),
+    copy: |form, from| form.publish_rate_limit.clone_from(&from.publish_rate_limit),
+};
+
 impl Editable for Fields {
-    const PARTS: &'static [Part<Self>] = &[NAME, EMAILS, NETWORKS];
+    const PARTS: &'static [Part<Self>] = &[NAME, EMAILS, NETWORKS, RATE_LIMIT];
 }
 
 impl Fields {
@@ -73,6 +80,7 @@ impl Fields {
             slug: String::new(),
             admin_emails: org.admin_emails.join("\n"),
             allowed_networks: Vec::from_iter(org.allowed_networks.iter().map(ToString::to_string)).join("\n"),
+            publish_rate_limit: org.publish_rate_limit.as_ref().map(ToString::to_string).unwrap_or_default(),
         }
     }
 
@@ -82,12 +90,14 @@ impl Fields {
         let list = |text| Vec::from_iter(items(text).map(str::to_owned));
         let admin_emails = faults.check("admin_emails", Emails::try_from(list(&self.admin_emails)));
         let allowed_networks = faults.check("allowed_networks", Networks::try_from(list(&self.allowed_networks)));
+        let limit = faults.check("publish_rate_limit", filled(&self.publish_rate_limit).map(str::parse).transpose());
         Some(NewOrg {
             name: name?.into(),
             id: None,
             slug: slug?,
             admin_emails: admin_emails?.0,
             allowed_networks: allowed_networks?.0,
+            publish_rate_limit: limit?,
         })
     }
 }
@@ -147,6 +157,7 @@ async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(mut fields, stamp)
         name: NAME.differs(&fields, &stored).then_some(new.name),
         admin_emails: EMAILS.differs(&fields, &stored).then_some(new.admin_emails),
         allowed_networks: NETWORKS.differs(&fields, &stored).then_some(new.allowed_networks),
+        publish_rate_limit: RATE_LIMIT.differs(&fields, &stored).then_some(new.publish_rate_limit),
     };
     orgs.update(org, update).await?;
     Ok(Done::Saved.at("/console/orgs"))

@@ -4,7 +4,9 @@ use super::{Deadline, race, tls};
 use crate::egress::failure::Failure;
 use crate::egress::transport::TransportConfig;
 use crate::egress::transport::connection::Connection;
+use crate::egress::transport::lookup::Resolver;
 use crate::egress::transport::proxy::Proxy;
+use hookstep_core::id::OrgKey;
 use hookstep_core::{Invalid, address::AddressPolicy, destination::Destination};
 use hookstep_store::ErrorCode;
 use ipnet::IpNet;
@@ -12,10 +14,13 @@ use rustls::pki_types::ServerName;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::lookup_host;
 use tokio_rustls::TlsConnector;
 
+/// A webhook's organisation, and the ranges that are open to it alone.
+pub(in crate::egress) type Owner<'a> = (OrgKey, &'a [IpNet]);
+
 pub(super) struct Connector {
+    resolver: Resolver,
     policy: AddressPolicy,
     proxy: Option<Proxy>,
     tls: TlsConnector,
@@ -24,16 +29,14 @@ pub(super) struct Connector {
 impl Connector {
     pub(super) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
         let tls = Arc::new(tls::config(&config.extra_roots)?).into();
-        Ok(Self { policy: config.addresses, proxy: config.proxy, tls })
+        Ok(Self { resolver: Resolver::new(config.max_connections), policy: config.addresses, proxy: config.proxy, tls })
     }
 
     /// The URL's addresses, if the rules allow every one of them. `None` for a name that is left to the proxy.
-    ///
-    /// `opened` are the ranges that are open to the webhook's organisation alone.
     pub(super) async fn resolve(
         &self,
         url: &Destination,
-        opened: &[IpNet],
+        (org, opened): Owner<'_>,
         deadline: Deadline,
     ) -> Result<Option<Vec<SocketAddr>>, Failure> {
         let refused = |Invalid(cause)| Failure::Receiver(ErrorCode::AddressRefused, cause);
@@ -41,8 +44,7 @@ impl Connector {
         if self.proxy.as_ref().is_some_and(|proxy| proxy.resolves) && url.host().parse::<IpAddr>().is_err() {
             return Ok(None);
         }
-        let lookup = async { lookup_host((url.host(), url.port())).await.map_err(|error| Failure::dns(url, error)) };
-        let addresses: Vec<_> = deadline.bound("result of the name lookup", lookup).await?.collect();
+        let addresses = deadline.bound("result of the name lookup", self.resolver.look_up(org, url)).await?;
         self.policy.check_addresses(url.host(), addresses.iter().map(SocketAddr::ip), opened).map_err(refused)?;
         Ok(Some(addresses))
     }
@@ -51,10 +53,10 @@ impl Connector {
     pub(super) async fn connect(
         &self,
         url: &Destination,
-        opened: &[IpNet],
+        owner: Owner<'_>,
         deadline: Deadline,
     ) -> Result<Connection, Failure> {
-        let addresses = self.resolve(url, opened, deadline).await?;
+        let addresses = self.resolve(url, owner, deadline).await?;
         let Some(proxy) = &self.proxy else {
             let stream =
                 deadline.bound("connection", race::dial(addresses.unwrap_or_default(), url.authority())).await?;

@@ -3,12 +3,10 @@
 //! It has no task of its own: whoever waits for something from it drives it.
 
 use super::Deadline;
-use super::request::Request;
+use super::request::{Body, Request};
 use super::traffic::{Traffic, Watched};
 use crate::egress::failure::Failure;
 use crate::egress::transport::answer::Answer;
-use bytes::Bytes;
-use http_body_util::Full;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use std::future::poll_fn;
@@ -48,7 +46,7 @@ impl Driver {
 }
 
 pub(super) struct Connection {
-    sender: http1::SendRequest<Full<Bytes>>,
+    sender: http1::SendRequest<Body>,
     driver: Driver,
     traffic: Arc<Traffic>,
     opened_at: Instant,

@@ -3,6 +3,7 @@
 mod answer;
 mod connect;
 mod connection;
+mod lookup;
 mod pool;
 pub(crate) mod proxy;
 mod race;
@@ -13,17 +14,15 @@ mod traffic;
 use crate::egress::failure::Failure;
 use crate::egress::sign::Signed;
 use crate::egress::transport::answer::Answer;
-use crate::egress::transport::connect::Connector;
+use crate::egress::transport::connect::{Connector, Owner};
 use crate::egress::transport::connection::Connection;
 use crate::egress::transport::pool::Pool;
 use crate::egress::transport::proxy::Proxy;
-use crate::egress::transport::request::Request;
 use hookstep_core::address::AddressPolicy;
 use hookstep_core::destination::Destination;
 use hookstep_core::id::WebhookKey;
 use hookstep_store::Target;
 use hyper::header::RETRY_AFTER;
-use ipnet::IpNet;
 use rustls::pki_types::CertificateDer;
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,7 +34,8 @@ pub(crate) struct TransportConfig {
     /// Trusted beside the built-in roots.
     pub extra_roots: Vec<CertificateDer<'static>>,
     pub timeout: Duration,
-    pub max_idle_connections: usize,
+    /// That are kept open between requests. As many names may be looked up at once.
+    pub max_connections: usize,
 }
 
 /// What a receiver made of a message.
@@ -76,7 +76,7 @@ pub(super) struct Transport {
 
 impl Transport {
     pub(super) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
-        let (pool, timeout) = (Pool::new(config.max_idle_connections), config.timeout);
+        let (pool, timeout) = (Pool::new(config.max_connections), config.timeout);
         Ok(Self { connector: Connector::new(config)?, pool, timeout })
     }
 
@@ -85,21 +85,21 @@ impl Transport {
     }
 
     /// Applies the address rules without connecting.
-    pub(super) async fn vet(&self, url: &Destination, opened: &[IpNet]) -> Result<(), Failure> {
-        self.connector.resolve(url, opened, self.deadline(Instant::now())).await.map(drop)
+    pub(super) async fn vet(&self, url: &Destination, owner: Owner<'_>) -> Result<(), Failure> {
+        self.connector.resolve(url, owner, self.deadline(Instant::now())).await.map(drop)
     }
 
     /// Uses a connection that the `line` has left open, and leaves it one for its next request.
     pub(super) async fn send(
         &self,
-        message: Signed,
+        message: &Signed,
         target: &Arc<Target>,
         line: Option<WebhookKey>,
         began: Instant,
     ) -> Result<Response, Failure> {
-        let (request, deadline) = (request::build(message, target)?, self.deadline(began));
+        let deadline = self.deadline(began);
         let kept = line.and_then(|line| self.pool.take(line, target));
-        let (mut connection, mut answer) = self.exchange(kept, target, request, deadline).await?;
+        let (mut connection, mut answer) = self.exchange(kept, target, message, deadline).await?;
         // A success counts only once the receiver has been sent all that it acknowledges. A refusal need not wait.
         if answer.status.is_success() {
             connection.finish_request(&mut answer, deadline).await?;
@@ -119,13 +119,13 @@ impl Transport {
         &self,
         kept: Option<Connection>,
         target: &Target,
-        request: Request,
+        message: &Signed,
         deadline: Deadline,
     ) -> Result<(Connection, Answer), Failure> {
         if let Some(mut connection) = kept
             && connection.is_usable(Instant::now()).await
         {
-            match connection.send(request.clone(), deadline).await {
+            match connection.send(request::build(message, target)?, deadline).await {
                 // The receiver gave up an idle connection just as the request set out.
                 Ok(answer) if answer.ends_an_idle_connection() => {}
                 Err(failure) if failure.is_closed() && !connection.has_answered() => {}
@@ -134,8 +134,9 @@ impl Transport {
                 result => return result.map(|answer| (connection, answer)),
             }
         }
+        let (request, owner) = (request::build(message, target)?, (target.org, &*target.allowed_networks));
         // Boxed, since connecting needs kilobytes of state that a line with a connection can do without.
-        let mut connection = Box::pin(self.connector.connect(&target.url, &target.allowed_networks, deadline)).await?;
+        let mut connection = Box::pin(self.connector.connect(&target.url, owner, deadline)).await?;
         let answer = connection.send(request, deadline).await?;
         Ok((connection, answer))
     }

@@ -2,22 +2,24 @@
 
 use crate::egress::failure::Failure;
 use crate::egress::sign::Signed;
-use bytes::Bytes;
+use bytes::{Buf, Bytes, buf::Chain};
 use hookstep_store::Target;
 use http_body_util::Full;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderName, HeaderValue, USER_AGENT};
 
-pub(super) type Request = hyper::Request<Full<Bytes>>;
+pub(super) type Body = Full<Chain<Chain<Bytes, Bytes>, Bytes>>;
+pub(super) type Request = hyper::Request<Body>;
 
-pub(super) fn build(Signed { message, signature }: Signed, target: &Target) -> Result<Request, Failure> {
+pub(super) fn build(message: &Signed, target: &Target) -> Result<Request, Failure> {
+    let [first, second, third] = message.body.clone();
     let mut request = hyper::Request::post(target.url.target())
         .header(HOST, target.url.authority())
         .header(USER_AGENT, const { HeaderValue::from_static(concat!("Hookstep/", env!("CARGO_PKG_VERSION"))) })
         .header(ACCEPT, const { HeaderValue::from_static("*/*") })
-        .header(CONTENT_TYPE, message.content_type)
-        .body(Full::from(message.body))
+        .header(CONTENT_TYPE, &message.content_type)
+        .body(Full::new(first.chain(second).chain(third)))
         .map_err(Failure::unbuildable)?;
-    request.headers_mut().extend(signature.into_iter().chain(message.labels));
+    request.headers_mut().extend(message.headers.iter().cloned());
     set_headers(&mut request, target.credentials.headers.iter())?;
     Ok(request)
 }

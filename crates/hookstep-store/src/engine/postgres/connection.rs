@@ -94,19 +94,20 @@ impl Connection {
             Session::Own { .. } => format!("BEGIN {mode}"),
             Session::Pooled(settings) => format!("BEGIN {mode}; {settings}"),
         };
-        if self.planned.get().elapsed() >= PLANS_LAST {
-            self.planned.set(Instant::now());
-            script.push_str("; DISCARD PLANS");
-        }
+        script.extend(self.replan().into_iter().flat_map(|discard| ["; ", discard]));
         script
+    }
+
+    fn replan(&self) -> Option<&'static str> {
+        (self.planned.get().elapsed() >= PLANS_LAST).then(|| self.planned.set(Instant::now())).map(|()| "DISCARD PLANS")
     }
 
     /// Sends the script, then the statements, in one round trip. Returns the count or the rows of the last.
     pub(super) fn exchange(
         &mut self,
         script: Option<&str>,
-        earlier: &[Statement],
-        last: &Statement,
+        earlier: &[Statement<'_>],
+        last: &Statement<'_>,
         wants_rows: bool,
     ) -> Result<(u64, Vec<Row>)> {
         earlier.iter().chain([last]).try_for_each(|statement| self.prepare(statement))?;
@@ -123,10 +124,9 @@ impl Connection {
     }
 
     /// A statement that is a transaction by itself, in one round trip.
-    pub(super) fn transact(&mut self, statement: &Statement) -> Result<Vec<Row>> {
-        self.prepare(statement)?;
+    pub(super) fn transact(&mut self, statement: &Statement<'_>) -> Result<Vec<Row>> {
         if let Session::Own { .. } = self.session {
-            return self.in_time(self.query(statement));
+            return self.exchange(self.replan(), &[], statement, true).map(|(_, rows)| rows);
         }
         let begin = self.begin(WRITING);
         let all =
@@ -134,7 +134,7 @@ impl Connection {
         self.in_time(all).map(|((), rows, ())| rows)
     }
 
-    fn prepare(&mut self, statement: &Statement) -> Result<()> {
+    fn prepare(&mut self, statement: &Statement<'_>) -> Result<()> {
         if !statement.is_frequent || matches!(self.session, Session::Pooled(_)) || self.prepared(statement).is_some() {
             return Ok(());
         }
@@ -145,18 +145,18 @@ impl Connection {
         Ok(())
     }
 
-    fn prepared(&self, statement: &Statement) -> Option<&tokio_postgres::Statement> {
+    fn prepared(&self, statement: &Statement<'_>) -> Option<&tokio_postgres::Statement> {
         if let Session::Own { prepared, .. } = &self.session { prepared.get(&statement.text) } else { None }
     }
 
-    async fn execute(&self, statement: &Statement) -> Result<u64, tokio_postgres::Error> {
+    async fn execute(&self, statement: &Statement<'_>) -> Result<u64, tokio_postgres::Error> {
         match self.prepared(statement) {
             Some(prepared) => self.client.execute(prepared, &statement.values()).await,
             None => self.client.execute_typed(&statement.text, &statement.params()).await,
         }
     }
 
-    async fn query(&self, statement: &Statement) -> Result<Vec<Row>, tokio_postgres::Error> {
+    async fn query(&self, statement: &Statement<'_>) -> Result<Vec<Row>, tokio_postgres::Error> {
         match self.prepared(statement) {
             Some(prepared) => self.client.query(prepared, &statement.values()).await,
             None => self.client.query_typed(&statement.text, &statement.params()).await,

@@ -14,7 +14,7 @@ pub(crate) use primary::IDENTITY;
 pub use url::DatabaseUrl;
 
 use crate::engine::migrations::postgres::{IfEmpty, upgrade};
-use crate::engine::sql::{Columns, Durability, Each, OnRow, Row, Sql, SqlExt, Value, params};
+use crate::engine::sql::{Column, Columns, Durability, Each, OnRow, Row, Sql, SqlExt, Value, params};
 use crate::engine::{Engine, Reclaimed, Shared, Watermark};
 use crate::error::{Error, OpenError, Result};
 use connection::Connection;
@@ -32,8 +32,6 @@ use tokio_postgres::error::SqlState;
 const ID_BLOCK: i64 = 1024;
 /// Tells Hookstep's advisory locks from an application's.
 pub(crate) const LOCK_CLASS: i32 = 0x486f_6f6b;
-/// Organisations share this many locks, which bounds what one transaction can hold.
-pub(crate) const ORG_LOCKS: i64 = 1024;
 /// After a failed connection, calls fail at once for this long, so that a queue of them does not wait one by one.
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
 /// Stands for the server in a command, which gives out no numbers.
@@ -51,8 +49,10 @@ pub(crate) struct Postgres {
     failed: Option<(Instant, Error)>,
     /// What opens the transaction, until it is sent.
     opening: Option<String>,
-    unsent: Vec<Statement>,
+    unsent: Vec<Statement<'static>>,
     delivery_ids: Range<i64>,
+    /// Whether the next call carries ids, which are good only on the connection that gave them.
+    is_bound: bool,
 }
 
 impl Postgres {
@@ -79,6 +79,7 @@ impl Postgres {
             opening: None,
             unsent: Vec::new(),
             delivery_ids: 0..0,
+            is_bound: false,
         }
     }
 
@@ -124,18 +125,18 @@ impl Postgres {
     }
 
     /// Sends all that is unsent and then `last`, in one round trip.
-    fn send(&mut self, last: &Statement, wants_rows: bool) -> Result<(u64, Vec<tokio_postgres::Row>)> {
+    fn send(&mut self, last: &Statement<'_>, wants_rows: bool) -> Result<(u64, Vec<tokio_postgres::Row>)> {
         let connection = self.connection.as_mut().ok_or_else(lost)?;
         let (opening, unsent) = (self.opening.take(), std::mem::take(&mut self.unsent));
         // Closing ends the transaction, whatever state it is in.
         connection.exchange(opening.as_deref(), &unsent, last, wants_rows).inspect_err(|_| self.connection = None)
     }
 
-    fn fetch(&mut self, statement: &Statement, on_row: OnRow<'_>) -> Result<()> {
+    fn fetch(&mut self, statement: &Statement<'_>, on_row: OnRow<'_>) -> Result<()> {
         self.send(statement, true)?.1.iter().try_for_each(|row| on_row(&mut Row::new(row)))
     }
 
-    fn send_later(&mut self, statement: Statement) -> Result<()> {
+    fn send_later(&mut self, statement: Statement<'static>) -> Result<()> {
         // `try_join_all` polls only a short list strictly in order.
         const MAX_UNSENT: usize = 24;
         if self.unsent.len() == MAX_UNSENT {
@@ -192,19 +193,45 @@ impl Shared for Postgres {
         self.primary.server
     }
 
-    fn call(&mut self, select: &str, width: usize, rows: &[Value<'_>], on_row: OnRow<'_>) -> Result<()> {
+    fn delivery_ids(&mut self, count: usize) -> Result<Vec<DeliveryId>> {
         self.connect()?;
+        let missing = count.saturating_sub(self.delivery_ids.clone().count()).div_ceil(ID_BLOCK as usize);
+        let mut blocks = vec![std::mem::take(&mut self.delivery_ids)];
+        if missing > 0 {
+            let select = "SELECT nextval('hookstep.delivery_ids') FROM generate_series(1, ?1)";
+            blocks.extend(self.all(select, &params![missing], |row| row.get().map(|first| first..first + ID_BLOCK))?);
+        }
+        let ids = blocks.iter_mut().flatten().take(count).map(DeliveryId).collect();
+        self.delivery_ids = blocks.pop().unwrap_or_default();
+        self.is_bound = true;
+        Ok(ids)
+    }
+
+    fn call(&mut self, select: &str, arrays: Vec<Column<'_>>, on_row: OnRow<'_>) -> Result<()> {
+        if !std::mem::take(&mut self.is_bound) {
+            self.connect()?;
+        }
         let (connection, statement) =
-            (self.connection.as_mut().ok_or_else(lost)?, Statement::columns(select, width, rows).frequent());
+            (self.connection.as_mut().ok_or_else(lost)?, Statement::with_arrays(select, arrays));
         let rows = connection.transact(&statement).inspect_err(|_| self.connection = None)?;
         rows.iter().try_for_each(|row| on_row(&mut Row::new(row)))
     }
 }
 
 impl Engine for Postgres {
-    fn lock(&mut self, orgs: &[OrgKey]) -> Result<()> {
-        let select = format!("SELECT pg_advisory_xact_lock({LOCK_CLASS}, lock) FROM unnest(?1::integer[]) lock");
-        self.defer(&select, &params![&array(locks(orgs.iter().copied()))])
+    fn lock(&mut self, org: OrgKey) -> Result<()> {
+        self.defer("SELECT pg_advisory_xact_lock(lock_of(?1))", &params![org])
+    }
+
+    fn lock_unless_busy(&mut self, orgs: &BTreeSet<OrgKey>) -> Result<Vec<OrgKey>> {
+        let orgs = array(orgs.iter().map(|org| org.0));
+        self.query_each("SELECT lock_unless_busy(?1::bigint[])", [params![&orgs]], |row| row.get())
+    }
+
+    /// In the order of their keys, as all locks are taken.
+    fn lock_shared(&mut self, orgs: &BTreeSet<OrgKey>) -> Result<()> {
+        let select = "SELECT pg_advisory_xact_lock_shared(lock_of(org)) FROM unnest(?1::bigint[]) org";
+        self.defer(select, &params![&array(orgs.iter().map(|org| org.0))])
     }
 
     fn shared(&mut self) -> Option<&mut dyn Shared> {
@@ -235,11 +262,6 @@ impl Engine for Postgres {
 
 fn lost() -> Error {
     Error::unavailable("the connection was lost")
-}
-
-/// In one order, so that no two transactions can each hold what the other waits for.
-fn locks(orgs: impl Iterator<Item = OrgKey>) -> BTreeSet<i64> {
-    orgs.map(|org| org.0 % ORG_LOCKS).collect()
 }
 
 /// An array of integers as a text parameter, for a statement to cast.

@@ -1,18 +1,29 @@
 //! A statement of the shared SQL layer, as PostgreSQL takes it.
 
 use crate::engine::sql::list;
-use crate::engine::sql::{Each, Value};
+use crate::engine::sql::{Column, Each, Value};
 use tokio_postgres::types::{ToSql, Type};
 
-/// Owns its parameters, so that it can wait to be sent with the statements after it.
-pub(super) struct Statement {
+/// One that owns its parameters can wait to be sent with the statements after it.
+pub(super) struct Statement<'a> {
     pub text: String,
     /// Whether it is worth preparing. It must then be one of a few texts, with one best plan for any values.
     pub is_frequent: bool,
-    params: Vec<(Box<dyn ToSql + Send + Sync>, Type)>,
+    params: Vec<(Box<dyn ToSql + Send + Sync + 'a>, Type)>,
 }
 
-impl Statement {
+impl<'a> Statement<'a> {
+    pub(super) fn with_arrays(text: &str, arrays: Vec<Column<'a>>) -> Self {
+        let param = |column| -> (Box<dyn ToSql + Send + Sync>, _) {
+            match column {
+                Column::Ints(ints) => (Box::new(ints), Type::INT8_ARRAY),
+                Column::Texts(texts) => (Box::new(texts), Type::TEXT_ARRAY),
+                Column::Bytes(bytes) => (Box::new(bytes), Type::BYTEA_ARRAY),
+            }
+        };
+        Self { text: text.replace('?', "$"), is_frequent: true, params: arrays.into_iter().map(param).collect() }
+    }
+
     pub(super) fn once(text: &str, params: &[Value<'_>]) -> Self {
         let param = |value: &Value<'_>| -> (Box<dyn ToSql + Send + Sync>, _) {
             match value {
@@ -33,7 +44,7 @@ impl Statement {
     }
 
     /// Each parameter is an array that holds one column of the rows.
-    pub(super) fn columns(text: &str, width: usize, rows: &[Value<'_>]) -> Self {
+    fn columns(text: &str, width: usize, rows: &[Value<'_>]) -> Self {
         let array = |(at, first): (usize, &Value<'_>)| -> (Box<dyn ToSql + Send + Sync>, _) {
             let column = rows.iter().skip(at).step_by(width);
             match first {

@@ -10,7 +10,7 @@ mod value;
 
 pub(crate) use each::{Each, list};
 pub(crate) use row::{Columns, Row};
-pub(crate) use value::{Integer, Value, numbered, params};
+pub(crate) use value::{Column, Integer, Value, numbered, params};
 
 use crate::error::Result;
 

@@ -11,6 +11,27 @@ pub(crate) enum Value<'a> {
     Bytes(&'a [u8]),
 }
 
+/// A parameter that is an array.
+pub(crate) enum Column<'a> {
+    Ints(Vec<i64>),
+    Texts(Vec<Option<&'a str>>),
+    Bytes(Vec<&'a [u8]>),
+}
+
+impl<'a> Column<'a> {
+    pub(crate) fn ints<R, T: Integer>(rows: &'a [R], value: impl Fn(&'a R) -> T) -> Self {
+        Self::Ints(rows.iter().map(|row| value(row).to_int()).collect())
+    }
+
+    pub(crate) fn texts<R, T: Into<Option<&'a str>>>(rows: &'a [R], value: impl Fn(&'a R) -> T) -> Self {
+        Self::Texts(rows.iter().map(|row| value(row).into()).collect())
+    }
+
+    pub(crate) fn bytes<R>(rows: &'a [R], value: impl Fn(&'a R) -> &'a [u8]) -> Self {
+        Self::Bytes(rows.iter().map(value).collect())
+    }
+}
+
 macro_rules! params {
     ($($value:expr),+ $(,)?) => { [$($crate::engine::sql::Value::from($value)),+] };
 }

@@ -7,7 +7,7 @@ mod snapshot;
 use crate::engine::sql::{Columns, Durability, Each, OnRow, Row, Sql, SqlExt, Value};
 use crate::engine::{Engine, Reclaimed, Shared, Watermark, migrations};
 use crate::error::{Error, OpenError, Result};
-use hookstep_core::id::{DeliveryId, OrgKey};
+use hookstep_core::id::DeliveryId;
 use hookstep_core::time::Timestamp;
 use hookstep_disk::{Guard, Room};
 use rusqlite::{Connection, ErrorCode, config::DbConfig, params_from_iter, types::Assign};
@@ -136,11 +136,7 @@ impl Sql for Sqlite {
 }
 
 impl Engine for Sqlite {
-    /// The folder's lock rules out other servers.
-    fn lock(&mut self, _: &[OrgKey]) -> Result<()> {
-        Ok(())
-    }
-
+    /// The folder's lock rules out other servers, and one connection does all the writing.
     fn shared(&mut self) -> Option<&mut dyn Shared> {
         None
     }

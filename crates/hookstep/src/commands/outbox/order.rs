@@ -54,9 +54,9 @@ impl Survey {
         self.ready.len() >= MAX_READY_ROWS
     }
 
-    /// Takes the rows in the order of their ids. With `needs_org`, those that name no organisation have to wait.
-    pub(super) fn add(&mut self, head: &Head, needs_org: bool) {
-        let is_held = self.holds.catch(head) || needs_org && head.org == Ok(None);
+    /// Takes the rows in the order of their ids.
+    pub(super) fn add(&mut self, head: &Head, must_wait: bool) {
+        let is_held = self.holds.catch(head) || must_wait;
         match (Standing::of(head.error.as_deref()), &head.org) {
             (Standing::Published, _) => return,
             (Standing::Waiting, _) if !is_held => return self.ready.push(head.id),

@@ -12,21 +12,16 @@ pub(super) enum Refusal {
     Org(String),
     /// Of the batch as a whole, or of an event that the answer does not name.
     Batch,
+    /// The organisation is past its `publish_rate_limit`.
+    TooSoon,
 }
 
 /// Something in front of Hookstep may answer in its place, and must not be believed.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum OwnAnswer {
-    Receipts {
-        data: Vec<Receipt>,
-    },
-    Problem {
-        status: u16,
-        detail: String,
-        #[serde(rename = "code")]
-        _code: String,
-    },
+    Receipts { data: Vec<Receipt> },
+    Problem { status: u16, detail: String, code: String },
 }
 
 #[derive(Deserialize)]
@@ -92,6 +87,10 @@ impl Publisher {
     /// Publishes all of the events, or none.
     pub(super) async fn publish(&mut self, org: &Org, events: &[&str]) -> Result<Option<Refusal>, Fault> {
         let Some(problem) = self.post(org, events).await? else { return Ok(None) };
+        if problem.status == StatusCode::TOO_MANY_REQUESTS {
+            let is_too_large = events.len() > 1 && problem.detail.starts_with("events");
+            return Ok(Some(if is_too_large { Refusal::Batch } else { Refusal::TooSoon }));
+        }
         if let Some((place, problem)) = problem.of_one_event().filter(|(place, _)| *place < events.len()) {
             return Ok(Some(Refusal::Event(place, problem.reason())));
         }
@@ -122,9 +121,13 @@ impl Publisher {
             Ok(OwnAnswer::Receipts { data }) if status == StatusCode::ACCEPTED && data.len() == events.len() => {
                 Ok(None)
             }
-            Ok(OwnAnswer::Problem { status: own, detail, .. }) if status == own => {
+            Ok(OwnAnswer::Problem { status: own, detail, code }) if status == own => {
                 let problem = Problem { status, detail };
-                if may_pass { Err(Fault::Passing(problem.reason())) } else { Ok(Some(problem)) }
+                if may_pass && code != "rate_limited" {
+                    Err(Fault::Passing(problem.reason()))
+                } else {
+                    Ok(Some(problem))
+                }
             }
             // A proxy's limit on size does not pass, but a smaller batch may fit.
             _ if status == StatusCode::PAYLOAD_TOO_LARGE && !events.is_empty() => {

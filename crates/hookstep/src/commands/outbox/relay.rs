@@ -8,7 +8,7 @@ use super::table::{POLICY, Sight, Stuck, Turn};
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use hookstep_store::DatabaseUrl;
 use rand::seq::{IteratorRandom, SliceRandom};
-use std::{convert::Infallible, time::Duration};
+use std::{collections::HashMap, convert::Infallible, time::Duration};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::Client;
 
@@ -28,6 +28,8 @@ pub(super) struct Relay {
     sight: Sight,
     /// Whether the server has refused to choose an organisation since the last retry.
     needs_org: bool,
+    /// The organisations that are past their limits, each with when to try again.
+    too_soon: HashMap<Org, Instant>,
     retry_at: Instant,
     retry_waits: ExponentialBackoff,
 }
@@ -68,6 +70,7 @@ impl Relay {
             publisher,
             sight: Sight::Whole,
             needs_org: false,
+            too_soon: HashMap::new(),
             retry_at: Instant::now(),
             retry_waits: RETRIES.build(),
         }
@@ -98,9 +101,10 @@ impl Relay {
             return Ok(false);
         }
 
+        self.too_soon.retain(|_, until| *until > Instant::now());
         let mut survey = Survey::default();
         let wants_more = |head: &Head| {
-            survey.add(head, self.needs_org);
+            survey.add(head, head.org.as_ref().is_ok_and(|org| self.must_wait(org)));
             !survey.is_full()
         };
         turn.walk(self.publisher.org(), wants_more).await?;
@@ -117,6 +121,10 @@ impl Relay {
         let has_moved = !(progress.published.is_empty() && progress.errors.is_empty());
         write_down(turn, progress).await?;
         outcome.map(|()| has_moved)
+    }
+
+    fn must_wait(&self, org: &Org) -> bool {
+        (self.needs_org && org.is_none()) || self.too_soon.contains_key(org)
     }
 
     fn begin_retry_if_due(&mut self) -> bool {
@@ -198,6 +206,10 @@ impl Relay {
     ) -> Result<(), Fault> {
         let mut limit = usize::MAX;
         while Instant::now() < deadline {
+            if self.too_soon.contains_key(org) {
+                rows.iter().for_each(|row| progress.holds.add(&row.head));
+                break;
+            }
             rows.retain(|row| progress.lets_through(row));
             let events = Vec::from_iter(rows.iter().take(limit).filter_map(|row| row.event.as_deref().ok()));
             let count = events.len();
@@ -211,6 +223,7 @@ impl Relay {
                     limit = usize::MAX;
                 }
                 Some(Refusal::Batch) => limit = count.div_ceil(2),
+                Some(Refusal::TooSoon) => _ = self.too_soon.insert(org.clone(), Instant::now() + FIRST_RETRY),
                 Some(Refusal::Org(reason)) => {
                     self.shut_out(org, &rows, &reason, progress);
                     break;

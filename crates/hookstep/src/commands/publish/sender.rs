@@ -52,6 +52,14 @@ impl Sender {
                 Err(failure) => failure,
             };
 
+            if let Failure::RateLimited(cause) = failure {
+                if cause.contains("smaller batches") {
+                    return Err(if in_doubt { Unconfirmed::InDoubt(cause) } else { Unconfirmed::Invalid(cause) });
+                }
+                // The server is well, so this uses up no try.
+                tokio::time::sleep(asked.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT)).await;
+                continue;
+            }
             // A conflict means that an earlier try is still being carried out.
             let may_pass = matches!(failure, Failure::Unreachable(_) | Failure::Refused(StatusCode::CONFLICT, _));
             let Some(wait) = waits.next().filter(|_| may_pass) else { return Err(unconfirmed(failure, in_doubt)) };

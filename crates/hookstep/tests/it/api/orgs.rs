@@ -15,6 +15,7 @@ async fn an_organisation_needs_only_a_name() {
         org,
         json!({
             "id": 2, "name": "Acme", "slug": null, "admin_emails": [], "allowed_networks": [],
+            "publish_rate_limit": null,
             "created_at": format!("{created_at:.6}"),
         })
     );

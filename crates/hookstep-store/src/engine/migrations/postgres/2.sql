@@ -55,31 +55,158 @@ CREATE TABLE recent_tallies (
 
 ALTER TABLE redeliveries ADD is_retry BIGINT NOT NULL DEFAULT 0;
 
--- As before, but not for a line with redeliveries, since the attempt may have made one needless.
-CREATE OR REPLACE FUNCTION record_successes(
-    server BIGINT, lock_class INTEGER, locks BIGINT[],
-    webhooks BIGINT[], shards BIGINT[], epochs BIGINT[], sequences BIGINT[], ids BIGINT[],
-    starts BIGINT[], durations BIGINT[], statuses BIGINT[], bodies BYTEA[]
-) RETURNS SETOF lines LANGUAGE plpgsql
-SET search_path = hookstep SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+ALTER TABLE orgs ADD publish_rate_limit TEXT;
+
+-- Set if `body` holds receipts rather than a reply: by how much their events were stamped later than it says.
+ALTER TABLE replies ADD shift BIGINT;
+
+-- An organisation's advisory lock. A transaction of several round trips takes it alone. The two calls below share it,
+-- and wait only for each other's rows, which they lock in the order of their keys.
+CREATE FUNCTION lock_of(org BIGINT) RETURNS BIGINT LANGUAGE sql IMMUTABLE RETURN org # x'486f6f6b00000000'::bigint;
+
+-- Returns the organisations that it did not get.
+CREATE FUNCTION lock_unless_busy(orgs BIGINT[]) RETURNS SETOF BIGINT LANGUAGE plpgsql SET lock_timeout = '50ms' AS $$
+DECLARE org BIGINT;
 BEGIN
-    IF current_setting('synchronous_commit') = 'off' THEN
-        PERFORM set_config('synchronous_commit', 'on', true);
+    FOREACH org IN ARRAY orgs LOOP
+        CONTINUE WHEN pg_try_advisory_xact_lock(lock_of(org));
+        BEGIN
+            PERFORM pg_advisory_xact_lock(lock_of(org));
+        EXCEPTION WHEN lock_not_available THEN
+            RETURN NEXT org;
+            PERFORM set_config('lock_timeout', '1ms', true);
+        END;
+    END LOOP;
+END $$;
+
+-- See write/calls/append.rs. The arrays with one prefix are the columns of one table: feeds, events, lines, deliveries
+-- and replies. Their rows refer to each other by place. It returns a row for each line that grew, and one for each feed,
+-- whose shift is -1 if it is busy, -2 if its routes have changed and -3 if a key is in use.
+CREATE FUNCTION append_events(
+    alone BIGINT[], changes BYTEA[],
+    f_org BIGINT[], f_routes BIGINT[], f_first BIGINT[], f_last BIGINT[],
+    e_feed BIGINT[], e_at BIGINT[], e_nonce BIGINT[], e_type TEXT[], e_api_version TEXT[],
+    e_object_type TEXT[], e_object_id TEXT[], e_key TEXT[], e_data BYTEA[],
+    l_feed BIGINT[], l_webhook BIGINT[], l_count BIGINT[],
+    d_line BIGINT[], d_rank BIGINT[], d_id BIGINT[], d_at BIGINT[],
+    r_feed BIGINT[], r_claim BYTEA[], r_request BYTEA[], r_status BIGINT[], r_void_through BIGINT[],
+    r_expires_at BIGINT[], r_body BYTEA[]
+) RETURNS TABLE (shift BIGINT, line lines) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+DECLARE
+    shifts BIGINT[] := array_fill(-1, ARRAY[cardinality(f_org)]);
+    -- Of each line's first new delivery, or 0 if it takes none.
+    positions BIGINT[] := array_fill(0, ARRAY[cardinality(l_webhook)]);
+    found_row RECORD;
+BEGIN
+    IF cardinality(alone) > 0 THEN
+        PERFORM pg_advisory_xact_lock(lock_of(org)) FROM unnest(alone) org;
     END IF;
-    PERFORM pg_advisory_xact_lock(lock_class, lock::integer) FROM (SELECT DISTINCT unnest(locks) lock ORDER BY 1) l;
-    RETURN QUERY WITH advanced AS (
-        UPDATE lines l SET version = version + 1, head = head + 1, pending = pending - 1
-        FROM unnest(webhooks, shards, epochs, sequences) WITH ORDINALITY given (webhook, shard, epoch, sequence, place)
-        WHERE l.webhook = given.webhook AND head = given.sequence AND pending = next_sequence - head
-            AND failures = 0 AND failing = 0 AND retry_at IS NULL AND redeliveries = 0
-            AND EXISTS (SELECT FROM leases WHERE shard = given.shard AND owner = server AND epoch = given.epoch
-                FOR KEY SHARE)
-        RETURNING l line, place
-    ), succeeded AS (
-        UPDATE deliveries SET status = 1, attempts = 1 FROM advanced WHERE id = ids[place]
-    ), logged AS (
-        INSERT INTO attempts SELECT ids[place], 1, starts[place], durations[place], statuses[place], NULL, bodies[place]
-        FROM advanced
-    )
-    SELECT (line).* FROM advanced;
+
+    FOR found_row IN
+        UPDATE feeds f SET last_event_at = CASE f.routes_version WHEN g.routes
+            THEN greatest(g.first, f.last_event_at + 1) + g.last - g.first ELSE f.last_event_at END
+        FROM unnest(f_org, f_routes, f_first, f_last) WITH ORDINALITY g (org, routes, first, last, place)
+        WHERE f.org = g.org AND pg_try_advisory_xact_lock_shared(lock_of(g.org))
+        RETURNING g.place, CASE f.routes_version WHEN g.routes THEN f.last_event_at - g.last ELSE -2 END shift
+    LOOP
+        shifts[found_row.place] := found_row.shift;
+    END LOOP;
+
+    IF cardinality(r_feed) > 0 OR cardinality(array_remove(e_key, NULL)) > 0 THEN
+        FOR found_row IN
+            SELECT feed FROM unnest(e_feed, e_key) g (feed, key) WHERE g.key IS NOT NULL
+                AND (SELECT true FROM events WHERE org = f_org[feed] AND idempotency_key = g.key)
+            UNION ALL SELECT feed FROM unnest(r_feed, r_claim, r_void_through) g (feed, claim, void_through)
+                WHERE (SELECT expires_at FROM replies r WHERE org = f_org[feed] AND r.claim = g.claim) > void_through
+        LOOP
+            shifts[found_row.feed] := -3;
+        END LOOP;
+    END IF;
+
+    IF cardinality(r_feed) > 0 THEN
+        INSERT INTO replies (org, claim, request, status, expires_at, body, shift)
+        SELECT f_org[feed], claim, request, status, expires_at, body, shifts[feed]
+        FROM unnest(r_feed, r_claim, r_request, r_status, r_expires_at, r_body)
+            g (feed, claim, request, status, expires_at, body)
+        WHERE shifts[feed] >= 0
+        ON CONFLICT (org, claim) DO UPDATE SET request = excluded.request, status = excluded.status,
+            expires_at = excluded.expires_at, body = excluded.body, shift = excluded.shift;
+    END IF;
+
+    WITH announced AS (INSERT INTO news (changes) VALUES (append_events.changes[1]))
+    INSERT INTO events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data)
+    SELECT at + shifts[feed], f_org[feed], nonce, type, api_version, object_type, object_id, key, data
+    FROM (SELECT unnest(e_feed) feed, unnest(e_at) at, unnest(e_nonce) nonce, unnest(e_type) type,
+        unnest(e_api_version) api_version, unnest(e_object_type) object_type, unnest(e_object_id) object_id,
+        unnest(e_key) key, unnest(e_data) data) g
+    WHERE shifts[feed] >= 0;
+
+    FOR found_row IN
+        UPDATE lines l SET version = version + 1, next_sequence = next_sequence + g.count, pending = pending + g.count
+        FROM unnest(l_feed, l_webhook, l_count) WITH ORDINALITY g (feed, webhook, count, place)
+        WHERE l.webhook = g.webhook AND l.status != 3 AND shifts[g.feed] >= 0
+        RETURNING g.place, l.next_sequence - g.count first, l line
+    LOOP
+        positions[found_row.place] := found_row.first;
+        line := found_row.line;
+        RETURN NEXT;
+    END LOOP;
+
+    INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at)
+    SELECT id, f_org[l_feed[g.line]], l_webhook[g.line], positions[g.line] + rank,
+        at + shifts[l_feed[g.line]], at + shifts[l_feed[g.line]]
+    FROM (SELECT unnest(d_line) line, unnest(d_rank) rank, unnest(d_id) id, unnest(d_at) at) g
+    WHERE positions[g.line] > 0;
+
+    line := NULL;
+    FOREACH shift IN ARRAY shifts LOOP
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+-- See write/calls/successes.rs. It returns each line that has moved, with the number of its successes that it took.
+DROP FUNCTION record_successes;
+CREATE FUNCTION record_successes(
+    server BIGINT, orgs BIGINT[], webhooks BIGINT[], shards BIGINT[], epochs BIGINT[], ids BIGINT[],
+    starts BIGINT[], durations BIGINT[], statuses BIGINT[], bodies BYTEA[]
+) RETURNS TABLE (taken BIGINT, line lines) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    moved RECORD;
+BEGIN
+    FOR place IN 1..cardinality(ids) LOOP
+        IF NOT pg_try_advisory_xact_lock_shared(lock_of(orgs[place])) THEN
+            ids[place] := 0;
+        END IF;
+    END LOOP;
+
+    FOR moved IN
+        WITH succeeded AS (
+            UPDATE deliveries d SET status = 1, attempts = 1 FROM unnest(ids) WITH ORDINALITY g (id, place)
+            WHERE d.id = g.id AND d.status = 0 AND d.attempts = 0
+                AND (SELECT failures = 0 AND failing = 0 AND retry_at IS NULL AND exhausted_from IS NULL
+                    AND redeliveries = 0 FROM lines WHERE webhook = webhooks[place])
+                AND (SELECT true FROM leases WHERE shard = shards[place] AND owner = server AND epoch = epochs[place]
+                    FOR KEY SHARE)
+            RETURNING d.webhook, d.sequence, place
+        ), logged AS (
+            INSERT INTO attempts
+            SELECT ids[place], 1, starts[place], durations[place], statuses[place], NULL, bodies[place] FROM succeeded
+        )
+        UPDATE lines l SET version = version + 1, pending = pending - s.count, head = head + (head = s.first)::integer
+        FROM (SELECT webhook, count(*), min(sequence) first FROM succeeded GROUP BY 1 ORDER BY 1) s
+        WHERE l.webhook = s.webhook
+        RETURNING s.count, l line, head = s.first + 1 AND pending != next_sequence - head is_at_a_gap
+    LOOP
+        taken := moved.count;
+        line := moved.line;
+        IF moved.is_at_a_gap THEN
+            UPDATE lines l SET head = CASE pending WHEN 0 THEN next_sequence ELSE coalesce(
+                (SELECT sequence FROM deliveries d WHERE d.webhook = l.webhook AND sequence >= l.head AND d.status = 0
+                    ORDER BY sequence LIMIT 1),
+                head) END
+            WHERE l.webhook = (moved.line).webhook RETURNING l.* INTO line;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
 END $$;

@@ -70,3 +70,9 @@ UPDATE webhooks SET credentials_summary = '{"header_names":' || credentials_summ
 ALTER TABLE webhooks DROP COLUMN thin;
 ALTER TABLE webhooks DROP COLUMN max_in_flight;
 ALTER TABLE webhooks DROP COLUMN rate_limit;
+
+-- An organisation's `publish_rate_limit`, as JSON.
+ALTER TABLE orgs ADD COLUMN publish_rate_limit TEXT;
+
+-- The deliveries that a wide publish has yet to make: for each webhook, its events' times, in 8 bytes each.
+CREATE TABLE fanouts (webhook INTEGER PRIMARY KEY, org INTEGER NOT NULL, events BLOB NOT NULL) STRICT;

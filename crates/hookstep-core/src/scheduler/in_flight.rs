@@ -1,0 +1,39 @@
+//! The memory that large events take while they are sent. Each counts once, however many requests carry it.
+
+use super::messages::Large;
+use crate::fairness::Pool;
+use crate::id::OrgKey;
+use std::collections::hash_map::{Entry, HashMap};
+
+pub(super) struct BytesInFlight {
+    bytes: Pool,
+    requests: HashMap<(OrgKey, Large), usize>,
+}
+
+impl BytesInFlight {
+    pub(super) fn new(total_bytes: usize) -> Self {
+        Self { bytes: Pool::new(total_bytes), requests: HashMap::new() }
+    }
+
+    pub(super) fn has_room(&self, org: OrgKey) -> bool {
+        self.bytes.room(org) > 0
+    }
+
+    pub(super) fn start(&mut self, org: OrgKey, event: Large) {
+        let requests = self.requests.entry((org, event)).or_default();
+        *requests += 1;
+        if *requests == 1 {
+            self.bytes.take(org, event.bytes);
+        }
+    }
+
+    pub(super) fn finish(&mut self, org: OrgKey, event: Large) {
+        if let Entry::Occupied(mut requests) = self.requests.entry((org, event)) {
+            *requests.get_mut() -= 1;
+            if *requests.get() == 0 {
+                requests.remove();
+                self.bytes.give_back(org, event.bytes);
+            }
+        }
+    }
+}
