@@ -17,7 +17,8 @@ use clap::Parser;
 use options::Options;
 use report::Report;
 use runs::Run;
-use std::{net::SocketAddr, process::ExitCode};
+use std::net::{SocketAddr, TcpListener};
+use std::{process::ExitCode, time::Duration};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::LocalSet;
@@ -43,6 +44,16 @@ enum Command {
         #[arg(long, value_name = "ADDRESS", value_parser = http::loopback_address)]
         listen: SocketAddr,
     },
+    /// Put a database at a distance, for a Svix server
+    Distance {
+        #[arg(long, value_name = "ADDRESS", value_parser = http::loopback_address)]
+        listen: SocketAddr,
+        #[arg(long, value_name = "ADDRESS", value_parser = http::loopback_address)]
+        to: SocketAddr,
+        /// Such as 1ms
+        #[arg(value_parser = humantime::parse_duration)]
+        round_trip: Duration,
+    },
 }
 
 fn main() -> ExitCode {
@@ -57,8 +68,12 @@ fn main() -> ExitCode {
 
 fn run(args: Args) -> Result<()> {
     rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the open-file limit")?;
-    if let Some(Command::Relay { listen }) = args.command {
-        return Runtime::new()?.block_on(relay::serve(listen));
+    match args.command {
+        Some(Command::Relay { listen }) => return Runtime::new()?.block_on(relay::serve(listen)),
+        Some(Command::Distance { listen, to, round_trip }) => {
+            return target::distance::relay(TcpListener::bind(listen)?, to, round_trip);
+        }
+        None => {}
     }
     // One thread makes all the load, which leaves the other cores to the target.
     let runtime = Builder::new_current_thread().enable_all().build()?;

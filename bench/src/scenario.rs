@@ -18,6 +18,10 @@ pub(crate) enum Scenario {
     Batch,
     /// `many`, through two servers on one PostgreSQL database
     TwoServers,
+    /// `many`, while retention deletes as fast as events come
+    Retention,
+    /// `many`, over 9,000 organisations, so that each line gets an event only now and then
+    Sparse,
     /// 10 organisations with 10 webhooks each
     Fanout,
     /// One webhook
@@ -35,6 +39,20 @@ pub(crate) enum Scenario {
     Hang2000,
     /// `latency`, while another organisation publishes to 10 webhooks as fast as it can
     Flood,
+    /// `latency`, while an organisation with 1,000 webhooks sends ten batches of 100 events at once
+    Wide,
+    /// `latency`, while an organisation has its events held against 1,000 filters
+    Filters,
+    /// `latency`, while an organisation's receivers hang on to every request that it can get
+    Slots,
+    /// `latency`, while an organisation sends events of 1 MiB to 1,000 receivers that never read them
+    Bytes,
+    /// `latency`, while an organisation has its events checked against a costly schema
+    Schemas,
+    /// With PostgreSQL 5 ms away: the round trips of a publish, of its delivery, and of a backlog beside publishers
+    RoundTrips,
+    /// With syncs that take 5 ms: the same, in syncs
+    SlowDisk,
     /// The rate of `many` and the time of pages, with 500,000 and with 5 million events stored
     Data,
     /// 100,000 webhooks, half idle and half waiting to retry: the start, and the cost of resting
@@ -55,7 +73,8 @@ impl Scenario {
     /// The scenario that this one adds a difficulty to.
     pub(crate) fn plain_form(self) -> Option<Self> {
         match self {
-            Self::Https | Self::Idempotent | Self::Readers | Self::Batch | Self::TwoServers => Some(Self::Many),
+            Self::Https | Self::Idempotent | Self::Readers | Self::Batch => Some(Self::Many),
+            Self::TwoServers | Self::Retention | Self::Sparse => Some(Self::Many),
             Self::Hang | Self::Hang2000 | Self::Flood => Some(Self::Latency),
             _ => None,
         }
@@ -64,8 +83,8 @@ impl Scenario {
     pub(crate) fn runs_on(self, target: Target) -> bool {
         match target {
             Target::Relay => Self::BASIC.contains(&self) || matches!(self, Self::Batch | Self::Large),
-            Target::Sqlite => self != Self::TwoServers,
-            Target::Postgres => self != Self::Inbox,
+            Target::Sqlite => !matches!(self, Self::TwoServers | Self::RoundTrips),
+            Target::Postgres => !matches!(self, Self::Inbox | Self::SlowDisk),
             Target::Svix => Self::BASIC.contains(&self) || matches!(self, Self::Idempotent | Self::Large),
         }
     }

@@ -19,6 +19,8 @@ use futures_util::future::try_join_all;
 use receiver::Receiver;
 use std::{cell::RefCell, rc::Rc};
 
+const ORGS_AT_ONCE: usize = 100;
+
 #[derive(Clone)]
 pub(crate) struct Org {
     pub account: Account,
@@ -57,7 +59,11 @@ impl Rig {
 
     /// Creates `count` organisations, each with `webhooks` receivers of this manner.
     pub(crate) async fn add_orgs(&mut self, count: usize, webhooks: usize, manner: Manner) -> Result<Vec<Org>> {
-        let orgs = try_join_all((0..count).map(|_| self.add_org(webhooks, manner))).await?;
+        let mut orgs = Vec::with_capacity(count);
+        while orgs.len() < count {
+            let at_once = ORGS_AT_ONCE.min(count - orgs.len());
+            orgs.extend(try_join_all((0..at_once).map(|_| self.add_org(webhooks, manner))).await?);
+        }
         self.accounts.extend(orgs.iter().map(|org| org.account.clone()));
         Ok(orgs)
     }
@@ -73,7 +79,8 @@ impl Rig {
     }
 
     pub(crate) async fn add_webhook(&self, client: &mut Client, org: &Org, manner: Manner) -> Result<Webhook> {
-        let reader = (manner != Manner::Hanging).then(|| self.ledger.borrow_mut().add_reader(org.number));
+        let reader = matches!(manner, Manner::Healthy | Manner::Distant | Manner::Failing)
+            .then(|| self.ledger.borrow_mut().add_reader(org.number));
         let id = self.server.api.create_webhook(client, &org.account, &self.receiver.url(manner, reader)).await?;
         Ok(Webhook { id, reader })
     }

@@ -25,10 +25,17 @@ pub(crate) enum Manner {
     Failing,
     /// Never answers.
     Hanging,
+    /// Does not even read.
+    Deaf,
+    /// Answers 204 at once, and nothing is expected of it.
+    Unwatched,
 }
 
 pub(crate) struct Receiver {
     origin: String,
+    deaf_origin: String,
+    /// It accepts nothing, so its connections wait in its backlog.
+    _deaf: TcpListener,
     desk: Rc<Desk>,
     /// Dropping it closes the listener and every connection.
     _listening: JoinSet<()>,
@@ -50,7 +57,10 @@ impl Receiver {
         let desk = Rc::new(Desk { prefix: format!("/{:08x}/", rand::random::<u32>()), ledger, tls });
         let mut listening = JoinSet::new();
         listening.spawn_local(desk.clone().listen(socket.listen(BACKLOG)?));
-        Ok(Self { origin, desk, _listening: listening })
+        let deaf = TcpSocket::new_v4()?;
+        deaf.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let deaf_origin = format!("http://{}", deaf.local_addr()?);
+        Ok(Self { origin, deaf_origin, _deaf: deaf.listen(BACKLOG)?, desk, _listening: listening })
     }
 
     pub(crate) fn url(&self, manner: Manner, reader: Option<usize>) -> String {
@@ -59,6 +69,8 @@ impl Receiver {
             Manner::Distant => "distant",
             Manner::Failing => "failing",
             Manner::Hanging => "hanging",
+            Manner::Unwatched => "unwatched",
+            Manner::Deaf => return self.deaf_origin.clone(),
         };
         format!("{}{}{manner}/{}", self.origin, self.desk.prefix, reader.unwrap_or_default())
     }
@@ -98,6 +110,10 @@ impl Desk {
                 }
                 Some(("failing", reader)) => ("HTTP/1.1 500 Failing\r\nContent-Length: 0\r\n\r\n", reader),
                 Some(("hanging", _)) => continue,
+                Some(("unwatched", _)) => {
+                    connection.write(ACCEPTED.as_bytes()).await?;
+                    continue;
+                }
                 _ => return Ok(()),
             };
             self.ledger.borrow_mut().arrive(reader.parse()?, marks(request.body).next(), Instant::now());

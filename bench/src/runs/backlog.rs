@@ -35,7 +35,7 @@ pub(super) async fn measure(run: Run<'_>) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
-async fn command(rig: &Rig, org: &Org, verb: &str) -> Result<()> {
+pub(super) async fn command(rig: &Rig, org: &Org, verb: &str) -> Result<()> {
     let path = format!("/v1/webhooks/{}/{verb}", org.webhooks[0].id);
     rig.client().await?.fetch(Request::post(&path, &org.account.headers, "")).await?;
     Ok(())

@@ -7,9 +7,11 @@ mod disk;
 mod idle;
 mod inbox;
 mod latency;
+mod neighbours;
 mod pages;
 mod rates;
 mod readers;
+mod waits;
 
 use crate::load::Rig;
 use crate::options::Options;
@@ -35,6 +37,8 @@ impl Run<'_> {
             Scenario::Readers => readers::measure(self).await,
             Scenario::Batch => rates::batch(self).await,
             Scenario::TwoServers => rates::two_servers(self).await,
+            Scenario::Retention => rates::retention(self).await,
+            Scenario::Sparse => rates::sparse(self).await,
             Scenario::Fanout => rates::fanout(self).await,
             Scenario::Single => rates::single(self).await,
             Scenario::Parallel => rates::parallel(self).await,
@@ -43,6 +47,13 @@ impl Run<'_> {
             Scenario::Hang => latency::hang(self).await,
             Scenario::Hang2000 => latency::hang_2000(self).await,
             Scenario::Flood => latency::flood(self).await,
+            Scenario::Wide => neighbours::wide(self).await,
+            Scenario::Filters => neighbours::filters(self).await,
+            Scenario::Slots => neighbours::slots(self).await,
+            Scenario::Bytes => neighbours::bytes(self).await,
+            Scenario::Schemas => neighbours::schemas(self).await,
+            Scenario::RoundTrips => waits::round_trips(self).await,
+            Scenario::SlowDisk => waits::slow_disk(self).await,
             Scenario::Data => data::measure(self).await,
             Scenario::Idle => idle::measure(self).await,
             Scenario::Backlog => backlog::measure(self).await,

@@ -2,7 +2,7 @@
 
 use super::{Run, finish};
 use crate::http::Request;
-use crate::load::{Authority, Load, Manner, Rig, Timing};
+use crate::load::{Amount, Authority, Load, Manner, Rig, Timing};
 use crate::report::{Figure, Unit};
 use anyhow::Result;
 
@@ -60,6 +60,19 @@ pub(super) async fn two_servers(run: Run<'_>) -> Result<Vec<Figure>> {
     let mut rig = run.rig().await?;
     rig.server.add_process().await?;
     measure(rig, ORGS, 1, Load::events(run.size(EVENTS))).await
+}
+
+pub(super) async fn retention(run: Run<'_>) -> Result<Vec<Figure>> {
+    let mut rig = Rig::around(run.server(&["--retention", "1s"]).await?, None)?;
+    let orgs = rig.add_orgs(ORGS, 1, Manner::Healthy).await?;
+    // So that deleting is under way from the first event that counts.
+    rig.deliver(&orgs, Load::of(Amount::Flood(run.seconds(2)))).await?;
+    let timing = rig.deliver(&orgs, Load::events(run.size(EVENTS))).await?;
+    finish(rig, vec![rate(&timing)]).await
+}
+
+pub(super) async fn sparse(run: Run<'_>) -> Result<Vec<Figure>> {
+    measure(run.rig().await?, run.size(9_000), 1, Load::events(run.size(EVENTS))).await
 }
 
 async fn measure(mut rig: Rig, orgs: usize, webhooks_each: usize, load: Load) -> Result<Vec<Figure>> {

@@ -1,10 +1,13 @@
 //! A PostgreSQL database that lasts for one run.
 
-use anyhow::{Context, Result, ensure};
+use super::distance;
+use crate::http::loopback_address;
+use anyhow::{Context, Result, anyhow, ensure};
+use std::time::Duration;
 use tokio_postgres::{Client, NoTls};
 
 pub(crate) struct Database {
-    pub url: String,
+    url: String,
     name: String,
     /// Connected to another database, since none can be dropped from within.
     admin: Client,
@@ -24,6 +27,15 @@ impl Database {
         let name = format!("hookstep_bench_{:08x}", rand::random::<u32>());
         admin.batch_execute(&format!("CREATE DATABASE {name}")).await?;
         Ok(Self { url: format!("{server_url}/{name}"), name, admin })
+    }
+
+    /// With a round trip of this length added.
+    pub(crate) fn url_at(&self, distance: Option<Duration>) -> Result<String> {
+        let Some(distance) = distance else { return Ok(self.url.clone()) };
+        let place = self.url.split(['/', '@']).nth_back(1).unwrap_or_default();
+        let near =
+            loopback_address(place).map_err(|cause| anyhow!("for a distance, the host in --postgres-url {cause}"))?;
+        Ok(self.url.replace(place, &distance::put_away(near, distance)?.to_string()))
     }
 
     pub(crate) async fn bytes(&self) -> Result<u64> {

@@ -2,8 +2,10 @@
 
 mod api;
 mod database;
+pub(crate) mod distance;
 mod places;
 mod process;
+mod slow_disk;
 
 pub(crate) use api::{Account, Api};
 pub(crate) use places::Places;
@@ -63,11 +65,17 @@ impl Server {
                 let folder = TempDir::new()?;
                 let path = folder.path().display().to_string();
                 args.extend(["--data-dir", &path]);
-                (Process::start(places.binary()?, &args).await?, Store::Folder(folder))
+                let Some(delay) = places.slow_sync else {
+                    return Ok(Self::of(Process::start(places.binary()?, &args).await?, Store::Folder(folder)));
+                };
+                let preload = format!("LD_PRELOAD={}", slow_disk::library(folder.path(), delay)?.display());
+                let binary = places.binary()?.display().to_string();
+                (Process::start("env".into(), &[&[&*preload, &binary], &*args].concat()).await?, Store::Folder(folder))
             }
             Target::Postgres => {
                 let database = Database::create(places.postgres_url.as_ref().context("give --postgres-url")?).await?;
-                args.extend(["--database-url", &database.url, "--encryption-key", ENCRYPTION_KEY]);
+                let url = database.url_at(places.distance)?;
+                args.extend(["--database-url", &url, "--encryption-key", ENCRYPTION_KEY]);
                 (Process::start(places.binary()?, &args).await?, Store::Database(database))
             }
             Target::Svix => {
@@ -76,7 +84,11 @@ impl Server {
                 return Ok(Self { api, addresses: vec![address], processes: Vec::new(), store: Store::None });
             }
         };
-        Ok(Self { api: Api::Hookstep, addresses: vec![process.address], processes: vec![process], store })
+        Ok(Self::of(process, store))
+    }
+
+    fn of(process: Process, store: Store) -> Self {
+        Self { api: Api::Hookstep, addresses: vec![process.address], processes: vec![process], store }
     }
 
     /// The first process.

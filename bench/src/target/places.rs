@@ -2,9 +2,9 @@
 
 use crate::http::loopback_address;
 use anyhow::{Context, Result};
-use std::{net::SocketAddr, path::PathBuf};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(crate) struct Places {
     /// The hookstep to measure [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
@@ -13,6 +13,14 @@ pub(crate) struct Places {
     /// A PostgreSQL server, such as postgres://user@127.0.0.1:5432, on which each run makes and drops a database
     #[arg(long, env = "BENCH_POSTGRES_URL", value_name = "URL", hide_env_values = true)]
     pub postgres_url: Option<String>,
+
+    /// Put PostgreSQL a round trip of this length away, such as 1ms
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    pub distance: Option<Duration>,
+
+    /// Make each of SQLite's syncs take this much longer
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    pub slow_sync: Option<Duration>,
 
     /// A Svix server that is running on this machine and may deliver to it, such as http://127.0.0.1:8071
     #[arg(long, value_name = "URL", value_parser = loopback_url, requires = "svix_token")]

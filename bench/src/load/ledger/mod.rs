@@ -52,6 +52,8 @@ pub(crate) struct Timing {
     /// From publish to arrival.
     pub median: Duration,
     pub p99: Duration,
+    /// From one arrival to the next, on average.
+    pub interval: Duration,
 }
 
 impl Ledger {
@@ -100,12 +102,14 @@ impl Ledger {
         let arrivals = readers.iter().flat_map(|&reader| &self.readers[reader].arrivals);
         let arrivals = arrivals.filter(|(event, _)| *event >= first_event);
         let last = arrivals.clone().map(|&(_, at)| at).max().context("nothing was delivered")?;
+        let first = arrivals.clone().map(|&(_, at)| at).min().unwrap_or(last);
         let mut latencies: Vec<_> = arrivals.map(|&(event, at)| at - self.events[event].sent).collect();
         latencies.sort_unstable();
         Ok(Timing {
             deliveries_per_second: latencies.len() as f64 / (last - self.events[first_event].sent).as_secs_f64(),
             median: latencies[latencies.len() / 2],
             p99: latencies[latencies.len() * 99 / 100],
+            interval: (last - first) / (latencies.len() as u32 - 1).max(1),
         })
     }
 

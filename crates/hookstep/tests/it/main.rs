@@ -9,6 +9,7 @@ mod commands;
 mod delivery;
 mod formats;
 mod harness;
+mod isolation;
 mod layers;
 mod notices;
 mod operation;

@@ -45,6 +45,15 @@ async fn files_that_were_joined_may_each_have_a_byte_order_mark() {
 }
 
 #[tokio::test]
+async fn a_file_beyond_the_organisations_rate_limit_goes_at_that_rate() {
+    let server = Server::start().await;
+    server.api().patch("/v1/orgs/1", json!({"publish_rate_limit": 20})).await.expect(200);
+
+    assert_eq!(publish(server.address(), &[], numbered(1..=230)).await.ok(), "Published 230 events.\n");
+    assert_eq!(published_data(&server).await, Vec::from_iter(1..=230));
+}
+
+#[tokio::test]
 async fn a_bad_line_stops_exactly_there_and_the_rest_can_follow() {
     for (bad, cause) in [(r#"{"type":"a","dta":1}"#, "unknown field `dta`"), (r#"{"type":a}"#, "at column 9")] {
         let server = Server::start().await;

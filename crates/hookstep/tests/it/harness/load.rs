@@ -14,6 +14,9 @@ use super::{Api, Counts, History, Inbox, Json, Receiver, Repeats, eventually, in
 
 const PUBLISHERS: usize = 3;
 const MAX_EVENTS_EACH: usize = 100_000;
+/// Of the requests to a sender, one in so many is a batch.
+const BATCH_EVERY: usize = 4;
+const BATCH: usize = 3;
 const WEBHOOKS: usize = 6;
 const BETWEEN_EVENTS: Duration = Duration::from_millis(50);
 /// For each so many events that they are ahead of the lines, publishers rest once more, so a busy machine keeps up.
@@ -75,9 +78,10 @@ impl Load {
                 let (mut doors, mut own) = (doors.iter().cycle().skip(publisher), Vec::new());
                 for number in (0..MAX_EVENTS_EACH).take_while(|_| !progress.is_over.load(Relaxed)) {
                     let begun = Instant::now();
-                    let id = publish(&mut doors, &format!("{publisher}-{number}"), &progress).await;
-                    progress.acknowledged.lock().unwrap().push((id.clone(), begun));
-                    own.push(id);
+                    let batch = if number % BATCH_EVERY == BATCH_EVERY - 1 { BATCH } else { 1 };
+                    let ids = publish(&mut doors, &format!("{publisher}-{number}"), batch, &progress).await;
+                    progress.acknowledged.lock().unwrap().extend(ids.iter().map(|id| (id.clone(), begun)));
+                    own.extend(ids);
                     let ahead = progress.count().saturating_sub(receiver.count() / lines);
                     sleep(BETWEEN_EVENTS * (ahead / LEAD).clamp(min_rests, MAX_RESTS) as u32).await;
                 }
@@ -139,21 +143,24 @@ impl Progress {
     }
 }
 
-/// Returns the event's id.
-async fn publish(doors: &mut impl Iterator<Item = &Door>, key: &str, progress: &Progress) -> String {
-    let event = json!({"type": "card.updated", "idempotency_key": key}).to_string();
+/// Returns the events' ids. An inbox gets only one.
+async fn publish(doors: &mut impl Iterator<Item = &Door>, key: &str, count: usize, progress: &Progress) -> Vec<String> {
+    let events = Vec::from_iter((0..count).map(|at| json!({"type": "card.updated", "idempotency_key": format!("{key}.{at}")})));
+    let (event, batch) = (events[0].to_string(), json!({"events": events}).to_string());
     in_time("an acknowledgement", async {
         for door in doors {
-            let client = match door {
-                Door::Sender(api) => api,
-                Door::Inbox(client) => &signed(client, key, event.as_bytes(), 0),
+            let (client, path, body) = match door {
+                Door::Sender(api) if count > 1 => (api, "/v1/events/batch", &batch),
+                Door::Sender(api) => (api, "/v1/events", &event),
+                Door::Inbox(client) => (&signed(client, key, event.as_bytes(), 0), "/v1/events", &event),
             };
-            match (door, timeout(Duration::from_secs(1), client.try_send("POST", "/v1/events", event.clone())).await) {
+            match (door, timeout(Duration::from_secs(1), client.try_send("POST", path, body.clone())).await) {
                 (_, Ok(Ok(reply))) if reply.status == 503 => _ = progress.refusals.fetch_add(1, Relaxed),
-                (Door::Sender(_), Ok(Ok(reply))) => return reply.expect(202)["id"].text().to_owned(),
+                (Door::Sender(_), Ok(Ok(reply))) if count > 1 => return ids(reply.expect(202)["data"].as_array().unwrap()),
+                (Door::Sender(_), Ok(Ok(reply))) => return ids([&reply.expect(202)]),
                 (Door::Inbox(_), Ok(Ok(reply))) => {
                     reply.expect(204);
-                    return key.to_owned();
+                    return vec![key.to_owned()];
                 }
                 _ => {}
             }

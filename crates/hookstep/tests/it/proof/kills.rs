@@ -5,7 +5,8 @@ use tokio::time::sleep;
 
 use super::dice::Dice;
 use super::scene::{Scene, retrying_at_once};
-use crate::harness::{Database, Load, Postgres, Repeats, Server, Setup, eventually};
+use super::wide::WideLoad;
+use crate::harness::{Database, Load, Postgres, Repeats, Setup, eventually};
 
 async fn survives_kills(name: &str, mut scene: Scene) {
     let mut dice = Dice::new("PROOF_KILLS", 8);
@@ -34,7 +35,8 @@ async fn three_senders_on_postgresql_lose_nothing() {
         ids.push(newcomer(database, &ids).await);
     }
 
-    let load = Load::heavy(servers.iter().map(Server::api).collect()).await;
+    let apis = Vec::from_iter(servers.iter().map(|server| server.api().in_org(1)));
+    let (wide, load) = (WideLoad::start(&apis).await, Load::heavy(apis).await);
     for _ in 0..kills {
         let victim = dice.random.random_range(0..ids.len());
         let leases = format!("SELECT count(*) FROM leases WHERE owner = {}", ids[victim]);
@@ -47,7 +49,8 @@ async fn three_senders_on_postgresql_lose_nothing() {
         ids[victim] = newcomer(database, &ids).await;
     }
     load.flows().await;
-    let counts = load.check(&servers[0].api(), Repeats::InFlight(kills)).await;
+    let counts = load.check(&servers[0].api().in_org(1), Repeats::InFlight(kills)).await;
+    wide.check(&servers[0].api()).await;
     println!("proved PostgreSQL: {kills} kills, {counts}");
 }
 

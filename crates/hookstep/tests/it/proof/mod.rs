@@ -17,3 +17,4 @@ mod kills;
 #[cfg(target_os = "linux")]
 mod power_cuts;
 mod scene;
+mod wide;

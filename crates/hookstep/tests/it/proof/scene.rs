@@ -4,10 +4,12 @@ use rand::{RngExt, rngs::StdRng};
 use tokio::time::{sleep, timeout};
 
 use super::dice::Dice;
+use super::wide::WideLoad;
 use crate::harness::{Counts, Inbox, Load, Receiver, Repeats, Server, Setup};
 
 pub struct Scene {
     pub load: Load,
+    wide: Option<WideLoad>,
     subject: Subject,
 }
 
@@ -29,17 +31,20 @@ pub fn sender_with(variables: &[(&str, String)]) -> Setup {
 impl Scene {
     pub async fn sender(variables: &[(&str, String)]) -> Self {
         let server = sender_with(variables).start().await;
-        Self { load: Load::heavy(vec![server.api()]).await, subject: Subject::Sender(server) }
+        Self { load: Load::heavy(vec![server.api().in_org(1)]).await, wide: None, subject: Subject::Sender(server) }
     }
 
     pub async fn inbox(variables: &[(&str, String)]) -> Self {
         let application = Receiver::start().await;
         let inbox = Inbox::start_with(&["--forward-to", &application.url()], variables).await;
-        Self { load: Load::on_inbox(&inbox, application), subject: Subject::Inbox(inbox) }
+        Self { load: Load::on_inbox(&inbox, application), wide: None, subject: Subject::Inbox(inbox) }
     }
 
     /// Kills it at random moments, and calls `while_down` before each new start.
     pub async fn kill_at_random(&mut self, dice: &mut Dice, mut while_down: impl FnMut(&mut StdRng)) {
+        if let Subject::Sender(server) = &self.subject {
+            self.wide = Some(WideLoad::start(&[server.api()]).await);
+        }
         let mut is_starting = false;
         for kills_left in (0..dice.kills).rev() {
             if !is_starting {
@@ -75,7 +80,13 @@ impl Scene {
 
     pub async fn check(self, allowed: Repeats) -> Counts {
         match &self.subject {
-            Subject::Sender(server) => self.load.check(&server.api(), allowed).await,
+            Subject::Sender(server) => {
+                let counts = self.load.check(&server.api().in_org(1), allowed).await;
+                if let Some(wide) = self.wide {
+                    wide.check(&server.api()).await;
+                }
+                counts
+            }
             Subject::Inbox(inbox) => self.load.check_inbox(inbox, allowed).await,
         }
     }

@@ -119,3 +119,20 @@ async fn a_wrong_key_or_a_missing_table_ends_the_relay_and_blames_no_row() {
     let mut relay = scene.relay();
     assert!(relay.exit().await.code() == Some(1) && relay.stderr().contains("--print-sql"));
 }
+
+#[tokio::test]
+async fn an_organisation_past_its_rate_limit_waits_alone() {
+    let scene = Scene::start().await;
+    let limited = serde_json::json!({"name": "Limited", "slug": "limited", "publish_rate_limit": 0.1});
+    scene.server.api().post("/v1/orgs", limited).await.expect(201);
+    scene.database.query(
+        "INSERT INTO hookstep_outbox (org, type) SELECT 'limited', 'many' FROM generate_series(1, 600);
+         INSERT INTO hookstep_outbox (org, type) VALUES ('1', 'other')",
+    );
+    let _relay = scene.relay();
+
+    let left = "SELECT count(*) FILTER (WHERE type = 'other'), count(*) > 500, count(error) FROM hookstep_outbox";
+    eventually("the other's row to go", async || (scene.database.query(left) == "0|t|0").then_some(())).await;
+    scene.server.api().patch("/v1/orgs/limited", serde_json::json!({"publish_rate_limit": null})).await.expect(200);
+    scene.until_left("").await;
+}
