@@ -7,14 +7,15 @@ use crate::metrics::Metrics;
 use crate::metrics::tallies::Tallies;
 use hookstep_core::line::{Attempted, Outcome};
 use hookstep_core::outgoing::Outgoing;
-use hookstep_core::scheduler::{Commit, Driver, Effect, Limits, Now, Ownership, Query, Read, Request, Scheduler};
+use hookstep_core::scheduler::{
+    Commit, Driver, Effect, Haste, Limits, Now, Ownership, Query, Read, Request, Scheduler, Ticket,
+};
 use hookstep_core::tally::Bin;
 use hookstep_core::time::Timestamp;
 use hookstep_store::{AttemptResult, Error, GroupCommit, Loaded, Store, WorkReader, now};
 use parking_lot::Mutex;
 use std::fmt::Display;
 use std::sync::Arc;
-use std::time::Duration;
 use std::vec;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio::{runtime::Handle, sync::Notify};
@@ -150,7 +151,7 @@ impl Dispatcher {
         }
     }
 
-    async fn carry_out(&self, effect: Effect<Self>) -> Effects {
+    async fn carry_out(self: &Arc<Self>, effect: Effect<Self>) -> Effects {
         match effect {
             Effect::Read(query) => {
                 let read = self.read(query).await;
@@ -163,8 +164,20 @@ impl Dispatcher {
                     None => self.decide(|scheduler, now| scheduler.not_sent(ticket, now)).1,
                 }
             }
-            Effect::Record { ticket, report, delay } => {
-                let commit = self.record(report, delay).await;
+            Effect::Record { ticket, report, haste: Haste::NowOrNote } if self.tools.commits.note(&report) => {
+                let ((), next) = self.decide(|scheduler, now| scheduler.noted(ticket, now));
+                self.record_soon(ticket, report);
+                next
+            }
+            Effect::Record { ticket, report, haste: Haste::Soon } => {
+                self.record_soon(ticket, report);
+                Vec::new()
+            }
+            Effect::Record { ticket, report, haste } => {
+                if let Haste::After(delay) = haste {
+                    self.stopping.run_until_cancelled(sleep(delay)).await;
+                }
+                let commit = self.record(report).await;
                 self.decide(|scheduler, now| scheduler.recorded(ticket, commit, now)).1
             }
             Effect::PauseAtDamage { org, webhook, revision, row } => {
@@ -215,15 +228,24 @@ impl Dispatcher {
             attempt,
             was_healthy: state.line.is_healthy(),
             own_api_version: api_version.clone(),
+            note: Default::default(),
         };
         metrics.attempted(&result);
         Some(Arc::new(result))
     }
 
-    async fn record(&self, result: Arc<AttemptResult>, delay: Duration) -> Commit<Arc<AttemptResult>> {
-        if !delay.is_zero() {
-            self.stopping.run_until_cancelled(sleep(delay)).await;
-        }
+    fn record_soon(self: &Arc<Self>, ticket: Ticket, report: Arc<AttemptResult>) {
+        let (this, busy) = (self.clone(), self.tasks.token());
+        self.tools.commits.record_soon(report.clone(), move |is_committed| {
+            match is_committed {
+                true => this.tell(|scheduler, now| scheduler.recorded(ticket, Commit::Done, now)),
+                false => this.spawn(vec![Effect::Record { ticket, report, haste: Haste::Now }].into_iter()),
+            }
+            drop(busy);
+        });
+    }
+
+    async fn record(&self, result: Arc<AttemptResult>) -> Commit<Arc<AttemptResult>> {
         match self.tools.commits.record(result.clone()).await {
             Ok(()) => Commit::Done,
             Err(Error::Damaged(_)) => Commit::Dropped,

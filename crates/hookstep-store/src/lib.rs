@@ -53,4 +53,4 @@ pub use tx::{NO_ORG, idempotency::IdempotencyKey, store::Store};
 pub use webhooks::registration::{NewWebhook, Settings, WebhookPatch};
 pub use webhooks::secrets::{Ciphertexts, Secrets};
 pub use webhooks::{Replay, Webhook, WebhookFilter, WebhookWithSecret, target::Target};
-pub use write::{GroupCommit, record::AttemptResult};
+pub use write::{GroupCommit, Note, record::AttemptResult};

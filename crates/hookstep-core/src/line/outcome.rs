@@ -32,7 +32,7 @@ impl Outcome {
 /// How an attempt was started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// The head, with nothing else in flight until its outcome is committed.
+    /// The first that has yet to succeed, with nothing else in flight until its outcome is safe from a crash.
     Alone,
     /// With leave for others to be in flight beside it.
     Overlapping,

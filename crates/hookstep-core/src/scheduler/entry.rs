@@ -1,9 +1,9 @@
 //! One line that is sending, waiting or warm: its latest committed state, and what is under way for it.
 //!
-//! The state alone says what to send. A request leaves the [`Window`] only once its outcome is committed.
+//! The state alone says what to send. A request makes room in the [`Window`] only once a crash could not repeat it.
 
 use super::cache::Cache;
-use super::messages::{Commit, Driver, Effect, Now, Query, Queued, Read, Request, Ticket, Work};
+use super::messages::{Commit, Driver, Effect, Haste, Now, Query, Queued, Read, Request, Ticket, Work};
 use super::shared::Shared;
 use crate::lease::Unrecorded;
 use crate::line::{Line, LineState, Next, Outcome, Wait, Wanted, Window};
@@ -43,6 +43,8 @@ pub(super) struct Entry<D: Driver> {
     cache: Cache<D::Delivery>,
     redelivery: Option<D::Delivery>,
     window: Window,
+    /// Failures that must not be committed before the noted successes that they came after.
+    held_back: Vec<(Ticket, D::Report)>,
     /// Of the requests in the window.
     epoch: Option<i64>,
     awaited: Option<Awaited>,
@@ -67,6 +69,7 @@ impl<D: Driver> Entry<D> {
             cache: Cache::new(state.org),
             redelivery: None,
             window: Window::default(),
+            held_back: Vec::new(),
             epoch: None,
             awaited: None,
             has_permit: false,
@@ -152,10 +155,23 @@ impl<D: Driver> Entry<D> {
     pub(super) fn answered(&mut self, ticket: Ticket, outcome: Outcome, report: D::Report, shared: &mut Shared<D>) {
         // After anything but a success the delivery is still in the line, and must be read again.
         let ticket = Ticket { keeps_cache: outcome == Outcome::Succeeded, ..ticket };
-        if outcome != Outcome::Succeeded {
-            self.window.close();
-        }
-        shared.effects.push(Effect::Record { ticket, report, delay: Duration::ZERO });
+        let haste = match outcome {
+            Outcome::Succeeded if !self.window.has_more(&self.state.line) => Haste::Soon,
+            Outcome::Succeeded if self.window.may_note(&self.state.line) && !shared.is_stopping => Haste::NowOrNote,
+            Outcome::Succeeded => Haste::Now,
+            Outcome::Failed(_) | Outcome::Gone => {
+                self.window.close();
+                if self.window.has_noted() {
+                    return self.held_back.push((ticket, report));
+                }
+                Haste::Now
+            }
+        };
+        shared.effects.push(Effect::Record { ticket, report, haste });
+    }
+
+    pub(super) fn noted(&mut self, ticket: Ticket) {
+        self.window.note(ticket.position);
     }
 
     pub(super) fn not_sent(&mut self, ticket: Ticket, shared: &mut Shared<D>, now: Now) {
@@ -169,12 +185,17 @@ impl<D: Driver> Entry<D> {
         let ticket = Ticket { keeps_cache: ticket.keeps_cache && matches!(commit, Commit::Done), ..ticket };
         match commit {
             Commit::Failed(report) if !shared.is_stopping => {
-                return shared.effects.push(Effect::Record { ticket, report, delay: AFTER_A_FAULT });
+                return shared.effects.push(Effect::Record { ticket, report, haste: Haste::After(AFTER_A_FAULT) });
             }
             Commit::Fenced => shared.ownership.lapse(),
             Commit::Done | Commit::Dropped | Commit::Failed(_) => {}
         }
         self.finish(ticket, shared, now);
+        if !self.window.has_noted() {
+            let records =
+                self.held_back.drain(..).map(|(ticket, report)| Effect::Record { ticket, report, haste: Haste::Now });
+            shared.effects.extend(records);
+        }
     }
 
     /// States arrive from the writer and from reads, so an older one can come after a newer.

@@ -61,12 +61,23 @@ pub enum Effect<D: Driver> {
     Read(Query),
     /// Make the request, and then call `answered` or `not_sent`.
     Send(Request<D>),
-    /// Commit an outcome once `delay` has passed, and then call `recorded`.
-    Record { ticket: Ticket, report: D::Report, delay: Duration },
+    /// Commit an outcome, and then call `recorded`.
+    Record { ticket: Ticket, report: D::Report, haste: Haste },
     /// Stop the line at a row that cannot be read, unless it has changed since `revision`, and then call `paused`.
     PauseAtDamage { org: OrgKey, webhook: WebhookKey, revision: i64, row: String },
     /// Let go of whatever was kept for the line's next request. Nothing follows.
     Release(WebhookKey),
+}
+
+/// How soon an outcome is to be committed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Haste {
+    Now,
+    /// Or else write it down where it survives a crash of the process, call `noted`, and commit it soon.
+    NowOrNote,
+    /// Nothing waits for it.
+    Soon,
+    After(Duration),
 }
 
 /// Asks for a line's [`Work`].

@@ -13,7 +13,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
-pub use messages::{Commit, Driver, Effect, Large, Limits, Now, Query, Queued, Read, Request, Ticket, Work};
+pub use messages::{Commit, Driver, Effect, Haste, Large, Limits, Now, Query, Queued, Read, Request, Ticket, Work};
 pub use ownership::{Gained, Leases, Ownership};
 
 use crate::id::WebhookKey;
@@ -77,6 +77,11 @@ impl<D: Driver> Scheduler<D> {
     pub fn not_sent(&mut self, ticket: Ticket, now: Now) {
         self.shared.requests.release(ticket.org);
         self.update(ticket.webhook, now, |entry, shared| entry.not_sent(ticket, shared, now));
+    }
+
+    /// See [`Haste::NowOrNote`].
+    pub fn noted(&mut self, ticket: Ticket, now: Now) {
+        self.update(ticket.webhook, now, |entry, _| entry.noted(ticket));
     }
 
     pub fn recorded(&mut self, ticket: Ticket, commit: Commit<D::Report>, now: Now) {

@@ -78,7 +78,10 @@ impl Bench {
                 self.tickets.insert(ticket.webhook.0, ticket);
                 format!("send {}#{delivery}", ticket.webhook.0)
             }
-            Effect::Record { ticket, delay, .. } => format!("record {} in {delay:?}", ticket.webhook.0),
+            Effect::Record { ticket, haste: Haste::After(delay), .. } => {
+                format!("record {} in {delay:?}", ticket.webhook.0)
+            }
+            Effect::Record { ticket, .. } => format!("record {}", ticket.webhook.0),
             Effect::PauseAtDamage { webhook, row, .. } => format!("pause {} at {row}", webhook.0),
             Effect::Release(webhook) => format!("release {}", webhook.0),
         };
@@ -111,7 +114,7 @@ fn organisations_take_turns_at_requests_however_many_lines_each_has() {
 
     for (webhook, next) in [(10, 11), (11, 20), (20, 30), (30, 12), (12, 13)] {
         assert_eq!(bench.read(webhook), format!("send {webhook}#1"));
-        assert_eq!(bench.succeed(webhook), format!("record {webhook} in 0ns, read {next}"));
+        assert_eq!(bench.succeed(webhook), format!("record {webhook}, read {next}"));
     }
 }
 
@@ -139,7 +142,7 @@ fn a_line_that_is_deleted_while_it_waits_or_reads_sends_nothing_and_loses_no_per
 fn a_warm_line_needs_no_read_and_only_so_many_are_kept_for_so_long() {
     let mut bench = Bench::new(Limits { warm_lines: 1, ..LIMITS }, &[10, 20]);
     [10, 20].into_iter().for_each(|webhook| _ = bench.read(webhook));
-    assert_eq!([10, 20].map(|webhook| bench.succeed(webhook)), ["record 10 in 0ns", "record 20 in 0ns, release 20"]);
+    assert_eq!([10, 20].map(|webhook| bench.succeed(webhook)), ["record 10", "record 20, release 20"]);
 
     [10, 20].into_iter().for_each(|webhook| bench.scheduler.committed(state(webhook, 3, 2, 1), vec![2], at(1)));
     assert_eq!(bench.effects(), "send 10#2, read 20");
@@ -226,7 +229,7 @@ fn a_large_event_counts_once_and_an_organisation_past_its_bytes_waits_alone() {
 
     let lines = [(10, 100), (11, 100), (12, 100), (13, 101), (14, 102), (20, 1)];
     assert_eq!(lines.map(|(webhook, head)| start(webhook, head)), [true, true, true, true, false, true]);
-    assert_eq!([10, 13].map(|webhook| bench.succeed(webhook)), ["record 10 in 0ns", "record 13 in 0ns, read 14"]);
+    assert_eq!([10, 13].map(|webhook| bench.succeed(webhook)), ["record 10", "record 13, read 14"]);
 }
 
 #[test]

@@ -51,6 +51,8 @@ struct Checker<'a> {
     deliveries: Vec<(Option<u8>, u32)>,
     /// By position.
     open: BTreeMap<i64, OpenRequest>,
+    /// Successes that no crash may repeat, and that are in flight no more.
+    noted: BTreeMap<i64, OpenRequest>,
     /// The deliveries that the receiver took, by a request that no crash or stall lost.
     taken: BTreeSet<i64>,
     last_sent_about: BTreeMap<u8, i64>,
@@ -76,6 +78,7 @@ pub(crate) fn check(setup: &Setup, history: &History) -> Result<(), Violation> {
         outdated: VecDeque::new(),
         deliveries: Vec::new(),
         open: BTreeMap::new(),
+        noted: BTreeMap::new(),
         taken: BTreeSet::new(),
         last_sent_about: BTreeMap::new(),
         must_overlap: false,
@@ -105,6 +108,9 @@ impl Checker<'_> {
             Entry::Admin { action, is_accepted } => self.administer(action, is_accepted)?,
             Entry::Sent(request) => self.send(request)?,
             Entry::Answered { request, outcome } => self.answer(request, outcome),
+            Entry::Noted { request } => {
+                self.noted.extend(self.open.extract_if(.., |_, open| open.request.id == request))
+            }
             Entry::Recorded { request, failures, ref notices, .. } => self.record(request, failures, notices)?,
             Entry::Fenced { request } => self.abandon(|open| open.request.id == request)?,
             Entry::Shown { status, pending, head } => {
@@ -143,7 +149,7 @@ impl Checker<'_> {
         let unanswered = self.open.values().filter(|open| open.outcome.is_none()).count();
         require(unanswered < self.setup.limits.requests, "a server keeps to its limit on requests")?;
 
-        require(!self.open.contains_key(&position), COMMIT_FIRST)?;
+        require(!self.is_started(position), COMMIT_FIRST)?;
         for OpenRequest { request: other, outcome, .. } in self.open.values() {
             require(request.object.is_none() || request.object != other.object, ONE_PER_OBJECT)?;
             require(!request.is_redelivery && !other.is_redelivery, "a redelivery goes alone")?;
@@ -173,6 +179,10 @@ impl Checker<'_> {
         Ok(())
     }
 
+    fn is_started(&self, position: i64) -> bool {
+        self.open.contains_key(&position) || self.noted.contains_key(&position)
+    }
+
     fn allow(&self, ledger: &Ledger, request: Request) -> Verdict {
         require(request.url == ledger.url, "a request goes to the present URL")?;
         require(ledger.status != Status::Disabled, "a disabled webhook is sent nothing")?;
@@ -182,7 +192,7 @@ impl Checker<'_> {
             return Ok(());
         }
         require(ledger.status == Status::Active, "a paused webhook is sent only redeliveries")?;
-        let next = ledger.pending.iter().find(|position| !self.open.contains_key(position));
+        let next = ledger.pending.iter().find(|position| !self.is_started(**position));
         require(next == Some(&request.position), "pending deliveries start in the order of the line")?;
         require(self.open.len() < ledger.max_in_flight, "no more than max_in_flight are in flight")?;
         require(self.open.is_empty() || ledger.failed.is_empty(), "failed deliveries go one at a time")?;
@@ -200,8 +210,14 @@ impl Checker<'_> {
     }
 
     fn record(&mut self, id: usize, failures: u32, notices: &[Notice]) -> Verdict {
-        let (_, open) = self.open.extract_if(.., |_, open| open.request.id == id).next().ok_or(FENCE)?;
+        let take =
+            |requests: &mut BTreeMap<_, OpenRequest>| requests.extract_if(.., |_, open| open.request.id == id).next();
+        let (_, open) = take(&mut self.open).or_else(|| take(&mut self.noted)).ok_or(FENCE)?;
         let (request, outcome) = (open.request, open.outcome.ok_or("an outcome is the receiver's answer")?);
+        require(
+            outcome == Outcome::Succeeded || self.noted.is_empty(),
+            "a failure is recorded after the successes before it",
+        )?;
         self.deliveries[request.position as usize - 1].1 += 1;
 
         let counts = failures > self.ledger.failures;
@@ -280,8 +296,9 @@ impl Checker<'_> {
     fn wants_request(&self) -> bool {
         let Ledger { status, pending, redeliveries, max_in_flight, .. } = &self.ledger;
         let Some((last, _)) = self.open.last_key_value() else {
-            return (*status != Status::Disabled && !redeliveries.is_empty())
+            let is_due = (*status != Status::Disabled && !redeliveries.is_empty())
                 || (*status == Status::Active && !pending.is_empty());
+            return is_due && self.noted.is_empty();
         };
         let is_free = |next: &i64| {
             let (object, _) = self.deliveries[*next as usize - 1];

@@ -23,6 +23,10 @@ pub(crate) enum Entry {
         request: usize,
         outcome: Outcome,
     },
+    /// A success is written down where it survives a crash.
+    Noted {
+        request: usize,
+    },
     /// With the webhook's count of failures afterwards.
     Recorded {
         request: usize,
@@ -87,7 +91,7 @@ pub(crate) enum Trouble {
 }
 
 /// How many different results [`Entry::topic`] has.
-pub(crate) const TOPICS: usize = 14;
+pub(crate) const TOPICS: usize = 15;
 
 impl Entry {
     /// What the entry counts as in the totals.
@@ -100,6 +104,7 @@ impl Entry {
             Self::Recorded { notices, .. } if notices.contains(&Notice::Paused) => "pauses for failures",
             Self::Recorded { notices, .. } if notices.contains(&Notice::Disabled) => "disablings",
             Self::Recorded { notices, .. } if notices.contains(&Notice::Recovered) => "recoveries",
+            Self::Noted { .. } => "successes noted",
             Self::Fenced { .. } => "outcomes fenced",
             Self::Trouble { trouble, .. } => match trouble {
                 Trouble::Crash(_) => "crashes",

@@ -5,7 +5,7 @@ use crate::lease::{Renewal, SLACK};
 use crate::store::{Delivery, Report, Target, WEBHOOK};
 use crate::world::{Process, Safeguard, World, wall_clock};
 use hookstep_core::line::{Attempted, Kind, LineState, Outcome, Status};
-use hookstep_core::scheduler::{self, Commit, Driver, Effect, Now, Ownership, Query, Read, Scheduler, Ticket};
+use hookstep_core::scheduler::{self, Commit, Driver, Effect, Haste, Now, Ownership, Query, Read, Scheduler, Ticket};
 use hookstep_core::time::Timestamp;
 use rand::RngExt;
 use std::{mem, time::Duration};
@@ -25,6 +25,7 @@ pub(crate) enum Step {
     Answered(Ticket, Report),
     /// An outcome reaches the writer.
     Record(Ticket, Report),
+    Note(Ticket, Report),
     /// The writer commits the outcomes that have gathered.
     Commit,
     Recorded(Ticket, Commit<Report>),
@@ -107,7 +108,11 @@ impl Server {
     pub(crate) fn advance(&mut self, world: &mut World, step: Step) {
         let now = self.now(world);
         match step {
-            Step::Start if !world.setup.is_cluster() => self.load_if_busy(world),
+            Step::Start if !world.setup.is_cluster() => {
+                let notes = mem::take(&mut world.store.notes);
+                self.write(world, &notes);
+                self.load_if_busy(world);
+            }
             Step::Start | Step::KeepUp => self.keep_up(world),
             Step::Tick => {
                 self.tick.take_if(|at| *at <= now.steady);
@@ -137,6 +142,13 @@ impl Server {
                     self.scheduler.recorded(ticket, Commit::Dropped, now);
                 }
             }
+            Step::Note(ticket, report) => {
+                world.log(Entry::Noted { request: report.request });
+                world.store.notes.push(report);
+                self.scheduler.noted(ticket, now);
+                let after = world.millis(0..=200);
+                world.plan(after, self.process, Step::Record(ticket, report));
+            }
             Step::Commit => self.commit(world),
             Step::Recorded(ticket, commit) => self.scheduler.recorded(ticket, commit, now),
         }
@@ -152,9 +164,13 @@ impl Server {
             match effect {
                 Effect::Read(query) => world.plan_soon(self.process, Step::Query(query)),
                 Effect::Send(request) => self.send(world, request),
-                Effect::Record { ticket, report, delay } => {
-                    world.plan(delay, self.process, Step::Record(ticket, report))
-                }
+                Effect::Record { ticket, report, haste } => match haste {
+                    Haste::NowOrNote if !world.setup.is_cluster() && report.attempt == 1 && world.chance(0.9) => {
+                        world.plan_soon(self.process, Step::Note(ticket, report));
+                    }
+                    Haste::After(delay) => world.plan(delay, self.process, Step::Record(ticket, report)),
+                    _ => world.plan(Duration::ZERO, self.process, Step::Record(ticket, report)),
+                },
                 Effect::PauseAtDamage { row, .. } => panic!("no read has met damage in {row}"),
                 Effect::Release(_) => {}
             }

@@ -67,6 +67,8 @@ pub(crate) struct Store {
     pub line: Line,
     /// The last version of which other servers can hear.
     pub announced: i64,
+    /// Successes that were noted. A start commits those that it finds.
+    pub notes: Vec<Report>,
     version: i64,
     target: Target,
     deliveries: Vec<(Progress, Option<u8>)>,
@@ -82,6 +84,7 @@ impl Store {
         Self {
             line: Line::NEW,
             announced: 0,
+            notes: Vec::new(),
             version: 0,
             target: Target { url: 0, options },
             deliveries: Vec::new(),

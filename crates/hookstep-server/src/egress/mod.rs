@@ -39,12 +39,12 @@ impl Egress {
         line: Option<WebhookKey>,
         began: (Timestamp, Instant),
     ) -> Result<(Attempt, Outcome), LocalFault> {
-        let send = async {
-            let prepare = || sign::sign(shape::shape(delivery, target)?, &target.secrets, began.0);
-            let signed = self.offload.run_if_large(target.org, delivery.event.size_bytes(), prepare).await?;
-            self.transport.send(&signed, target, line, began.1).await
+        let prepare = || sign::sign(shape::shape(delivery, target)?, &target.secrets, began.0);
+        let response = match self.offload.run_if_large(target.org, delivery.event.size_bytes(), prepare).await {
+            Ok(signed) => self.transport.send(&signed, target, line, began.1).await,
+            Err(failure) => Err(failure),
         };
-        outcome::judge(send.await, delivery.attempts + 1, began)
+        outcome::judge(response, delivery.attempts + 1, began)
     }
 
     /// Applies the address rules without connecting.

@@ -44,7 +44,7 @@ impl Directory {
     }
 
     pub(super) async fn key(&self, hash: KeyHash) -> Result<Arc<Key>> {
-        let read = async {
+        let read = || async move {
             let operator = || Arc::new(Key { hash, grant: Grant::everything(), org: None, is_operator: true });
             if self.operators.contains(&hash) {
                 return Ok(operator());
@@ -66,7 +66,7 @@ impl Directory {
 
     /// The named organisation or, with no name, the implied one, if there is one.
     pub(super) async fn org(&self, name: &Option<OrgRef>) -> Result<Option<Arc<Org>>> {
-        let read = async {
+        let read = || async move {
             let org = match name {
                 Some(name) => Some(self.store.org(name.clone()).await?),
                 None => self.store.implied_org().await?,
@@ -89,10 +89,14 @@ impl<K: Clone + Eq + Hash, V: Clone> Recent<K, V> {
     }
 
     /// Callers that miss the same key share one read. A failure is not kept.
-    async fn get(&self, key: &K, read: impl Future<Output = Result<V>>) -> Result<V> {
+    async fn get<Read: Future<Output = Result<V>>>(&self, key: &K, read: impl FnOnce() -> Read) -> Result<V> {
         let now = Instant::now();
+        if let Some((_, value)) = self.entries.get(key).filter(|&(read_at, _)| now < read_at + self.lasts) {
+            return Ok(value);
+        }
         self.entries.remove_if(key, |&(read_at, _)| now >= read_at + self.lasts);
-        let entry = self.entries.get_or_insert_async(key, async { read.await.map(|value| (now, value)) });
+        // Boxed, since every request would otherwise carry the room for a read.
+        let entry = Box::pin(self.entries.get_or_insert_async(key, async { read().await.map(|value| (now, value)) }));
         entry.await.map(|(_, value)| value)
     }
 }
@@ -105,9 +109,9 @@ mod tests {
     async fn a_value_is_read_again_once_its_time_is_up() {
         for (lasts, expected) in [(Duration::from_secs(3600), "allowed"), (Duration::ZERO, "revoked")] {
             let recent = Recent::new(lasts);
-            recent.get(&"key", async { Ok("allowed") }).await.unwrap();
+            recent.get(&"key", || async { Ok("allowed") }).await.unwrap();
 
-            assert_eq!(recent.get(&"key", async { Ok("revoked") }).await.unwrap(), expected);
+            assert_eq!(recent.get(&"key", || async { Ok("revoked") }).await.unwrap(), expected);
         }
     }
 
@@ -124,9 +128,9 @@ mod tests {
                 Ok("allowed")
             };
 
-            recent.get(&"key", overtaken).await.unwrap();
+            recent.get(&"key", || overtaken).await.unwrap();
 
-            assert_eq!(recent.get(&"key", async { Ok("revoked") }).await.unwrap(), "revoked");
+            assert_eq!(recent.get(&"key", || async { Ok("revoked") }).await.unwrap(), "revoked");
         }
     }
 }

@@ -43,7 +43,7 @@ impl Service {
         let transport = TransportConfig { addresses, proxy, extra_roots, timeout: delivery_timeout, max_connections };
         let tools = Tools {
             store: store.clone(),
-            commits: GroupCommit::new(store.clone(), config.retry),
+            commits: GroupCommit::new(store.clone(), config.retry)?,
             egress: Arc::new(Egress::new(transport)?),
             tallies: Arc::new(Tallies::new(store.clone())),
             metrics: Arc::new(Metrics::new(store.clone(), max_connections)),

@@ -9,7 +9,7 @@ use crate::engine::{Engine, settings};
 use crate::error::{Error, OpenError, Result};
 use crate::tx::NO_ORG;
 use crate::tx::session::Session;
-use crate::write::fanout;
+use crate::write;
 use std::path::Path;
 
 /// What PostgreSQL has real indexes and a sequence for, or does at once. Every other table is copied, and must be there too.
@@ -29,7 +29,7 @@ pub fn migrate(
     // Nothing is sealed or opened here, so any key will do.
     let (sql, cipher) = (Box::new(Sqlite::writer(&folder.database()?)?), Cipher::new(&EncryptionKey::generate(), &[]));
     let mut source = Session { sql, cipher, listener: Default::default() };
-    fanout::finish_all(&mut source)?;
+    write::recover(&mut source, &folder)?;
     let source: &mut dyn Sql = &mut *source.sql;
     let counts = count_tables(source)?;
     let mut target = Postgres::for_command(url);

@@ -14,7 +14,7 @@ use crate::tx::session::{Listener, Session};
 use crate::tx::store::{Inner, READERS, Remote, Store};
 use crate::tx::workers::Workers;
 use crate::tx::{NO_ORG, Tx};
-use crate::write::{CALLERS, fanout};
+use crate::write::{self, CALLERS};
 use std::path;
 use std::sync::Arc;
 
@@ -52,7 +52,9 @@ impl Inner {
         let place = path::absolute(&path).map_err(at(&path))?.display().to_string();
         let listener = Listener::default();
         let session = |sql| Session { sql: Box::new(sql), cipher: cipher.clone(), listener: listener.clone() };
-        let mut started = Self::start(&place, session(writer), || Ok(session(Sqlite::reader(&path)?)))?;
+        let mut writer = session(writer);
+        write::recover(&mut writer, &folder)?;
+        let mut started = Self::start(&place, writer, || Ok(session(Sqlite::reader(&path)?)))?;
         started.folder = Some(folder);
         Ok(started)
     }
@@ -77,7 +79,6 @@ impl Inner {
             Age::New => tracing::info!("made a new store in {place}"),
             Age::Existing => tracing::info!("opened the store in {place}"),
         }
-        fanout::finish_all(&mut session)?;
         let readers = Workers::start("store-reader", (0..READERS).map(|_| reader()).collect::<Result<_>>()?)?;
         let listener = session.listener.clone();
         Ok(Self::new(readers, Workers::start("store-writer", vec![session])?, listener))

@@ -13,8 +13,9 @@ use std::path::{Path, PathBuf};
 pub const DATABASE_FILE: &str = "hookstep.db";
 pub const KEY_FILE: &str = "encryption.key";
 const OPERATOR_KEY_FILE: &str = "operator.key";
-/// The database, and the two files that SQLite keeps beside it.
-const DATABASE_FILES: [&str; 3] = [DATABASE_FILE, "hookstep.db-wal", "hookstep.db-shm"];
+const NOTES_FILE: &str = "hookstep.db-notes";
+/// The database, and the files that are kept beside it.
+const DATABASE_FILES: [&str; 4] = [DATABASE_FILE, "hookstep.db-wal", "hookstep.db-shm", NOTES_FILE];
 const SET_ASIDE_PREFIX: &str = "replaced-";
 /// While this file is there, the store has gone on in PostgreSQL.
 const MOVED: &str = "moved-to-postgres";
@@ -31,7 +32,7 @@ pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> OpenError {
     |cause| OpenError::Folder { path: path.to_owned(), cause }
 }
 
-fn open_private(path: &Path) -> io::Result<File> {
+pub(crate) fn open_private(path: &Path) -> io::Result<File> {
     File::options().create(true).write(true).truncate(false).mode(0o600).open(path)
 }
 
@@ -111,6 +112,10 @@ impl Folder {
     /// Where the database and the generated key belong.
     pub(crate) fn files(&self) -> (PathBuf, PathBuf) {
         (self.path.join(DATABASE_FILE), self.path.join(KEY_FILE))
+    }
+
+    pub(crate) fn notes_file(&self) -> PathBuf {
+        self.path.join(NOTES_FILE)
     }
 
     pub(crate) fn mark_as_moved(&self) -> Result<(), OpenError> {

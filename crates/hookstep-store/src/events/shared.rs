@@ -4,7 +4,7 @@ use crate::engine::sql::{SqlExt, params};
 use crate::error::Result;
 use crate::events::EventHeader;
 use crate::tx::Tx;
-use hookstep_core::id::{EventId, OrgKey};
+use hookstep_core::id::OrgKey;
 use hookstep_core::outgoing::Event;
 use hookstep_core::time::Timestamp;
 use parking_lot::Mutex;
@@ -30,9 +30,9 @@ impl Found {
     }
 }
 
-/// The large events that some line still holds.
+/// The events that were read, for as long as some line holds them.
 #[derive(Default)]
-pub(crate) struct HeldEvents(Mutex<HashMap<EventId, Weak<Event>>>);
+pub(crate) struct HeldEvents(Mutex<HashMap<EventKey, Weak<Event>>>);
 
 impl HeldEvents {
     /// Leaves out any that is missing.
@@ -40,36 +40,40 @@ impl HeldEvents {
         const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id,
             CAST(length(data) AS BIGINT), CASE WHEN length(data) <= ?3 THEN data END
             FROM events WHERE org + 0 = ?1 AND created_at = ?2";
-        let found = tx.sql.query_each(SELECT, keys.iter().map(|&(org, at)| params![org, at, INLINE_BYTES]), |row| {
+        let held = self.0.lock();
+        let mut found: HashMap<_, _> =
+            keys.iter().filter_map(|key| Some((*key, Found::Whole(held.get(key)?.upgrade()?)))).collect();
+        drop(held);
+        let others =
+            keys.iter().filter(|key| !found.contains_key(key)).map(|&(org, at)| params![org, at, INLINE_BYTES]);
+        let read = tx.sql.query_each(SELECT, others, |row| {
             let (org, header, bytes) = (row.get()?, EventHeader::read(row)?, row.get()?);
-            let key = (org, header.id.created_at());
-            let event = match row.get_optional()? {
-                Some(data) => Some(Arc::new(header.with_data(data)?)),
-                None => self.0.lock().get(&header.id).and_then(Weak::upgrade),
-            };
-            Ok((key, event.map_or(Found::Unread { bytes }, Found::Whole)))
+            match row.get_optional()? {
+                Some(data) => Ok(self.hold(org, header.with_data(data)?)),
+                None => Ok(((org, header.id.created_at()), Found::Unread { bytes })),
+            }
         })?;
-        Ok(found.into_iter().collect())
+        found.extend(read);
+        Ok(found)
     }
 
     pub(crate) fn read(&self, tx: &mut Tx<'_>, keys: &BTreeSet<EventKey>) -> Result<Vec<(EventKey, Found)>> {
         const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id, data
             FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         tx.sql.query_each(SELECT, keys.iter().map(|&(org, at)| params![org, at]), |row| {
-            let (org, event) = (row.get()?, EventHeader::read(row)?.with_data(row.get()?)?);
-            Ok(((org, event.id.created_at()), Found::Whole(self.hold(event))))
+            Ok(self.hold(row.get()?, EventHeader::read(row)?.with_data(row.get()?)?))
         })
     }
 
-    fn hold(&self, event: Event) -> Arc<Event> {
-        let event = Arc::new(event);
-        if event.is_large() {
-            let mut held = self.0.lock();
-            if held.len() == held.capacity() {
-                held.retain(|_, event| event.strong_count() > 0);
-            }
-            held.insert(event.id, Arc::downgrade(&event));
+    fn hold(&self, org: OrgKey, event: Event) -> (EventKey, Found) {
+        let (key, event, mut held) = ((org, event.id.created_at()), Arc::new(event), self.0.lock());
+        if held.len() == held.capacity() {
+            held.retain(|_, event| event.strong_count() > 0);
+            // So that the next sweep is far off, however few this one has removed.
+            let kept = held.len();
+            held.reserve(kept);
         }
-        event
+        held.insert(key, Arc::downgrade(&event));
+        (key, Found::Whole(event))
     }
 }

@@ -44,6 +44,7 @@ fn record(webhook: &Webhook, delivery: Outgoing, succeeds: bool) -> std::sync::A
         delivery,
         was_healthy: false,
         own_api_version: "1".into(),
+        note: Default::default(),
     })
 }
 

@@ -70,7 +70,7 @@ impl Fixture {
         let org = || store.create_org(NewOrg { name: "o".into(), ..NewOrg::default() }, None);
         Self {
             orgs: [org().await.unwrap(), org().await.unwrap()],
-            commits: GroupCommit::new(store.clone(), retry),
+            commits: GroupCommit::new(store.clone(), retry).unwrap(),
             store,
             _folder: folder,
         }

@@ -17,10 +17,9 @@ use std::time::{Duration, Instant};
 pub(crate) const GROUP_COST: usize = 4096;
 /// Each takes a lock, and PostgreSQL has room for only so many.
 pub(crate) const GROUP_ORGS: usize = 128;
-/// About what a database next door needs for a group. Until then another lane would only make the groups smaller.
-const GROUP_TIME: Duration = Duration::from_millis(1);
-const ROW_TIME: Duration = Duration::from_micros(20);
-const LONGEST_HEAD_START: Duration = Duration::from_millis(5);
+const LONGEST_HEAD_START: Duration = Duration::from_millis(10);
+/// How long jobs that nothing waits for gather, unless one comes that something does.
+const LINGER: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Lanes {
@@ -36,7 +35,7 @@ pub(crate) struct Batcher<Job> {
     lanes: Lanes,
     run: Run<Job>,
     state: Mutex<State<Job>>,
-    group_ended: Condvar,
+    may_start: Condvar,
 }
 
 struct State<Job> {
@@ -44,7 +43,12 @@ struct State<Job> {
     /// The organisations that must wait for a group to end.
     engaged: HashSet<OrgKey>,
     running: usize,
-    next_start: Instant,
+    last_start: Instant,
+    /// When the jobs that wait are to go at the latest. `None` if there are none.
+    due: Option<Instant>,
+    /// How long a group has taken at the least, which is about the round trip, and how long of late.
+    quickest: Duration,
+    usual: Duration,
     /// Whether a worker has been asked to take the next group.
     has_turn: bool,
 }
@@ -65,8 +69,16 @@ impl<Job> State<Job> {
             orgs.insert(org);
             total += cost;
         }
-        self.next_start = Instant::now() + (GROUP_TIME + ROW_TIME * total as u32).min(LONGEST_HEAD_START);
+        self.last_start = Instant::now();
+        self.due.take_if(|_| self.waiting.peek(|_| true).is_none());
         (jobs, orgs)
+    }
+
+    /// While the database is still at work on one group, another lane would only make the groups smaller.
+    fn next_start(&self) -> Option<Instant> {
+        let work = self.usual.saturating_sub(self.quickest);
+        let head_start = if work > self.quickest { 2 * work } else { work };
+        self.due.max((self.running > 0).then(|| self.last_start + head_start.min(LONGEST_HEAD_START)))
     }
 }
 
@@ -77,16 +89,30 @@ impl<Job: Send + 'static> Batcher<Job> {
         run: impl Fn(&mut Session, Vec<Job>) + Send + Sync + 'static,
     ) -> Arc<Self> {
         let (waiting, engaged) = Default::default();
-        let state = Mutex::new(State { waiting, engaged, running: 0, next_start: Instant::now(), has_turn: false });
-        Arc::new(Self { workers, lanes, run: Box::new(run), state, group_ended: Condvar::new() })
+        let (last_start, quickest, usual) = (Instant::now(), Duration::MAX, Duration::ZERO);
+        let state =
+            Mutex::new(State { waiting, engaged, running: 0, last_start, due: None, quickest, usual, has_turn: false });
+        Arc::new(Self { workers, lanes, run: Box::new(run), state, may_start: Condvar::new() })
     }
 
     pub(crate) fn push(self: &Arc<Self>, org: OrgKey, cost: usize, job: Job) -> Result<()> {
-        let mut state = self.state.lock();
+        self.push_within(Duration::ZERO, org, cost, job)
+    }
+
+    /// For a job that nothing waits for.
+    pub(crate) fn push_lazily(self: &Arc<Self>, org: OrgKey, cost: usize, job: Job) -> Result<()> {
+        self.push_within(LINGER, org, cost, job)
+    }
+
+    fn push_within(self: &Arc<Self>, time: Duration, org: OrgKey, cost: usize, job: Job) -> Result<()> {
+        let (due, mut state) = (Instant::now() + time, self.state.lock());
         if !state.engaged.contains(&org) {
             self.ask_for_turn(&mut state)?;
         }
         state.waiting.push(org, (job, cost));
+        if state.due.is_none_or(|others| due < others) && state.due.replace(due).is_some() {
+            self.may_start.notify_one();
+        }
         Ok(())
     }
 
@@ -102,18 +128,22 @@ impl<Job: Send + 'static> Batcher<Job> {
 
     fn take_turn(self: Arc<Self>, session: &mut Session) {
         let mut state = self.state.lock();
-        while let Some(start) = Some(state.next_start).filter(|&start| state.running > 0 && start > Instant::now()) {
-            self.group_ended.wait_until(&mut state, start);
-        }
-        state.has_turn = false;
-        while state.has_work() {
-            self.run_group(session, &mut state);
-            // Other work on these connections goes first. Workers that are closing give no further turn, though.
-            if self.workers.has_jobs_waiting() && self.ask_for_turn(&mut state).is_ok() {
-                break;
+        loop {
+            while let Some(start) = state.next_start().filter(|&start| start > Instant::now()) {
+                self.may_start.wait_until(&mut state, start);
             }
+            state.has_turn = false;
+            if state.has_work() {
+                self.run_group(session, &mut state);
+            }
+            // Other work on these connections goes first. Workers that are closing give no further turn, though.
+            let must_yield = state.has_turn || self.workers.has_jobs_waiting();
+            if !state.has_work() || (must_yield && self.ask_for_turn(&mut state).is_ok()) {
+                self.may_start.notify_one();
+                return;
+            }
+            state.has_turn = true;
         }
-        self.group_ended.notify_one();
     }
 
     fn run_group(self: &Arc<Self>, session: &mut Session, state: &mut MutexGuard<'_, State<Job>>) {
@@ -126,7 +156,12 @@ impl<Job: Send + 'static> Batcher<Job> {
         if state.has_work() {
             let _ = self.ask_for_turn(state);
         }
+        let began = state.last_start;
         MutexGuard::unlocked(state, || (self.run)(session, jobs));
+        let took = began.elapsed();
+        // The least time creeps up, since a group that failed at once says nothing about the distance.
+        (state.quickest, state.usual) =
+            (took.min(state.quickest.saturating_add(took / 1000)), (state.usual * 7 + took) / 8);
         state.running -= 1;
         orgs.iter().for_each(|org| _ = state.engaged.remove(org));
     }

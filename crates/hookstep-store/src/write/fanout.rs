@@ -38,7 +38,7 @@ pub(super) fn put_off(tx: &mut Tx<'_>, request: &mut Request, stamps: &[Timestam
     tx.sql.insert_each("fanouts (webhook, org, events)", rows)
 }
 
-pub(crate) fn finish_all(session: &mut Session) -> Result<()> {
+pub(super) fn finish_all(session: &mut Session) -> Result<()> {
     for org in session.transact(Durability::Written, |tx| tx.orgs_fanning_out())? {
         while step(session, org)? {}
     }

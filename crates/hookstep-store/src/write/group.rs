@@ -7,6 +7,7 @@ use crate::lines::Lines;
 use crate::tx::Tx;
 use crate::tx::session::Session;
 use crate::write::append::Appender;
+use crate::write::notes::Notes;
 use crate::write::record::{self, AttemptResult, Record, Recorded};
 use crate::write::request::{Publish, Refusal, Request, Verdict};
 use crate::write::routes::RouteCache;
@@ -14,7 +15,6 @@ use crate::write::{fanout, repeats};
 use hookstep_core::lease::Unrecorded;
 use hookstep_core::retry::RetryPolicy;
 use std::sync::Arc;
-use tokio::sync::oneshot;
 
 /// With its entries in the indexes.
 const DELIVERY_BYTES: usize = 100;
@@ -24,7 +24,13 @@ pub(super) enum Job {
     Record(Record),
 }
 
-pub(super) fn commit(session: &mut Session, jobs: Vec<Job>, retry: &RetryPolicy, routes: &RouteCache) {
+pub(super) fn commit(
+    session: &mut Session,
+    jobs: Vec<Job>,
+    retry: &RetryPolicy,
+    routes: &RouteCache,
+    notes: Option<&Notes>,
+) {
     let (mut publishes, mut records) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
     for job in jobs {
         match job {
@@ -41,7 +47,7 @@ pub(super) fn commit(session: &mut Session, jobs: Vec<Job>, retry: &RetryPolicy,
         // The disk's reserve is for finishing what was taken.
         if !room.admits(requests.iter().map(|request| stored_bytes(request)).sum()) {
             requests.clear();
-            answer(std::mem::take(&mut publishers), Err(Error::unavailable(room)));
+            publishers.drain(..).for_each(|done| _ = done.send(Err(Error::unavailable(room))));
         }
         if requests.is_empty() && results.is_empty() {
             return Ok(Default::default());
@@ -58,23 +64,21 @@ pub(super) fn commit(session: &mut Session, jobs: Vec<Job>, retry: &RetryPolicy,
             Ok((recorded, verdicts))
         })
     });
-    let (recorded, verdicts) = match committed {
-        Ok((recorded, verdicts)) => (Ok(recorded), Ok(verdicts)),
-        Err(error) => (Err(error.clone()), Err(error)),
-    };
-    answer(recorders, recorded);
-    answer(publishers, verdicts);
+    notes.inspect(|notes| notes.hear_of_commit(committed.is_ok()));
+    match committed {
+        Ok((recorded, verdicts)) => {
+            publishers.into_iter().zip(verdicts).for_each(|(done, verdict)| _ = done.send(Ok(verdict)));
+            recorders.into_iter().zip(recorded).for_each(|(done, recorded)| done(Ok(recorded)));
+        }
+        Err(error) => {
+            publishers.into_iter().for_each(|done| _ = done.send(Err(error.clone())));
+            recorders.into_iter().for_each(|done| done(Err(error.clone())));
+        }
+    }
 }
 
 fn stored_bytes(request: &Request) -> usize {
     request.offers().map(|offer| offer.draft.data.as_str().len() + offer.webhooks.len() * DELIVERY_BYTES).sum()
-}
-
-fn answer<T>(waiting: Vec<oneshot::Sender<Result<T>>>, results: Result<Vec<T>>) {
-    match results {
-        Ok(results) => waiting.into_iter().zip(results).for_each(|(done, result)| _ = done.send(Ok(result))),
-        Err(error) => waiting.into_iter().for_each(|done| _ = done.send(Err(error.clone()))),
-    }
 }
 
 fn record(

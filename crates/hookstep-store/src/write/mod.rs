@@ -6,8 +6,9 @@
 mod append;
 mod calls;
 mod damage;
-pub(crate) mod fanout;
+mod fanout;
 mod group;
+mod notes;
 mod publish;
 pub(crate) mod record;
 mod repeats;
@@ -15,10 +16,15 @@ pub(crate) mod report;
 mod request;
 mod routes;
 
-use crate::error::{Error, Result};
+pub use notes::Note;
+
+use crate::engine::folder::Folder;
+use crate::error::{Error, OpenError, Result};
 use crate::tx::batcher::{Batcher, Lanes};
+use crate::tx::session::Session;
 use crate::tx::store::Store;
 use crate::write::group::Job;
+use crate::write::notes::Notes;
 use crate::write::record::Record;
 use crate::write::request::Publish;
 use crate::write::routes::RouteCache;
@@ -32,6 +38,8 @@ use tokio::sync::Mutex;
 const LANES: usize = 3;
 pub(crate) const CALLERS: usize = 2 * LANES;
 
+type Done<T> = Box<dyn FnOnce(Result<T>) + Send>;
+
 pub struct GroupCommit {
     store: Store,
     routes: Arc<RouteCache>,
@@ -39,6 +47,7 @@ pub struct GroupCommit {
     turns: PerOrg<Mutex<()>>,
     group: Arc<Batcher<Job>>,
     calls: Option<Calls>,
+    notes: Option<Arc<Notes>>,
 }
 
 struct Calls {
@@ -47,18 +56,26 @@ struct Calls {
 }
 
 impl GroupCommit {
-    pub fn new(store: Store, retry: RetryPolicy) -> Arc<Self> {
+    pub fn new(store: Store, retry: RetryPolicy) -> Result<Arc<Self>> {
+        let notes = store.0.folder.as_ref().map(|folder| Notes::open(&folder.notes_file()));
+        let notes = notes.transpose().map_err(Error::unavailable)?;
         let routes = Arc::new(RouteCache::new(&store));
         let group = Batcher::new(store.0.writer.clone(), Lanes::Any(1), {
-            let routes = routes.clone();
-            move |session, jobs| group::commit(session, jobs, &retry, &routes)
+            let (routes, notes) = (routes.clone(), notes.clone());
+            move |session, jobs| group::commit(session, jobs, &retry, &routes, notes.as_deref())
         });
         let calls = store.0.remote.as_ref().map(|remote| Calls {
             publishes: Batcher::new(remote.callers.clone(), Lanes::Disjoint(LANES), calls::append::commit),
             successes: Batcher::new(remote.callers.clone(), Lanes::Any(LANES), calls::successes::commit),
         });
-        Arc::new(Self { store, routes, turns: PerOrg::default(), group, calls })
+        Ok(Arc::new(Self { store, routes, turns: PerOrg::default(), group, calls, notes }))
     }
+}
+
+/// Finishes what a crash has left of the writes to a SQLite store. Nothing else may be written first.
+pub(crate) fn recover(session: &mut Session, folder: &Folder) -> Result<(), OpenError> {
+    fanout::finish_all(session)?;
+    notes::recover(session, &folder.notes_file())
 }
 
 /// Waits for an organisation that another server has locked, for longer than a frozen one can keep it so.

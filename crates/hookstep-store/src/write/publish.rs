@@ -63,7 +63,7 @@ impl GroupCommit {
                 Refusal::KeyInUse => request = self.resolve_repeats(request).await?,
                 Refusal::Busy => {
                     if waits % SHARED_TRIES == SHARED_TRIES - 1 {
-                        self.store.read_for(org, move |tx| tx.check_exists(org)).await?;
+                        Box::pin(self.store.read_for(org, move |tx| tx.check_exists(org))).await?;
                     }
                     wait_while_busy(began).await?;
                 }
@@ -120,12 +120,12 @@ impl GroupCommit {
         let request = spawn_blocking(route).await.map_err(Error::unavailable)?;
         match request.deliveries() {
             ..=MAX_DELIVERIES => Ok(request),
-            _ => self.store.read_for(org, move |tx| request.fit_the_limit(tx)).await,
+            _ => Box::pin(self.store.read_for(org, move |tx| request.fit_the_limit(tx))).await,
         }
     }
 
     async fn resolve_repeats(&self, request: Box<Request>) -> Result<Box<Request>> {
-        self.store.read_for(request.org, move |tx| request.resolve_repeats(tx)).await
+        Box::pin(self.store.read_for(request.org, move |tx| request.resolve_repeats(tx))).await
     }
 
     async fn commit(&self, request: Box<Request>) -> Result<Verdict> {

@@ -9,12 +9,14 @@ use crate::lines::{Lines, attempts};
 use crate::tx::Tx;
 use crate::write::GroupCommit;
 use crate::write::group::Job;
+use crate::write::notes::Note;
 use crate::write::report::Report;
-use crate::write::wait_while_busy;
+use crate::write::{Done, wait_while_busy};
 use hookstep_core::id::{OrgKey, WebhookKey};
 use hookstep_core::line::{Attempted, Kind, Outcome};
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::retry::RetryPolicy;
+use std::sync::OnceLock;
 use std::time::Instant;
 use std::{collections::BTreeMap, sync::Arc};
 use tokio::sync::oneshot;
@@ -38,6 +40,8 @@ pub struct AttemptResult {
     pub was_healthy: bool,
     /// For any event that reports what the attempt did to the webhook.
     pub own_api_version: Arc<str>,
+    /// Empty at first. See [`GroupCommit::note`].
+    pub note: OnceLock<Note>,
 }
 
 impl AttemptResult {
@@ -52,7 +56,7 @@ impl AttemptResult {
 
 pub(super) struct Record {
     pub result: Arc<AttemptResult>,
-    pub done: oneshot::Sender<Result<Recorded>>,
+    pub done: Done<Recorded>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +68,30 @@ pub(super) enum Recorded {
 }
 
 impl GroupCommit {
+    /// Makes a success safe from a crash ahead of its commit, if the store has a quick way to. Returns whether it has.
+    pub fn note(&self, result: &AttemptResult) -> bool {
+        let notes = self.notes.as_ref().filter(|_| result.is_first_success());
+        notes.and_then(|notes| notes.write(result)).is_some_and(|note| result.note.set(note).is_ok())
+    }
+
+    /// The cheap way for an outcome that nothing waits for: no task waits for it either. `done` is told, on any thread,
+    /// whether it is committed. If not, it takes a call of [`Self::record`].
+    pub fn record_soon(&self, result: Arc<AttemptResult>, done: impl FnOnce(bool) + Send + 'static) {
+        let org = result.org;
+        let Some(together) = self.store.gate(org).try_read_owned().ok().filter(|_| result.is_first_success()) else {
+            return done(false);
+        };
+        let done = Box::new(move |recorded| {
+            drop(together);
+            done(matches!(recorded, Ok(Recorded::Done)));
+        });
+        // A store that has closed takes it in no other way either.
+        let _ = match &self.calls {
+            Some(calls) => calls.successes.push(org, ROWS, Record { result, done }),
+            None => self.group.push_lazily(org, ROWS, Job::Record(Record { result, done })),
+        };
+    }
+
     /// Commits an attempt. Recording the same one again does nothing, so a call that failed can be repeated.
     ///
     /// Two failures are for good: [`Error::Fenced`] if the webhook has passed to another server since the attempt began,
@@ -74,7 +102,7 @@ impl GroupCommit {
             let AttemptResult { org, webhook, attempted, own_api_version, .. } = &*record;
             let row = format!("{row}, which recording an attempt needs,");
             let stop = self.store.stop_at_damage(*org, *webhook, attempted.revision, row, own_api_version.clone());
-            stop.await.map_err(Error::unavailable)?;
+            Box::pin(stop).await.map_err(Error::unavailable)?;
         }
         recorded
     }
@@ -84,12 +112,13 @@ impl GroupCommit {
         let mut cost = ROWS;
         if !result.is_plain_success() {
             // It may raise events, whose deliveries count too.
-            cost += self.routes.get(org).await.map_or(0, |(_, routes)| routes.listeners());
+            cost += Box::pin(self.routes.get(org)).await.map_or(0, |(_, routes)| routes.listeners());
         }
         let mut short_cut = self.calls.as_ref().filter(|_| result.is_first_success());
         loop {
             let together = self.store.gate(org).read_owned().await;
             let ((done, recorded), result) = (oneshot::channel(), result.clone());
+            let done = Box::new(move |recorded| _ = done.send(recorded));
             match short_cut {
                 Some(calls) => calls.successes.push(org, cost, Record { result, done })?,
                 None => self.group.push(org, cost, Job::Record(Record { result, done }))?,
@@ -100,7 +129,7 @@ impl GroupCommit {
                 (Ok(Recorded::Done), _) => return Ok(()),
                 (Ok(Recorded::Fenced), _) => return Err(Error::Fenced),
                 (Ok(Recorded::NotYet) | Err(Error::Damaged(_)), Some(_)) => {}
-                (Ok(Recorded::NotYet), None) => wait_while_busy(began).await?,
+                (Ok(Recorded::NotYet), None) => Box::pin(wait_while_busy(began)).await?,
                 (Err(error), _) => return Err(error),
             }
         }

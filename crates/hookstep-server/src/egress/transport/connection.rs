@@ -9,7 +9,7 @@ use crate::egress::failure::Failure;
 use crate::egress::transport::answer::Answer;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
-use std::future::poll_fn;
+use std::future::{poll_fn, ready};
 use std::pin::{Pin, pin};
 use std::task::Context;
 use std::{sync::Arc, task::Poll, time::Duration};
@@ -35,13 +35,11 @@ impl Driver {
         if self.0.is_some() { Poll::Pending } else { Poll::Ready(()) }
     }
 
-    async fn drive<T>(&mut self, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
-        poll_fn(|cx| {
+    fn drive<T>(&mut self, mut work: impl Future<Output = T> + Unpin) -> impl Future<Output = T> {
+        poll_fn(move |cx| {
             let _ = self.poll_closed(cx);
-            work.as_mut().poll(cx)
+            Pin::new(&mut work).poll(cx)
         })
-        .await
     }
 }
 
@@ -66,15 +64,15 @@ impl Connection {
 
     /// Whether it can take another request, going by its age and by what has arrived since the last.
     pub(super) async fn is_usable(&mut self, now: Instant) -> bool {
-        self.driver.drive(async {}).await;
+        self.driver.drive(ready(())).await;
         self.sender.is_ready() && now < self.opened_at + MAX_AGE
     }
 
     /// Returns with the answer's head, which may come before the request is written.
     pub(super) async fn send(&mut self, request: Request, deadline: Deadline) -> Result<Answer, Failure> {
         self.traffic.begin_exchange();
-        let answer = async { Ok(self.driver.drive(self.sender.send_request(request)).await?.into()) };
-        deadline.bound("answer", answer).await
+        let answer = pin!(self.sender.send_request(request));
+        deadline.bound("answer", async { Ok(self.driver.drive(answer).await?.into()) }).await
     }
 
     /// Whether any of an answer has come since the last request.

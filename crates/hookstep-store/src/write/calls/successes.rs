@@ -28,7 +28,7 @@ pub(in crate::write) fn commit(session: &mut Session, records: Vec<Record>) {
             Some(0) => Recorded::Done,
             _ => Recorded::NotYet,
         };
-        let _ = done.send(moved.as_ref().map(judge).map_err(Clone::clone));
+        done(moved.as_ref().map(judge).map_err(Clone::clone));
     }
 }
 

@@ -145,7 +145,8 @@ impl Progress {
 
 /// Returns the events' ids. An inbox gets only one.
 async fn publish(doors: &mut impl Iterator<Item = &Door>, key: &str, count: usize, progress: &Progress) -> Vec<String> {
-    let events = Vec::from_iter((0..count).map(|at| json!({"type": "card.updated", "idempotency_key": format!("{key}.{at}")})));
+    let events =
+        Vec::from_iter((0..count).map(|at| json!({"type": "card.updated", "idempotency_key": format!("{key}.{at}")})));
     let (event, batch) = (events[0].to_string(), json!({"events": events}).to_string());
     in_time("an acknowledgement", async {
         for door in doors {
@@ -156,7 +157,9 @@ async fn publish(doors: &mut impl Iterator<Item = &Door>, key: &str, count: usiz
             };
             match (door, timeout(Duration::from_secs(1), client.try_send("POST", path, body.clone())).await) {
                 (_, Ok(Ok(reply))) if reply.status == 503 => _ = progress.refusals.fetch_add(1, Relaxed),
-                (Door::Sender(_), Ok(Ok(reply))) if count > 1 => return ids(reply.expect(202)["data"].as_array().unwrap()),
+                (Door::Sender(_), Ok(Ok(reply))) if count > 1 => {
+                    return ids(reply.expect(202)["data"].as_array().unwrap());
+                }
                 (Door::Sender(_), Ok(Ok(reply))) => return ids([&reply.expect(202)]),
                 (Door::Inbox(_), Ok(Ok(reply))) => {
                     reply.expect(204);

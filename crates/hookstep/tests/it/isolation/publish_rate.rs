@@ -53,7 +53,11 @@ async fn only_the_operator_sets_it_and_only_to_a_rate() {
 
     admin.patch("/v1/orgs/limited", json!({"publish_rate_limit": null})).await.problem(403, "forbidden");
     for wrong in [json!(0), json!(-1), json!(0.09), json!(1_000_001), json!("5")] {
-        server.api().patch("/v1/orgs/limited", json!({"publish_rate_limit": wrong})).await.invalid("publish_rate_limit");
+        server
+            .api()
+            .patch("/v1/orgs/limited", json!({"publish_rate_limit": wrong}))
+            .await
+            .invalid("publish_rate_limit");
     }
 
     let renamed = server.api().patch("/v1/orgs/limited", json!({"name": "Other"})).await;

@@ -66,3 +66,26 @@ async fn an_organisation_has_only_so_many_bytes_in_flight() {
     gate.open();
     slow.wait_for(60).await;
 }
+
+#[tokio::test]
+async fn on_sqlite_a_line_waits_for_no_commit_and_a_kill_still_repeats_only_what_was_in_flight() {
+    let (mut server, receiver) = (Setup::on_sqlite().start().await, Receiver::start().await);
+    let ((first, gate), ok) = (Answer::status(201).held(), Answer::status(201));
+    receiver.script([first, ok.clone(), ok, Answer::never()]);
+    let webhook = server.api().register(&receiver.url()).await;
+    server.api().publish_batch(&["card.updated"; 5]).await;
+    receiver.wait_for(1).await;
+    let lock = rusqlite::Connection::open(server.setup().data_dir().join("hookstep.db")).unwrap();
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+
+    gate.open();
+    receiver.wait_for(4).await;
+    server.kill().await;
+    drop(lock);
+    server.start_again().await;
+
+    webhook.until("pending", 0).await;
+    let sequences = Vec::from_iter(receiver.requests().iter().map(|request| request.sequence()));
+    assert_eq!(sequences, [1, 2, 3, 4, 4, 5], "more than the request in flight was repeated");
+    assert_eq!(webhook.until_delivery(2, "succeeded").await["attempts"][0]["status_code"], 201);
+}

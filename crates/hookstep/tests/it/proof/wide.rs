@@ -27,19 +27,26 @@ impl WideLoad {
         for _ in 0..WEBHOOKS {
             api.register(&receiver.url()).await.pause().await;
         }
-        let (servers, is_over) = (Vec::from_iter(servers.iter().map(|api| api.in_org("wide"))), CancellationToken::new());
+        let (servers, is_over) =
+            (Vec::from_iter(servers.iter().map(|api| api.in_org("wide"))), CancellationToken::new());
         Self { publisher: tokio::spawn(keep_publishing(servers, is_over.clone())), is_over }
     }
 
     /// Every line must hold each acknowledged event once, in order, and nothing else.
     pub async fn check(self, api: &Api) {
         self.is_over.cancel();
-        let (acknowledged, api) = (each(&in_time("the last batch", self.publisher).await.unwrap(), "id"), api.in_org("wide"));
-        assert_eq!(each(&api.list("/v1/webhook-events?limit=1000").await, "id"), acknowledged, "acknowledged events were lost");
+        let (acknowledged, api) =
+            (each(&in_time("the last batch", self.publisher).await.unwrap(), "id"), api.in_org("wide"));
+        assert_eq!(
+            each(&api.list("/v1/webhook-events?limit=1000").await, "id"),
+            acknowledged,
+            "acknowledged events were lost"
+        );
         let webhooks = api.list("/v1/webhooks").await;
         assert_eq!(each(&webhooks, "pending"), vec![json!(acknowledged.len()); WEBHOOKS]);
         for webhook in [&webhooks[0], &webhooks[WEBHOOKS - 1]] {
-            let mut line = api.list(&format!("/v1/webhooks/{}/deliveries?limit=100", webhook["id"].as_str().unwrap())).await;
+            let mut line =
+                api.list(&format!("/v1/webhooks/{}/deliveries?limit=100", webhook["id"].as_str().unwrap())).await;
             line.reverse();
             assert_eq!(each(&line, "event_id"), acknowledged);
         }
