@@ -305,6 +305,7 @@ impl Checker<'_> {
             object.is_none() || self.open.values().all(|open| open.request.object != object)
         };
         self.must_overlap
+            && self.open.len() + self.noted.len() < self.setup.limits.bytes_in_flight * 8 / 9
             && self.open.len() < self.setup.limits.requests.min(*max_in_flight)
             && pending.range(last + 1..).next().is_some_and(is_free)
     }

@@ -64,7 +64,7 @@ fn limits(rng: &mut impl Rng) -> Limits {
     Limits {
         requests: if rng.random_bool(0.2) { rng.random_range(1..=4) } else { 100 },
         reads: 1,
-        bytes_in_flight: rng.random_range(1..20),
+        bytes_in_flight: if rng.random_bool(0.2) { rng.random_range(1..20) } else { 100 },
         line_cache_bytes: rng.random_range(1..200),
         cache_bytes: rng.random_range(0..400),
         warm_lines: rng.random_bool(0.9).into(),

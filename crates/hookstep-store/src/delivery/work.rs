@@ -88,7 +88,7 @@ impl Plan {
         is_wanted.then(|| Stretch { positions: first..=last, most, found: Vec::new() })
     }
 
-    fn lost_head(&self) -> Error {
+    fn lost_first(&self) -> Error {
         let (from, webhook) = (self.state.line.head.max(self.query.after + 1), self.state.webhook.0);
         Error::Damaged(format!("the delivery at position {from} (`webhook` {webhook} in `deliveries`)"))
     }
@@ -177,7 +177,7 @@ impl Tx<'_> {
         let mut stretches: HashMap<_, _> =
             plans.iter().filter_map(|plan| Some((plan.state.webhook, plan.stretch(most)?))).collect();
         match (isolate(self.fill_pending(&mut stretches))?, plans.first()) {
-            (Err(_), Some(plan)) => return Err(plan.lost_head()),
+            (Err(_), Some(plan)) => return Err(plan.lost_first()),
             (filled, _) => filled?,
         }
         for plan in plans {
@@ -186,9 +186,19 @@ impl Tx<'_> {
                 plan.rows = vec![self.next_redelivery(webhook)?];
             } else if plan.query.cached_at != Some(version) {
                 plan.rows = stretches.remove(&webhook).map(|stretch| stretch.found).unwrap_or_default();
-                let lacks_head = plan.rows.first().is_none_or(|first| first.progress.position != line.head);
-                if line.head > plan.query.after && line.pending > 0 && lacks_head {
-                    return Err(plan.lost_head());
+                let first = line.head.max(plan.query.after + 1);
+                if !line.has_gaps() {
+                    // What follows a row that is lost must not be sent in its place.
+                    let unbroken =
+                        plan.rows.iter().zip(first..).take_while(|(row, next)| row.progress.position == *next);
+                    plan.rows.truncate(unbroken.count());
+                }
+                let is_known_to_exist = first < line.next_position && (first == line.head || !line.has_gaps());
+                if is_known_to_exist
+                    && line.pending > 0
+                    && plan.rows.first().is_none_or(|row| row.progress.position != first)
+                {
+                    return Err(plan.lost_first());
                 }
             }
         }

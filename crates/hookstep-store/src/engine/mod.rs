@@ -103,6 +103,9 @@ pub(crate) trait Shared {
     /// Names this process among them.
     fn server(&self) -> i64;
 
+    /// Whether it is known to lead through no pooler.
+    fn is_direct(&self) -> bool;
+
     /// Ids for the deliveries of the next [`Self::call`].
     fn delivery_ids(&mut self, count: usize) -> Result<Vec<DeliveryId>>;
 

@@ -87,7 +87,7 @@ impl GroupCommit {
         });
         // A store that has closed takes it in no other way either.
         let _ = match &self.calls {
-            Some(calls) => calls.successes.push(org, ROWS, Record { result, done }),
+            Some(calls) => calls.successes.push_lazily(org, ROWS, Record { result, done }),
             None => self.group.push_lazily(org, ROWS, Job::Record(Record { result, done })),
         };
     }

@@ -88,6 +88,10 @@ impl Connection {
         !self.client.is_closed() && self.primary.is_in(self.generation)
     }
 
+    pub(super) fn is_direct(&self) -> bool {
+        matches!(self.session, Session::Own { .. })
+    }
+
     /// What opens a transaction.
     pub(super) fn begin(&self, mode: &str) -> String {
         let mut script = match &self.session {

@@ -193,6 +193,10 @@ impl Shared for Postgres {
         self.primary.server
     }
 
+    fn is_direct(&self) -> bool {
+        self.connection.as_ref().is_some_and(Connection::is_direct)
+    }
+
     fn delivery_ids(&mut self, count: usize) -> Result<Vec<DeliveryId>> {
         self.connect()?;
         let missing = count.saturating_sub(self.delivery_ids.clone().count()).div_ceil(ID_BLOCK as usize);

@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-const ARRAYS: usize = 29;
+const ARRAYS: usize = 28;
 
 pub(in crate::write) fn commit(session: &mut Session, jobs: Vec<Publish>) {
     let clashing = repeats::clashing(&requests(&jobs));
@@ -126,10 +126,12 @@ fn call(session: &mut Session, feeds: &[Feed]) -> Result<Appended> {
             alone.extend(request.is_large().then_some(feed.org.0));
         }
     }
-    let lines = Vec::from_iter(lines.into_iter().map(|(webhook, (feed, times))| (feed, webhook, times)));
-    let deliveries =
-        (1..).zip(&lines).flat_map(|(line, (.., times))| (0..).zip(times).map(move |(rank, &at)| (line, rank, at)));
-    let deliveries: Vec<(usize, usize, Timestamp)> = deliveries.collect();
+    let mut deliveries = Vec::new();
+    let lines = Vec::from_iter(lines.into_iter().map(|(webhook, (feed, times))| {
+        let own = deliveries.len()..deliveries.len() + times.len();
+        deliveries.extend(times);
+        (feed, webhook, own)
+    }));
     let changes = [to_json(&Summary {
         lines: lines.iter().map(|(_, webhook, _)| webhook.0).collect(),
         feeds: feeds.iter().map(|feed| feed.org.0).collect(),
@@ -156,11 +158,10 @@ fn call(session: &mut Session, feeds: &[Feed]) -> Result<Appended> {
         Column::bytes(&events, |(.., offer)| offer.draft.data.as_str().as_bytes()),
         Column::ints(&lines, |&(feed, ..)| feed),
         Column::ints(&lines, |&(_, webhook, _)| webhook),
-        Column::ints(&lines, |(.., times)| times.len()),
-        Column::ints(&deliveries, |&(line, ..)| line),
-        Column::ints(&deliveries, |&(_, rank, _)| rank),
+        Column::ints(&lines, |(.., own)| own.start + 1),
+        Column::ints(&lines, |(.., own)| own.len()),
         Column::ints(&ids, |&id| id),
-        Column::ints(&deliveries, |&(.., at)| at),
+        Column::ints(&deliveries, |&at| at),
         Column::ints(&replies, |&(feed, ..)| feed),
         Column::bytes(&replies, |(_, once, ..)| &once.key),
         Column::bytes(&replies, |(_, once, ..)| &once.request),
@@ -186,8 +187,8 @@ fn call(session: &mut Session, feeds: &[Feed]) -> Result<Appended> {
 
     let mut grown: HashMap<_, _> =
         pass_over(grown).into_iter().map(|state| (state.webhook, (state, Vec::new()))).collect();
-    for (&(line, ..), id) in deliveries.iter().zip(ids) {
-        grown.entry(lines[line - 1].1).and_modify(|(_, ids)| ids.push(id));
+    for (_, webhook, own) in lines {
+        grown.entry(webhook).and_modify(|(_, its_ids)| *its_ids = ids[own].to_vec());
     }
     Ok(Appended { shifts, lines: grown })
 }

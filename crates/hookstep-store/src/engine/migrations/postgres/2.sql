@@ -87,16 +87,14 @@ CREATE FUNCTION append_events(
     f_org BIGINT[], f_routes BIGINT[], f_first BIGINT[], f_last BIGINT[],
     e_feed BIGINT[], e_at BIGINT[], e_nonce BIGINT[], e_type TEXT[], e_api_version TEXT[],
     e_object_type TEXT[], e_object_id TEXT[], e_key TEXT[], e_data BYTEA[],
-    l_feed BIGINT[], l_webhook BIGINT[], l_count BIGINT[],
-    d_line BIGINT[], d_rank BIGINT[], d_id BIGINT[], d_at BIGINT[],
+    l_feed BIGINT[], l_webhook BIGINT[], l_first BIGINT[], l_count BIGINT[],
+    d_id BIGINT[], d_at BIGINT[],
     r_feed BIGINT[], r_claim BYTEA[], r_request BYTEA[], r_status BIGINT[], r_void_through BIGINT[],
     r_expires_at BIGINT[], r_body BYTEA[]
 ) RETURNS TABLE (shift BIGINT, line lines) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 DECLARE
     shifts BIGINT[] := array_fill(-1, ARRAY[cardinality(f_org)]);
-    -- Of each line's first new delivery, or 0 if it takes none.
-    positions BIGINT[] := array_fill(0, ARRAY[cardinality(l_webhook)]);
     found_row RECORD;
 BEGIN
     IF cardinality(alone) > 0 THEN
@@ -142,24 +140,18 @@ BEGIN
         unnest(e_key) key, unnest(e_data) data) g
     WHERE shifts[feed] >= 0;
 
-    FOR found_row IN
+    RETURN QUERY WITH grown AS (
         UPDATE lines l SET version = version + 1, next_sequence = next_sequence + g.count, pending = pending + g.count
-        FROM unnest(l_feed, l_webhook, l_count) WITH ORDINALITY g (feed, webhook, count, place)
+        FROM (SELECT unnest(l_feed) feed, unnest(l_webhook) webhook, unnest(l_first) first, unnest(l_count) count) g
         WHERE l.webhook = g.webhook AND l.status != 3 AND shifts[g.feed] >= 0
-        RETURNING g.place, l.next_sequence - g.count first, l line
-    LOOP
-        positions[found_row.place] := found_row.first;
-        line := found_row.line;
-        RETURN NEXT;
-    END LOOP;
+        RETURNING l line, l.org, l.webhook, l.next_sequence - g.count - g.first base, shifts[g.feed] shift, g.first, g.count
+    ), queued AS (
+        INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at)
+        SELECT d_id[place], org, webhook, base + place, d_at[place] + shift, d_at[place] + shift
+        FROM (SELECT org, webhook, base, shift, generate_series(first, first + count - 1) place FROM grown) d
+    )
+    SELECT NULL::bigint, line FROM grown;
 
-    INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at)
-    SELECT id, f_org[l_feed[g.line]], l_webhook[g.line], positions[g.line] + rank,
-        at + shifts[l_feed[g.line]], at + shifts[l_feed[g.line]]
-    FROM (SELECT unnest(d_line) line, unnest(d_rank) rank, unnest(d_id) id, unnest(d_at) at) g
-    WHERE positions[g.line] > 0;
-
-    line := NULL;
     FOREACH shift IN ARRAY shifts LOOP
         RETURN NEXT;
     END LOOP;
