@@ -23,6 +23,7 @@ mod webhooks;
 mod write;
 
 pub use access::api_keys::{ApiKey, KeyOwner, NewApiKey};
+pub use access::lookups::Lookups;
 pub use access::operator_key::{OperatorKey, replace_operator_key};
 pub use access::orgs::{NewOrg, Org, OrgPatch};
 pub use access::sign_ins::{ConsoleLink, Issuer};

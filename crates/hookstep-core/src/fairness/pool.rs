@@ -31,6 +31,11 @@ impl Pool {
         ((free + 1).saturating_mul(HELD_PER_FREE) - 1).saturating_sub(held) / (HELD_PER_FREE + 1)
     }
 
+    /// Whether it may take an amount that is not known yet. One that holds nothing may, unless the pool is far overdrawn.
+    pub fn has_room(&self, org: OrgKey) -> bool {
+        self.room(org) > 0 || (!self.held.contains_key(&org) && self.used < 2 * self.total)
+    }
+
     /// Even if that is more than its room.
     pub fn take(&mut self, org: OrgKey, amount: usize) {
         if amount > 0 {

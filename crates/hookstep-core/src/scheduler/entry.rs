@@ -284,6 +284,13 @@ impl<D: Driver> Entry<D> {
             return None;
         }
 
+        // Other lines have taken the room during the read.
+        if delivery.large().is_some_and(|event| !shared.in_flight.admits(org, event)) {
+            self.cache.clear(&mut shared.cache);
+            (self.redelivery, self.has_permit) = (None, false);
+            shared.requests.release(org);
+            return Some(());
+        }
         let (delivery, target, position) = (delivery.clone(), target.clone(), delivery.position());
         let kind = self.window.start(&line, limit, position, delivery.object());
         match wanted {

@@ -16,7 +16,11 @@ impl BytesInFlight {
     }
 
     pub(super) fn has_room(&self, org: OrgKey) -> bool {
-        self.bytes.room(org) > 0
+        self.bytes.has_room(org)
+    }
+
+    pub(super) fn admits(&self, org: OrgKey, event: Large) -> bool {
+        self.has_room(org) || self.requests.contains_key(&(org, event))
     }
 
     pub(super) fn start(&mut self, org: OrgKey, event: Large) {

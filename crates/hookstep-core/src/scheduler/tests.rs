@@ -246,3 +246,16 @@ fn a_cold_line_sends_what_has_just_joined_it_unless_it_has_changed_since() {
         assert_eq!(Bench { scheduler, tickets: HashMap::new() }.effects(), expected);
     }
 }
+
+#[test]
+fn lines_that_read_together_do_not_overdraw_the_bytes_in_flight() {
+    let mut bench = Bench::new(LIMITS, &[]);
+    let lines = [10, 11, 12, 13].map(|webhook| state(webhook, 1, 90 + webhook, 1));
+    lines.into_iter().for_each(|line| bench.scheduler.committed(line, Vec::new(), at(0)));
+    bench.effects();
+
+    lines.into_iter().for_each(|line| bench.scheduler.read(query(line.webhook.0), found(line), at(0)));
+
+    assert_eq!(bench.effects(), "send 10#100, send 11#101");
+    assert_eq!(bench.succeed(10), "record 10, read 12, read 13");
+}

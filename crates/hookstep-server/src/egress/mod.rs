@@ -8,7 +8,7 @@ pub(crate) mod shape;
 mod sign;
 pub(crate) mod transport;
 
-use crate::egress::failure::LocalFault;
+use crate::egress::failure::{Failure, LocalFault};
 use crate::egress::transport::{Transport, TransportConfig};
 use crate::limits::offload::Offload;
 use hookstep_core::Invalid;
@@ -19,16 +19,18 @@ use hookstep_core::outgoing::Outgoing;
 use hookstep_core::time::Timestamp;
 use hookstep_store::{Attempt, Org, Target};
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::time::Instant;
 
 pub(crate) struct Egress {
     transport: Transport,
     offload: Offload,
+    patience: Duration,
 }
 
 impl Egress {
     pub(crate) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
-        Ok(Self { transport: Transport::new(config)?, offload: Offload::default() })
+        Ok(Self { patience: config.timeout / 4, transport: Transport::new(config)?, offload: Offload::default() })
     }
 
     /// `began` is on the wall clock and the steady one. A test has no `line`, and so no connection that is kept.
@@ -39,7 +41,13 @@ impl Egress {
         line: Option<WebhookKey>,
         began: (Timestamp, Instant),
     ) -> Result<(Attempt, Outcome), LocalFault> {
-        let prepare = || sign::sign(shape::shape(delivery, target)?, &target.secrets, began.0);
+        let prepare = || match began.1.elapsed() {
+            // The time counts against the receiver's, so past this the request starts afresh.
+            waited if delivery.event.is_large() && waited > self.patience => {
+                Err(Failure::local("too much is being signed"))
+            }
+            _ => sign::sign(shape::shape(delivery, target)?, &target.secrets, began.0),
+        };
         let response = match self.offload.run_if_large(target.org, delivery.event.size_bytes(), prepare).await {
             Ok(signed) => self.transport.send(&signed, target, line, began.1).await,
             Err(failure) => Err(failure),

@@ -7,6 +7,9 @@ use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 const SAVE_EVERY: Duration = Duration::from_secs(5);
+/// With thousands of lines that each send now and then, saving so often would write a row for every delivery.
+const MANY_COUNTS: usize = 2000;
+const SAVE_MANY_EVERY: Duration = Duration::from_secs(30);
 
 pub(crate) struct Tallies {
     store: Store,
@@ -37,6 +40,9 @@ impl Tallies {
     pub(crate) async fn keep_saving(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SAVE_EVERY).await;
+            if self.unsaved.lock().len() > MANY_COUNTS {
+                tokio::time::sleep(SAVE_MANY_EVERY - SAVE_EVERY).await;
+            }
             self.save().await;
         }
     }

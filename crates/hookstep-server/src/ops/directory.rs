@@ -2,7 +2,7 @@
 
 use super::{Error, Result};
 use hookstep_core::{access::Grant, id::OrgRef};
-use hookstep_store::{KeyHash, OperatorKey, Org, Store};
+use hookstep_store::{KeyHash, Lookups, OperatorKey, Org, Store};
 use quick_cache::sync::Cache;
 use std::time::{Duration, Instant};
 use std::{hash::Hash, sync::Arc};
@@ -21,6 +21,7 @@ pub(super) struct Key {
 
 pub(crate) struct Directory {
     store: Store,
+    lookups: Lookups,
     /// Those that were given. With none, the store's generated key counts.
     operators: Vec<KeyHash>,
     keys: Recent<KeyHash, Arc<Key>>,
@@ -30,7 +31,13 @@ pub(crate) struct Directory {
 
 impl Directory {
     pub(super) fn new(store: Store, operators: Vec<KeyHash>) -> Self {
-        Self { store, operators, keys: Recent::new(TRUSTED_FOR), orgs: Recent::new(TRUSTED_FOR) }
+        Self {
+            lookups: Lookups::new(&store),
+            store,
+            operators,
+            keys: Recent::new(TRUSTED_FOR),
+            orgs: Recent::new(TRUSTED_FOR),
+        }
     }
 
     /// Also keeps out the result of any read that is under way.
@@ -49,7 +56,7 @@ impl Directory {
             if self.operators.contains(&hash) {
                 return Ok(operator());
             }
-            match self.store.api_key(hash).await? {
+            match self.lookups.api_key(hash).await? {
                 Some((key, org)) => {
                     Ok(Arc::new(Key { hash, grant: key.grant, org: org.map(Arc::new), is_operator: false }))
                 }
@@ -68,7 +75,7 @@ impl Directory {
     pub(super) async fn org(&self, name: &Option<OrgRef>) -> Result<Option<Arc<Org>>> {
         let read = || async move {
             let org = match name {
-                Some(name) => Some(self.store.org(name.clone()).await?),
+                Some(name) => Some(self.lookups.org(name.clone()).await?),
                 None => self.store.implied_org().await?,
             };
             Ok(org.map(Arc::new))

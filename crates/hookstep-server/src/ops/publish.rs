@@ -23,7 +23,7 @@ impl Publisher {
     }
 
     pub(crate) async fn publish(&self, draft: Draft, once: Option<IdempotencyKey<Published>>) -> Result<Published> {
-        self.counted(1, async move || {
+        self.counted(1, once, async move || {
             self.check(std::slice::from_ref(&draft), once, |_| "data".into()).await?;
             Ok(self.app.commits.publish(&self.org, draft, once).await?)
         })
@@ -35,7 +35,7 @@ impl Publisher {
         drafts: Vec<Draft>,
         once: Option<IdempotencyKey<Published>>,
     ) -> Result<Published> {
-        self.counted(drafts.len(), async move || {
+        self.counted(drafts.len(), once, async move || {
             self.check(&drafts, once, |index| format!("events[{index}].data")).await?;
             Ok(self.app.commits.publish_batch(&self.org, drafts, once).await?)
         })
@@ -43,11 +43,17 @@ impl Publisher {
     }
 
     /// Events count against the organisation's limit unless their request fails, or is a repeat.
-    async fn counted(&self, events: usize, publish: impl AsyncFnOnce() -> Result<Published>) -> Result<Published> {
+    async fn counted(
+        &self,
+        events: usize,
+        once: Option<IdempotencyKey<Published>>,
+        publish: impl AsyncFnOnce() -> Result<Published>,
+    ) -> Result<Published> {
         let (rates, limit) = (&self.app.publish_rates, self.org.publish_rate_limit.as_ref());
         if let Some(limit) = limit
             && let Err(wait) = rates.take(self.org.key, events, limit)
         {
+            Box::pin(self.app.store.check_first_publish(self.org.key, once)).await?;
             let cause = match limit.burst() {
                 burst if events > burst => format!(
                     "events: the organisation may publish {limit} a second and {burst} at once; send smaller batches"

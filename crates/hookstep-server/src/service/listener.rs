@@ -5,7 +5,10 @@ use crate::metrics::Metrics;
 use crate::ops::{Arrivals, Directory, Schemas};
 use hookstep_core::line::Notice;
 use hookstep_store::{Change, Reported};
+use std::collections::HashMap;
 use std::sync::Arc;
+
+const FEW_LINES: usize = 128;
 
 pub(super) struct Listener {
     pub dispatcher: Arc<Dispatcher>,
@@ -28,6 +31,12 @@ impl Listener {
                 Change::Access => self.directory.forget(),
                 Change::Catalog => self.schemas.forget(),
             }
+        }
+        // Requests set out in this order, and one for a lone line must not queue behind another organisation's thousand.
+        if lines.len() > FEW_LINES {
+            let mut counts = HashMap::<_, usize>::new();
+            lines.iter().for_each(|(state, _)| *counts.entry(state.org).or_default() += 1);
+            lines.sort_by_cached_key(|(state, _)| counts.get(&state.org).copied());
         }
         self.dispatcher.tell(|scheduler, now| {
             lines.into_iter().for_each(|(state, joined)| scheduler.committed(state, joined, now));

@@ -1,6 +1,5 @@
 //! API keys. Only their hashes are kept.
 
-use crate::access::orgs::Org;
 use crate::engine::key_hash::KeyHash;
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};
@@ -21,7 +20,7 @@ pub struct ApiKey {
 }
 
 impl ApiKey {
-    fn read(row: &mut Row<'_>) -> Result<Self> {
+    pub(super) fn read(row: &mut Row<'_>) -> Result<Self> {
         let (_key, id, name) = (row.get::<i64>()?, row.parse()?, row.get_optional()?);
         Ok(Self { id, name, grant: row.json()?, created_at: row.get()? })
     }
@@ -72,16 +71,6 @@ impl Store {
                 ApiKey::read,
             )?;
             Ok(NewApiKey { api_key: api_key.ok_or_else(|| Error::damaged("key"))?, key })
-        })
-        .await
-    }
-
-    /// The key with this hash, and its organisation unless it is for all.
-    pub async fn api_key(&self, hash: KeyHash) -> Result<Option<(ApiKey, Option<Org>)>> {
-        self.read(move |tx| {
-            let select = "SELECT key, id, name, rights, created_at, org FROM api_keys WHERE hash = ?1";
-            let found = tx.sql.one(select, &params![hash.as_bytes()], |row| Ok((ApiKey::read(row)?, row.get()?)))?;
-            found.map(|(key, org)| Ok((key, (org != NO_ORG).then(|| tx.org(org)).transpose()?))).transpose()
         })
         .await
     }

@@ -13,8 +13,7 @@ use hookstep_core::publish_rate::PublishRateLimit;
 use hookstep_core::{line::Line, time::Timestamp};
 use ipnet::IpNet;
 
-const SELECT: &str =
-    "SELECT key, id, name, slug, admin_emails, allowed_networks, publish_rate_limit, created_at FROM orgs";
+pub(super) const COLUMNS: &str = "key, id, name, slug, admin_emails, allowed_networks, publish_rate_limit, created_at";
 
 /// A tenant: one of the application's customers.
 #[derive(Clone, Debug)]
@@ -48,7 +47,7 @@ pub struct OrgPatch {
 }
 
 impl Org {
-    fn read(row: &mut Row<'_>) -> Result<Self> {
+    pub(super) fn read(row: &mut Row<'_>) -> Result<Self> {
         Ok(Self {
             key: row.get()?,
             id: row.get()?,
@@ -82,13 +81,13 @@ impl Store {
     /// customer's, even if it is the last one left or has taken the id 1.
     pub async fn implied_org(&self) -> Result<Option<Org>> {
         // Keys rise, so the first is the newest only while it is alone.
-        let select = format!("{SELECT} WHERE key = (SELECT max(key) FROM orgs) AND is_first = 1");
+        let select = format!("SELECT {COLUMNS} FROM orgs WHERE key = (SELECT max(key) FROM orgs) AND is_first = 1");
         self.read(move |tx| tx.sql.one(&select, &[], Org::read)).await
     }
 
     pub async fn orgs(&self, paging: Paging) -> Result<Page<Org>> {
         let params = params![paging.after(List::Orgs)?.unwrap_or(0), paging.fetch()];
-        let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
+        let select = format!("SELECT {COLUMNS} FROM orgs WHERE key > ?1 ORDER BY key LIMIT ?2");
         let orgs = self.read(move |tx| tx.sql.all(&select, &params, |row| listed("orgs", row, Org::read))).await?;
         Ok(paging.page(List::Orgs, orgs))
     }
@@ -122,7 +121,7 @@ impl Store {
 
 impl Tx<'_> {
     pub(crate) fn org(&mut self, key: OrgKey) -> Result<Org> {
-        let org = self.sql.one(&format!("{SELECT} WHERE key = ?1"), &params![key], Org::read)?;
+        let org = self.sql.one(&format!("SELECT {COLUMNS} FROM orgs WHERE key = ?1"), &params![key], Org::read)?;
         org.ok_or(Error::NotFound("organisation"))
     }
 
@@ -140,9 +139,11 @@ impl Tx<'_> {
 
     fn find_org(&mut self, name: &OrgRef) -> Result<Option<Org>> {
         match name {
-            OrgRef::Id(id) => self.sql.one(&format!("{SELECT} WHERE id = ?1"), &params![*id], Org::read),
+            OrgRef::Id(id) => {
+                self.sql.one(&format!("SELECT {COLUMNS} FROM orgs WHERE id = ?1"), &params![*id], Org::read)
+            }
             OrgRef::Slug(slug) => {
-                self.sql.one(&format!("{SELECT} WHERE slug = ?1"), &params![slug.as_str()], Org::read)
+                self.sql.one(&format!("SELECT {COLUMNS} FROM orgs WHERE slug = ?1"), &params![slug.as_str()], Org::read)
             }
         }
     }

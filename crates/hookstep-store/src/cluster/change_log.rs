@@ -26,7 +26,7 @@ impl Cluster {
             let cursor = tx.sql.one("SELECT pg_current_snapshot()::text", &[], |row| row.get())?;
             let mut all = Summary::default();
             if let Some(LogCursor(snapshot)) = since.filter(|since| Some(&since.0) != cursor.as_ref()) {
-                for summary in tx.sql.all(SINCE, &params![&snapshot], |row| row.get::<Vec<u8>>())? {
+                for summary in tx.sql.query_each(SINCE, [params![&snapshot]], |row| row.get::<Vec<u8>>())? {
                     let summary: Summary =
                         serde_json::from_slice(&summary).map_err(|_| Error::damaged("row of the change log"))?;
                     all.lines.extend(summary.lines);

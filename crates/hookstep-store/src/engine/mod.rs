@@ -63,9 +63,9 @@ pub(crate) trait Engine: Sql {
         Ok(Vec::new())
     }
 
-    /// Keeps out only those who [`Self::lock`], so publishes and successes go on.
-    fn lock_shared(&mut self, _orgs: &BTreeSet<OrgKey>) -> Result<()> {
-        Ok(())
+    /// Keeps out only those who [`Self::lock`], so publishes and successes go on. Returns those that it did not get.
+    fn share_unless_busy(&mut self, _orgs: &BTreeSet<OrgKey>) -> Result<Vec<OrgKey>> {
+        Ok(Vec::new())
     }
 
     /// `None` if no other server can use the database.

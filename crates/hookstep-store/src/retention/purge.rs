@@ -129,7 +129,7 @@ fn take_step(events: &mut VecDeque<(EventKey, usize)>, weight: usize) -> Vec<Eve
 
 fn purge_around_damage(session: &mut Session, scope: Scope, events: &[EventKey], cutoffs: &Cutoffs) -> Result<()> {
     let durability = if let Scope::Expired = scope { Durability::Written } else { Durability::Shredded };
-    match (unless_damaged(session.transact(durability, |tx| tx.purge(events, cutoffs)))?, events) {
+    match (unless_damaged(session.transact(durability, |tx| tx.purge(scope, events, cutoffs)))?, events) {
         (Some(()), _) | (None, []) => {}
         (None, [(_, at)]) => pass_over(format_args!("the event of {at}")),
         (None, _) => {
@@ -186,11 +186,16 @@ impl Tx<'_> {
         Ok(through.map(|through| Window { free, through, is_full }))
     }
 
-    fn purge(&mut self, events: &[EventKey], cutoffs: &Cutoffs) -> Result<()> {
-        self.sql.lock_shared(&events.iter().map(|&(org, _)| org).collect())?;
-        // Their newest events may still lack the deliveries that would hold them.
-        let unfinished = self.orgs_fanning_out()?;
-        let events = Vec::from_iter(events.iter().copied().filter(|(org, _)| !unfinished.contains(org)));
+    fn purge(&mut self, scope: Scope, events: &[EventKey], cutoffs: &Cutoffs) -> Result<()> {
+        // What is left out here is found again by a later round.
+        let busy = match scope {
+            Scope::Expired => self.sql.share_unless_busy(&events.iter().map(|&(org, _)| org).collect())?,
+            Scope::Deleted(_) => Vec::new(),
+        };
+        // These events still lack some of the deliveries that would hold them.
+        let unfinished = self.unfinished_fan_outs()?;
+        let is_free = |(org, at): &EventKey| !busy.contains(org) && unfinished.get(org).is_none_or(|first| at < first);
+        let events = Vec::from_iter(events.iter().copied().filter(is_free));
         // Asked again, because an admin may have put a delivery back in its line since the reader looked.
         let select = format!(
             "SELECT org, id, webhook, event_at, created_at, {}, CAST(CASE WHEN {IS_ASKED_FOR} THEN 1 ELSE 0 END AS BIGINT)
@@ -204,16 +209,18 @@ impl Tx<'_> {
                     DeliveryRef { id: row.get()?, webhook: row.get()?, event_at: row.get()?, created_at: row.get()? };
                 Ok((org, delivery, row.get()?, row.get()?))
             })?;
-        let held: HashSet<_> =
-            found.iter().filter(|(_, _, holds, _)| *holds).map(|(org, d, ..)| (*org, d.event_at)).collect();
+        // Taking back a redelivery changes a line.
+        let changed = found.iter().filter(|&&(.., holds, is_asked_for)| is_asked_for && !holds).map(|&(org, ..)| org);
+        let busy = self.sql.lock_unless_busy(&changed.collect())?;
+        let held = found.iter().filter(|(org, _, holds, _)| *holds || busy.contains(org));
+        let held: HashSet<_> = held.map(|(org, delivery, ..)| (*org, delivery.event_at)).collect();
 
         let mut deliveries = Vec::with_capacity(found.len());
-        for (org, delivery, _, is_asked_for) in
+        for (_, delivery, _, is_asked_for) in
             found.into_iter().filter(|(org, d, ..)| !held.contains(&(*org, d.event_at)))
         {
             if is_asked_for {
                 let DeliveryRef { webhook, id, .. } = delivery;
-                self.sql.lock(org)?;
                 match self.change_line(webhook, |tx, line| tx.take_back_redeliveries(webhook, line, [id])) {
                     // The line's own row is damaged, which must not hold up retention.
                     Err(Error::NotFound(_)) => {}

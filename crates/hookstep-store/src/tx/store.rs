@@ -10,7 +10,9 @@ use crate::tx::session::Listener;
 use crate::tx::workers::Workers;
 use hookstep_core::fairness::{PerOrg, Share, SharedPool};
 use hookstep_core::id::OrgKey;
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use tokio::sync::{RwLock, Semaphore};
 
 pub(crate) const READERS: usize = 4;
@@ -103,11 +105,23 @@ impl Store {
         durability: Durability,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let gate = self.gate(org).write_owned().await;
-        self.0
-            .writer
-            .run(move |session| (session.transact(durability, |tx| tx.enter(org).and_then(|()| work(tx))), gate).0)
-            .await?
+        let (mut waiting, began) = ((self.gate(org).write_owned().await, work), Instant::now());
+        loop {
+            let turn = self.0.writer.run(move |session| {
+                let (gate, work) = waiting;
+                session
+                    .transact(durability, |tx| match tx.sql.lock_unless_busy(&[org].into())?[..] {
+                        [] => tx.check_exists(org).and_then(|()| work(tx)).map(Break),
+                        _ => Ok(Continue(work)),
+                    })
+                    .map(|turn| turn.map_continue(|work| (gate, work)))
+            });
+            match turn.await?? {
+                Break(value) => return Ok(value),
+                Continue(unused) => waiting = unused,
+            }
+            wait_while_busy(began).await?;
+        }
     }
 
     /// Where an organisation's writes wait for each other, so that no connection does. Publishes and outcomes pass
@@ -141,4 +155,15 @@ impl Store {
     ) -> Result<T> {
         self.write_for(org, Durability::Synced, move |tx| tx.once(org, once, |_| Ok(reply))).await
     }
+}
+
+/// Waits for an organisation that another server has locked, for longer than a frozen one can keep it so.
+pub(crate) async fn wait_while_busy(since: Instant) -> Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(25);
+    const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+    if since.elapsed() > PATIENCE {
+        return Err(Error::unavailable("the organisation stays locked"));
+    }
+    tokio::time::sleep((since.elapsed() / 4).min(LONGEST_PAUSE)).await;
+    Ok(())
 }

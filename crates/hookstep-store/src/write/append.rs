@@ -60,7 +60,11 @@ impl<'a> Appender<'a> {
         let feed = self.feeds.get_mut(&org).ok_or(Error::NotFound("organisation"))?;
         let routes = match feed.routes.take().or_else(|| self.cache?.at(org, feed.routes_version)) {
             Some(routes) => routes,
-            None => routes::read_all(tx, org)?.1,
+            None => {
+                let read = routes::read_all(tx, org)?;
+                self.cache.inspect(|cache| cache.keep(org, read.clone()));
+                read.1
+            }
         };
         Ok(feed.routes.insert(routes).wanting(draft.subject()))
     }

@@ -18,7 +18,8 @@ use hookstep_core::time::Timestamp;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-const STEP_WEBHOOKS: usize = 512;
+const STEP_DELIVERIES: usize = 2048;
+const STEP_WEBHOOKS: usize = 256;
 const AFTER_A_FAULT: Duration = Duration::from_millis(250);
 
 pub(super) fn is_wide(request: &Request) -> bool {
@@ -38,8 +39,12 @@ pub(super) fn put_off(tx: &mut Tx<'_>, request: &mut Request, stamps: &[Timestam
     tx.sql.insert_each("fanouts (webhook, org, events)", rows)
 }
 
+fn times(events: &[u8]) -> impl Iterator<Item = Timestamp> {
+    events.as_chunks().0.iter().map(|&micros| Timestamp::from_micros(i64::from_be_bytes(micros)))
+}
+
 pub(super) fn finish_all(session: &mut Session) -> Result<()> {
-    for org in session.transact(Durability::Written, |tx| tx.orgs_fanning_out())? {
+    for org in session.transact(Durability::Written, |tx| tx.unfinished_fan_outs())?.into_keys() {
         while step(session, org)? {}
     }
     Ok(())
@@ -72,11 +77,15 @@ impl Store {
 }
 
 impl Tx<'_> {
-    pub(crate) fn orgs_fanning_out(&mut self) -> Result<Vec<OrgKey>> {
-        match self.sql.shared() {
-            Some(_) => Ok(Vec::new()),
-            None => self.sql.all("SELECT DISTINCT org FROM fanouts", &[], |row| row.get()),
+    /// The time of the first event of each.
+    pub(crate) fn unfinished_fan_outs(&mut self) -> Result<BTreeMap<OrgKey, Timestamp>> {
+        if self.sql.shared().is_some() {
+            return Ok(BTreeMap::new());
         }
+        let firsts = self.sql.all("SELECT org, min(substr(events, 1, 8)) FROM fanouts GROUP BY org", &[], |row| {
+            Ok((row.get()?, times(&row.get::<Vec<u8>>()?).next().unwrap_or_default()))
+        });
+        Ok(firsts?.into_iter().collect())
     }
 
     fn make_some_deliveries(&mut self, org: OrgKey) -> Result<bool> {
@@ -84,10 +93,10 @@ impl Tx<'_> {
         let left: Vec<(WebhookKey, Vec<u8>)> =
             self.sql.all(select, &params![org, STEP_WEBHOOKS], |row| Ok((row.get()?, row.get()?)))?;
         let (mut lines, mut rows, mut done) = (Lines::default(), Vec::new(), 0);
-        while let Some((webhook, events)) = left.get(done).filter(|_| rows.len() < GROUP_COST) {
+        while let Some((webhook, events)) = left.get(done).filter(|_| rows.len() < STEP_DELIVERIES) {
             lines.load(self, [*webhook])?;
             if let Some(open) = lines.get_mut(*webhook).filter(|open| open.line.collects()) {
-                for at in events.as_chunks().0.iter().copied().map(i64::from_be_bytes) {
+                for at in times(events) {
                     rows.push(params![self.sql.next_delivery_id()?, org, *webhook, open.line.enqueue(), at, at]);
                 }
             }

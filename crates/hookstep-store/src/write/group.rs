@@ -100,8 +100,11 @@ fn record(
         () => Recorded::Done,
     };
     let admitted = Vec::from_iter(results.iter().map(Arc::as_ref).filter(|result| judge(result) == Recorded::Done));
-    record::apply(tx, &admitted, retry, lines, appender)?;
-    Ok(results.iter().map(|result| judge(result)).collect())
+    let early = record::apply(tx, &admitted, retry, lines, appender)?;
+    Ok(results
+        .iter()
+        .map(|result| if early.contains(&result.delivery.id) { Recorded::NotYet } else { judge(result) })
+        .collect())
 }
 
 /// Each request is judged before any of it is appended, so a refused one costs its group nothing.

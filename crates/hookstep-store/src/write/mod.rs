@@ -31,7 +31,6 @@ use crate::write::routes::RouteCache;
 use hookstep_core::fairness::PerOrg;
 use hookstep_core::retry::RetryPolicy;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
 
 /// Of each kind of call.
@@ -76,15 +75,4 @@ impl GroupCommit {
 pub(crate) fn recover(session: &mut Session, folder: &Folder) -> Result<(), OpenError> {
     fanout::finish_all(session)?;
     notes::recover(session, &folder.notes_file())
-}
-
-/// Waits for an organisation that another server has locked, for longer than a frozen one can keep it so.
-async fn wait_while_busy(since: Instant) -> Result<()> {
-    const PATIENCE: Duration = Duration::from_secs(25);
-    const LONGEST_PAUSE: Duration = Duration::from_millis(100);
-    if since.elapsed() > PATIENCE {
-        return Err(Error::unavailable("the organisation stays locked"));
-    }
-    tokio::time::sleep((since.elapsed() / 4).min(LONGEST_PAUSE)).await;
-    Ok(())
 }

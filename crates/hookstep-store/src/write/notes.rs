@@ -50,6 +50,7 @@ impl Notes {
     /// What the file holds must have been [recovered](recover).
     pub(super) fn open(path: &Path) -> io::Result<Arc<Self>> {
         let file = open_private(path)?;
+        file.set_len(0)?;
         Ok(Arc::new(Self { file, free: Mutex::new((0..SLOTS).rev().collect()), is_store_well: true.into() }))
     }
 

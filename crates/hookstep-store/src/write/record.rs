@@ -7,15 +7,17 @@ use crate::lines::attempts::Attempt;
 use crate::lines::deliveries::DeliveryRow;
 use crate::lines::{Lines, attempts};
 use crate::tx::Tx;
+use crate::tx::store::wait_while_busy;
+use crate::write::Done;
 use crate::write::GroupCommit;
 use crate::write::group::Job;
 use crate::write::notes::Note;
 use crate::write::report::Report;
-use crate::write::{Done, wait_while_busy};
-use hookstep_core::id::{OrgKey, WebhookKey};
-use hookstep_core::line::{Attempted, Kind, Outcome};
+use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
+use hookstep_core::line::{Attempted, Kind, Line, Outcome, Status};
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::retry::RetryPolicy;
+use std::collections::HashSet;
 use std::sync::OnceLock;
 use std::time::Instant;
 use std::{collections::BTreeMap, sync::Arc};
@@ -24,8 +26,8 @@ use tokio::sync::oneshot;
 /// Attempts kept in one delivery's log.
 const MAX_LOGGED: u32 = 100;
 
-/// That an outcome writes.
-const ROWS: usize = 3;
+/// That an outcome reads and writes.
+const ROWS: usize = 6;
 
 /// An attempt that has ended.
 pub struct AttemptResult {
@@ -47,6 +49,12 @@ pub struct AttemptResult {
 impl AttemptResult {
     pub(super) fn is_plain_success(&self) -> bool {
         self.attempted.outcome == Outcome::Succeeded && self.was_healthy
+    }
+
+    /// Committing it first could let a power cut repeat the earlier delivery alone, and so out of order.
+    fn has_overtaken_a_noted_one(&self, line: &Line) -> bool {
+        let is_undisturbed = self.attempted.revision == line.revision && line.status != Status::PausedByDamage;
+        self.attempted.kind == Kind::Alone && self.delivery.position > line.head && is_undisturbed
     }
 
     fn is_first_success(&self) -> bool {
@@ -136,24 +144,31 @@ impl GroupCommit {
     }
 }
 
+/// Returns the deliveries whose outcomes have come too early.
 pub(super) fn apply(
     tx: &mut Tx<'_>,
     records: &[&AttemptResult],
     retry: &RetryPolicy,
     lines: &mut Lines,
     appender: &mut Appender<'_>,
-) -> Result<()> {
+) -> Result<HashSet<DeliveryId>> {
     lines.load(tx, records.iter().map(|record| record.webhook))?;
     let stored = tx.deliveries_by_id(records.iter().map(|record| record.delivery.id))?;
     let mut stored: BTreeMap<_, _> = stored.into_iter().map(|delivery| (delivery.id, delivery)).collect();
 
-    let mut logged = Vec::with_capacity(records.len());
-    for &record in records {
+    let (mut logged, mut early, mut records) = (Vec::with_capacity(records.len()), HashSet::new(), records.to_vec());
+    // Each line's outcomes keep their order, but for those in strict order, which may have been shuffled.
+    records.sort_by_key(|record| (record.attempted.kind == Kind::Alone).then_some(record.delivery.position));
+    for record in records {
         // The webhook may have been deleted, or the delivery purged, while the request was in flight.
         let (Some(open), Some(delivery)) = (lines.get_mut(record.webhook), stored.get_mut(&record.delivery.id)) else {
             continue;
         };
         if delivery.progress.attempts >= record.attempt.number {
+            continue;
+        }
+        if record.has_overtaken_a_noted_one(&open.line) {
+            early.insert(record.delivery.id);
             continue;
         }
         for notice in open.line.record(&mut delivery.progress, record.attempted, retry, tx.now, rand::random()) {
@@ -177,5 +192,6 @@ pub(super) fn apply(
     logged.into_iter().try_for_each(|record| match lines.get_mut(record.webhook) {
         Some(open) => tx.settle_redeliveries(record.webhook, &mut open.line, record.delivery.id, record.attempted.kind),
         None => Ok(()),
-    })
+    })?;
+    Ok(early)
 }

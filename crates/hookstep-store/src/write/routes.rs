@@ -69,6 +69,10 @@ impl RouteCache {
         self.known.get(&org).filter(|(known, _)| *known == version).map(|(_, routes)| routes)
     }
 
+    pub(super) fn keep(&self, org: OrgKey, routes: Versioned) {
+        self.known.insert(org, routes);
+    }
+
     pub(super) fn forget(&self, org: OrgKey, version: i64) {
         self.known.remove_if(&org, |(known, _)| *known == version);
     }

@@ -228,14 +228,14 @@ impl Engine for Postgres {
     }
 
     fn lock_unless_busy(&mut self, orgs: &BTreeSet<OrgKey>) -> Result<Vec<OrgKey>> {
-        let orgs = array(orgs.iter().map(|org| org.0));
-        self.query_each("SELECT lock_unless_busy(?1::bigint[])", [params![&orgs]], |row| row.get())
+        let orgs = (!orgs.is_empty()).then(|| array(orgs.iter().map(|org| org.0)));
+        self.query_each("SELECT lock_unless_busy(?1::bigint[])", orgs.iter().map(|orgs| params![orgs]), |row| row.get())
     }
 
-    /// In the order of their keys, as all locks are taken.
-    fn lock_shared(&mut self, orgs: &BTreeSet<OrgKey>) -> Result<()> {
-        let select = "SELECT pg_advisory_xact_lock_shared(lock_of(org)) FROM unnest(?1::bigint[]) org";
-        self.defer(select, &params![&array(orgs.iter().map(|org| org.0))])
+    fn share_unless_busy(&mut self, orgs: &BTreeSet<OrgKey>) -> Result<Vec<OrgKey>> {
+        let select =
+            "SELECT org FROM unnest(?1::bigint[]) org WHERE NOT pg_try_advisory_xact_lock_shared(lock_of(org))";
+        self.all(select, &params![&array(orgs.iter().map(|org| org.0))], |row| row.get())
     }
 
     fn shared(&mut self) -> Option<&mut dyn Shared> {

@@ -44,6 +44,7 @@ async fn neither_a_batch_that_can_never_pass_nor_a_repeat_uses_any_of_it() {
     }
 
     api.publish("second").await;
+    api.with_header("idempotency-key", "once").publish("first").await;
 }
 
 #[tokio::test]
