@@ -1,4 +1,4 @@
-"""A webhook's advanced options, and an organisation's allowed networks."""
+"""A webhook's advanced options, and an organisation's."""
 
 import pytest
 from playwright.sync_api import expect
@@ -91,3 +91,19 @@ def test_an_organisations_allowed_networks_open_a_range_to_it(console, server, r
     expect(console.page.get_by_label("Allowed networks")).to_have_value(
         "127.0.0.1/32\n127.1.0.0/16"
     )
+
+
+def test_an_organisations_publishing_limit_is_checked_set_and_lifted(console, server):
+    console.press("Organisations")
+    console.press("Edit Default")
+    typed = {"Publishing limit": "fast"}
+    console.fill(typed)
+    console.press("Save changes")
+    console.shows_faults(typed, {"Publishing limit": "events a second"})
+
+    for text, stored in [(" 2.5 ", 2.5), ("", None)]:
+        console.fill({"Publishing limit": text})
+        console.press("Save changes")
+        assert server.get("/v1/orgs/1")["publish_rate_limit"] == stored
+        console.press("Edit Default")
+        expect(console.page.get_by_label("Publishing limit")).to_have_value(text.strip())

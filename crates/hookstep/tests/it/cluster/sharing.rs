@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::scene::Cluster;
-use crate::harness::{Json, Load, Postgres, Process, Receiver, Repeats, SECRET, Setup, eventually, hookstep};
+use crate::harness::{Json, Load, Postgres, Process, Receiver, Repeats, SECRET, Setup, each, eventually, hookstep};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_revoked_key_stops_working_on_every_server() {
@@ -103,4 +103,24 @@ async fn servers_purge_side_by_side() {
     eventually("everything to be purged", is_purged).await;
     assert_eq!(receiver.requests().len(), 300);
     assert!(cluster.servers.iter().all(|server| !server.stderr().contains("retention is held up")));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_repeat_gets_its_first_reply_although_another_servers_clock_has_moved_the_events_times() {
+    let (cluster, receiver) = (Cluster::start().await, Receiver::start().await);
+    let apis = cluster.apis();
+    apis[0].register(&receiver.url()).await;
+    let keyed = |key| json!({"type": "card.updated", "idempotency_key": key});
+    let earlier = apis[0].publish_with(keyed("a")).await;
+    cluster.database().query("UPDATE feeds SET last_event_at = last_event_at + 60000000");
+    let publish = async |server: usize| {
+        apis[server].with_header("idempotency-key", "once").publish_all(["a", "b", "b", "c"].map(keyed)).await
+    };
+
+    let (first, repeat) = (publish(1).await, publish(2).await);
+
+    assert_eq!((&repeat, &first[0], &first[2]), (&first, &earlier, &first[1]));
+    let ids = [0, 1, 3].map(|at| first[at]["id"].clone());
+    assert_eq!(each(&apis[0].feed().await, "id"), ids);
+    assert_eq!(Vec::from_iter(receiver.wait_for(3).await.iter().map(|request| request.json()["id"].clone())), ids);
 }
