@@ -13,8 +13,8 @@ services:
     volumes:
       - data:/var/lib/hookstep
     restart: unless-stopped
-    # The default of ten seconds could cut off an attempt in flight, which would then be repeated.
-    stop_grace_period: 30s
+    # The default of ten seconds could cut off an attempt in flight, which a webhook may allow 60.
+    stop_grace_period: 90s
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]

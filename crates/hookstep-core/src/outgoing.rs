@@ -3,7 +3,8 @@
 use crate::event::{Data, EventType, Object};
 use crate::filter::Subject;
 use crate::id::{DeliveryId, EventId};
-use crate::scheduler::{Large, Queued};
+use crate::scheduler::Queued;
+use crate::time::Timestamp;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -29,6 +30,13 @@ impl Event {
     /// Roughly what it takes in memory or in a reply.
     pub fn size_bytes(&self) -> usize {
         Self::OVERHEAD_BYTES + self.data.as_str().len()
+    }
+
+    /// What an event takes in the body of a batch, without its data and what it has from its webhook. It may be a little less.
+    pub fn envelope_bytes(r#type: &EventType, api_version: &str, object: Option<&Object>) -> usize {
+        /// The names of the members, their punctuation, and the values that have a fixed length.
+        const FIXED_BYTES: usize = 184;
+        FIXED_BYTES + serde_json::to_vec(&(r#type, api_version, object)).map_or(0, |json| json.len())
     }
 
     pub fn subject(&self) -> Subject<'_> {
@@ -71,11 +79,15 @@ impl Queued for Outgoing {
         self.event.object.as_ref()
     }
 
+    fn created_at(&self) -> Timestamp {
+        self.event.id.created_at()
+    }
+
     fn size_bytes(&self) -> usize {
         self.event.size_bytes()
     }
 
-    fn large(&self) -> Option<Large> {
-        self.event.is_large().then(|| Large { created_at: self.event.id.created_at(), bytes: self.size_bytes() })
+    fn is_large(&self) -> bool {
+        self.event.is_large()
     }
 }

@@ -1,20 +1,38 @@
 //! How long a failed delivery waits.
 
+use crate::options::RetrySchedule;
 use crate::time::Timestamp;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 const JITTER: f64 = 0.2;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+const SHORTEST_TRIAL_WAIT: Duration = Duration::from_millis(100);
+const LONGEST_TRIAL_WAIT: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Debug)]
 pub struct RetryPolicy {
     /// The wait after each failure. A delivery gets one attempt more than there are waits.
-    pub schedule: Vec<Duration>,
-    /// Failed attempts in a row that pause a webhook.
+    pub schedule: Arc<[Duration]>,
+    /// Failed attempts in a row that pause a webhook in strict order, and make any other probe.
     pub pause_after: u32,
 }
 
 impl RetryPolicy {
+    /// The server's policy, with a webhook's own schedule if it has one.
+    pub fn with_schedule(&self, own: Option<&RetrySchedule>) -> Self {
+        Self { schedule: own.map_or_else(|| self.schedule.clone(), RetrySchedule::waits), ..*self }
+    }
+
+    /// How long the whole schedule takes.
+    pub fn length(&self) -> Duration {
+        self.schedule.iter().fold(Duration::ZERO, |sum, &wait| sum.saturating_add(wait))
+    }
+
+    /// Between the tries of a webhook that resumes by itself.
+    pub fn wait_while_paused(&self) -> Duration {
+        self.schedule.iter().copied().max().unwrap_or(LONGEST_TRIAL_WAIT).clamp(SHORTEST_TRIAL_WAIT, LONGEST_TRIAL_WAIT)
+    }
+
     /// The wait after a delivery's `failure`th failure, or `None` if that was its last attempt.
     /// `chance`, from 0 to 1, places the wait within the jitter.
     pub fn wait(&self, failure: u32, chance: f64) -> Option<Duration> {
@@ -41,7 +59,7 @@ mod tests {
 
     #[test]
     fn a_wait_varies_by_a_fifth_either_way_until_the_schedule_ends() {
-        let policy = RetryPolicy { schedule: vec![Duration::from_secs(60), Duration::from_secs(300)], pause_after: 10 };
+        let policy = RetryPolicy { schedule: [60, 300].map(Duration::from_secs).into(), pause_after: 10 };
         let millis = |failure, chance| policy.wait(failure, chance).map(|wait| (wait.as_secs_f64() * 1e3).round());
         assert_eq!([millis(1, 0.0), millis(1, 0.5), millis(2, 1.0)], [Some(48e3), Some(60e3), Some(360e3)]);
         assert_eq!(millis(3, 0.5), None);

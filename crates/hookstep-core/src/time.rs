@@ -113,6 +113,15 @@ fn midnight(text: &str) -> Result<jiff::Timestamp, Invalid> {
 
 json_as_text!(Timestamp);
 
+/// A duration as flags and options have it.
+pub fn parse_duration(text: &str) -> Result<Duration, Invalid> {
+    if text.contains('M') {
+        return Err(Invalid::new("`M` could mean minutes or months; write `m` for minutes, or count in days"));
+    }
+    humantime::parse_duration(text.trim())
+        .map_err(|error| Invalid(format!("{error}; write it like 100ms, 10s, 5m, 2h or 30d")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -17,6 +17,8 @@ pub(crate) enum Unfit {
     NoId,
     #[error("the event's id is over {MAX_ID_BYTES} bytes, or holds a control character")]
     BadId,
+    #[error("webhook-batch-size is set, but the body is not an object with that many `events`")]
+    NotThatBatch,
 }
 
 #[derive(Clone, Copy)]
@@ -103,7 +105,26 @@ impl Envelope {
     }
 }
 
+/// The id that Hookstep gives a batch. Unlike the header with its size, it is signed.
+fn is_a_batchs(id: &str) -> bool {
+    id.strip_prefix("batch_").is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
 impl Arrival {
+    /// The events of a delivery, which is a batch if it has the header with its `size`.
+    pub(crate) fn all_in(signed_id: Option<&str>, size: Option<&str>, body: Bytes) -> Result<Vec<Self>, Unfit> {
+        let items = || serde_json::from_str::<Vec<&RawValue>>(Members::of(&body)?.0.get("events")?.get()).ok();
+        let items = match size {
+            Some(size) => {
+                Some(items().filter(|items| size.trim().parse() == Ok(items.len())).ok_or(Unfit::NotThatBatch)?)
+            }
+            // Something on the way has dropped the header.
+            None => signed_id.filter(|id| is_a_batchs(id)).and_then(|_| items()),
+        };
+        let Some(items) = items else { return Ok(vec![Self::read(signed_id, body, Source::Delivery)?]) };
+        items.iter().map(|item| Self::read(None, body.slice_ref(item.get().as_bytes()), Source::Delivery)).collect()
+    }
+
     /// `signed_id` is the `webhook-id` header, if the signature covers it.
     pub(crate) fn read(signed_id: Option<&str>, body: Bytes, source: Source) -> Result<Self, Unfit> {
         let Envelope { id, r#type, is_test, version } = Envelope::of(&body).ok_or(Unfit::NotJson)?;

@@ -1,13 +1,13 @@
 //! Taking a delivery over HTTP: verify the raw bytes, store, and only then answer.
 
-use crate::arrival::{Arrival, Source, Unfit};
+use crate::arrival::{Arrival, Unfit};
 use crate::db::{Db, DbError};
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header::RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use axum::{Router, routing::post};
-use hookstep_protocol::{Verifier, VerifyError};
+use hookstep_protocol::{Verifier, VerifyError, header};
 use http_body_util::BodyExt;
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -71,7 +71,8 @@ async fn take(State(intake): State<Arc<Intake>>, request: Request) -> Result<Sta
     let read = tokio::time::timeout(READ_TIMEOUT, read(body, &intake.large_bytes)).await;
     let (body, _share) = read.map_err(|_| Refusal::TooSlow)??;
     let verified = intake.verifier.verify(|name| parts.headers.get(name), &body)?;
-    intake.db.store(vec![Arrival::read(verified.id, body.into(), Source::Delivery)?]).await?;
+    let size = parts.headers.get(header::BATCH_SIZE).map(|size| size.to_str().unwrap_or_default());
+    intake.db.store(Arrival::all_in(verified.id, size, body.into())?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

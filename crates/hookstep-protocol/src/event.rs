@@ -51,6 +51,25 @@ pub struct Event {
     pub unknown: BTreeMap<String, Box<RawValue>>,
 }
 
+/// The body of a request that has the header [`BATCH_SIZE`](crate::header::BATCH_SIZE). It is verified like any other.
+///
+/// ```
+/// use hookstep_protocol::Batch;
+///
+/// let batch: Batch = serde_json::from_str(
+///     r#"{"events":[{"id":"evt_1","type":"a.b","created_at":"2026-10-05T10:00:00Z","org_id":1,"api_version":"1"}]}"#,
+/// )?;
+///
+/// assert_eq!(batch.events[0].id, "evt_1");
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct Batch {
+    /// In order. One may come again in another batch, so tell a duplicate by its own `id`.
+    pub events: Vec<Event>,
+}
+
 /// The thing that an event is about.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[non_exhaustive]

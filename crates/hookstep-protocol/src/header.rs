@@ -2,7 +2,7 @@
 //!
 //! Only [`ID`], [`TIMESTAMP`] and the body are signed. Take what must be trusted from those.
 
-/// The event's id: the same on every attempt and for every webhook.
+/// The event's id: the same on every attempt and for every webhook. A batch has an id of its own.
 pub const ID: &str = "webhook-id";
 
 /// When this attempt was sent, in Unix seconds.
@@ -10,6 +10,9 @@ pub const TIMESTAMP: &str = "webhook-timestamp";
 
 /// The Standard Webhooks signatures; see [`Signatures::standard`](crate::Signatures::standard).
 pub const SIGNATURE: &str = "webhook-signature";
+
+/// How many events a batch holds. Only a batch has it, and then the body is `{"events":[…]}`.
+pub const BATCH_SIZE: &str = "webhook-batch-size";
 
 /// The signatures in Stripe's format; see [`Signatures::kb`](crate::Signatures::kb).
 pub const KB_SIGNATURE: &str = "x-kb-signature";

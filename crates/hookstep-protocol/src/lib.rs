@@ -8,7 +8,7 @@
 //! | `X-KB-Signature` (in Stripe's format) | `<timestamp>.<body>` | the whole secret as text | hex |
 //!
 //! A sender calls [`sign`]; a receiver holds a [`Verifier`]. The feature `event`, which is on by default, adds the body
-//! as a type, and the feature `axum` adds an extractor.
+//! as a type, and the feature `axum` adds extractors.
 //!
 //! ```
 //! use std::collections::HashMap;
@@ -41,9 +41,9 @@ mod signing;
 mod verifier;
 
 #[cfg(feature = "event")]
-pub use event::{Event, Object};
+pub use event::{Batch, Event, Object};
 #[cfg(feature = "axum")]
-pub use extract::Delivery;
+pub use extract::{Deliveries, Delivery};
 pub use secret::{Secret, SecretError};
 pub use signing::{Signatures, sign};
 pub use verifier::{Verified, Verifier, VerifyError};

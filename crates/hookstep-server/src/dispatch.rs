@@ -8,7 +8,7 @@ use crate::metrics::tallies::Tallies;
 use hookstep_core::line::{Attempted, Outcome};
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::scheduler::{
-    Commit, Driver, Effect, Haste, Limits, Now, Ownership, Query, Read, Request, Scheduler, Ticket,
+    Commit, Driver, Effect, Errand, Haste, Limits, Now, Ownership, Query, Read, Request, Scheduler, Tended, Ticket,
 };
 use hookstep_core::tally::Bin;
 use hookstep_core::time::Timestamp;
@@ -180,6 +180,10 @@ impl Dispatcher {
                 let commit = self.record(report).await;
                 self.decide(|scheduler, now| scheduler.recorded(ticket, commit, now)).1
             }
+            Effect::Tend(errand) => {
+                let tended = Box::pin(self.tend(errand)).await;
+                self.decide(|scheduler, now| scheduler.tended(errand.webhook, tended, now)).1
+            }
             Effect::PauseAtDamage { org, webhook, revision, row } => {
                 let Tools { store, api_version, .. } = &self.tools;
                 let is_deleted = match store.stop_at_damage(org, webhook, revision, row, api_version.clone()).await {
@@ -208,12 +212,25 @@ impl Dispatcher {
         }
     }
 
+    async fn tend(&self, errand: Errand) -> Tended {
+        match self.tools.commits.tend(errand, self.tools.api_version.clone()).await {
+            Ok(state) => Tended::Done(Box::new(state)),
+            Err(Error::NotFound(_)) => Tended::Deleted,
+            Err(Error::Damaged(row)) => Tended::Damaged(row),
+            Err(error) => {
+                self.held_up(&error);
+                Tended::Failed
+            }
+        }
+    }
+
     /// `None` after a fault on this side.
     async fn send(&self, request: Request<Self>) -> Option<Arc<AttemptResult>> {
         let Tools { egress, tallies, metrics, api_version, .. } = &self.tools;
-        let Request { delivery, target, kind, state, epoch, at, .. } = request;
+        let Request { delivery, rest, target, kind, state, epoch, at, .. } = request;
         metrics.in_flight.inc();
-        let sent = egress.attempt(&delivery, &target, Some(state.webhook), (at.wall, self.instant(at.steady))).await;
+        let sent =
+            egress.attempt((&delivery, &rest), &target, Some(state.webhook), (at.wall, self.instant(at.steady))).await;
         metrics.in_flight.dec();
 
         let (attempt, outcome) = sent.inspect_err(|fault| self.held_up(fault)).ok()?;
@@ -224,13 +241,15 @@ impl Dispatcher {
             webhook: state.webhook,
             epoch,
             delivery,
+            rest: rest.iter().map(|other| (other.id, other.attempts + 1)).collect(),
+            retry_schedule: target.options.retry_schedule.clone(),
             attempted: Attempted { outcome, kind, revision: state.line.revision },
             attempt,
-            was_healthy: state.line.is_healthy(),
+            was_healthy: state.line.is_healthy().into(),
             own_api_version: api_version.clone(),
             note: Default::default(),
         };
-        metrics.attempted(&result);
+        metrics.attempted(&result, &rest);
         Some(Arc::new(result))
     }
 

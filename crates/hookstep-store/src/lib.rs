@@ -35,6 +35,7 @@ pub use cluster::{Cluster, change_log::LogCursor, leases::Renewal, renumber::ren
 pub use delivery::extent::{Count, OrgContents};
 pub use delivery::mail::{Mail, MailKind};
 pub use delivery::repair::{Retry, Skipped};
+pub use delivery::stuck::Stuck;
 pub use delivery::work::{Loaded, WorkReader};
 pub use engine::folder::{DATABASE_FILE, KEY_FILE, write_private};
 pub use engine::{Location, Reclaimed, cipher::EncryptionKey, key_hash::KeyHash, now, postgres::DatabaseUrl};

@@ -60,14 +60,8 @@ pub(crate) fn count<const MAX: u32>(text: &str) -> Result<u32, String> {
 }
 
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
-    if text.contains('M') {
-        return Err("`M` could mean minutes or months; write `m` for minutes, or count in days".into());
-    }
-    match humantime::parse_duration(text.trim()) {
-        Ok(duration) if duration <= LONGEST => Ok(duration),
-        Ok(_) => Err("must be at most 100 years".into()),
-        Err(error) => Err(format!("{error}; write it like 100ms, 10s, 5m, 2h or 30d")),
-    }
+    let duration = hookstep_core::time::parse_duration(text).map_err(|invalid| invalid.0)?;
+    if duration <= LONGEST { Ok(duration) } else { Err("must be at most 100 years".into()) }
 }
 
 pub(crate) fn positive_duration(text: &str) -> Result<Duration, String> {

@@ -1,7 +1,7 @@
-//! A line on a virtual clock: stories of single rules. `tests/simulation` checks random histories against them all.
+//! A line in strict order on a virtual clock: stories of single rules. `tests/simulation` checks random histories against them all.
 
 use super::*;
-use crate::{event::Object, options::MaxInFlight, retry::RetryPolicy};
+use crate::{retry::RetryPolicy, time::Timestamp};
 use DeliveryStatus::{Exhausted, Pending, Skipped, Succeeded};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -14,10 +14,6 @@ struct World {
     line: Line,
     deliveries: Vec<Progress>,
     redeliveries: VecDeque<i64>,
-    /// A letter for the object of each of the first deliveries.
-    objects: &'static str,
-    limit: MaxInFlight,
-    window: Window,
     /// By position, each with the line's revision at its start.
     in_flight: BTreeMap<i64, (Kind, i64)>,
     policy: RetryPolicy,
@@ -27,14 +23,11 @@ struct World {
 
 impl World {
     fn with(deliveries: usize) -> Self {
-        let schedule = MINUTES.map(|minutes| Duration::from_secs(minutes * 60)).to_vec();
+        let schedule = MINUTES.map(|minutes| Duration::from_secs(minutes * 60)).into();
         let mut world = Self {
-            line: Line::NEW,
+            line: Line::default(),
             deliveries: Vec::new(),
             redeliveries: VecDeque::new(),
-            objects: "",
-            limit: MaxInFlight::default(),
-            window: Window::default(),
             in_flight: BTreeMap::new(),
             policy: RetryPolicy { schedule, pause_after: 10 },
             now: Timestamp::default(),
@@ -42,10 +35,6 @@ impl World {
         };
         (0..deliveries).for_each(|_| world.publish());
         world
-    }
-
-    fn overlapping(deliveries: usize, limit: i64) -> Self {
-        Self { limit: MaxInFlight::new(limit).unwrap(), ..Self::with(deliveries) }
     }
 
     fn publish(&mut self) {
@@ -64,7 +53,7 @@ impl World {
     }
 
     fn redeliver(&mut self, position: i64) -> Result<(), Refusal> {
-        self.apply(position, |line, delivery| line.ask_redelivery(delivery))?;
+        self.apply(position, |line, delivery| line.ask_redelivery(delivery, position == line.head))?;
         self.redeliveries.push_back(position);
         Ok(())
     }
@@ -83,37 +72,24 @@ impl World {
 
     /// Starts the next attempt, letting time pass if the line waits.
     fn start(&mut self) -> Option<i64> {
-        if let (Next::WaitUntil(at), true) = (self.line.next(self.now), self.window.is_empty()) {
+        if let Next::WaitUntil(at) = self.line.next(self.now) {
             self.now = at;
         }
-        let position = match self.window.wanted(&self.line, self.limit, self.now)? {
-            Wanted::Redelivery => self.redeliveries.pop_front().unwrap(),
-            Wanted::Head(head) => head,
-            Wanted::After(last) => self.deliveries[last as usize..].iter().find(|d| d.status == Pending)?.position,
+        let (position, kind) = match self.line.next(self.now) {
+            Next::Redeliver => (self.redeliveries.pop_front().unwrap(), Kind::Redelivery),
+            Next::Head(head) => (head, Kind::Alone),
+            _ => return None,
         };
-        let object = self.objects.chars().nth(position as usize - 1);
-        let object = object.map(|id| Object { r#type: "card".into(), id: id.into() });
-        if self.window.is_busy_with(object.as_ref()) {
-            return None;
-        }
-        let kind = self.window.start(&self.line, self.limit, position, object.as_ref());
         self.in_flight.insert(position, (kind, self.line.revision));
         Some(position)
     }
 
-    fn start_all(&mut self) -> Vec<i64> {
-        std::iter::from_fn(|| self.start()).collect()
-    }
-
     fn end(&mut self, position: i64, outcome: Outcome) {
         let (kind, revision) = self.in_flight.remove(&position).unwrap();
-        if outcome != Outcome::Succeeded {
-            self.window.close();
-        }
         let (attempt, policy, now) = (Attempted { outcome, kind, revision }, self.policy.clone(), self.now);
-        let notices = self.apply(position, |line, delivery| line.record(delivery, attempt, &policy, now, 0.5));
+        let record = |line: &mut Line, one: &mut _| line.record(std::slice::from_mut(one), attempt, &policy, now, 0.5);
+        let notices = self.apply(position, record).notices;
         self.notices.extend(notices);
-        self.window.finish(position);
     }
 
     fn attempt(&mut self, outcome: Outcome) -> i64 {
@@ -183,7 +159,7 @@ fn a_retry_is_due_when_the_clock_shows_a_time_before_the_failure() {
     let mut world = World { now: Timestamp::from_micros(7), ..World::with(1) };
     world.attempt(FAILED);
     assert!(matches!(world.line.next(world.now), Next::WaitUntil(_)));
-    assert_eq!(world.line.next(world.now.previous()), Next::Send(1));
+    assert_eq!(world.line.next(world.now.previous()), Next::Head(1));
 }
 
 #[test]
@@ -205,7 +181,7 @@ fn an_old_urls_answer_neither_disables_nor_delays() {
         world.start();
         world.line.change_url();
         world.end(1, outcome);
-        assert_eq!((world.line.next(world.now), world.line.failures), (Next::Send(1), 0));
+        assert_eq!((world.line.next(world.now), world.line.failures), (Next::Head(1), 0));
     }
 }
 
@@ -216,7 +192,7 @@ fn a_success_wins_over_a_skip_in_flight_and_a_failure_does_not() {
         world.start();
         world.apply(1, Line::skip).unwrap();
         world.end(1, outcome);
-        assert_eq!((world.statuses(), world.line.next(world.now)), (vec![status, Pending], Next::Send(2)));
+        assert_eq!((world.statuses(), world.line.next(world.now)), (vec![status, Pending], Next::Head(2)));
     }
 }
 
@@ -228,76 +204,4 @@ fn a_redelivery_goes_out_while_paused_and_does_not_resume() {
     assert_eq!((world.redeliver(2), world.redeliver(1)), (Err(Refusal::NotItsTurn), Ok(())));
     world.attempt(Outcome::Succeeded);
     assert_eq!((world.statuses(), world.line.failures, world.start()), (vec![Succeeded, Pending], 0, None));
-}
-
-#[test]
-fn deliveries_overlap_up_to_the_limit_and_any_landing_makes_room() {
-    let mut world = World::overlapping(5, 3);
-    assert_eq!(world.start_all(), [1, 2, 3]);
-    world.end(2, Outcome::Succeeded);
-    assert_eq!((world.start_all(), world.line.head), (vec![4], 1));
-    world.end(1, Outcome::Succeeded);
-    assert_eq!((world.start_all(), world.line.head), (vec![5], 3));
-}
-
-#[test]
-fn a_delivery_waits_for_its_object_and_so_does_all_behind_it() {
-    let mut world = World { objects: "abac", ..World::overlapping(4, 64) };
-    assert_eq!(world.start_all(), [1, 2]);
-    world.end(2, Outcome::Succeeded);
-    assert_eq!(world.start(), None);
-    world.end(1, Outcome::Succeeded);
-    assert_eq!(world.start_all(), [3, 4]);
-}
-
-#[test]
-fn a_blip_is_one_failure_and_what_it_hit_goes_again_one_at_a_time() {
-    let mut world = World::overlapping(66, 64);
-    world.start_all().into_iter().rev().for_each(|position| world.end(position, FAILED));
-    assert_eq!((world.line.failures, world.line.status), (1, Status::Active));
-    for position in 1..=64 {
-        assert_eq!(world.start_all(), [position]);
-        world.end(position, Outcome::Succeeded);
-    }
-    assert_eq!((world.start_all(), world.notices), (vec![65, 66], vec![]));
-}
-
-#[test]
-fn a_blip_is_one_failure_even_if_what_it_hit_was_skipped() {
-    let mut world = World::overlapping(66, 64);
-    for position in world.start_all() {
-        world.apply(position, Line::skip).unwrap();
-        world.end(position, FAILED);
-    }
-    assert_eq!((world.line.failures, world.line.status), (1, Status::Active));
-    assert_eq!(world.start_all(), [65]);
-}
-
-#[test]
-fn the_longest_wait_that_overlapping_requests_were_told_holds_the_line() {
-    let mut world = World::overlapping(3, 2);
-    world.start_all();
-    world.end(2, Outcome::Failed(Duration::from_secs(600)));
-    assert_eq!(world.start(), None);
-    world.end(1, FAILED);
-    assert_eq!((world.start_all(), world.now.seconds()), (vec![1], 600));
-}
-
-#[test]
-fn a_revived_delivery_and_a_redelivery_wait_for_the_flights_and_go_alone() {
-    let mut world = World::overlapping(6, 2);
-    assert_eq!([(); 9].map(|()| world.attempt(FAILED)), [1; 9]);
-    world.resume(Revival::Nothing);
-    assert_eq!(world.start_all(), [2, 3]);
-    world.resume(Revival::All);
-    world.end(2, Outcome::Succeeded);
-    assert_eq!(world.start(), None);
-    world.redeliver(2).unwrap();
-    assert_eq!(world.start(), None);
-    world.end(3, Outcome::Succeeded);
-    for alone in [2, 1] {
-        assert_eq!(world.start_all(), [alone]);
-        world.end(alone, Outcome::Succeeded);
-    }
-    assert_eq!(world.start_all(), [4, 5]);
 }

@@ -3,16 +3,26 @@
 //! The store keeps them as two JSON documents beside the webhook's row, so a new option needs no column. A document
 //! that lacks a member has that member's default.
 
+mod batch;
+mod bounded;
 mod headers;
 mod max_in_flight;
+mod ordering;
 mod payload;
 mod rate_limit;
+mod retry_schedule;
+mod timeout;
 
+pub use batch::{Batch, MaxEvents, MaxWaitMs};
 pub use headers::Headers;
 pub use max_in_flight::MaxInFlight;
+pub use ordering::Ordering;
 pub use payload::Payload;
 pub use rate_limit::RateLimit;
+pub use retry_schedule::RetrySchedule;
+pub use timeout::TimeoutSeconds;
 
+use crate::Invalid;
 use serde::{Deserialize, Serialize};
 
 /// Declares a document, and a patch that replaces some of its members.
@@ -49,6 +59,34 @@ document! {
         payload: Payload,
         max_in_flight: MaxInFlight,
         rate_limit: Option<RateLimit>,
+        ordering: Ordering,
+        batch: Option<Batch>,
+        retry_schedule: Option<RetrySchedule>,
+        timeout_seconds: Option<TimeoutSeconds>,
+        auto_resume: bool,
+    }
+}
+
+impl OptionsPatch {
+    /// Adds the defaults that depend on other members.
+    pub fn for_a_new_webhook(self) -> Self {
+        Self { max_in_flight: self.max_in_flight.or(self.ordering.map(MaxInFlight::usual)), ..self }
+    }
+
+    /// Refuses members that do not go together, naming both.
+    pub fn apply_checked(self, old: Options) -> Result<Options, Invalid> {
+        let (names_ordering, mut new) = (self.ordering.is_some(), self.apply(old));
+        if new.ordering.is_strict() && new.max_in_flight.get() > 1 {
+            if names_ordering || new.batch.is_some() {
+                let other = if names_ordering { "ordering: `strict`" } else { "batch:" };
+                return Err(Invalid(format!("{other} needs max_in_flight 1, and that is {}", new.max_in_flight)));
+            }
+            new.ordering = Ordering::Object;
+        }
+        if new.batch.is_some() && !new.ordering.is_strict() {
+            return Err(Invalid(format!("batch: needs ordering `strict`, and that is `{}`", new.ordering)));
+        }
+        Ok(new)
     }
 }
 
@@ -94,7 +132,7 @@ mod tests {
 
         let patched = OptionsPatch { payload: Some(Payload::Thin), ..OptionsPatch::default() }.apply(stored);
 
-        let expected = r#"{"payload":"thin","max_in_flight":1,"rate_limit":0.30000000000000004}"#;
-        assert_eq!(serde_json::to_string(&patched).unwrap(), expected);
+        let expected = r#"{"payload":"thin","max_in_flight":1,"rate_limit":0.30000000000000004,"ordering":"strict","#;
+        assert!(serde_json::to_string(&patched).unwrap().starts_with(expected));
     }
 }

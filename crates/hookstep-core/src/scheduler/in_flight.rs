@@ -1,9 +1,31 @@
-//! The memory that large events take while they are sent. Each counts once, however many requests carry it.
+//! The memory that large events and batches take while they are sent. Each counts once, however many requests carry it.
 
-use super::messages::Large;
+use super::messages::Queued;
 use crate::fairness::Pool;
-use crate::id::OrgKey;
+use crate::id::{OrgKey, WebhookKey};
+use crate::time::Timestamp;
 use std::collections::hash_map::{Entry, HashMap};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Large {
+    /// Tells an organisation's events apart.
+    created_at: Timestamp,
+    /// A batch has a body of its own.
+    batch_of: Option<WebhookKey>,
+    bytes: usize,
+}
+
+impl Large {
+    pub(super) fn of(webhook: WebhookKey, first: &impl Queued, rest: &[impl Queued]) -> Option<Self> {
+        let (created_at, bytes) = (first.created_at(), first.size_bytes());
+        if rest.is_empty() {
+            return first.is_large().then_some(Self { created_at, batch_of: None, bytes });
+        }
+        // Once as events, and once as the body.
+        let bytes = 2 * (bytes + rest.iter().map(Queued::size_bytes).sum::<usize>());
+        Some(Self { created_at, batch_of: Some(webhook), bytes })
+    }
+}
 
 pub(super) struct BytesInFlight {
     bytes: Pool,

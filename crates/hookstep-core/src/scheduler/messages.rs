@@ -1,8 +1,9 @@
 //! What passes between the scheduler and its driver.
 
+use super::in_flight::Large;
 use crate::event::Object;
 use crate::id::{OrgKey, WebhookKey};
-use crate::line::{Kind, LineState};
+use crate::line::{Chore, Kind, LineState, Waits};
 use crate::options::Options;
 use crate::time::Timestamp;
 use std::{sync::Arc, time::Duration};
@@ -20,17 +21,12 @@ pub trait Driver {
 pub trait Queued: Clone {
     fn position(&self) -> i64;
     fn object(&self) -> Option<&Object>;
+    /// Of its event, on the wall clock.
+    fn created_at(&self) -> Timestamp;
     /// Roughly what it takes in memory.
     fn size_bytes(&self) -> usize;
-    /// `None` if its event is so small that the limit on requests bounds those well enough.
-    fn large(&self) -> Option<Large>;
-}
-
-/// An event whose bytes all the requests that carry it share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Large {
-    pub created_at: Timestamp,
-    pub bytes: usize,
+    /// False if its event is so small that the limit on requests bounds those well enough.
+    fn is_large(&self) -> bool;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +42,7 @@ pub struct Limits {
     /// At once. Of this and the next three, no organisation gets the last.
     pub requests: usize,
     pub reads: usize,
-    /// Of [`Large`] events.
+    /// Of large events and batches.
     pub bytes_in_flight: usize,
     pub cache_bytes: usize,
     /// What one line may hold of the deliveries that are to go next.
@@ -63,6 +59,8 @@ pub enum Effect<D: Driver> {
     Send(Request<D>),
     /// Commit an outcome, and then call `recorded`.
     Record { ticket: Ticket, report: D::Report, haste: Haste },
+    /// Do a chore, and then call `tended`.
+    Tend(Errand),
     /// Stop the line at a row that cannot be read, unless it has changed since `revision`, and then call `paused`.
     PauseAtDamage { org: OrgKey, webhook: WebhookKey, revision: i64, row: String },
     /// Let go of whatever was kept for the line's next request. Nothing follows.
@@ -91,11 +89,25 @@ pub struct Query {
     pub max_bytes: usize,
     /// If the line still has this version, no deliveries are wanted.
     pub cached_at: Option<i64>,
+    /// Only the delivery to probe with is wanted: the newest that is ready and untried, or else the one due longest.
+    pub is_probe: bool,
+}
+
+/// A chore, and the line that needs it.
+#[derive(Clone, Copy, Debug)]
+pub struct Errand {
+    pub org: OrgKey,
+    pub webhook: WebhookKey,
+    pub chore: Chore,
+    /// The stored waits that the scheduler went by.
+    pub seen: Waits,
 }
 
 pub struct Request<D: Driver> {
     pub ticket: Ticket,
     pub delivery: D::Delivery,
+    /// The others of a batch.
+    pub rest: Vec<D::Delivery>,
     pub target: Arc<D::Target>,
     pub kind: Kind,
     /// As it stood at the start.
@@ -123,8 +135,21 @@ pub struct Work<Delivery, Target> {
     pub target: Target,
     /// The oldest redelivery that was asked for.
     pub redelivery: Option<Delivery>,
-    /// The first pending deliveries, unless a redelivery goes before them.
+    /// Unless a redelivery goes before them: the first that are pending, or those of the next batch. Without strict
+    /// order, the parked ones that are ready and then the queued ones that no parked one blocks.
     pub deliveries: Vec<Delivery>,
+    pub reach: Reach,
+}
+
+/// What a read has seen beyond its deliveries.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reach {
+    /// Without strict order, the last position that it has looked at.
+    pub through: i64,
+    /// Whether it has left out a queued delivery, because a parked one blocks it.
+    pub has_blocked: bool,
+    /// How many deliveries would fill the batch, if they are like these.
+    pub full_at: usize,
 }
 
 /// How an [`Effect::Read`] ended.
@@ -134,6 +159,15 @@ pub enum Read<D: Driver> {
     /// Other lines have just been given large events, and the room for this one's must be judged again.
     Postponed,
     /// The first delivery, or the webhook itself, is in this row and cannot be read.
+    Damaged(String),
+    Failed,
+}
+
+/// How an [`Effect::Tend`] ended.
+pub enum Tended {
+    Done(Box<LineState>),
+    Deleted,
+    /// This row cannot be read.
     Damaged(String),
     Failed,
 }

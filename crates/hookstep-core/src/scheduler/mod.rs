@@ -12,8 +12,11 @@ mod ownership;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod window;
 
-pub use messages::{Commit, Driver, Effect, Haste, Large, Limits, Now, Query, Queued, Read, Request, Ticket, Work};
+pub use messages::{
+    Commit, Driver, Effect, Errand, Haste, Limits, Now, Query, Queued, Reach, Read, Request, Tended, Ticket, Work,
+};
 pub use ownership::{Gained, Leases, Ownership};
 
 use crate::id::WebhookKey;
@@ -86,6 +89,10 @@ impl<D: Driver> Scheduler<D> {
 
     pub fn recorded(&mut self, ticket: Ticket, commit: Commit<D::Report>, now: Now) {
         self.update(ticket.webhook, now, |entry, shared| entry.recorded(ticket, commit, shared, now));
+    }
+
+    pub fn tended(&mut self, webhook: WebhookKey, tended: Tended, now: Now) {
+        self.update(webhook, now, |entry, shared| entry.tended(tended, shared, now));
     }
 
     pub fn paused(&mut self, webhook: WebhookKey, is_deleted: bool, now: Now) {

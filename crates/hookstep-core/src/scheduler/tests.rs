@@ -26,12 +26,16 @@ impl Queued for i64 {
     }
 
     fn size_bytes(&self) -> usize {
-        1
+        if self.is_large() { 10 } else { 1 }
     }
 
-    /// Every line has the same events, and those from the hundredth on are large.
-    fn large(&self) -> Option<Large> {
-        (*self >= 100).then(|| Large { created_at: Timestamp::from_micros(*self), bytes: 10 })
+    /// Every line has the same events.
+    fn created_at(&self) -> Timestamp {
+        Timestamp::from_micros(*self)
+    }
+
+    fn is_large(&self) -> bool {
+        *self >= 100
     }
 }
 
@@ -45,17 +49,24 @@ fn at(seconds: u64) -> Now {
 
 /// The tens of a webhook's key are its organisation's.
 fn state(webhook: i64, version: i64, head: i64, pending: i64) -> LineState {
-    let line = Line { head, pending, next_position: head + pending, ..Line::NEW };
+    let line = Line { head, queued: pending, next_position: head + pending, ..Line::default() };
     LineState { webhook: WebhookKey(webhook), org: OrgKey(webhook / 10), version, line }
 }
 
 fn found(state: LineState) -> Read<Test> {
     let deliveries = Vec::from_iter(state.line.head..state.line.next_position);
-    Read::Found(Work { state, target: Box::default(), redelivery: None, deliveries })
+    Read::Found(Work { state, target: Box::default(), redelivery: None, deliveries, reach: Reach::default() })
 }
 
 fn query(webhook: i64) -> Query {
-    Query { org: OrgKey(webhook / 10), webhook: WebhookKey(webhook), after: 0, max_bytes: 8, cached_at: None }
+    Query {
+        org: OrgKey(webhook / 10),
+        webhook: WebhookKey(webhook),
+        after: 0,
+        max_bytes: 8,
+        cached_at: None,
+        is_probe: false,
+    }
 }
 
 struct Bench {
@@ -83,6 +94,7 @@ impl Bench {
             }
             Effect::Record { ticket, .. } => format!("record {}", ticket.webhook.0),
             Effect::PauseAtDamage { webhook, row, .. } => format!("pause {} at {row}", webhook.0),
+            Effect::Tend(Errand { webhook, chore, .. }) => format!("{chore:?} {}", webhook.0),
             Effect::Release(webhook) => format!("release {}", webhook.0),
         };
         Vec::from_iter(self.scheduler.take_effects().into_iter().map(describe)).join(", ")
@@ -239,8 +251,13 @@ fn a_cold_line_sends_what_has_just_joined_it_unless_it_has_changed_since() {
         scheduler.committed(state(10, 1, 1, 1), vec![1], at(0));
         let Some(Effect::Read(query)) = scheduler.take_effects().pop() else { panic!("nothing is read") };
 
-        let work =
-            Work { state: state(10, version, 1, 1), target: Box::default(), redelivery: None, deliveries: vec![] };
+        let work = Work {
+            state: state(10, version, 1, 1),
+            target: Box::default(),
+            redelivery: None,
+            deliveries: vec![],
+            reach: Reach::default(),
+        };
         scheduler.read(query, Read::Found(work), at(0));
 
         assert_eq!(Bench { scheduler, tickets: HashMap::new() }.effects(), expected);

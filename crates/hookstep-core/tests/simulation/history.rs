@@ -1,6 +1,7 @@
 //! What happened, as publishers, admins, the receiver and an operator could see it.
 
 use hookstep_core::line::{Notice, Outcome, Revival, Status};
+use hookstep_core::options::Ordering;
 use hookstep_core::time::Timestamp;
 use std::time::Duration;
 
@@ -15,7 +16,20 @@ pub(crate) enum Entry {
     },
     Admin {
         action: Action,
-        is_accepted: bool,
+        /// `None` if it was refused.
+        revived: Option<Vec<i64>>,
+    },
+    /// A server has read or done a chore on its way to the next request, which may take many such steps.
+    Worked,
+    /// The webhook is paused, since no probe has succeeded.
+    GaveUp,
+    /// A paused webhook is to try a delivery.
+    TryAsked {
+        position: i64,
+    },
+    /// By itself.
+    Resumed {
+        revived: Vec<i64>,
     },
     Sent(Request),
     /// The sender has the answer, or has given up on it.
@@ -41,7 +55,7 @@ pub(crate) enum Entry {
     Shown {
         status: Status,
         pending: i64,
-        head: i64,
+        oldest: i64,
     },
     Trouble {
         server: usize,
@@ -60,14 +74,25 @@ pub(crate) enum Action {
     ExpireThrough(i64),
     Redeliver(i64),
     ChangeUrl,
-    SetMaxInFlight(usize),
+    Configure(Settings),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Settings {
+    pub ordering: Ordering,
+    pub max_in_flight: usize,
+    /// Its events and its wait, at most.
+    pub batch: Option<(usize, Duration)>,
+    pub auto_resume: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Request {
     pub id: usize,
     pub server: usize,
-    pub position: i64,
+    /// The object and the attempt are the first one's.
+    pub positions: Vec<i64>,
+    pub is_probe: bool,
     pub object: Option<u8>,
     pub attempt: u32,
     pub is_redelivery: bool,
@@ -91,14 +116,20 @@ pub(crate) enum Trouble {
 }
 
 /// How many different results [`Entry::topic`] has.
-pub(crate) const TOPICS: usize = 15;
+pub(crate) const TOPICS: usize = 21;
 
 impl Entry {
     /// What the entry counts as in the totals.
     pub(crate) fn topic(&self) -> Option<&'static str> {
         Some(match self {
             Self::Published { .. } => "deliveries",
+            Self::Admin { action: Action::Configure(_), .. } => "changes of ordering or batches",
             Self::Admin { .. } => "admins' actions",
+            Self::GaveUp => "pauses after probing",
+            Self::TryAsked { .. } => "tries while paused",
+            Self::Resumed { .. } => "resumes by themselves",
+            Self::Sent(Request { is_probe: true, .. }) => "probes",
+            Self::Sent(Request { positions, .. }) if positions.len() > 1 => "batches",
             Self::Sent(_) => "attempts",
             Self::Answered { outcome: Outcome::Failed(_), .. } => "failed attempts",
             Self::Recorded { notices, .. } if notices.contains(&Notice::Paused) => "pauses for failures",
@@ -121,10 +152,16 @@ impl Entry {
 
 pub(crate) fn trace(entries: &[(Duration, Entry)]) -> String {
     let describe = |entry: &Entry| match entry {
-        Entry::Sent(Request { id, server, position, object, attempt, is_redelivery, url }) => {
-            let verb = if *is_redelivery { "redelivers" } else { "sends" };
+        Entry::Sent(Request { id, server, positions, object, attempt, is_redelivery, is_probe, url }) => {
+            let verb = if *is_redelivery {
+                "redelivers"
+            } else if *is_probe {
+                "probes with"
+            } else {
+                "sends"
+            };
             let about = object.map(|object| format!(" about object {object}")).unwrap_or_default();
-            format!("#{id} server {server} {verb} {position}{about} to URL {url}, attempt {attempt}")
+            format!("#{id} server {server} {verb} {positions:?}{about} to URL {url}, attempt {attempt}")
         }
         Entry::Answered { request, outcome } => format!("#{request} {outcome:?}"),
         Entry::Recorded { request, clock, failures, notices } => {

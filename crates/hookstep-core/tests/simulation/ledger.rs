@@ -1,7 +1,8 @@
 //! What the webhook and its deliveries must be, worked out from the history by the rules in `docs/delivery.md`.
 
-use crate::history::{Action, Request};
+use crate::history::{Action, Request, Settings};
 use hookstep_core::line::{Notice, Outcome, Revival, Status};
+use hookstep_core::options::Ordering;
 use hookstep_core::retry::RetryPolicy;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
@@ -10,34 +11,45 @@ use std::time::Duration;
 pub(crate) struct Ledger {
     pub status: Status,
     pub failures: u32,
-    pub max_in_flight: usize,
+    pub settings: Settings,
     pub url: u32,
-    pub pending: BTreeSet<i64>,
-    /// The pending deliveries that have failed, and how often.
-    pub failed: BTreeMap<i64, usize>,
-    pub last_failed: i64,
+    /// Each with its object.
+    pub pending: BTreeMap<i64, Option<u8>>,
     pub revived: BTreeSet<i64>,
     pub redeliveries: VecDeque<i64>,
-    /// For each failure whose wait is not over, the earliest time at which the line may go on.
-    pub waits: BTreeMap<i64, Wait>,
-    /// The last delivery that the line waits for, and the latest time at which it must go on.
-    pub due_by: Option<(i64, Duration)>,
-    exhausted: BTreeSet<i64>,
-    exhausted_since_success: BTreeSet<i64>,
-    /// Those that were revived for one attempt.
-    last_chances: BTreeSet<i64>,
+    /// The head's retry in strict order, and otherwise a `Retry-After`.
+    pub wait: Option<Wait>,
+    pub own_waits: BTreeMap<i64, Wait>,
+    pub probing: Option<Probing>,
+    /// When each was last freed by the one before it about its object.
+    pub freed_at: BTreeMap<i64, Duration>,
+    by_object: BTreeSet<(u8, i64)>,
+    /// The places in the schedule that each has used.
+    pub used: BTreeMap<i64, usize>,
+    exhausted: BTreeMap<i64, Option<u8>>,
+    /// Those that a plain resume may revive, and those that it must.
+    may_revive: BTreeSet<i64>,
+    must_revive: BTreeSet<i64>,
     is_failing: bool,
 }
 
 /// In true time.
 #[derive(Clone, Copy)]
 pub(crate) struct Wait {
-    pub until: Duration,
-    /// The same, before any clock cast doubt on it.
+    pub earliest: Duration,
+    pub latest: Duration,
+    /// The earliest, before any clock cast doubt on it.
     scheduled: Duration,
-    failure: Recording,
-    /// The last failure, which stored the line's wait anew.
-    stored: Recording,
+    set_at: Duration,
+    /// Of the clock that it is stored by.
+    seconds_ahead: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Probing {
+    pub since: Duration,
+    pub next_at: Duration,
+    wait: Duration,
 }
 
 impl Wait {
@@ -45,173 +57,288 @@ impl Wait {
     /// shows a time before the failure cannot tell how much has passed, and goes on at once.
     pub(crate) fn read_by(&mut self, seconds_ahead: i64, now: Duration) {
         let skew = |ahead: i64, behind: i64| Duration::from_secs((ahead - behind).try_into().unwrap_or(0));
-        self.until = self.until.min(self.scheduled.saturating_sub(skew(seconds_ahead, self.failure.seconds_ahead)));
-        if now < self.stored.at + skew(self.stored.seconds_ahead, seconds_ahead) {
-            self.until = self.until.min(now);
+        self.earliest = self.earliest.min(self.scheduled.saturating_sub(skew(seconds_ahead, self.seconds_ahead)));
+        if now < self.set_at + skew(self.seconds_ahead, seconds_ahead) {
+            self.earliest = self.earliest.min(now);
         }
     }
 }
 
 /// An outcome as it is committed.
 #[derive(Clone, Copy)]
-pub(crate) struct Recording {
-    pub request: Request,
+pub(crate) struct Recording<'a> {
+    pub request: &'a Request,
     pub outcome: Outcome,
     pub at: Duration,
-    /// Of the clock that the wait is stored by.
     pub seconds_ahead: i64,
-    /// Whether a failure adds to the count.
-    pub counts: bool,
+    /// An admin has ended the waits since it started, which may end its own too.
+    pub may_not_wait: bool,
+}
+
+impl Recording<'_> {
+    fn wait(&self, shortest: Duration, longest: Duration) -> Wait {
+        // Stored times are cut to the microsecond.
+        let earliest =
+            if self.may_not_wait { self.at } else { (self.at + shortest).saturating_sub(Duration::from_micros(1)) };
+        Wait {
+            earliest,
+            latest: self.at + longest,
+            scheduled: earliest,
+            set_at: self.at,
+            seconds_ahead: self.seconds_ahead,
+        }
+    }
 }
 
 impl Ledger {
-    pub(crate) fn new(max_in_flight: usize) -> Self {
+    pub(crate) fn new(settings: Settings) -> Self {
         Self {
             status: Status::Active,
             failures: 0,
-            max_in_flight,
+            settings,
             url: 0,
-            pending: BTreeSet::new(),
-            failed: BTreeMap::new(),
-            last_failed: 0,
+            pending: BTreeMap::new(),
             revived: BTreeSet::new(),
             redeliveries: VecDeque::new(),
-            waits: BTreeMap::new(),
-            due_by: None,
-            exhausted: BTreeSet::new(),
-            exhausted_since_success: BTreeSet::new(),
-            last_chances: BTreeSet::new(),
+            wait: None,
+            own_waits: BTreeMap::new(),
+            probing: None,
+            freed_at: BTreeMap::new(),
+            by_object: BTreeSet::new(),
+            used: BTreeMap::new(),
+            exhausted: BTreeMap::new(),
+            may_revive: BTreeSet::new(),
+            must_revive: BTreeSet::new(),
             is_failing: false,
         }
     }
 
-    /// Whether a delivery was revived ahead of this one.
-    pub(crate) fn is_overtaken(&self, position: i64) -> bool {
-        self.revived.range(..position).any(|revived| self.pending.contains(revived))
+    pub(crate) fn is_strict(&self) -> bool {
+        self.settings.ordering.is_strict()
     }
 
-    /// Returns whether the action is allowed.
-    pub(crate) fn administer(&mut self, action: Action) -> bool {
+    pub(crate) fn oldest(&self) -> Option<i64> {
+        self.pending.keys().next().copied()
+    }
+
+    pub(crate) fn add(&mut self, position: i64, object: Option<u8>) {
+        self.pending.insert(position, object);
+        self.by_object.extend(object.map(|object| (object, position)));
+    }
+
+    fn first_about(&self, object: u8) -> Option<i64> {
+        self.by_object.range((object, 0)..=(object, i64::MAX)).next().map(|&(_, position)| position)
+    }
+
+    /// Whether it is pending, and waits for no other.
+    pub(crate) fn is_free(&self, position: i64) -> bool {
+        match (self.settings.ordering, self.pending.get(&position)) {
+            (_, None) => false,
+            (Ordering::Strict, _) => self.oldest() == Some(position),
+            (Ordering::Object, Some(&Some(object))) => self.first_about(object) == Some(position),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn free(&self) -> impl DoubleEndedIterator<Item = i64> {
+        self.pending.keys().copied().filter(|&position| self.is_free(position))
+    }
+
+    /// Whether a plain resume could send it first.
+    pub(crate) fn could_lead(&self, position: i64) -> bool {
+        let is_first =
+            self.must_revive.first().copied().into_iter().chain(self.oldest()).all(|other| other >= position);
+        is_first && (self.pending.contains_key(&position) || self.may_revive.contains(&position))
+    }
+
+    pub(crate) fn may_be_revived(&self, revival: Revival, revived: &[i64]) -> bool {
+        let revived = BTreeSet::from_iter(revived.iter().copied());
+        match revival {
+            Revival::Nothing => revived.is_empty(),
+            Revival::SinceLastSuccess => revived.is_subset(&self.may_revive) && self.must_revive.is_subset(&revived),
+            Revival::All => revived.iter().eq(self.exhausted.keys()),
+        }
+    }
+
+    /// Whether the action must be accepted, or `None` if it may be either.
+    pub(crate) fn allows(&self, action: Action) -> Option<bool> {
         match action {
-            Action::Pause | Action::Redeliver(_) if self.status == Status::Disabled => return false,
-            Action::Pause if self.status == Status::Active => self.status = Status::PausedByHand,
+            Action::Pause | Action::Redeliver(_) if self.status == Status::Disabled => Some(false),
+            Action::Skip(position) => Some(self.pending.contains_key(&position)),
+            Action::Redeliver(position) if !self.pending.contains_key(&position) => Some(true),
+            // Of a delivery far back, the store may not know yet that it is free.
+            Action::Redeliver(position) if self.is_free(position) => (self.oldest() == Some(position)).then_some(true),
+            Action::Redeliver(_) => Some(false),
+            _ => Some(true),
+        }
+    }
+
+    pub(crate) fn administer(&mut self, action: Action, revived: &[i64], now: Duration) {
+        match action {
+            Action::Pause if self.status == Status::Active || self.resumes_by_itself() => {
+                self.status = Status::PausedByHand
+            }
             Action::Pause => {}
             Action::Resume(revival) => {
-                (self.status, self.failures) = (Status::Active, 0);
-                self.end_wait();
-                let revived = match revival {
-                    Revival::Nothing => Vec::new(),
-                    Revival::SinceLastSuccess => {
-                        let from = self.exhausted_since_success.first().copied().unwrap_or(i64::MAX);
-                        let revived = Vec::from_iter(self.exhausted.split_off(&from));
-                        self.last_chances.extend(&revived);
-                        revived
+                (self.status, self.failures, self.probing) = (Status::Active, 0, None);
+                self.end_waits();
+                for &position in revived {
+                    let object = self.forget_exhausted(position);
+                    self.add(position, object);
+                    self.revived.insert(position);
+                    if revival == Revival::All {
+                        self.used.remove(&position);
                     }
-                    Revival::All => {
-                        self.last_chances.retain(|position| !self.exhausted.contains(position));
-                        Vec::from_iter(std::mem::take(&mut self.exhausted))
-                    }
-                };
-                self.revived.extend(&revived);
-                self.pending.extend(revived);
-            }
-            Action::Skip(position) => return self.finish(position),
-            Action::SkipThrough(last) | Action::ExpireThrough(last) => {
-                while let Some(&first) = self.pending.first().filter(|&&first| first <= last) {
-                    self.finish(first);
                 }
             }
-            Action::Redeliver(position) if self.pending.iter().skip(1).any(|&behind| behind == position) => {
-                return false;
+            Action::Skip(position) => self.finish(position, now),
+            Action::SkipThrough(last) | Action::ExpireThrough(last) => {
+                while let Some(first) = self.oldest().filter(|&first| first <= last) {
+                    self.finish(first, now);
+                }
             }
             Action::Redeliver(position) => self.redeliveries.push_back(position),
             Action::ChangeUrl => {
                 self.url += 1;
-                self.end_wait();
+                self.end_waits();
+                self.probing.iter_mut().for_each(|probing| probing.next_at = now);
             }
-            Action::SetMaxInFlight(count) => self.max_in_flight = count,
+            Action::Configure(settings) => {
+                if std::mem::replace(&mut self.settings, settings).ordering != settings.ordering {
+                    self.end_waits();
+                    self.probing.take_if(|_| settings.ordering.is_strict());
+                }
+            }
         }
-        true
+    }
+
+    pub(crate) fn resumes_by_itself(&self) -> bool {
+        self.status == Status::PausedByFailures && self.settings.auto_resume
+    }
+
+    pub(crate) fn give_up(&mut self) {
+        (self.status, self.probing) = (Status::PausedByFailures, None);
     }
 
     /// Returns the notices that are due.
-    pub(crate) fn record(&mut self, recording: Recording, policy: &RetryPolicy) -> Vec<Notice> {
-        let Recording { request, outcome, .. } = recording;
+    pub(crate) fn record(&mut self, recording: Recording<'_>, policy: &RetryPolicy) -> Vec<Notice> {
+        let Recording { request, outcome, at, .. } = recording;
         if request.is_redelivery {
             self.redeliveries.pop_front();
         }
         let mut notices = Vec::new();
         match outcome {
             Outcome::Succeeded => {
-                self.finish(request.position);
-                self.exhausted.remove(&request.position);
-                let first = self.exhausted_since_success.first().filter(|_| request.is_redelivery);
-                self.exhausted_since_success =
-                    first.map(|&first| first.max(request.position + 1)).into_iter().collect();
+                for &position in &request.positions {
+                    self.finish(position, at);
+                    self.forget_exhausted(position);
+                }
+                self.must_revive.retain(|&position| request.is_redelivery && position > request.positions[0]);
+                self.may_revive.retain(|_| request.is_redelivery);
                 notices.extend(self.is_failing.then_some(Notice::Recovered));
-                (self.failures, self.is_failing) = (0, false);
+                (self.failures, self.is_failing, self.probing) = (0, false, None);
             }
-            Outcome::Gone if request.url == self.url && self.status != Status::Disabled => {
+            _ if request.url != self.url => {}
+            Outcome::Gone if self.status != Status::Disabled => {
                 self.status = Status::Disabled;
                 notices.push(Notice::Disabled);
             }
-            Outcome::Failed(retry_after) if request.url == self.url && !request.is_redelivery => {
-                if self.pending.contains(&request.position) {
-                    notices.extend(self.schedule(recording, retry_after, policy));
-                }
-                self.failures += u32::from(recording.counts);
-                if self.failures >= 3 && !self.is_failing {
-                    self.is_failing = true;
-                    notices.push(Notice::Failing);
-                }
-                if self.failures >= policy.pause_after && self.status == Status::Active {
-                    self.status = Status::PausedByFailures;
-                    notices.push(Notice::Paused);
+            Outcome::Failed(_) | Outcome::Refused if !request.is_redelivery => {
+                if self.schedule(recording, policy, &mut notices) {
+                    self.count(recording, policy, &mut notices);
                 }
             }
-            Outcome::Gone | Outcome::Failed(_) => {}
+            Outcome::Gone | Outcome::Failed(_) | Outcome::Refused => {}
         }
         notices
     }
 
-    fn schedule(&mut self, recording: Recording, retry_after: Duration, policy: &RetryPolicy) -> Option<Notice> {
-        let position = recording.request.position;
-        self.last_failed = self.last_failed.max(position);
-        let failures = self.failed.entry(position).or_default();
-        let Some(wait) = policy.schedule.get(*failures).filter(|_| !self.last_chances.contains(&position)) else {
-            self.finish(position);
-            self.exhausted.insert(position);
-            self.exhausted_since_success.insert(position);
-            return Some(Notice::DeliveryExhausted);
-        };
-        *failures += 1;
-        self.waits.values_mut().for_each(|wait| wait.stored = recording);
-        let [earliest, latest] = [0.8, 1.2].map(|jitter| recording.at + wait.mul_f64(jitter).max(retry_after));
-        // Resuming sends a revived delivery at once, whatever becomes of a later one.
-        if !self.is_overtaken(position) {
-            // Stored times are cut to the microsecond.
-            let scheduled = earliest.saturating_sub(Duration::from_micros(1));
-            self.waits.insert(position, Wait { until: scheduled, scheduled, failure: recording, stored: recording });
+    /// Returns false if a batch is halved instead.
+    fn schedule(&mut self, recording: Recording<'_>, policy: &RetryPolicy, notices: &mut Vec<Notice>) -> bool {
+        let asked = if let Outcome::Failed(asked) = recording.outcome { asked } else { Duration::ZERO };
+        if !self.is_strict() && !asked.is_zero() {
+            let (new, old) = (recording.wait(asked, asked), self.wait);
+            let earliest = old.map_or(new.earliest, |old| old.earliest.max(new.earliest));
+            let latest = old.map_or(new.latest, |old| old.latest.max(new.latest));
+            self.wait = Some(Wait { earliest, scheduled: earliest, latest, ..new });
         }
-        let (last, due_by) = self.due_by.unwrap_or_default();
-        self.due_by = Some((last.max(position), due_by.max(latest)));
-        None
+        let members = recording.request.positions.iter().copied();
+        let members = Vec::from_iter(members.filter(|position| self.pending.contains_key(position)));
+        let Some(&first) = members.first() else { return true };
+        let leads = self.is_strict() && self.oldest() == Some(first);
+        let wait = policy.schedule.get(self.used.get(&first).copied().unwrap_or(0));
+        if recording.request.positions.len() > 1 && (wait.is_none() || recording.outcome == Outcome::Refused) {
+            self.wait = if leads { Some(recording.wait(asked, asked)) } else { self.wait };
+            return false;
+        }
+        members.iter().for_each(|&position| *self.used.entry(position).or_default() += 1);
+        match wait.map(|wait| recording.wait(wait.mul_f64(0.8).max(asked), wait.mul_f64(1.2).max(asked))) {
+            None => {
+                self.exhaust(first, recording.at);
+                notices.push(Notice::DeliveryExhausted);
+            }
+            Some(wait) if !self.is_strict() => self.own_waits.extend(members.iter().map(|&at| (at, wait))),
+            // Resuming sends a revived delivery at once, whatever becomes of a later one.
+            wait => self.wait = if leads { wait } else { self.wait },
+        }
+        true
     }
 
-    /// Returns whether the delivery was pending.
-    fn finish(&mut self, position: i64) -> bool {
+    fn exhaust(&mut self, position: i64, now: Duration) {
+        // A resume does not reach back past one that was exhausted before the last success.
+        if self.is_strict() && self.exhausted.range(position..).next().is_none() && !self.revived.contains(&position) {
+            self.must_revive.insert(position);
+        }
+        self.may_revive.insert(position);
+        self.exhausted.insert(position, self.pending[&position]);
+        self.finish(position, now);
+    }
+
+    fn forget_exhausted(&mut self, position: i64) -> Option<u8> {
+        self.may_revive.remove(&position);
+        self.must_revive.remove(&position);
+        self.exhausted.remove(&position).flatten()
+    }
+
+    fn count(&mut self, Recording { request, at, .. }: Recording<'_>, policy: &RetryPolicy, notices: &mut Vec<Notice>) {
+        self.failures += 1;
+        let is_down = self.failures >= policy.pause_after && self.status == Status::Active;
+        if !self.is_failing && if self.is_strict() { self.failures >= 3 } else { is_down } {
+            self.is_failing = true;
+            notices.push(Notice::Failing);
+        }
+        match &mut self.probing {
+            Some(probing) if request.is_probe => {
+                probing.wait = Duration::from_secs(60).min(2 * probing.wait);
+                probing.next_at = at + probing.wait;
+            }
+            None if is_down && self.settings.ordering.is_strict() => {
+                self.give_up();
+                notices.push(Notice::Paused);
+            }
+            None if is_down => {
+                let wait = Duration::from_secs(1);
+                self.probing = Some(Probing { since: at, next_at: at + wait, wait });
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, position: i64, now: Duration) {
         // Getting a failed head out of the way frees the line.
-        if self.failed.remove(&position).is_some() && self.pending.first() == Some(&position) {
-            self.waits.clear();
+        if self.is_strict() && self.oldest() == Some(position) {
+            self.wait = None;
         }
-        self.waits.remove(&position);
-        let was_pending = self.pending.remove(&position);
-        self.due_by.take_if(|(last, _)| self.pending.first().is_none_or(|first| first > last));
-        was_pending
+        self.own_waits.remove(&position);
+        self.freed_at.remove(&position);
+        if let Some(object) = self.pending.remove(&position).flatten() {
+            self.by_object.remove(&(object, position));
+            self.freed_at.extend(self.first_about(object).map(|next| (next, now)));
+        }
     }
 
-    fn end_wait(&mut self) {
-        self.waits.clear();
-        self.due_by = None;
+    fn end_waits(&mut self) {
+        self.wait = None;
+        self.own_waits.clear();
     }
 }

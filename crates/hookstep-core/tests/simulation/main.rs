@@ -12,9 +12,11 @@ mod checker;
 mod history;
 mod lease;
 mod ledger;
+mod rules;
 mod scenario;
 mod server;
 mod store;
+mod table;
 mod world;
 
 use checker::Violation;
@@ -98,5 +100,5 @@ fn a_server_that_does_not_wait_for_the_outcomes_commit_is_caught() {
 
 #[test]
 fn a_server_that_ignores_objects_is_caught() {
-    assert!(is_caught(Safeguard::OrderPerObject, checker::ONE_PER_OBJECT));
+    assert!(is_caught(Safeguard::OrderPerObject, rules::ONE_PER_OBJECT));
 }

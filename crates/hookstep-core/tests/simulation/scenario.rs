@@ -1,9 +1,10 @@
 //! One seed's run: a while of publishing, admins' actions and trouble, and then peace in which the line must drain.
 
-use crate::history::{Action, Entry, History, Trouble};
+use crate::history::{Action, Entry, History, Settings, Trouble};
 use crate::server::Server;
 use crate::world::{Process, Receiver, Safeguard, Setup, World};
 use hookstep_core::line::Revival;
+use hookstep_core::options::Ordering;
 use hookstep_core::{retry::RetryPolicy, scheduler::Limits};
 use rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use std::time::Duration;
@@ -30,9 +31,10 @@ pub(crate) fn run(seed: u64, without: Option<Safeguard>) -> (Setup, History) {
         let schedule = (0..rng.random_range(1..=3)).map(|_| Duration::from_millis(rng.random_range(0..8000))).collect();
         RetryPolicy { schedule, pause_after: rng.random_range(2..=10) }
     };
-    let (max_in_flight, objects) = (max_in_flight(&mut rng), u8::MAX >> rng.random_range(0..8));
+    let step = if rng.random_bool(0.3) { rng.random_range(1..10) } else { 2000 };
+    let (settings, objects) = (settings(&mut rng, takes_days), u8::MAX >> rng.random_range(0..8));
     let (rate_limit, limits) = (rng.random_bool(0.1).then(|| rng.random_range(4..1000)), limits(&mut rng));
-    let setup = Setup { servers, policy, max_in_flight, objects, rate_limit, limits, without };
+    let setup = Setup { servers, policy, settings, step, objects, rate_limit, limits, without };
 
     // Each run has a mix of its own, so that some are all admin and some see none.
     let (admin, trouble) = (rng.random_range(0..5), rng.random_range(0..3));
@@ -55,9 +57,22 @@ pub(crate) fn run(seed: u64, without: Option<Safeguard>) -> (Setup, History) {
     (scenario.world.setup, scenario.world.history)
 }
 
-fn max_in_flight(rng: &mut impl Rng) -> usize {
+/// Days of probing each minute would be slow, so a run that takes days has them seldom.
+fn settings(rng: &mut impl Rng, takes_days: bool) -> Settings {
+    let is_strict = rng.random_bool(if takes_days { 0.97 } else { 0.45 });
+    let ordering = if is_strict {
+        Ordering::Strict
+    } else {
+        [Ordering::Object, Ordering::Object, Ordering::None][rng.random_range(0..3)]
+    };
     let most = [1, 4, 64][rng.random_range(0..3)];
-    rng.random_range(1..=most)
+    let wait = Duration::from_millis(if rng.random() { 0 } else { rng.random_range(1..10_000) });
+    Settings {
+        ordering,
+        max_in_flight: if is_strict { 1 } else { rng.random_range(1..=most) },
+        batch: (is_strict && rng.random_bool(0.4)).then(|| (1 + rng.random_range(1..=most), wait)),
+        auto_resume: rng.random_bool(0.2),
+    }
 }
 
 fn limits(rng: &mut impl Rng) -> Limits {
@@ -95,11 +110,12 @@ impl Scenario {
 
     fn publish(&mut self) {
         let Some(server) = self.entrance() else { return };
+        let clock = self.servers[server].now(&self.world).wall;
         let World { rng, store, setup, .. } = &mut self.world;
         let count = if rng.random_bool(0.03) { rng.random_range(50..100) } else { rng.random_range(1..6) };
         let objects = (0..count).map(|_| rng.random_bool(0.9).then(|| rng.random_range(0..setup.objects)));
         let joined: Vec<_> =
-            store.transact(false, |store| objects.filter_map(|object| store.publish(object)).collect());
+            store.transact(false, clock, |store| objects.filter_map(|object| store.publish(object)).collect());
         for delivery in &joined {
             self.world.log(Entry::Published { position: delivery.position, object: delivery.object });
         }
@@ -112,18 +128,22 @@ impl Scenario {
             fails: one_of([0.0, 0.0, 0.05, 0.5, 1.0]),
             is_slow: one_of([0.0, 0.0, 0.0, 0.05, 0.5]),
             is_gone: one_of([0.0, 0.0, 0.0, 0.0, 0.02]),
+            dislikes: Some(one_of([0.0, 0.0, 0.0, 7.0, 12.0]) as i64).filter(|&divisor| divisor > 0),
         };
     }
 
     fn play_admin(&mut self) {
-        let (rng, line) = (&mut self.world.rng, self.world.store.line);
-        // Near the head, where the requests in flight are.
+        let (takes_days, line) =
+            (self.world.setup.policy.schedule.len() == DEFAULT_MINUTES.len(), self.world.store.line);
+        let (oldest, rng) = (self.world.store.oldest_position(), &mut self.world.rng);
+        let near = if rng.random() { line.head } else { oldest };
+        // Where the requests in flight are.
         let reach = [0, 3, 70][rng.random_range(0..3)];
-        let position = (line.head + rng.random_range(-reach..=reach)).min(line.next_position - 1);
+        let position = (near + rng.random_range(-reach..=reach)).min(line.next_position - 1);
         let action = match rng.random_range(0..14) {
             0 => Action::Pause,
             1 => Action::ChangeUrl,
-            2 => Action::SetMaxInFlight(max_in_flight(rng)),
+            2 => Action::Configure(settings(rng, takes_days)),
             3..5 if position > 0 => Action::Skip(position),
             5 if position > 0 => Action::SkipThrough(position),
             6 if position > 0 => Action::ExpireThrough(position),
@@ -135,8 +155,9 @@ impl Scenario {
 
     fn administer(&mut self, action: Action) {
         let Some(server) = self.entrance() else { return };
-        let is_accepted = self.world.store.transact(false, |store| store.administer(action)).is_ok();
-        self.world.log(Entry::Admin { action, is_accepted });
+        let clock = self.servers[server].now(&self.world).wall;
+        let revived = self.world.store.transact(false, clock, |store| store.administer(action)).ok();
+        self.world.log(Entry::Admin { action, revived });
         self.world.show_webhook();
         self.servers[server].hear(&mut self.world, Vec::new());
     }
@@ -162,7 +183,7 @@ impl Scenario {
         self.administer(Action::Resume(Revival::All));
         for _ in 0..1000 {
             self.wait(Duration::from_secs(5));
-            if self.world.store.line.pending == 0 && self.world.store.line.redeliveries == 0 {
+            if self.world.store.line.pending() == 0 && self.world.store.line.redeliveries == 0 {
                 break;
             }
         }

@@ -4,8 +4,10 @@ use crate::history::{Entry, Request, Trouble};
 use crate::lease::{Renewal, SLACK};
 use crate::store::{Delivery, Report, Target, WEBHOOK};
 use crate::world::{Process, Safeguard, World, wall_clock};
-use hookstep_core::line::{Attempted, Kind, LineState, Outcome, Status};
-use hookstep_core::scheduler::{self, Commit, Driver, Effect, Haste, Now, Ownership, Query, Read, Scheduler, Ticket};
+use hookstep_core::line::{Attempted, Kind, LineState, Outcome};
+use hookstep_core::scheduler::{
+    self, Commit, Driver, Effect, Errand, Haste, Now, Ownership, Query, Read, Scheduler, Tended, Ticket,
+};
 use hookstep_core::time::Timestamp;
 use rand::RngExt;
 use std::{mem, time::Duration};
@@ -19,7 +21,10 @@ pub(crate) enum Step {
     Tick,
     /// A read reaches the store.
     Query(Query),
-    Read(Query, Read<Server>),
+    Read(Query, Box<Read<Server>>),
+    /// A chore reaches the store.
+    Tend(Errand),
+    Tended(Tended),
     /// The reply to a publish comes, on a connection that others have overtaken.
     Published(LineState, Vec<Delivery>),
     Answered(Ticket, Report),
@@ -125,9 +130,16 @@ impl Server {
                     true => Read::Found(world.store.work(query, most)),
                     false => Read::Failed,
                 };
-                world.plan_soon(self.process, Step::Read(query, read));
+                world.plan_soon(self.process, Step::Read(query, Box::new(read)));
             }
-            Step::Read(query, read) => self.scheduler.read(query, read, now),
+            Step::Read(query, read) => {
+                if matches!(&*read, Read::Found(work) if work.state.line.parks() || work.reach.full_at > 0) {
+                    world.log(Entry::Worked);
+                }
+                self.scheduler.read(query, *read, now);
+            }
+            Step::Tend(errand) => self.tend(world, errand),
+            Step::Tended(tended) => self.scheduler.tended(WEBHOOK, tended, now),
             Step::Published(state, joined) => self.scheduler.committed(state, joined, now),
             Step::Answered(ticket, report) => {
                 world.log(Entry::Answered { request: report.request, outcome: report.attempted.outcome });
@@ -144,7 +156,7 @@ impl Server {
             }
             Step::Note(ticket, report) => {
                 world.log(Entry::Noted { request: report.request });
-                world.store.notes.push(report);
+                world.store.notes.push(report.clone());
                 self.scheduler.noted(ticket, now);
                 let after = world.millis(0..=200);
                 world.plan(after, self.process, Step::Record(ticket, report));
@@ -155,7 +167,7 @@ impl Server {
         self.carry_out(world);
     }
 
-    fn now(&self, world: &World) -> Now {
+    pub(crate) fn now(&self, world: &World) -> Now {
         Now { steady: Timestamp::default() + world.now, wall: wall_clock(world.now, self.seconds_ahead) }
     }
 
@@ -163,6 +175,7 @@ impl Server {
         for effect in self.scheduler.take_effects() {
             match effect {
                 Effect::Read(query) => world.plan_soon(self.process, Step::Query(query)),
+                Effect::Tend(errand) => world.plan_soon(self.process, Step::Tend(errand)),
                 Effect::Send(request) => self.send(world, request),
                 Effect::Record { ticket, report, haste } => match haste {
                     Haste::NowOrNote if !world.setup.is_cluster() && report.attempt == 1 && world.chance(0.9) => {
@@ -182,22 +195,50 @@ impl Server {
     }
 
     fn send(&self, world: &mut World, request: scheduler::Request<Self>) {
-        let scheduler::Request { ticket, delivery, target, kind, state, epoch, .. } = request;
-        let Delivery { position, attempts, object, .. } = delivery;
+        let scheduler::Request { ticket, delivery, rest, target, kind, state, epoch, .. } = request;
+        let positions = Vec::from_iter(std::iter::once(&delivery).chain(&rest).map(|each| each.position));
         world.requests += 1;
-        let (id, server, is_redelivery) = (world.requests, self.process.server, kind == Kind::Redelivery);
-        let (attempt, url) = (attempts + 1, target.url);
-        world.log(Entry::Sent(Request { id, server, position, object, attempt, is_redelivery, url }));
+        let (id, server, object) = (world.requests, self.process.server, delivery.object);
+        let (attempt, url) = (delivery.attempts + 1, target.url);
+        let (is_redelivery, is_probe) = (kind == Kind::Redelivery, kind == Kind::Probe);
+        world.log(Entry::Sent(Request {
+            id,
+            server,
+            positions: positions.clone(),
+            object,
+            attempt,
+            is_redelivery,
+            is_probe,
+            url,
+        }));
 
-        let (outcome, takes) = world.answer();
+        let (outcome, takes) = world.answer(&positions);
         let attempted = Attempted { outcome, kind, revision: state.line.revision };
-        let report = Report { request: id, epoch, position, attempt, attempted, was_healthy: state.line.is_healthy() };
+        let report = Report { request: id, epoch, positions, attempt, attempted, was_healthy: state.line.is_healthy() };
         world.plan(takes, self.process, Step::Answered(ticket, report));
+    }
+
+    fn tend(&mut self, world: &mut World, errand: Errand) {
+        let is_stored = self.serves(world) && !world.chance(0.005);
+        if is_stored {
+            let (clock, World { store, setup, .. }) = (self.now(world).wall, &mut *world);
+            let entry = store.transact(false, clock, |store| store.tend(errand, setup));
+            world.log(entry.unwrap_or(Entry::Worked));
+            world.show_webhook();
+        }
+        let tended = if is_stored && !world.chance(0.005) {
+            self.hear(world, Vec::new());
+            Tended::Done(Box::new(world.store.state()))
+        } else {
+            self.suffer(world, Trouble::FailedCommit);
+            Tended::Failed
+        };
+        world.plan_soon(self.process, Step::Tended(tended));
     }
 
     fn commit(&mut self, world: &mut World) {
         let (group, version) = (mem::take(&mut self.group), world.store.state().version);
-        let reports = Vec::from_iter(group.iter().map(|&(_, report)| report));
+        let reports = Vec::from_iter(group.iter().map(|(_, report)| report.clone()));
         let is_stored = self.serves(world) && !world.chance(0.005);
         let is_fenced = world.setup.is_cluster()
             && !world.lacks(Safeguard::Fence)
@@ -225,11 +266,11 @@ impl Server {
     }
 
     fn write(&self, world: &mut World, reports: &[Report]) {
-        let is_plain =
-            reports.iter().all(|report| report.was_healthy && report.attempted.outcome == Outcome::Succeeded);
+        let is_plain = !world.store.line.failing
+            && reports.iter().all(|report| report.was_healthy && report.attempted.outcome == Outcome::Succeeded);
         let (clock, World { store, setup, rng, .. }) = (self.now(world).wall, &mut *world);
-        let entries: Vec<_> = store.transact(is_plain, |store| {
-            reports.iter().filter_map(|report| store.record(report, &setup.policy, clock, rng)).collect()
+        let entries: Vec<_> = store.transact(is_plain, clock, |store| {
+            reports.iter().filter_map(|report| store.record(report, &setup.policy, rng)).collect()
         });
         entries.into_iter().for_each(|entry| world.log(entry));
         world.show_webhook();
@@ -255,8 +296,7 @@ impl Server {
     }
 
     fn load_if_busy(&mut self, world: &mut World) {
-        let line = world.store.line;
-        if (line.pending > 0 && line.status == Status::Active) || line.redeliveries > 0 {
+        if world.store.line.is_busy() {
             self.hear(world, Vec::new());
         }
     }

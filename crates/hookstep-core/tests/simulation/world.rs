@@ -1,6 +1,6 @@
 //! What the simulated servers share: time, chance, the store and the receiver.
 
-use crate::history::{Entry, History};
+use crate::history::{Entry, History, Settings};
 use crate::{lease::Lease, server::Step, store::Store};
 use hookstep_core::{line::Outcome, retry::RetryPolicy, scheduler::Limits, time::Timestamp};
 use rand::{RngExt, rngs::Xoshiro256PlusPlus};
@@ -15,7 +15,9 @@ pub(crate) struct Setup {
     pub servers: usize,
     pub policy: RetryPolicy,
     /// At the start.
-    pub max_in_flight: usize,
+    pub settings: Settings,
+    /// Deliveries that one chore takes on.
+    pub step: usize,
     pub objects: u8,
     /// Attempts a second.
     pub rate_limit: Option<u32>,
@@ -50,6 +52,8 @@ pub(crate) struct Receiver {
     pub fails: f64,
     pub is_slow: f64,
     pub is_gone: f64,
+    /// It rejects every request that holds a delivery whose position divides by this.
+    pub dislikes: Option<i64>,
 }
 
 pub(crate) struct World {
@@ -89,7 +93,7 @@ impl World {
 
     pub(crate) fn show_webhook(&mut self) {
         let line = self.store.line;
-        self.log(Entry::Shown { status: line.status, pending: line.pending, head: line.head });
+        self.log(Entry::Shown { status: line.status, pending: line.pending(), oldest: self.store.oldest_position() });
     }
 
     pub(crate) fn plan(&mut self, after: Duration, process: Process, step: Step) {
@@ -124,13 +128,17 @@ impl World {
     }
 
     /// The receiver's answer to one request, and how long it takes.
-    pub(crate) fn answer(&mut self) -> (Outcome, Duration) {
+    pub(crate) fn answer(&mut self, positions: &[i64]) -> (Outcome, Duration) {
         let longest = if self.chance(self.receiver.is_slow) { 12_000 } else { 100 };
         let takes = self.millis(1..=longest);
         let outcome = if takes > DELIVERY_TIMEOUT {
             Outcome::NO_ANSWER
         } else if self.chance(self.receiver.is_gone) {
             Outcome::Gone
+        } else if let Some(divisor) =
+            self.receiver.dislikes.filter(|divisor| positions.iter().any(|at| at % divisor == 0))
+        {
+            if divisor % 2 == 0 { Outcome::Refused } else { Outcome::NO_ANSWER }
         } else if !self.chance(self.receiver.fails) {
             Outcome::Succeeded
         } else if self.chance(0.2) {

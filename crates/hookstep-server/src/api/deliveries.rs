@@ -63,7 +63,7 @@ async fn get_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, _: Query<NoParam
 
 /// Redeliver
 ///
-/// One extra attempt of a finished delivery or of the head of the line, ahead of whatever is waiting.
+/// One extra attempt of a finished delivery or of a pending one that waits for no other, ahead of whatever is waiting.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/redeliver", tag = "Deliveries", params(Ids),
     responses((status = 202, description = "The attempt will be made.", body = Delivery)))]
 async fn redeliver(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Answer<Delivery> {

@@ -4,7 +4,7 @@ use super::form::{Faults, filled, items, json, patterns};
 use super::opened::{Editable, Part, as_typed};
 use crate::ops::{Registration, Update};
 use hookstep_core::Invalid;
-use hookstep_core::options::{CredentialsPatch, Headers, MaxInFlight, OptionsPatch, Payload};
+use hookstep_core::options::{Batch, CredentialsPatch, Headers, MaxInFlight, OptionsPatch, Ordering, Payload};
 use hookstep_core::text::Description;
 use hookstep_protocol::Secret;
 use hookstep_store::{CatalogEntry, Settings, Webhook};
@@ -23,7 +23,13 @@ pub(super) struct Fields {
     pub description: String,
     pub payload: Payload,
     pub secret: String,
+    pub ordering: Ordering,
     pub max_in_flight: String,
+    pub batch: String,
+    pub batch_wait: String,
+    pub retry_schedule: String,
+    pub timeout_seconds: String,
+    pub auto_resume: bool,
     pub rate_limit: String,
     pub filter: String,
     /// Never filled from the store. Left empty, it keeps what is stored.
@@ -58,8 +64,33 @@ const PAYLOAD: Part<Fields> = Part {
 };
 const IN_FLIGHT: Part<Fields> = Part {
     label: "Requests in flight",
-    read: |form| filled(&form.max_in_flight).unwrap_or("1").into(),
+    read: |form| filled(&form.max_in_flight).map_or_else(|| MaxInFlight::usual(form.ordering).to_string(), Into::into),
     copy: |form, from| form.max_in_flight.clone_from(&from.max_in_flight),
+};
+const ORDERING: Part<Fields> =
+    Part { label: "Order", read: |form| form.ordering.to_string(), copy: |form, from| form.ordering = from.ordering };
+const BATCH: Part<Fields> = Part {
+    label: "Batches",
+    read: |form| match (filled(&form.batch), filled(&form.batch_wait).unwrap_or("0")) {
+        (Some(events), wait) => format!("{events} events, {wait} ms"),
+        (None, _) => String::new(),
+    },
+    copy: |form, from| (form.batch, form.batch_wait) = (from.batch.clone(), from.batch_wait.clone()),
+};
+const RETRY_SCHEDULE: Part<Fields> = Part {
+    label: "Retry schedule",
+    read: |form| as_typed(&form.retry_schedule),
+    copy: |form, from| form.retry_schedule.clone_from(&from.retry_schedule),
+};
+const TIMEOUT: Part<Fields> = Part {
+    label: "Timeout",
+    read: |form| as_typed(&form.timeout_seconds),
+    copy: |form, from| form.timeout_seconds.clone_from(&from.timeout_seconds),
+};
+const AUTO_RESUME: Part<Fields> = Part {
+    label: "End a pause for failures automatically",
+    read: |form| if form.auto_resume { "Yes" } else { "No" }.into(),
+    copy: |form, from| form.auto_resume = from.auto_resume,
 };
 const RATE_LIMIT: Part<Fields> = Part {
     label: "Rate limit",
@@ -73,7 +104,20 @@ const FILTER: Part<Fields> = Part {
 };
 
 impl Editable for Fields {
-    const PARTS: &'static [Part<Self>] = &[URL, EVENTS, DESCRIPTION, PAYLOAD, IN_FLIGHT, RATE_LIMIT, FILTER];
+    const PARTS: &'static [Part<Self>] = &[
+        URL,
+        EVENTS,
+        DESCRIPTION,
+        PAYLOAD,
+        ORDERING,
+        IN_FLIGHT,
+        RATE_LIMIT,
+        BATCH,
+        RETRY_SCHEDULE,
+        TIMEOUT,
+        AUTO_RESUME,
+        FILTER,
+    ];
 }
 
 impl Fields {
@@ -84,16 +128,22 @@ impl Fields {
     pub(super) fn of(webhook: &Webhook, catalog: &[CatalogEntry]) -> Self {
         let is_offered = |pattern: &String| catalog.iter().any(|entry| entry.r#type.as_str() == pattern);
         let (types, others): (_, Vec<_>) = webhook.events.iter().map(ToString::to_string).partition(is_offered);
-        let is_strict = webhook.options.max_in_flight == MaxInFlight::default();
+        let options = &webhook.options;
         Self {
             url: webhook.url.clone(),
             types,
             events: others.join(", "),
             description: webhook.description.clone().unwrap_or_default(),
-            payload: webhook.options.payload,
-            max_in_flight: if is_strict { String::new() } else { webhook.options.max_in_flight.get().to_string() },
-            rate_limit: webhook.options.rate_limit.as_ref().map(ToString::to_string).unwrap_or_default(),
-            filter: webhook.filter.as_ref().map(ToString::to_string).unwrap_or_default(),
+            payload: options.payload,
+            ordering: options.ordering,
+            max_in_flight: shown(Some(options.max_in_flight).filter(|&it| it != MaxInFlight::usual(options.ordering))),
+            batch: shown(options.batch.map(|batch| batch.max_events)),
+            batch_wait: shown(options.batch.map(|batch| batch.max_wait_ms).filter(|wait| wait.get() > 0)),
+            retry_schedule: shown(options.retry_schedule.as_ref()),
+            timeout_seconds: shown(options.timeout_seconds),
+            auto_resume: options.auto_resume,
+            rate_limit: shown(options.rate_limit.as_ref()),
+            filter: shown(webhook.filter.as_ref()),
             ..Self::default()
         }
     }
@@ -104,7 +154,8 @@ impl Fields {
 
     pub(super) fn has_advanced(&self) -> bool {
         let texts = [&self.secret, &self.max_in_flight, &self.rate_limit, &self.filter, &self.headers];
-        texts.iter().any(|text| filled(text).is_some())
+        let more = [&self.batch, &self.batch_wait, &self.retry_schedule, &self.timeout_seconds];
+        self.auto_resume || !self.ordering.is_strict() || texts.iter().chain(&more).any(|text| filled(text).is_some())
     }
 
     fn patterns(&self) -> impl Iterator<Item = &str> {
@@ -135,6 +186,9 @@ impl Fields {
         let description = faults.optional("description", &self.description, Description::try_from);
         let max_in_flight = faults.optional("max_in_flight", &self.max_in_flight, |text| text.parse());
         let rate_limit = faults.optional("rate_limit", &self.rate_limit, |text| text.parse());
+        let batch = self.batch(faults);
+        let retry_schedule = faults.optional("retry_schedule", &self.retry_schedule, |text| text.parse());
+        let timeout_seconds = faults.optional("timeout_seconds", &self.timeout_seconds, |text| text.parse());
         let filter = faults.optional("filter", &self.filter, json);
         let headers = faults.optional("headers", &self.headers, headers);
         Some(Settings {
@@ -142,12 +196,35 @@ impl Fields {
             filter: is_given(FILTER).then_some(filter?),
             options: OptionsPatch {
                 payload: is_given(PAYLOAD).then_some(self.payload),
-                max_in_flight: is_given(IN_FLIGHT).then_some(max_in_flight?.unwrap_or_default()),
+                // Named with the other too, so that the order which the form shows is never changed unasked.
+                ordering: (is_given(ORDERING) || is_given(IN_FLIGHT)).then_some(self.ordering),
+                max_in_flight: is_given(IN_FLIGHT)
+                    .then_some(max_in_flight?.unwrap_or(MaxInFlight::usual(self.ordering))),
+                batch: is_given(BATCH).then_some(batch?),
+                retry_schedule: is_given(RETRY_SCHEDULE).then_some(retry_schedule?),
+                timeout_seconds: is_given(TIMEOUT).then_some(timeout_seconds?),
+                auto_resume: is_given(AUTO_RESUME).then_some(self.auto_resume),
                 rate_limit: is_given(RATE_LIMIT).then_some(rate_limit?),
             },
             credentials: CredentialsPatch { headers: headers?.or(self.remove_headers.then(Headers::default)) },
         })
     }
+
+    /// `None` after a fault.
+    fn batch(&self, faults: &mut Faults) -> Option<Option<Batch>> {
+        let max_events = faults.optional("batch", &self.batch, |text| text.parse());
+        let max_wait_ms = faults.optional("batch_wait", &self.batch_wait, |text| text.parse());
+        match (max_events?, max_wait_ms?) {
+            (None, Some(_)) => faults.check("batch_wait", Err("needs a number of events in a batch")),
+            (events, wait) => {
+                Some(events.map(|max_events| Batch { max_events, max_wait_ms: wait.unwrap_or_default() }))
+            }
+        }
+    }
+}
+
+fn shown(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 fn headers(text: String) -> Result<Headers, Invalid> {

@@ -15,40 +15,39 @@ use hookstep_core::Invalid;
 use hookstep_core::destination::Destination;
 use hookstep_core::id::WebhookKey;
 use hookstep_core::line::Outcome;
-use hookstep_core::outgoing::Outgoing;
+use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::time::Timestamp;
 use hookstep_store::{Attempt, Org, Target};
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::time::Instant;
 
 pub(crate) struct Egress {
     transport: Transport,
     offload: Offload,
-    patience: Duration,
 }
 
 impl Egress {
     pub(crate) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
-        Ok(Self { patience: config.timeout / 4, transport: Transport::new(config)?, offload: Offload::default() })
+        Ok(Self { transport: Transport::new(config)?, offload: Offload::default() })
     }
 
-    /// `began` is on the wall clock and the steady one. A test has no `line`, and so no connection that is kept.
+    /// `rest` are the others of a batch. `began` is on the wall clock and the steady one. A test has no `line`, and so no connection that is kept.
     pub(crate) async fn attempt(
         &self,
-        delivery: &Outgoing,
+        (delivery, rest): (&Outgoing, &[Outgoing]),
         target: &Arc<Target>,
         line: Option<WebhookKey>,
         began: (Timestamp, Instant),
     ) -> Result<(Attempt, Outcome), LocalFault> {
+        let bytes = std::iter::once(delivery).chain(rest).map(|each| each.event.size_bytes()).sum();
         let prepare = || match began.1.elapsed() {
             // The time counts against the receiver's, so past this the request starts afresh.
-            waited if delivery.event.is_large() && waited > self.patience => {
+            waited if bytes > Event::LARGE_BYTES && waited > self.transport.timeout(target) / 4 => {
                 Err(Failure::local("too much is being signed"))
             }
-            _ => sign::sign(shape::shape(delivery, target)?, &target.secrets, began.0),
+            _ => sign::sign(shape::shape(delivery, rest, target)?, &target.secrets, began.0),
         };
-        let response = match self.offload.run_if_large(target.org, delivery.event.size_bytes(), prepare).await {
+        let response = match self.offload.run_if_large(target.org, bytes, prepare).await {
             Ok(signed) => self.transport.send(&signed, target, line, began.1).await,
             Err(failure) => Err(failure),
         };

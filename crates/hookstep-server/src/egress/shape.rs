@@ -11,6 +11,7 @@ use hookstep_protocol::header;
 use hookstep_store::Target;
 use hyper::header::{HeaderName, HeaderValue};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -45,17 +46,30 @@ struct Body<'a> {
     test: bool,
 }
 
-pub(super) fn shape(delivery: &Outgoing, target: &Target) -> Result<Message, Failure> {
-    let (id, text) = (delivery.event.id.to_string(), |text| HeaderValue::from_str(text).map_err(Failure::unbuildable));
-    let labels = vec![
-        (const { HeaderName::from_static(header::KB_EVENT_ID) }, text(&id)?),
-        (const { HeaderName::from_static(header::KB_EVENT) }, text(delivery.event.r#type.as_str())?),
-        (const { HeaderName::from_static(header::KB_DELIVERY) }, delivery.id.0.into()),
-        (const { HeaderName::from_static(header::KB_ATTEMPT) }, (delivery.attempts + 1).into()),
-        (const { HeaderName::from_static(header::KB_SEQUENCE) }, delivery.sequence.into()),
-    ];
-    let body = body(delivery, target).map_err(Failure::unbuildable)?;
-    let quotes = (delivery.event.is_large() && target.options.payload == Payload::Full).then(|| {
+impl Body<'_> {
+    fn usual_bytes(&self) -> usize {
+        512 + self.data.map_or(0, |data| data.as_str().len())
+    }
+}
+
+pub(super) fn shape(delivery: &Outgoing, rest: &[Outgoing], target: &Target) -> Result<Message, Failure> {
+    let text = |text| HeaderValue::from_str(text).map_err(Failure::unbuildable);
+    let is_batch = target.options.batch.is_some();
+    let id = if is_batch { batch_id(std::iter::once(delivery).chain(rest)) } else { delivery.event.id.to_string() };
+    let mut labels = Vec::with_capacity(5);
+    labels.push((const { HeaderName::from_static(header::KB_EVENT_ID) }, text(&id)?));
+    if is_batch {
+        labels.push((const { HeaderName::from_static(header::BATCH_SIZE) }, (1 + rest.len()).into()));
+    } else {
+        labels.push((const { HeaderName::from_static(header::KB_EVENT) }, text(delivery.event.r#type.as_str())?));
+        labels.push((const { HeaderName::from_static(header::KB_DELIVERY) }, delivery.id.0.into()));
+    }
+    labels.push((const { HeaderName::from_static(header::KB_ATTEMPT) }, (delivery.attempts + 1).into()));
+    labels.push((const { HeaderName::from_static(header::KB_SEQUENCE) }, delivery.sequence.into()));
+
+    let body =
+        if is_batch { batch(delivery, rest, target) } else { body(delivery, target) }.map_err(Failure::unbuildable)?;
+    let quotes = (rest.is_empty() && delivery.event.is_large() && target.options.payload == Payload::Full).then(|| {
         let end = body.iter().rposition(|&byte| byte == b',').unwrap_or_default();
         (end.saturating_sub(delivery.event.data.as_str().len())..end, delivery.event.clone())
     });
@@ -68,9 +82,36 @@ pub(super) fn shape(delivery: &Outgoing, target: &Target) -> Result<Message, Fai
     })
 }
 
+/// The same for the same deliveries, and for no others.
+fn batch_id<'a>(deliveries: impl Iterator<Item = &'a Outgoing>) -> String {
+    let hash = deliveries.fold(Sha256::new(), |hash, delivery| {
+        hash.chain_update(delivery.id.0.to_be_bytes()).chain_update(delivery.event.id.to_string())
+    });
+    format!("batch_{:032x}", hash.finalize().first_chunk().copied().map_or(0, u128::from_be_bytes))
+}
+
+fn batch(first: &Outgoing, rest: &[Outgoing], target: &Target) -> serde_json::Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Batch<'a> {
+        events: Vec<Body<'a>>,
+    }
+    let events = Vec::from_iter(std::iter::once(first).chain(rest).map(|delivery| item(delivery, target)));
+    let mut json = Vec::with_capacity(events.iter().map(Body::usual_bytes).sum());
+    serde_json::to_writer(&mut json, &Batch { events })?;
+    Ok(json)
+}
+
 pub(crate) fn body(delivery: &Outgoing, target: &Target) -> serde_json::Result<Vec<u8>> {
+    let body = item(delivery, target);
+    let mut json = Vec::with_capacity(body.usual_bytes());
+    serde_json::to_writer(&mut json, &body)?;
+    Ok(json)
+}
+
+/// A new member must be allowed for in [`Event::envelope_bytes`].
+fn item<'a>(delivery: &'a Outgoing, target: &'a Target) -> Body<'a> {
     let (event, payload) = (&delivery.event, target.options.payload);
-    let body = Body {
+    Body {
         id: event.id,
         r#type: &event.r#type,
         created_at: event.id.created_at(),
@@ -82,8 +123,5 @@ pub(crate) fn body(delivery: &Outgoing, target: &Target) -> serde_json::Result<V
         payload,
         data: (payload == Payload::Full).then_some(&event.data),
         test: delivery.is_test(),
-    };
-    let mut json = Vec::with_capacity(512 + body.data.map_or(0, |data| data.as_str().len()));
-    serde_json::to_writer(&mut json, &body)?;
-    Ok(json)
+    }
 }

@@ -5,6 +5,7 @@ pub(crate) mod tallies;
 
 use backlog::Backlog;
 use hookstep_core::line::{Kind, Notice, Outcome};
+use hookstep_core::outgoing::Outgoing;
 use hookstep_store::{AttemptResult, ErrorCode, Store};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram, info::Info};
@@ -77,7 +78,11 @@ impl Metrics {
         metrics
     }
 
-    pub(crate) fn attempted(&self, AttemptResult { attempt, attempted, delivery, .. }: &AttemptResult) {
+    pub(crate) fn attempted(
+        &self,
+        AttemptResult { attempt, attempted, delivery, .. }: &AttemptResult,
+        rest: &[Outgoing],
+    ) {
         let outcome = match (attempted.outcome, attempt.error_code) {
             (Outcome::Succeeded, _) => "succeeded",
             (Outcome::Gone, _) => "gone",
@@ -94,8 +99,9 @@ impl Metrics {
         let took = Duration::from_millis(attempt.duration_ms.into());
         self.attempt_seconds.observe(took.as_secs_f64());
         if attempted.outcome == Outcome::Succeeded && attempted.kind != Kind::Redelivery {
-            self.latency_seconds
-                .observe((attempt.started_at + took).since(delivery.event.id.created_at()).as_secs_f64());
+            for Outgoing { event, .. } in std::iter::once(delivery).chain(rest) {
+                self.latency_seconds.observe((attempt.started_at + took).since(event.id.created_at()).as_secs_f64());
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use hookstep_core::id::{EventId, WebhookId};
 use hookstep_core::line::{Revival, Status};
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::tally::{History, Span};
-use hookstep_store::{Ciphertexts, Count, Delivery, Webhook, now};
+use hookstep_store::{Ciphertexts, Count, Delivery, Stuck, Webhook, now};
 use std::sync::Arc;
 
 impl Caller {
@@ -49,9 +49,9 @@ impl Webhooks {
         Ok(self.app.store.count_events(self.org.key, types, since, range.created_before).await?)
     }
 
-    /// The first delivery in a webhook's line.
-    pub(crate) async fn head(&self, id: WebhookId) -> Result<Option<Delivery>> {
-        Ok(self.app.store.head(self.org.key, id).await?)
+    /// Up to `limit` of the failed deliveries that hold up a webhook's line, or a part of it.
+    pub(crate) async fn stuck(&self, id: WebhookId, limit: usize) -> Result<Vec<Stuck>> {
+        Ok(self.app.store.stuck(self.org.key, id, limit).await?)
     }
 
     /// The body that an attempt at this delivery would carry now.

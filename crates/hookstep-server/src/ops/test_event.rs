@@ -4,6 +4,7 @@ use super::{Error, Result, Webhooks};
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::{EventId, WebhookId};
 use hookstep_core::line::Outcome;
+use hookstep_core::options::TimeoutSeconds;
 use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_store::{Attempt, Error as StoreError, IdempotencyKey, Target, now};
 use std::{sync::Arc, time::Duration};
@@ -46,7 +47,8 @@ impl Webhooks {
         let _permit = app.tests.take(org).ok_or(Error::Busy("test events"))?;
         let Some(once) = once else { return self.send_test(&target, example).await };
 
-        app.store.reserve(org, once, app.rules.delivery_timeout + RESERVE_MARGIN).await?;
+        let timeout = target.options.timeout_seconds.map_or(app.rules.delivery_timeout, TimeoutSeconds::duration);
+        app.store.reserve(org, once, timeout + RESERVE_MARGIN).await?;
         let result = self.send_test(&target, example).await?;
         app.store.settle(org, once, &result).await?;
         Ok(result)
@@ -72,7 +74,8 @@ impl Webhooks {
             data,
         };
         let (delivery, began) = (Outgoing::test(event), (now(), Instant::now()));
-        let (attempt, outcome) = self.app.egress.attempt(&delivery, target, None, began).await.map_err(Error::local)?;
+        let (attempt, outcome) =
+            self.app.egress.attempt((&delivery, &[]), target, None, began).await.map_err(Error::local)?;
         Ok(TestResult { event_id: delivery.event.id, success: outcome == Outcome::Succeeded, attempt })
     }
 }

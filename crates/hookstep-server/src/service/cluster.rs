@@ -19,8 +19,7 @@ pub(crate) struct Member {
     cluster: Cluster,
     store: Store,
     listener: Arc<Listener>,
-    /// How long a lease lasts.
-    term: Duration,
+    delivery_timeout: Duration,
     /// `None` when changes may have been missed.
     cursor: Option<LogCursor>,
     renewed_at: Instant,
@@ -35,9 +34,17 @@ impl Member {
         listener: Arc<Listener>,
         delivery_timeout: Duration,
     ) -> Result<Self> {
-        let (now, term) = (Instant::now(), SLACK + delivery_timeout + ATTEMPT_OVERRUN);
-        let mut member =
-            Self { cluster, store, listener, term, cursor: None, renewed_at: now, heard_at: now, is_alone: true };
+        let now = Instant::now();
+        let mut member = Self {
+            cluster,
+            store,
+            listener,
+            delivery_timeout,
+            cursor: None,
+            renewed_at: now,
+            heard_at: now,
+            is_alone: true,
+        };
         member.renew().await?;
         Ok(member)
     }
@@ -118,7 +125,8 @@ impl Member {
     fn renewal(&self, is_leaving: bool) -> Renewal {
         let (shards, stragglers) =
             self.listener.dispatcher.tell(|scheduler, _| (scheduler.shards(), scheduler.stragglers()));
-        Renewal { lasts: self.term, keep: shards.into_iter().collect(), stragglers, is_leaving }
+        let (delivery_timeout, lasts) = (self.delivery_timeout, SLACK + self.delivery_timeout + ATTEMPT_OVERRUN);
+        Renewal { lasts, delivery_timeout, keep: shards.into_iter().collect(), stragglers, is_leaving }
     }
 
     /// Gives up every shard at once, and each webhook that has a request in flight as soon as that is recorded.

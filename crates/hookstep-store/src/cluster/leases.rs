@@ -22,6 +22,8 @@ use std::time::Duration;
 
 pub struct Renewal {
     pub lasts: Duration,
+    /// What that allows a request. A webhook with a longer one of its own is held for the excess.
+    pub delivery_timeout: Duration,
     /// The shards to keep. The server must have stopped starting attempts in all others.
     pub keep: Vec<i64>,
     /// The attempts in shards that are not kept.
@@ -43,7 +45,7 @@ impl Cluster {
 
 /// It waits only for this server's own rows, and before it locks any others, so renewals cannot deadlock.
 fn renew(sql: &mut dyn Sql, server: i64, renewal: &Renewal) -> Result<LeaseGrant> {
-    let lasts = i64::try_from(renewal.lasts.as_micros()).unwrap_or(i64::MAX);
+    let lasts = micros(renewal.lasts);
     let delete = "DELETE FROM servers WHERE expires_at > now() AND id = ?1 RETURNING swept_until";
     let swept_until = sql.one(delete, &params![server], |row| row.get::<i64>())?;
     if swept_until.is_none() {
@@ -72,11 +74,16 @@ fn renew(sql: &mut dyn Sql, server: i64, renewal: &Renewal) -> Result<LeaseGrant
         BTreeMap::from_iter(sql.all("SELECT shard, epoch FROM leases WHERE owner = ?1", &params![server], read)?);
     if epochs.len() < share {
         // A lease that is locked has an outcome being recorded under it, and is taken another time.
-        let take = "WITH free AS MATERIALIZED (SELECT shard FROM leases WHERE owner IS NULL OR expires_at < now()
+        let take =
+            "WITH free AS MATERIALIZED (SELECT shard, owner FROM leases WHERE owner IS NULL OR expires_at < now()
                 ORDER BY shard LIMIT ?2 FOR UPDATE SKIP LOCKED)
              UPDATE leases SET owner = ?1, epoch = epoch + 1, expires_at = 'infinity' FROM free
-             WHERE leases.shard = free.shard RETURNING leases.shard, epoch";
-        epochs.extend(sql.all(take, &params![server, share - epochs.len()], read)?);
+             WHERE leases.shard = free.shard RETURNING leases.shard, epoch, (free.owner IS NOT NULL)::int::bigint";
+        let taken: Vec<((i64, i64), bool)> =
+            sql.all(take, &params![server, share - epochs.len()], |row| Ok((read(row)?, row.get()?)))?;
+        epochs.extend(taken.iter().map(|&(lease, _)| lease));
+        let orphaned = Vec::from_iter(taken.iter().filter(|(_, had_owner)| *had_owner).map(|((shard, _), _)| *shard));
+        wait_out_excess(sql, &orphaned, renewal.delivery_timeout)?;
     }
     // Read after the leases, so that a lease is never seen without the holds that were left in it.
     let held = sql.all("SELECT webhook FROM holds WHERE expires_at > now()", &[], |row| row.get::<WebhookKey>())?;
@@ -89,6 +96,26 @@ fn renew(sql: &mut dyn Sql, server: i64, renewal: &Renewal) -> Result<LeaseGrant
     })
 }
 
+/// Holds the webhooks to which the shards' last owner may still be sending, though its lease has run out.
+fn wait_out_excess(sql: &mut dyn Sql, shards: &[i64], allowed: Duration) -> Result<()> {
+    if shards.is_empty() {
+        return Ok(());
+    }
+    let select = "SELECT key, longest_timeout * 1000000 - ?1 FROM webhooks WHERE longest_timeout > ?1 / 1000000";
+    let mut slow: Vec<(WebhookKey, i64)> =
+        sql.all(select, &params![micros(allowed)], |row| Ok((row.get()?, row.get()?)))?;
+    slow.retain(|&(webhook, _)| shards.contains(&shard_of(webhook)));
+    let hold = "INSERT INTO holds SELECT webhook, 0, 0, clock_timestamp() + excess * interval '1 microsecond'
+        FROM unnest(?1::bigint[], ?2::bigint[]) slow (webhook, excess)
+        ON CONFLICT (webhook) DO UPDATE SET expires_at = greatest(holds.expires_at, excluded.expires_at)";
+    let (webhooks, excesses) = (array(slow.iter().map(|slow| slow.0.0)), array(slow.iter().map(|slow| slow.1)));
+    sql.defer(hold, &params![&webhooks, &excesses])
+}
+
+fn micros(duration: Duration) -> i64 {
+    duration.as_micros().try_into().unwrap_or(i64::MAX)
+}
+
 const LIVE: &str = "SELECT id FROM servers WHERE expires_at > now()";
 
 /// The shards that do not divide evenly go to the servers with the lowest ids.
@@ -98,19 +125,20 @@ fn share(server: i64, live: &[i64]) -> usize {
     shards / servers + usize::from(rank < shards % servers)
 }
 
-/// Gives up the shards that are not kept, holding on to their attempts for one more term.
+/// Gives up the shards that are not kept, holding on to their attempts for one more term and any excess of their timeouts.
 fn hand_over(sql: &mut dyn Sql, server: i64, lasts: i64, renewal: &Renewal) -> Result<()> {
     let in_flight = array(renewal.stragglers.iter().map(|attempt| attempt.webhook.0));
     sql.defer("DELETE FROM holds WHERE owner = ?1 AND webhook != ALL (?2::bigint[])", &params![server, &in_flight])?;
     let shards = array(renewal.stragglers.iter().map(|attempt| shard_of(attempt.webhook)));
     let epochs = array(renewal.stragglers.iter().map(|attempt| attempt.epoch));
     let hold = format!(
-        "INSERT INTO holds SELECT webhook, owner, epoch, {EXPIRY} FROM leases
+        "INSERT INTO holds SELECT webhook, owner, epoch, {EXPIRY} + interval '1 microsecond'
+            * greatest(0, (SELECT longest_timeout * 1000000 - ?6 FROM webhooks WHERE key = webhook)) FROM leases
          JOIN unnest(?3::bigint[], ?4::bigint[], ?5::bigint[]) attempts (webhook, shard, epoch) USING (shard, epoch)
          WHERE owner = ?1
          ON CONFLICT (webhook) DO UPDATE SET owner = ?1, epoch = excluded.epoch, expires_at = excluded.expires_at"
     );
-    sql.defer(&hold, &params![server, lasts, &in_flight, &shards, &epochs])?;
+    sql.defer(&hold, &params![server, lasts, &in_flight, &shards, &epochs, micros(renewal.delivery_timeout)])?;
     let release = "UPDATE leases SET owner = NULL WHERE owner = ?1 AND shard != ALL (?2::bigint[])";
     sql.defer(release, &params![server, &array(renewal.keep.iter().copied())])
 }

@@ -19,9 +19,9 @@ pub enum Count {
 impl Count {
     const MOST: usize = 10_000;
     /// How many rows to ask for.
-    const FETCH: usize = Self::MOST + 1;
+    pub(crate) const FETCH: usize = Self::MOST + 1;
 
-    fn of<T>(rows: &[T]) -> Self {
+    pub(crate) fn of<T>(rows: &[T]) -> Self {
         if rows.len() > Self::MOST { Self::MoreThan(Self::MOST) } else { Self::Exactly(rows.len()) }
     }
 
@@ -40,7 +40,7 @@ pub struct OrgContents {
 
 impl Store {
     pub async fn org_contents(&self, org: OrgKey) -> Result<OrgContents> {
-        const PENDING: &str = "SELECT CAST(coalesce(sum(l.pending), 0) AS BIGINT)
+        const PENDING: &str = "SELECT CAST(coalesce(sum(l.pending + l.parked), 0) AS BIGINT)
             FROM webhooks w JOIN lines l ON l.webhook = w.key WHERE w.org = ?1";
         self.read_for(org, move |tx| {
             Ok(OrgContents {
@@ -87,11 +87,15 @@ impl Store {
         self.read_for(org, move |tx| {
             let state = tx.line_of(org, id)?;
             let positions = state.line.head..=through.min(state.line.next_position - 1);
-            if !state.line.has_gaps() {
+            if !state.line.has_gaps() && state.line.parked == 0 {
                 return Ok(Count::Exactly(positions.count()));
             }
-            let status = Some(DeliveryStatus::Pending);
-            Ok(Count::of(&tx.walk(state.webhook, positions, status, Order::OldestFirst, Count::FETCH)?))
+            Ok(Count::of(&tx.pending_within(
+                (state.webhook, &state.line),
+                through,
+                Order::OldestFirst,
+                Count::FETCH,
+            )?))
         })
         .await
     }

@@ -4,4 +4,5 @@ pub(crate) mod extent;
 pub(crate) mod mail;
 pub(crate) mod repair;
 pub(crate) mod replay;
+pub(crate) mod stuck;
 pub(crate) mod work;

@@ -10,10 +10,11 @@ use crate::tx::page::Order;
 use crate::tx::store::Store;
 use crate::webhooks::Webhook;
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookId, WebhookKey};
-use hookstep_core::line::{DeliveryStatus, Line, Revival, Status};
+use hookstep_core::line::parking::{self, Touched};
+use hookstep_core::line::{DeliveryStatus, Line, Progress, Refusal, Revival, Status};
 
 /// Deliveries that one commit skips or revives.
-const STEP_DELIVERIES: usize = 2000;
+pub(crate) const STEP_DELIVERIES: usize = 2000;
 
 #[derive(Clone)]
 pub struct Skipped {
@@ -56,7 +57,7 @@ impl Store {
             self.read_for(org, move |tx| tx.line_of(org, id)).await.map(|state| (state.webhook, state.line))?;
         let mut from = line.revives_from(revival);
         while let Some(first) = from {
-            let left = self.read_for(org, move |tx| tx.exhausted(key, first)).await?;
+            let left = self.read_for(org, move |tx| tx.exhausted(key, first, STEP_DELIVERIES)).await?;
             if left.len() < STEP_DELIVERIES {
                 break;
             }
@@ -86,30 +87,33 @@ impl Store {
         self.change(org, once, move |tx| {
             let key = tx.webhook_key(org, webhook)?;
             let stored = tx.delivery_row(key, id)?;
-            tx.change_line(key, |_, line| Ok(line.ask_redelivery(&stored.progress)?))?;
-            tx.sql.execute("INSERT INTO redeliveries (webhook, delivery) VALUES (?1, ?2)", &params![key, id])?;
+            tx.change_line(key, |tx, line| tx.ask_redelivery(line, stored, false))?;
             tx.delivery(org, webhook, id)
         })
         .await
     }
 
-    /// Has the head tried now, unless it has had more than `attempts`. However often it is asked, that is one attempt.
+    /// Has a delivery tried now, unless it has had more than `attempts`. However often it is asked, that is one attempt.
     pub async fn retry(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId, attempts: u32) -> Result<Retry> {
         self.change(org, None, move |tx| {
             let key = tx.webhook_key(org, webhook)?;
-            let progress = tx.delivery_row(key, id)?.progress;
-            if progress.status != DeliveryStatus::Pending || progress.attempts > attempts {
+            let stored = tx.delivery_row(key, id)?;
+            if stored.progress.status != DeliveryStatus::Pending || stored.progress.attempts > attempts {
                 return Ok(Retry::Overtaken);
             }
-            let asked = params![key, id];
             tx.change_line(key, |tx, line| {
-                if line.status == Status::Active {
-                    line.hasten(&progress)?;
+                let asked = params![key, id];
+                if line.status == Status::Active && !line.is_probing() {
+                    if !tx.is_free(line, stored)? {
+                        return Err(Refusal::NotItsTurn.into());
+                    }
+                    line.hasten();
+                    if line.parks() {
+                        parking::hasten(tx, (key, line), stored.progress.position)?;
+                    }
                 } else if !tx.exists("SELECT key FROM redeliveries WHERE webhook = ?1 AND delivery = ?2", &asked)? {
-                    // A line that is paused makes redeliveries, and no retries.
-                    line.ask_redelivery(&progress)?;
-                    tx.sql
-                        .execute("INSERT INTO redeliveries (webhook, delivery, is_retry) VALUES (?1, ?2, 1)", &asked)?;
+                    // A line that is paused or probing makes redeliveries, and no retries.
+                    tx.ask_redelivery(line, stored, true)?;
                 }
                 Ok(Retry::Due)
             })
@@ -148,10 +152,10 @@ impl Store {
     ) -> Result<Delivery> {
         self.change(org, once, move |tx| {
             let key = tx.webhook_key(org, webhook)?;
-            let mut progress = tx.delivery_row(key, id)?.progress;
+            let mut stored = tx.delivery_row(key, id)?;
             tx.change_line(key, |tx, line| {
-                line.skip(&mut progress)?;
-                tx.save_progress([(id, progress)])?;
+                line.skip(&mut stored.progress)?;
+                tx.save_departures(line, &[stored])?;
                 tx.take_back_redeliveries(key, line, [id])
             })?;
             tx.delivery(org, webhook, id)
@@ -161,36 +165,62 @@ impl Store {
 }
 
 impl Tx<'_> {
-    fn exhausted(&mut self, webhook: WebhookKey, from: i64) -> Result<Vec<DeliveryRow>> {
-        self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Exhausted), Order::OldestFirst, STEP_DELIVERIES)
+    fn is_free(&mut self, line: &Line, stored: DeliveryRow) -> Result<bool> {
+        if !line.parks() || stored.progress.status != DeliveryStatus::Pending {
+            return Ok(stored.progress.position == line.head);
+        }
+        self.arrivals(&[stored])?.pop().map_or(Ok(false), |arrival| parking::is_free(self, line, arrival))
+    }
+
+    /// One that `is_retry` is made needless by any attempt at its delivery.
+    pub(crate) fn ask_redelivery(&mut self, line: &mut Line, stored: DeliveryRow, is_retry: bool) -> Result<()> {
+        line.ask_redelivery(&stored.progress, self.is_free(line, stored)?)?;
+        let insert = "INSERT INTO redeliveries (webhook, delivery, is_retry) VALUES (?1, ?2, ?3)";
+        self.sql.execute(insert, &params![stored.webhook, stored.id, is_retry]).map(drop)
+    }
+
+    pub(crate) fn exhausted(&mut self, webhook: WebhookKey, from: i64, most: usize) -> Result<Vec<DeliveryRow>> {
+        self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Exhausted), Order::OldestFirst, most)
     }
 
     /// One step. Returns where the next begins, if it found any.
-    fn revive(&mut self, webhook: WebhookKey, line: &mut Line, from: i64, revival: Revival) -> Result<Option<i64>> {
-        let mut some = self.exhausted(webhook, from)?;
+    pub(crate) fn revive(
+        &mut self,
+        webhook: WebhookKey,
+        line: &mut Line,
+        from: i64,
+        revival: Revival,
+    ) -> Result<Option<i64>> {
+        let mut some = self.exhausted(webhook, from, STEP_DELIVERIES)?;
         some.iter_mut().for_each(|stored| line.revive(&mut stored.progress, revival));
         self.save_progress(some.iter().map(|stored| (stored.id, stored.progress)))?;
+        if line.parks() {
+            let revived = self.arrivals(&some)?;
+            parking::admit(self, line, &revived)?;
+        }
         Ok(some.last().map(|last| last.progress.position + 1))
     }
 
     /// One step. Returns how many it skipped, which is none only when none is left.
     fn skip_some(&mut self, webhook: WebhookKey, line: &mut Line, through: i64) -> Result<usize> {
-        if line.pending == 0 || line.head > through {
+        let position = self.oldest_position(webhook, line)?;
+        if line.pending() == 0 || position > through {
             return Ok(0);
         }
-        let head = line.head;
-        let mut read =
-            |most| isolate(self.walk(webhook, head..=through, Some(DeliveryStatus::Pending), Order::OldestFirst, most));
+        let mut read = |most| isolate(self.pending_within((webhook, line), through, Order::OldestFirst, most));
         let mut some = match read(STEP_DELIVERIES)? {
             Ok(some) => some,
             Err(_) => read(1)?.unwrap_or_default(),
         };
-        if some.first().is_none_or(|first| first.progress.position != head) {
-            line.skip_unreadable_head()?;
+        if some.first().is_none_or(|first| first.progress.position != position) {
+            // Its own record is lost.
+            let mut progress = Progress { position, status: DeliveryStatus::Pending, attempts: 0, failures: 0 };
+            line.skip(&mut progress)?;
+            parking::settle(self, &mut [(webhook, line)].into(), &[Touched { webhook, progress, own_retry: None }])?;
             return Ok(1);
         }
         some.iter_mut().try_for_each(|stored| line.skip(&mut stored.progress))?;
-        self.save_progress(some.iter().map(|stored| (stored.id, stored.progress)))?;
+        self.save_departures(line, &some)?;
         self.take_back_redeliveries(webhook, line, some.iter().map(|stored| stored.id))?;
         Ok(some.len())
     }

@@ -49,7 +49,7 @@ pub(crate) struct EventHeader {
     pub id: EventId,
     pub r#type: EventType,
     api_version: String,
-    object: Option<Object>,
+    pub object: Option<Object>,
 }
 
 impl EventHeader {

@@ -12,20 +12,31 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
 /// Data up to this size comes with the event's other columns. For more, the reader must find room first.
-const INLINE_BYTES: usize = 2048;
+pub(crate) const INLINE_BYTES: usize = 2048;
 
 pub(crate) type EventKey = (OrgKey, Timestamp);
 
 pub(crate) enum Found {
     Whole(Arc<Event>),
-    Unread { bytes: usize },
+    Unread { bytes: usize, envelope_bytes: usize },
 }
 
 impl Found {
     pub(crate) fn size_bytes(&self) -> usize {
         match self {
             Self::Whole(event) => event.size_bytes(),
-            Self::Unread { bytes } => Event::OVERHEAD_BYTES + bytes,
+            Self::Unread { bytes, .. } => Event::OVERHEAD_BYTES + bytes,
+        }
+    }
+
+    /// See [`Event::envelope_bytes`]. This includes the data.
+    pub(crate) fn item_bytes(&self) -> usize {
+        match self {
+            Self::Whole(event) => {
+                Event::envelope_bytes(&event.r#type, &event.api_version, event.object.as_ref())
+                    + event.data.as_str().len()
+            }
+            Self::Unread { bytes, envelope_bytes } => bytes + envelope_bytes,
         }
     }
 }
@@ -50,7 +61,11 @@ impl HeldEvents {
             let (org, header, bytes) = (row.get()?, EventHeader::read(row)?, row.get()?);
             match row.get_optional()? {
                 Some(data) => Ok(self.hold(org, header.with_data(data)?)),
-                None => Ok(((org, header.id.created_at()), Found::Unread { bytes })),
+                None => {
+                    let envelope_bytes =
+                        Event::envelope_bytes(&header.r#type, &header.api_version, header.object.as_ref());
+                    Ok(((org, header.id.created_at()), Found::Unread { bytes, envelope_bytes }))
+                }
             }
         })?;
         found.extend(read);
@@ -76,4 +91,15 @@ impl HeldEvents {
         held.insert(key, Arc::downgrade(&event));
         (key, Found::Whole(event))
     }
+}
+
+/// Events whose data is not wanted, and has a stand-in. They are shared with nobody.
+pub(crate) fn without_data(tx: &mut Tx<'_>, keys: &BTreeSet<EventKey>) -> Result<HashMap<EventKey, Found>> {
+    const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id
+        FROM events WHERE org + 0 = ?1 AND created_at = ?2";
+    let events = tx.sql.query_each(SELECT, keys.iter().map(|&(org, at)| params![org, at]), |row| {
+        let (org, event) = (row.get()?, EventHeader::read(row)?.with_data(b"{}".into())?);
+        Ok(((org, event.id.created_at()), Found::Whole(Arc::new(event))))
+    })?;
+    Ok(events.into_iter().collect())
 }

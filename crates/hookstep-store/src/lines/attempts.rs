@@ -6,6 +6,9 @@ use crate::tx::Tx;
 use hookstep_core::{id::DeliveryId, time::Timestamp};
 use std::borrow::Cow;
 
+/// Attempts kept in one delivery's log.
+const MAX_LOGGED: u32 = 100;
+
 /// Parts a body from its note in the column `detail`, so that both are erased as one. No UTF-8 text holds this byte.
 const BEFORE_NOTE: u8 = 0xff;
 
@@ -74,12 +77,16 @@ impl Attempt {
     }
 }
 
-pub(crate) fn log<'a>(tx: &mut Tx<'_>, attempts: impl Iterator<Item = (DeliveryId, &'a Attempt)>) -> Result<()> {
-    let attempts = Vec::from_iter(attempts.map(|(id, attempt)| (id, attempt, attempt.detail_with_note())));
+/// Each with the number that it has for that delivery, as those of a batch share one.
+pub(crate) fn log<'a>(tx: &mut Tx<'_>, attempts: impl Iterator<Item = (DeliveryId, u32, &'a Attempt)>) -> Result<()> {
+    let attempts = Vec::from_iter(attempts.map(|(id, number, a)| (id, number, a, a.detail_with_note())));
     tx.sql.insert_each(
         "attempts (delivery, number, started_at, duration_ms, status_code, error_code, detail)",
-        attempts.iter().map(|(id, a, detail)| {
-            params![*id, a.number, a.started_at, a.duration_ms, a.status_code, a.error_code, &**detail]
+        attempts.iter().map(|(id, number, a, detail)| {
+            params![*id, *number, a.started_at, a.duration_ms, a.status_code, a.error_code, &**detail]
         }),
-    )
+    )?;
+    let beyond = attempts.iter().filter(|(_, number, ..)| *number > MAX_LOGGED);
+    let beyond = beyond.map(|(id, number, ..)| params![*id, number - MAX_LOGGED]);
+    tx.sql.delete_each("attempts", "delivery = ?1 AND number <= ?2", beyond)
 }

@@ -3,6 +3,7 @@
 use crate::engine::Watermark;
 use crate::engine::sql::{SqlExt, params};
 use crate::error::Result;
+use crate::lines::parked::OLDEST;
 use crate::tx::store::Store;
 use hookstep_core::{line::Status, time::Timestamp};
 
@@ -29,8 +30,8 @@ impl Store {
     /// Reads each line and its head, and so takes no longer for a million pending deliveries than for one a line.
     pub async fn census(&self) -> Result<Vec<LineGroup>> {
         let count = format!(
-            "SELECT {CONDITION}, count(*), CAST(sum(l.pending) AS BIGINT), min(CASE WHEN l.pending > 0 THEN
-                (SELECT d.created_at FROM deliveries_by_line d WHERE d.webhook = l.webhook AND d.sequence = l.head) END)
+            "SELECT {CONDITION}, count(*), CAST(sum(l.pending + l.parked) AS BIGINT), min(CASE WHEN l.pending + l.parked > 0 THEN
+                (SELECT d.created_at FROM deliveries_by_line d WHERE d.webhook = l.webhook AND d.sequence = {OLDEST}) END)
              FROM lines l GROUP BY 1, 2"
         );
         let unindexed = format!(

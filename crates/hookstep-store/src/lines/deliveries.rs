@@ -10,9 +10,14 @@ use crate::tx::damage::{Damaged, isolate};
 use crate::tx::page::{List, MAX_PAGE_BYTES, Order, Page, Paging};
 use crate::tx::store::Store;
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookId, WebhookKey};
-use hookstep_core::line::{DeliveryStatus, LineState, Progress};
+use hookstep_core::line::parking::{Spot, Table, Turn};
+use hookstep_core::line::{DeliveryStatus, LineState, Progress, Status, Wait};
 use hookstep_core::{event::EventType, time::Timestamp};
-use std::{collections::BTreeMap, ops::RangeInclusive, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+    sync::LazyLock,
+};
 
 pub(super) const COLUMNS: &str = "id, webhook, event_at, created_at, sequence, status, attempts, failures";
 pub(crate) const NEW_DELIVERIES: &str = "deliveries (id, org, webhook, sequence, event_at, created_at)";
@@ -31,11 +36,14 @@ pub struct Delivery {
     pub created_at: Timestamp,
     /// Set while a retry is scheduled.
     pub next_attempt_at: Option<Timestamp>,
+    /// The position of an earlier delivery that it is known to wait for.
+    pub behind: Option<i64>,
     /// The last 100, oldest first.
     pub attempts: Vec<Attempt>,
 }
 
 /// A delivery's row.
+#[derive(Clone, Copy)]
 pub(crate) struct DeliveryRow {
     pub id: DeliveryId,
     pub webhook: WebhookKey,
@@ -49,7 +57,7 @@ impl DeliveryRow {
         self.created_at != self.event_at
     }
 
-    pub(super) fn read(row: &mut Row<'_>) -> Result<Self> {
+    pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {
         Ok(Self {
             id: row.get()?,
             webhook: row.get()?,
@@ -58,6 +66,10 @@ impl DeliveryRow {
             progress: Progress { position: row.get()?, status: row.get()?, attempts: row.get()?, failures: row.get()? },
         })
     }
+}
+
+pub(crate) fn lost_delivery(webhook: WebhookKey, position: i64) -> Error {
+    Error::Damaged(format!("the delivery at position {position} (`webhook` {} in `deliveries`)", webhook.0))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,16 +103,6 @@ impl Store {
 
     pub async fn delivery(&self, org: OrgKey, webhook: WebhookId, id: DeliveryId) -> Result<Delivery> {
         self.read_for(org, move |tx| tx.delivery(org, webhook, id)).await
-    }
-
-    /// The first delivery in a webhook's line, if it can be read.
-    pub async fn head(&self, org: OrgKey, webhook: WebhookId) -> Result<Option<Delivery>> {
-        self.read_for(org, move |tx| {
-            let state = tx.line_of(org, webhook)?;
-            let head = isolate(tx.pending(state.webhook, state.line.head, 1))?.unwrap_or_default();
-            Ok(tx.describe(&state, &head)?.into_iter().flatten().next())
-        })
-        .await
     }
 }
 
@@ -207,7 +209,14 @@ impl Tx<'_> {
         }
         // The head parts the pending from the succeeded, so that neither is sought among a million of the other.
         let positions = match query.status {
-            Some(DeliveryStatus::Pending) => state.line.head..=last,
+            Some(DeliveryStatus::Pending) => {
+                return self.pending_within(
+                    (state.webhook, &state.line),
+                    last,
+                    Order::NewestFirst,
+                    query.paging.fetch(),
+                );
+            }
             Some(DeliveryStatus::Succeeded) if !state.line.has_gaps() => 0..=last.min(state.line.head - 1),
             _ => 0..=last,
         };
@@ -241,7 +250,8 @@ impl Tx<'_> {
             |row| Ok((row.get::<DeliveryId>()?, Attempt::read(row)?)),
         )?;
         let mut attempts = attempts.into_iter().peekable();
-        let describe = |(stored, sequence): (&DeliveryRow, i64)| {
+        let standings = self.standings(state, stored)?;
+        let describe = |((stored, sequence), (retry, behind)): ((&DeliveryRow, i64), (Option<Wait>, _))| {
             let event = events.get(&stored.event_at).ok_or_else(|| damaged_event(stored.event_at))?;
             Ok(Delivery {
                 id: stored.id,
@@ -251,10 +261,37 @@ impl Tx<'_> {
                 sequence,
                 status: stored.progress.status,
                 created_at: stored.created_at,
-                next_attempt_at: state.line.wait_of(stored.progress.position).map(|wait| wait.ends_by(self.now)),
+                next_attempt_at: retry.map(|wait| wait.ends_by(self.now)),
+                behind,
                 attempts: std::iter::from_fn(|| attempts.next_if(|(id, _)| *id == stored.id)).map(|(_, a)| a).collect(),
             })
         };
-        stored.iter().zip(sequences).map(describe).collect()
+        stored.iter().zip(sequences).zip(standings).map(describe).collect()
+    }
+
+    /// For each, the retry that it waits out and the position that it waits behind.
+    fn standings(&mut self, state: &LineState, stored: &[DeliveryRow]) -> Result<Vec<(Option<Wait>, Option<i64>)>> {
+        let (webhook, line) = (state.webhook, &state.line);
+        let is_pending = |row: &&DeliveryRow| row.progress.status == DeliveryStatus::Pending;
+        let positions = stored.iter().filter(is_pending).map(|row| row.progress.position);
+        let spots = self.get(&Vec::from_iter(positions.filter(|&at| at < line.head).map(|at| (webhook, at))))?;
+        let blocked = spots.iter().filter(|spot| spot.turn == Turn::Blocked).filter_map(Spot::about);
+        let firsts = self.firsts(&Vec::from_iter(BTreeSet::from_iter(blocked)))?;
+        let standing = |row: &DeliveryRow| {
+            let position = row.progress.position;
+            match spots.iter().find(|spot| spot.position == position) {
+                _ if !is_pending(&row) => (None, None),
+                Some(spot) if spot.turn == Turn::Blocked => {
+                    (None, firsts.iter().find(|first| first.object == spot.object).map(|first| first.position))
+                }
+                Some(spot) => {
+                    (spot.retry.filter(|_| spot.turn == Turn::Waiting && line.status == Status::Active), None)
+                }
+                None => {
+                    (line.wait_of(position), (line.ordering().is_strict() && position > line.head).then_some(line.head))
+                }
+            }
+        };
+        Ok(stored.iter().map(standing).collect())
     }
 }

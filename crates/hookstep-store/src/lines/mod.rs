@@ -3,6 +3,7 @@
 pub(crate) mod attempts;
 pub(crate) mod census;
 pub(crate) mod deliveries;
+pub(crate) mod parked;
 pub(crate) mod pending;
 pub(crate) mod redeliveries;
 pub(crate) mod sequences;
@@ -10,19 +11,20 @@ pub(crate) mod tallies;
 
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};
-use crate::tx::Tx;
 use crate::tx::change::Change;
 use crate::tx::damage::{isolate, pass_over};
 use crate::tx::store::Store;
+use crate::tx::{Tx, to_json};
 use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
-use hookstep_core::line::{Line, LineState, Wait};
+use hookstep_core::line::parking::{self, Touched};
+use hookstep_core::line::{Extras, Line, LineState, Wait};
 use hookstep_core::outgoing::Outgoing;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 pub(crate) const COLUMNS: &str = "l.webhook, l.org, l.version, l.status, l.failures, l.failing, l.next_sequence, \
-    l.head, l.pending, l.retry_set_at, l.retry_at, l.failed_through, l.exhausted_from, \
-    l.redeliveries, l.revision, l.url_revision";
+    l.head, l.pending, l.parked, l.retry_set_at, l.retry_at, l.exhausted_from, \
+    l.redeliveries, l.revision, l.url_revision, l.extras";
 
 static SELECT: LazyLock<String> = LazyLock::new(|| format!("SELECT {COLUMNS} FROM lines l WHERE l.webhook = ?1"));
 
@@ -43,13 +45,14 @@ fn read_rest(webhook: WebhookKey, row: &mut Row<'_>) -> Result<LineState> {
             failing: row.get()?,
             next_position: row.get()?,
             head: row.get()?,
-            pending: row.get()?,
+            queued: row.get()?,
+            parked: row.get()?,
             retry: row.get_optional()?.zip(row.get_optional()?).map(|(since, until)| Wait { since, until }),
-            failed_through: row.get()?,
             exhausted_from: row.get_optional()?,
             redeliveries: row.get()?,
             revision: row.get()?,
             url_revision: row.get()?,
+            extras: row.json::<Option<Extras>>()?.unwrap_or_default(),
         },
     })
 }
@@ -86,12 +89,20 @@ impl Lines {
         self.0.values_mut().map(|open| &mut open.line)
     }
 
+    /// Call after the deliveries are saved. See [`parking::settle`].
+    pub(crate) fn settle(&mut self, tx: &mut Tx<'_>, touched: &[Touched]) -> Result<()> {
+        if touched.is_empty() {
+            return Ok(());
+        }
+        parking::settle(tx, &mut self.0.iter_mut().map(|(&webhook, open)| (webhook, &mut open.line)).collect(), touched)
+    }
+
     /// Call after the lines' deliveries are saved.
     pub(crate) fn save(self, tx: &mut Tx<'_>) -> Result<()> {
         let mut changed = Vec::with_capacity(self.0.len());
         for OpenLine { loaded, mut line, joined } in self.0.into_values().filter(|open| open.line != open.loaded.line) {
-            if line.head >= line.next_position && line.pending > 0 {
-                let (webhook, lost) = (loaded.webhook.0, std::mem::take(&mut line.pending));
+            if line.head >= line.next_position && line.queued > 0 {
+                let (webhook, lost) = (loaded.webhook.0, std::mem::take(&mut line.queued));
                 tracing::error!(webhook, lost, "pending rows are missing from `deliveries`; replay to the webhook");
             } else if line.head != loaded.line.head && line.has_gaps() {
                 // A head that cannot be found stays where it is, and the line stops there as damaged.
@@ -100,13 +111,15 @@ impl Lines {
             }
             changed.push((LineState { line, version: loaded.version + 1, ..loaded }, joined));
         }
+        let extras = changed.iter().map(|(state, _)| Some(&state.line.extras).filter(|&it| *it != Extras::default()));
+        let extras = extras.map(|extras| extras.map(to_json).transpose()).collect::<Result<Vec<_>>>()?;
         tx.sql.update_each(
             "lines",
             "version = ?2, status = ?3, failures = ?4, failing = ?5, next_sequence = ?6, head = ?7,
              pending = ?8, retry_at = ?9, redeliveries = ?10, revision = ?11, url_revision = ?12,
-             failed_through = ?13, retry_set_at = ?14, exhausted_from = ?15",
+             parked = ?13, retry_set_at = ?14, exhausted_from = ?15, extras = ?16",
             "webhook = ?1",
-            changed.iter().map(|(LineState { webhook, version, line, .. }, _)| {
+            changed.iter().zip(&extras).map(|((LineState { webhook, version, line, .. }, _), extras)| {
                 params![
                     *webhook,
                     *version,
@@ -115,14 +128,15 @@ impl Lines {
                     line.failing,
                     line.next_position,
                     line.head,
-                    line.pending,
+                    line.queued,
                     line.retry.map(|wait| wait.until),
                     line.redeliveries,
                     line.revision,
                     line.url_revision,
-                    line.failed_through,
+                    line.parked,
                     line.retry.map(|wait| wait.since),
                     line.exhausted_from,
+                    extras.as_deref(),
                 ]
             }),
         )?;
@@ -167,9 +181,13 @@ impl Tx<'_> {
 }
 
 impl Store {
-    /// Every line that has something to send, now or later.
+    /// Every line that has something to do, now or later.
     pub async fn busy_lines(&self) -> Result<Vec<LineState>> {
-        let select = format!("SELECT {COLUMNS} FROM lines l WHERE (pending > 0 AND status = 0) OR redeliveries > 0");
-        self.read(move |tx| tx.sql.all(&select, &[], |row| isolate(read_line(row))).map(pass_over)).await
+        let select = format!(
+            "SELECT {COLUMNS} FROM lines l WHERE (pending + parked > 0 AND status = 0) OR redeliveries > 0
+             OR (extras IS NOT NULL AND (failures > 0 OR status != 0))"
+        );
+        let lines = self.read(move |tx| tx.sql.all(&select, &[], |row| isolate(read_line(row))).map(pass_over)).await?;
+        Ok(lines.into_iter().filter(|state| state.line.is_busy()).collect())
     }
 }

@@ -12,6 +12,7 @@ use crate::tx::idempotency::IdempotencyKey;
 use crate::tx::store::Store;
 use hookstep_core::event::{EventType, Object};
 use hookstep_core::id::{EventId, OrgKey};
+use hookstep_core::line::parking::Touched;
 use hookstep_core::{line::DeliveryStatus, time::Timestamp};
 use std::{collections::BTreeSet, time::Duration};
 
@@ -137,11 +138,15 @@ impl Tx<'_> {
             Vec::from_iter(self.event_headers(org, times.iter().copied())?.iter().map(|e| (org, e.id.created_at())));
         let (mut deliveries, mut lines) = (self.deliveries_of(&events)?, Lines::default());
         lines.load(self, deliveries.iter().map(|stored| stored.webhook))?;
+        let mut touched = Vec::new();
         for stored in &mut deliveries {
             let Some(open) = lines.get_mut(stored.webhook) else { continue };
             open.line.expire(&mut stored.progress);
+            let (webhook, progress) = (stored.webhook, stored.progress);
+            touched.extend(open.line.parks().then_some(Touched { webhook, progress, own_retry: None }));
             self.take_back_redeliveries(stored.webhook, &mut open.line, [stored.id])?;
         }
+        lines.settle(self, &touched)?;
         // A letter to the admins quotes an answer, and does not say to which event.
         let answered = deliveries.iter().filter(|stored| stored.progress.attempts > 0).map(|stored| stored.webhook);
         self.sql.update_each(

@@ -1,10 +1,11 @@
-//! Ending the deliveries that have waited too long. It looks at each line's head, and not through the deliveries.
+//! Ending the deliveries that have waited too long. It looks at each line's oldest, and not through the deliveries.
 
 use super::damage::{pass_over, read_past_damage, unless_damaged};
 use super::throttled;
 use crate::engine::Watermark;
 use crate::engine::sql::{Durability, SqlExt, params};
 use crate::error::{Error, Result};
+use crate::lines::parked::OLDEST;
 use crate::retention::periods::Cutoffs;
 use crate::tx::Tx;
 use crate::tx::store::Store;
@@ -46,12 +47,14 @@ impl Store {
     }
 
     async fn lines_waiting_since(&self, instant: Timestamp) -> Result<BTreeSet<LineKey>> {
-        const HEADS: &str = "SELECT org, webhook,
-            (SELECT created_at FROM deliveries_by_line d WHERE d.webhook = l.webhook AND d.sequence = l.head)
-            FROM lines l WHERE webhook > ?1 AND pending > 0 ORDER BY webhook LIMIT ?2";
         let heads = |after: i64, limit: usize| {
+            let select = format!(
+                "SELECT org, webhook,
+                 (SELECT created_at FROM deliveries_by_line d WHERE d.webhook = l.webhook AND d.sequence = {OLDEST})
+                 FROM lines l WHERE webhook > ?1 AND pending + parked > 0 ORDER BY webhook LIMIT ?2"
+            );
             self.read(move |tx| {
-                tx.sql.all(HEADS, &params![after, limit], |row| Ok(((row.get()?, row.get()?), row.get_optional()?)))
+                tx.sql.all(&select, &params![after, limit], |row| Ok(((row.get()?, row.get()?), row.get_optional()?)))
             })
         };
         let unindexed = unless_damaged(self.read(move |tx| tx.unindexed_lines_waiting_since(instant)).await)?;
@@ -83,11 +86,11 @@ impl Tx<'_> {
     /// Returns how many it ended.
     fn expire_some(&mut self, (org, webhook): LineKey, overdue: Timestamp, api_version: &str) -> Result<usize> {
         let Some(state) = self.line(webhook)? else { return Ok(0) };
-        let mut expired = self.pending(webhook, state.line.head, STEP_DELIVERIES)?;
+        let mut expired = self.oldest_pending(webhook, &state.line, STEP_DELIVERIES)?;
         expired.retain(|stored| stored.created_at < overdue);
         self.change_line(webhook, |tx, line| {
             expired.iter_mut().for_each(|stored| line.expire(&mut stored.progress));
-            tx.save_progress(expired.iter().map(|stored| (stored.id, stored.progress)))
+            tx.save_departures(line, &expired)
         })?;
 
         // Two paused webhooks that listen for each other's notices would otherwise go on for ever.

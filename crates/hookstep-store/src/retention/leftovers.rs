@@ -1,4 +1,4 @@
-//! What else is cleared up: deleted organisations, old replies, and the space that deleting has freed.
+//! What else is cleared up: deleted organisations and webhooks, old replies, and the space that deleting has freed.
 
 use super::purge::Scope;
 use super::throttled;
@@ -8,10 +8,12 @@ use crate::error::Result;
 use crate::tx::Tx;
 use crate::tx::change::Change;
 use crate::tx::store::Store;
+use hookstep_core::line::parking::{End, Table};
 use hookstep_core::{id::OrgKey, time::Timestamp};
 use hookstep_disk::Room;
 
 const STEP_REPLIES: usize = 4096;
+const STEP_SPOTS: usize = 4096;
 const STEP_ORGS: usize = 256;
 
 impl Store {
@@ -62,6 +64,21 @@ impl Store {
             Ok(true)
         })
         .await
+    }
+
+    /// Removes the spots that deleted webhooks had for their parked deliveries.
+    pub async fn clear_abandoned_lots(&self) -> Result<()> {
+        for webhook in self.read(|tx| tx.sql.all("SELECT webhook FROM abandoned_lots", &[], |row| row.get())).await? {
+            let step = move |tx: &mut Tx<'_>| {
+                let spots = tx.by_position(webhook, End::First, STEP_SPOTS)?;
+                if spots.len() < STEP_SPOTS {
+                    tx.sql.execute("DELETE FROM abandoned_lots WHERE webhook = ?1", &params![webhook])?;
+                }
+                tx.remove(&spots).map(|()| spots.len())
+            };
+            while throttled(self.write(Durability::Written, step)).await? == STEP_SPOTS {}
+        }
+        Ok(())
     }
 
     /// Forgets the replies that expired before `now`. Returns whether there were any.

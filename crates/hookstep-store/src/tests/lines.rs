@@ -42,7 +42,9 @@ fn record(webhook: &Webhook, delivery: Outgoing, succeeds: bool) -> std::sync::A
             error: None,
         },
         delivery,
-        was_healthy: false,
+        rest: Vec::new(),
+        retry_schedule: None,
+        was_healthy: false.into(),
         own_api_version: "1".into(),
         note: Default::default(),
     })

@@ -53,7 +53,7 @@ struct Fixture {
 impl Fixture {
     async fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let retry = RetryPolicy { schedule: Vec::new(), pause_after: u32::MAX };
+        let retry = RetryPolicy { schedule: [].into(), pause_after: u32::MAX };
         let location = match std::env::var("TEST_POSTGRES_URL") {
             Ok(server) => Location::Postgres(new_database(&server).await),
             Err(_) => Location::Folder(folder.path().into()),
@@ -63,7 +63,13 @@ impl Fixture {
         if let Some(cluster) = store.cluster() {
             let lasts = std::time::Duration::from_secs(3600);
             cluster
-                .renew(Renewal { lasts, keep: Vec::new(), stragglers: Vec::new(), is_leaving: false })
+                .renew(Renewal {
+                    lasts,
+                    delivery_timeout: lasts,
+                    keep: Vec::new(),
+                    stragglers: Vec::new(),
+                    is_leaving: false,
+                })
                 .await
                 .unwrap();
         }
@@ -88,7 +94,7 @@ impl Fixture {
 
     async fn work(&self, webhook: &Webhook) -> Work<Outgoing, Target> {
         let LineState { org, webhook, .. } = webhook.state;
-        let query = Query { org, webhook, after: 0, max_bytes: usize::MAX, cached_at: None };
+        let query = Query { org, webhook, after: 0, max_bytes: usize::MAX, cached_at: None, is_probe: false };
         match WorkReader::new(self.store.clone()).read(query).await.unwrap() {
             Loaded::Work(work) => work,
             Loaded::Deleted | Loaded::Postponed => panic!("the line was not read"),

@@ -51,6 +51,8 @@ pub struct Webhook {
     /// While it is paused at damage in the store: the row, and the way out.
     pub damage: Option<String>,
     pub oldest_pending_at: Option<Timestamp>,
+    /// Of the oldest pending delivery, or else of the next to join the line.
+    pub oldest_position: i64,
     /// When the last of its previous secrets stops being used.
     pub previous_secret_expires_at: Option<Timestamp>,
     pub created_at: Timestamp,
@@ -88,7 +90,7 @@ impl Replay {
 impl Webhook {
     /// The deliveries in its line.
     pub fn pending(&self) -> i64 {
-        self.state.line.pending
+        self.state.line.pending()
     }
 
     pub(crate) fn subscription(&self) -> Subscription<'_> {
@@ -113,6 +115,7 @@ impl Webhook {
             credentials: row.json()?,
             damage: row.get_optional()?.filter(|_| state.line.status == Status::PausedByDamage),
             oldest_pending_at: None,
+            oldest_position: state.line.head,
             previous_secret_expires_at: row.get_optional()?.filter(|&at| at > now),
             created_at: row.get()?,
             updated_at: row.get()?,
@@ -211,8 +214,9 @@ impl Tx<'_> {
             self.sql.all(&select, params, |row| listed("webhooks", row, |row| Webhook::read(row, now)))?;
         for webhook in webhooks.iter_mut().flat_map(|(_, webhook)| webhook).filter(|webhook| webhook.pending() > 0) {
             let head =
-                isolate(self.pending(webhook.state.webhook, webhook.state.line.head, 1))?.unwrap_or_default().pop();
+                isolate(self.oldest_pending(webhook.state.webhook, &webhook.state.line, 1))?.unwrap_or_default().pop();
             webhook.oldest_pending_at = head.map(|head| head.created_at);
+            webhook.oldest_position = self.oldest_position(webhook.state.webhook, &webhook.state.line)?;
         }
         Ok(webhooks)
     }

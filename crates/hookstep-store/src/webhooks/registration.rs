@@ -11,7 +11,7 @@ use crate::webhooks::{Webhook, WebhookWithSecret};
 use hookstep_core::destination::Destination;
 use hookstep_core::filter::Filter;
 use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
-use hookstep_core::options::{CredentialsPatch, OptionsPatch};
+use hookstep_core::options::{CredentialsPatch, OptionsPatch, TimeoutSeconds};
 use hookstep_core::pattern::Patterns;
 use hookstep_protocol::Secret;
 
@@ -84,7 +84,7 @@ impl Store {
             let key = tx.webhook_key(org, id)?;
             tx.sql.execute("INSERT INTO lines (webhook, org) VALUES (?1, ?2)", &params![key, org])?;
             let defaults = tx.webhook(key)?;
-            tx.configure(defaults, new.settings)?;
+            tx.configure(defaults, Settings { options: new.settings.options.for_a_new_webhook(), ..new.settings }, false)?;
             Ok(WebhookWithSecret { webhook: tx.webhook(key)?, secret })
         })
         .await
@@ -99,15 +99,8 @@ impl Store {
             let patterns = patch.events.as_ref().unwrap_or(&old.events).to_string();
             tx.sql
                 .execute("UPDATE webhooks SET url = ?2, patterns = ?3 WHERE key = ?1", &params![key, url, &patterns])?;
-            tx.change_line(key, |_, line| {
-                if url == old.url {
-                    line.revise()
-                } else {
-                    line.change_url()
-                }
-                Ok(())
-            })?;
-            tx.configure(old, patch.settings)?;
+            let has_moved = url != old.url;
+            tx.configure(old, patch.settings, has_moved)?;
             tx.updated_webhook(key)
         })
         .await
@@ -125,17 +118,27 @@ impl Store {
 }
 
 impl Tx<'_> {
-    fn configure(&mut self, old: Webhook, new: Settings) -> Result<()> {
+    fn configure(&mut self, old: Webhook, new: Settings, has_moved: bool) -> Result<()> {
         let filter = new.filter.unwrap_or(old.filter).filter(|filter| !filter.is_empty());
+        let options = new.options.apply_checked(old.options).map_err(|invalid| Error::Invalid(invalid.0))?;
         self.sql.execute(
-            "UPDATE webhooks SET description = ?2, filter = ?3, options = ?4 WHERE key = ?1",
+            "UPDATE webhooks SET description = ?2, filter = ?3, options = ?4,
+             longest_timeout = CASE WHEN ?5 > coalesce(longest_timeout, 0) THEN ?5 ELSE longest_timeout END WHERE key = ?1",
             &params![
                 old.state.webhook,
                 new.description.unwrap_or(old.description).as_deref(),
                 filter.as_ref().map(to_json).transpose()?.as_deref(),
-                &to_json(&new.options.apply(old.options))?,
+                &to_json(&options)?,
+                options.timeout_seconds.map_or(0, TimeoutSeconds::get),
             ],
         )?;
+        self.change_line(old.state.webhook, |_, line| {
+            line.configure(&options);
+            if has_moved {
+                line.change_url();
+            }
+            Ok(())
+        })?;
         if !new.credentials.is_empty() {
             self.change_credentials(old.state.webhook, new.credentials)?;
         }
@@ -144,6 +147,8 @@ impl Tx<'_> {
 
     pub(crate) fn delete_webhooks(&mut self, keys: &[WebhookKey]) -> Result<()> {
         let rows = keys.iter().map(|&key| params![key]);
+        let parking = self.lines(keys.iter().copied())?.into_iter().filter(|state| state.line.parked > 0);
+        self.sql.insert_each("abandoned_lots (webhook)", parking.map(|state| params![state.webhook]))?;
         for table in ["redeliveries", "replays", "tallies", "recent_tallies", "mail", "lines"] {
             self.sql.delete_each(table, "webhook = ?1", rows.clone())?;
         }

@@ -67,6 +67,12 @@ impl Tx<'_> {
         target.ok_or(Error::NotFound("webhook"))
     }
 
+    pub(crate) fn options(&mut self, webhook: WebhookKey) -> Result<Options> {
+        let options =
+            self.sql.one("SELECT options FROM webhooks WHERE key = ?1", &params![webhook], |row| row.json())?;
+        options.ok_or(Error::NotFound("webhook"))
+    }
+
     /// They are sealed in the column `headers`, which is empty if there are none. Any that are damaged are replaced.
     pub(super) fn change_credentials(&mut self, webhook: WebhookKey, patch: CredentialsPatch) -> Result<()> {
         let sealed = self.sql.one("SELECT headers FROM webhooks WHERE key = ?1", &params![webhook], |row| row.get())?;

@@ -6,7 +6,7 @@ use crate::tx::damage::isolate;
 use crate::tx::store::Store;
 use crate::write::report::Report;
 use hookstep_core::id::{OrgKey, WebhookKey};
-use hookstep_core::line::{Next, Status};
+use hookstep_core::line::{Line, Next, Status};
 use std::sync::Arc;
 
 impl Store {
@@ -32,9 +32,9 @@ impl Store {
                     tracing::error!("a redelivery is dropped, because {row} is damaged");
                     Ok(None)
                 }
-                Next::Send(_) | Next::WaitUntil(_) => {
+                _ => {
                     line.status = Status::PausedByDamage;
-                    Ok(Some(format!("{row} is damaged. {}", way_out(tx.target(webhook).is_ok(), line.head))))
+                    Ok(Some(format!("{row} is damaged. {}", way_out(tx.target(webhook).is_ok(), line))))
                 }
             })?;
             let Some(damage) = damage else { return Ok(()) };
@@ -50,9 +50,13 @@ impl Store {
     }
 }
 
-fn way_out(is_webhook_sound: bool, head: i64) -> String {
+fn way_out(is_webhook_sound: bool, line: &Line) -> String {
     match is_webhook_sound {
-        true => format!("Skip through position {head} and resume the webhook, or restore a backup."),
+        true if line.parks() => {
+            "Skip through its position, which takes all before it too, and resume the webhook, or restore a backup."
+                .into()
+        }
+        true => format!("Skip through position {} and resume the webhook, or restore a backup.", line.head),
         false => "Delete the webhook, register it again and replay to it, or restore a backup.".into(),
     }
 }

@@ -5,6 +5,7 @@
 
 mod append;
 mod calls;
+mod chores;
 mod damage;
 mod fanout;
 mod group;
@@ -41,6 +42,7 @@ type Done<T> = Box<dyn FnOnce(Result<T>) + Send>;
 
 pub struct GroupCommit {
     store: Store,
+    policy: RetryPolicy,
     routes: Arc<RouteCache>,
     /// Each organisation has one costly publish worked on at a time.
     turns: PerOrg<Mutex<()>>,
@@ -55,19 +57,19 @@ struct Calls {
 }
 
 impl GroupCommit {
-    pub fn new(store: Store, retry: RetryPolicy) -> Result<Arc<Self>> {
+    pub fn new(store: Store, policy: RetryPolicy) -> Result<Arc<Self>> {
         let notes = store.0.folder.as_ref().map(|folder| Notes::open(&folder.notes_file()));
         let notes = notes.transpose().map_err(Error::unavailable)?;
         let routes = Arc::new(RouteCache::new(&store));
         let group = Batcher::new(store.0.writer.clone(), Lanes::Any(1), {
-            let (routes, notes) = (routes.clone(), notes.clone());
-            move |session, jobs| group::commit(session, jobs, &retry, &routes, notes.as_deref())
+            let (policy, routes, notes) = (policy.clone(), routes.clone(), notes.clone());
+            move |session, jobs| group::commit(session, jobs, &policy, &routes, notes.as_deref())
         });
         let calls = store.0.remote.as_ref().map(|remote| Calls {
             publishes: Batcher::new(remote.callers.clone(), Lanes::Disjoint(LANES), calls::append::commit),
             successes: Batcher::new(remote.callers.clone(), Lanes::Any(LANES), calls::successes::commit),
         });
-        Ok(Arc::new(Self { store, routes, turns: PerOrg::default(), group, calls, notes }))
+        Ok(Arc::new(Self { store, policy, routes, turns: PerOrg::default(), group, calls, notes }))
     }
 }
 

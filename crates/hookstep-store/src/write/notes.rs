@@ -123,10 +123,10 @@ impl Tx<'_> {
         }
         self.change_line(row.webhook, |tx, line| {
             let attempted = Attempted { outcome: Outcome::Succeeded, kind: Kind::Alone, revision: line.revision };
-            let no_retries = RetryPolicy { schedule: Vec::new(), pause_after: u32::MAX };
-            line.record(&mut row.progress, attempted, &no_retries, tx.now, 0.0);
-            tx.save_progress([(*id, row.progress)])?;
-            attempts::log(tx, [(*id, attempt)].into_iter())
+            let no_retries = RetryPolicy { schedule: [].into(), pause_after: u32::MAX };
+            line.record(std::slice::from_mut(&mut row.progress), attempted, &no_retries, tx.now, 0.0);
+            tx.save_departures(line, &[row])?;
+            attempts::log(tx, [(*id, attempt.number, attempt)].into_iter())
         })
     }
 }

@@ -1,12 +1,12 @@
 //! Recording attempts: the log, the line's transition and the events that report it, all in one commit.
 
 use super::append::Appender;
-use crate::engine::sql::{SqlExt, params};
 use crate::error::{Error, Result};
 use crate::lines::attempts::Attempt;
 use crate::lines::deliveries::DeliveryRow;
 use crate::lines::{Lines, attempts};
 use crate::tx::Tx;
+use crate::tx::page::Order;
 use crate::tx::store::wait_while_busy;
 use crate::write::Done;
 use crate::write::GroupCommit;
@@ -14,17 +14,17 @@ use crate::write::group::Job;
 use crate::write::notes::Note;
 use crate::write::report::Report;
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookKey};
-use hookstep_core::line::{Attempted, Kind, Line, Outcome, Status};
+use hookstep_core::line::parking::Touched;
+use hookstep_core::line::{Attempted, DeliveryStatus, Kind, Line, Notice, Outcome, Status};
+use hookstep_core::options::RetrySchedule;
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::retry::RetryPolicy;
 use std::collections::HashSet;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 use std::{collections::BTreeMap, sync::Arc};
 use tokio::sync::oneshot;
-
-/// Attempts kept in one delivery's log.
-const MAX_LOGGED: u32 = 100;
 
 /// That an outcome reads and writes.
 const ROWS: usize = 6;
@@ -36,10 +36,15 @@ pub struct AttemptResult {
     /// Of the lease under which the attempt began.
     pub epoch: i64,
     pub delivery: Outgoing,
+    /// The others of a batch, each with the number that this attempt has for it.
+    pub rest: Vec<(DeliveryId, u32)>,
+    /// The webhook's own, if it has one.
+    pub retry_schedule: Option<RetrySchedule>,
     pub attempted: Attempted,
     pub attempt: Attempt,
     /// Whether the line had no failure to recover from when the attempt began, so that a success raises no event.
-    pub was_healthy: bool,
+    /// It is cleared if failures beside the attempt turn out to have changed that.
+    pub was_healthy: AtomicBool,
     /// For any event that reports what the attempt did to the webhook.
     pub own_api_version: Arc<str>,
     /// Empty at first. See [`GroupCommit::note`].
@@ -48,7 +53,7 @@ pub struct AttemptResult {
 
 impl AttemptResult {
     pub(super) fn is_plain_success(&self) -> bool {
-        self.attempted.outcome == Outcome::Succeeded && self.was_healthy
+        self.attempted.outcome == Outcome::Succeeded && self.was_healthy.load(Relaxed)
     }
 
     /// Committing it first could let a power cut repeat the earlier delivery alone, and so out of order.
@@ -58,7 +63,13 @@ impl AttemptResult {
     }
 
     fn is_first_success(&self) -> bool {
-        self.is_plain_success() && self.attempt.number == 1 && self.attempted.kind != Kind::Redelivery
+        self.is_plain_success()
+            && self.attempt.number == 1
+            && matches!(self.attempted.kind, Kind::Alone | Kind::Overlapping)
+    }
+
+    fn members(&self) -> impl Iterator<Item = (DeliveryId, u32)> {
+        std::iter::once((self.delivery.id, self.attempt.number)).chain(self.rest.iter().copied())
     }
 }
 
@@ -117,7 +128,7 @@ impl GroupCommit {
 
     async fn commit_result(&self, result: &Arc<AttemptResult>) -> Result<()> {
         let (org, began) = (result.org, Instant::now());
-        let mut cost = ROWS;
+        let mut cost = ROWS + result.rest.len() * ROWS / 2;
         if !result.is_plain_success() {
             // It may raise events, whose deliveries count too.
             cost += Box::pin(self.routes.get(org)).await.map_or(0, |(_, routes)| routes.listeners());
@@ -153,45 +164,69 @@ pub(super) fn apply(
     appender: &mut Appender<'_>,
 ) -> Result<HashSet<DeliveryId>> {
     lines.load(tx, records.iter().map(|record| record.webhook))?;
-    let stored = tx.deliveries_by_id(records.iter().map(|record| record.delivery.id))?;
+    let stored = tx.deliveries_by_id(records.iter().flat_map(|record| record.members()).map(|(id, _)| id))?;
     let mut stored: BTreeMap<_, _> = stored.into_iter().map(|delivery| (delivery.id, delivery)).collect();
 
     let (mut logged, mut early, mut records) = (Vec::with_capacity(records.len()), HashSet::new(), records.to_vec());
+    let (mut members, mut touched) = (Vec::new(), Vec::new());
     // Each line's outcomes keep their order, but for those in strict order, which may have been shuffled.
     records.sort_by_key(|record| (record.attempted.kind == Kind::Alone).then_some(record.delivery.position));
     for record in records {
-        // The webhook may have been deleted, or the delivery purged, while the request was in flight.
-        let (Some(open), Some(delivery)) = (lines.get_mut(record.webhook), stored.get_mut(&record.delivery.id)) else {
-            continue;
-        };
-        if delivery.progress.attempts >= record.attempt.number {
-            continue;
-        }
-        if record.has_overtaken_a_noted_one(&open.line) {
+        // The webhook may have been deleted, or a delivery purged, while the request was in flight.
+        let (webhook, kept) = (record.webhook, || record.members().filter_map(|(id, n)| Some((stored.get(&id)?, n))));
+        let is_news = kept().next().is_some_and(|(row, number)| row.progress.attempts < number);
+        let Some(line) = lines.get_mut(webhook).map(|open| &mut open.line).filter(|_| is_news) else { continue };
+        // Its recovery is an event, which takes a commit that is synced and announced.
+        let needs_more = tx.is_private && line.failing && record.was_healthy.swap(false, Relaxed);
+        if needs_more || record.has_overtaken_a_noted_one(line) {
             early.insert(record.delivery.id);
             continue;
         }
-        for notice in open.line.record(&mut delivery.progress, record.attempted, retry, tx.now, rand::random()) {
-            if let Some(report) = Report::of_attempt(notice, record) {
-                report.raise(tx, lines, appender)?;
-            }
+
+        members.clear();
+        members.extend(kept().map(|(row, _)| row.progress));
+        let (policy, is_first_loss) =
+            (retry.with_schedule(record.retry_schedule.as_ref()), line.exhausted_from.is_none());
+        let then = line.record(&mut members, record.attempted, &policy, tx.now, rand::random());
+        if is_first_loss && then.notices.contains(&Notice::DeliveryExhausted) {
+            line.bound_revival(tx.last_exhausted(webhook, stored.values())?);
         }
-        logged.push(record);
+        let (mut progresses, parks) = (members.iter().copied(), line.parks());
+        for (id, number) in record.members() {
+            let Some((row, progress)) = stored.get_mut(&id).and_then(|row| Some((row, progresses.next()?))) else {
+                continue;
+            };
+            row.progress = progress;
+            touched.extend(parks.then_some(Touched { webhook, progress, own_retry: then.own_retry }));
+            logged.push((id, number, record));
+        }
+        for report in then.notices.into_iter().filter_map(|notice| Report::of_attempt(notice, record)) {
+            report.raise(tx, lines, appender)?;
+        }
     }
 
-    tx.save_progress(stored.values().map(|delivery: &DeliveryRow| (delivery.id, delivery.progress)))?;
-    attempts::log(tx, logged.iter().map(|record| (record.delivery.id, &record.attempt)))?;
-    tx.sql.delete_each(
-        "attempts",
-        "delivery = ?1 AND number <= ?2",
-        logged
-            .iter()
-            .filter(|r| r.attempt.number > MAX_LOGGED)
-            .map(|r| params![r.delivery.id, r.attempt.number - MAX_LOGGED]),
-    )?;
-    logged.into_iter().try_for_each(|record| match lines.get_mut(record.webhook) {
-        Some(open) => tx.settle_redeliveries(record.webhook, &mut open.line, record.delivery.id, record.attempted.kind),
-        None => Ok(()),
-    })?;
+    tx.save_progress(stored.values().map(|delivery| (delivery.id, delivery.progress)))?;
+    lines.settle(tx, &touched)?;
+    attempts::log(tx, logged.iter().map(|&(id, number, record)| (id, number, &record.attempt)))?;
+    // Only the first of a batch can have had a retry asked for.
+    for (id, _, record) in logged.into_iter().filter(|(id, _, record)| *id == record.delivery.id) {
+        if let Some(open) = lines.get_mut(record.webhook) {
+            tx.settle_redeliveries(record.webhook, &mut open.line, id, record.attempted.kind)?;
+        }
+    }
     Ok(early)
+}
+
+impl Tx<'_> {
+    /// The highest position of a line that is exhausted, in the store or among rows that are yet to be saved.
+    fn last_exhausted<'r>(
+        &mut self,
+        webhook: WebhookKey,
+        unsaved: impl Iterator<Item = &'r DeliveryRow>,
+    ) -> Result<i64> {
+        let status = DeliveryStatus::Exhausted;
+        let saved = self.walk(webhook, 0..=i64::MAX, Some(status), Order::NewestFirst, 1)?.pop();
+        let all = unsaved.copied().chain(saved).filter(|row| row.webhook == webhook && row.progress.status == status);
+        Ok(all.map(|row| row.progress.position).max().unwrap_or(0))
+    }
 }

@@ -20,6 +20,8 @@ use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{Line, Notice, Status};
 use serde_json::Map;
 
+const NO_PROBE_SUCCEEDED: &str = "no success for as long as the retry schedule takes";
+
 /// A notice to raise about a webhook.
 pub(crate) struct Report<'a> {
     webhook: WebhookKey,
@@ -32,6 +34,7 @@ enum Cause<'a> {
     Attempt(&'a AttemptResult),
     Expiry { count: i64 },
     Damage(&'a str),
+    Probing,
 }
 
 struct Subject {
@@ -61,6 +64,10 @@ impl<'a> Report<'a> {
         Self { webhook, notice: Notice::Paused, cause: Cause::Damage(damage), api_version }
     }
 
+    pub(super) fn of_giving_up(webhook: WebhookKey, api_version: &'a str) -> Self {
+        Self { webhook, notice: Notice::Paused, cause: Cause::Probing, api_version }
+    }
+
     pub(super) fn raise(self, tx: &mut Tx<'_>, lines: &mut Lines, appender: &mut Appender<'_>) -> Result<()> {
         let subject = tx.subject(self.webhook)?;
         let draft = self.draft(&subject);
@@ -73,6 +80,7 @@ impl<'a> Report<'a> {
             ),
             Cause::Expiry { count } => (String::new(), None, Some(count)),
             Cause::Damage(damage) => (damage.to_owned(), Some(damage.to_owned()), None),
+            Cause::Probing => (NO_PROBE_SUCCEEDED.to_owned(), Some(NO_PROBE_SUCCEEDED.to_owned()), None),
         };
         if let Some(kind) = self.mail_kind(lines.get(self.webhook)) {
             tx.queue_mail(self.webhook, kind, &last_answer, count.unwrap_or(0))?;
@@ -99,6 +107,8 @@ impl<'a> Report<'a> {
                 return None;
             }
             Notice::Failing => MailKind::Failing,
+            // The mail about its resuming follows.
+            Notice::Recovered if line.is_some_and(Line::resumes_by_itself) => return None,
             Notice::Recovered if line.is_some_and(|line| line.status != Status::Active) => MailKind::StillPaused,
             Notice::Recovered => MailKind::Recovered,
             Notice::Paused if matches!(self.cause, Cause::Damage(_)) => MailKind::PausedByDamage,
@@ -120,7 +130,7 @@ impl<'a> Report<'a> {
                 data.insert("delivery_id".into(), delivery.id.0.into());
                 data.insert("event_id".into(), delivery.event.id.to_string().into());
             }
-            Cause::Attempt(_) | Cause::Damage(_) => {}
+            Cause::Attempt(_) | Cause::Damage(_) | Cause::Probing => {}
             Cause::Expiry { count } => _ = data.insert("count".into(), count.into()),
         }
         Draft {

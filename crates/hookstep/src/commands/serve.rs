@@ -192,7 +192,7 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         proxy: args.proxy_url.map(|proxy| proxy.resolving(args.proxy_resolves)),
         extra_roots: extra_roots.unwrap_or_default(),
         delivery_timeout: args.delivery_timeout,
-        retry: RetryPolicy { schedule: args.retry_schedule, pause_after: args.pause_after },
+        retry: RetryPolicy { schedule: args.retry_schedule.into(), pause_after: args.pause_after },
         retention: Retention::settle(&store, args.retention, args.max_pending_age).await?,
         max_connections: max_connections(args.max_connections)?,
         client_timeout: args.patience.client_timeout,

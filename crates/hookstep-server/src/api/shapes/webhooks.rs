@@ -5,7 +5,10 @@ use crate::ops::{Registration, Rotation, Update};
 use hookstep_core::filter::Filter;
 use hookstep_core::id::{OrgId, WebhookId};
 use hookstep_core::line::Status;
-use hookstep_core::options::{CredentialsPatch, Headers, MaxInFlight, Options, OptionsPatch, Payload, RateLimit};
+use hookstep_core::options::{
+    Batch, CredentialsPatch, Headers, MaxInFlight, Options, OptionsPatch, Ordering, Payload, RateLimit, RetrySchedule,
+    TimeoutSeconds,
+};
 use hookstep_core::pattern::Patterns;
 use hookstep_core::text::Description;
 use hookstep_core::time::Timestamp;
@@ -26,8 +29,16 @@ pub(crate) struct CreateWebhook {
     /// `whsec_` and 24 to 64 bytes in base64. By default one is generated.
     pub secret: Option<String>,
     pub filter: Option<Filter>,
+    /// By default `strict`, or `object` with `max_in_flight` above 1.
+    pub ordering: Option<Ordering>,
     pub max_in_flight: Option<MaxInFlight>,
+    pub batch: Option<Batch>,
     pub rate_limit: Option<RateLimit>,
+    pub retry_schedule: Option<RetrySchedule>,
+    pub timeout_seconds: Option<TimeoutSeconds>,
+    /// Whether a pause for failures ends by itself, once a try succeeds.
+    #[schema(default = false)]
+    pub auto_resume: Option<bool>,
     pub headers: Option<Headers>,
 }
 
@@ -49,8 +60,21 @@ pub(crate) struct UpdateWebhook {
     pub payload: Option<Payload>,
     #[serde(default, deserialize_with = "present")]
     pub filter: Option<Option<Filter>>,
+    /// A change ends the waits for retries. `strict` needs `max_in_flight` 1.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(nullable = false)]
+    pub ordering: Option<Ordering>,
+    /// Above 1 and without `ordering`, it makes a `strict` webhook `object`. `null` is 1.
     #[serde(default, deserialize_with = "present")]
     pub max_in_flight: Option<Option<MaxInFlight>>,
+    #[serde(default, deserialize_with = "present")]
+    pub batch: Option<Option<Batch>>,
+    #[serde(default, deserialize_with = "present")]
+    pub retry_schedule: Option<Option<RetrySchedule>>,
+    #[serde(default, deserialize_with = "present")]
+    pub timeout_seconds: Option<Option<TimeoutSeconds>>,
+    #[serde(default, deserialize_with = "present")]
+    pub auto_resume: Option<Option<bool>>,
     #[serde(default, deserialize_with = "present")]
     pub rate_limit: Option<Option<RateLimit>>,
     /// Replaces all of them. If any are stored, it is required with a `url` on another host or port, or without TLS.
@@ -70,28 +94,45 @@ pub(crate) struct RotateSecret {
 
 impl From<CreateWebhook> for Registration {
     fn from(body: CreateWebhook) -> Self {
-        let CreateWebhook { url, events, description, payload, secret, filter, max_in_flight, rate_limit, headers } =
-            body;
-        let settings = Settings {
-            description: Some(description.map(Into::into)),
-            filter: Some(filter),
-            options: OptionsPatch { payload, max_in_flight, rate_limit: Some(rate_limit) },
-            credentials: CredentialsPatch { headers },
+        let options = OptionsPatch {
+            payload: body.payload,
+            max_in_flight: body.max_in_flight,
+            rate_limit: Some(body.rate_limit),
+            ordering: body.ordering,
+            batch: Some(body.batch),
+            retry_schedule: Some(body.retry_schedule),
+            timeout_seconds: Some(body.timeout_seconds),
+            auto_resume: body.auto_resume,
         };
-        Self { url, events, secret, settings }
+        let settings = Settings {
+            description: Some(body.description.map(Into::into)),
+            filter: Some(body.filter),
+            options,
+            credentials: CredentialsPatch { headers: body.headers },
+        };
+        Self { url: body.url, events: body.events, secret: body.secret, settings }
     }
 }
 
 impl From<UpdateWebhook> for Update {
     fn from(body: UpdateWebhook) -> Self {
-        let UpdateWebhook { url, events, description, payload, filter, max_in_flight, rate_limit, headers } = body;
-        let settings = Settings {
-            description: description.map(|description| description.map(Into::into)),
-            filter,
-            options: OptionsPatch { payload, max_in_flight: max_in_flight.map(Option::unwrap_or_default), rate_limit },
-            credentials: CredentialsPatch { headers: headers.map(Option::unwrap_or_default) },
+        let options = OptionsPatch {
+            payload: body.payload,
+            max_in_flight: body.max_in_flight.map(Option::unwrap_or_default),
+            rate_limit: body.rate_limit,
+            ordering: body.ordering,
+            batch: body.batch,
+            retry_schedule: body.retry_schedule,
+            timeout_seconds: body.timeout_seconds,
+            auto_resume: body.auto_resume.map(Option::unwrap_or_default),
         };
-        Self { url, events, settings }
+        let settings = Settings {
+            description: body.description.map(|description| description.map(Into::into)),
+            filter: body.filter,
+            options,
+            credentials: CredentialsPatch { headers: body.headers.map(Option::unwrap_or_default) },
+        };
+        Self { url: body.url, events: body.events, settings }
     }
 }
 
@@ -137,8 +178,13 @@ pub(crate) struct Webhook {
     pub events: Patterns,
     pub payload: Payload,
     pub filter: Option<Filter>,
+    pub ordering: Ordering,
     pub max_in_flight: MaxInFlight,
+    pub batch: Option<Batch>,
     pub rate_limit: Option<RateLimit>,
+    pub retry_schedule: Option<RetrySchedule>,
+    pub timeout_seconds: Option<TimeoutSeconds>,
+    pub auto_resume: bool,
     /// Of its fixed headers, whose values are never shown.
     pub header_names: Vec<String>,
     pub status: WebhookStatus,
@@ -146,6 +192,8 @@ pub(crate) struct Webhook {
     /// While it is paused at damage in the store: the row, and the way out.
     pub damage: Option<String>,
     pub consecutive_failures: u32,
+    /// Whether it is sent one attempt at a time until one succeeds. A webhook in `strict` order never probes.
+    pub probing: bool,
     /// The deliveries in its line.
     pub pending: i64,
     pub oldest_pending_at: Option<Timestamp>,
@@ -166,7 +214,17 @@ pub(crate) struct WebhookWithSecret {
 
 impl From<store::Webhook> for Webhook {
     fn from(webhook: store::Webhook) -> Self {
-        let (line, Options { payload, max_in_flight, rate_limit }) = (webhook.state.line, webhook.options);
+        let line = webhook.state.line;
+        let Options {
+            payload,
+            max_in_flight,
+            rate_limit,
+            ordering,
+            batch,
+            retry_schedule,
+            timeout_seconds,
+            auto_resume,
+        } = webhook.options;
         let (status, status_reason) = match line.status {
             Status::Active => (WebhookStatus::Active, None),
             Status::PausedByHand => (WebhookStatus::Paused, Some(StatusReason::Manual)),
@@ -182,14 +240,20 @@ impl From<store::Webhook> for Webhook {
             events: webhook.events,
             payload,
             filter: webhook.filter,
+            ordering,
             max_in_flight,
+            batch,
             rate_limit,
+            retry_schedule,
+            timeout_seconds,
+            auto_resume,
             header_names: webhook.credentials.header_names,
             status,
             status_reason,
             damage: webhook.damage,
             consecutive_failures: line.failures,
-            pending: line.pending,
+            probing: line.is_probing(),
+            pending: line.pending(),
             oldest_pending_at: webhook.oldest_pending_at,
             previous_secret_expires_at: webhook.previous_secret_expires_at,
             created_at: webhook.created_at,

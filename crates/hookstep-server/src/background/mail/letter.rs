@@ -42,14 +42,13 @@ pub(super) fn write(
 /// For the subject, and for the first paragraph.
 fn words(news: MailKind) -> (&'static str, &'static str) {
     match news {
-        MailKind::Failing => (
-            "failing",
-            "Several attempts in a row have failed. Hookstep keeps trying, and later events wait in order behind this one.",
-        ),
+        MailKind::Failing => {
+            ("failing", "Several attempts in a row have failed. Hookstep keeps trying, and new events wait their turn.")
+        }
         MailKind::Paused => (
             "paused",
-            "So many attempts in a row have failed that Hookstep has stopped trying. Events are still collected. \
-             Mend the receiver, then resume the webhook.",
+            "So many attempts in a row have failed that Hookstep has stopped sending. Events are still collected. \
+             Mend the receiver, then resume the webhook, unless it is set to resume by itself.",
         ),
         MailKind::Disabled => (
             "disabled",
@@ -69,7 +68,7 @@ fn words(news: MailKind) -> (&'static str, &'static str) {
             "paused",
             "An admin has paused the failing webhook, so Hookstep has stopped trying. Events are still collected.",
         ),
-        MailKind::Resumed => ("resumed", "An admin has resumed the webhook, so Hookstep is sending to it again."),
+        MailKind::Resumed => ("resumed", "The webhook has been resumed, so Hookstep is sending to it again."),
         MailKind::DeliveriesExpired => (
             "deliveries expired",
             "Deliveries waited too long, and Hookstep has given up on them. The receiver will not get their events.",

@@ -64,7 +64,7 @@ impl Details {
     }
 
     fn waits_its_turn(&self) -> bool {
-        self.is_pending() && self.delivery.position != self.webhook.state.line.head
+        self.delivery.behind.is_some()
     }
 
     /// Why nothing is sent, if the webhook is not active.

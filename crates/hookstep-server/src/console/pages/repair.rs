@@ -8,7 +8,7 @@ use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWeb
 use crate::ops::ReplayRange;
 use askama::Template;
 use axum::routing::get;
-use hookstep_core::line::{Line, Status};
+use hookstep_core::line::Status;
 use hookstep_store::{Count, Replay, Webhook};
 use serde::Deserialize;
 
@@ -36,10 +36,10 @@ impl Fields {
     }
 
     /// A number beyond the line's end is refused, or it would take deliveries that arrive before the confirmation.
-    fn last_to_skip(&self, line: &Line) -> Result<i64, String> {
-        let (first, last) = (line.head, line.next_position - 1);
+    fn last_to_skip(&self, webhook: &Webhook) -> Result<i64, String> {
+        let (first, last) = (webhook.oldest_position, webhook.state.line.next_position - 1);
         match self.through_sequence.trim().trim_start_matches('#').parse() {
-            _ if line.pending == 0 => Err("no delivery is waiting".into()),
+            _ if webhook.pending() == 0 => Err("no delivery is waiting".into()),
             Ok(sequence) if (first..=last).contains(&sequence) => Ok(sequence),
             _ => Err(format!("must be a whole number from {first} to {last}")),
         }
@@ -105,7 +105,7 @@ fn replay_extent(webhook: &Webhook, range: &ReplayRange, count: Count) -> String
 
 async fn skip(on: OnWebhook, Query(fields): Query<Fields>, answer: Answer) -> Result {
     let (OnWebhook { frame, webhooks, webhook, .. }, mut faults) = (on, Faults::default());
-    let Some(last) = faults.check("through_sequence", fields.last_to_skip(&webhook.state.line)) else {
+    let Some(last) = faults.check("through_sequence", fields.last_to_skip(&webhook)) else {
         return send_back(Repair { frame, webhook, fields, faults });
     };
     let (question, tab) =

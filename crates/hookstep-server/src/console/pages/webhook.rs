@@ -7,10 +7,13 @@ use crate::ops::TestResult;
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::event::EventType;
-use hookstep_core::options::Payload;
+use hookstep_core::options::{Ordering, Payload};
 use hookstep_core::{line::Status, tally::Span};
-use hookstep_store::{CatalogEntry, Delivery, Webhook, now};
+use hookstep_store::{CatalogEntry, Stuck, Webhook, now};
 use serde::Deserialize;
+
+/// That the page shows.
+const MAX_STUCK: usize = 10;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -31,16 +34,22 @@ struct Shown {
 struct Overview {
     frame: Frame,
     webhook: Webhook,
-    /// The first delivery in the line, if it has been tried and has failed.
-    stuck: Option<Delivery>,
+    stuck: Vec<Stuck>,
     chart: Option<Chart>,
     test: Option<TestResult>,
+}
+
+impl Overview {
+    /// By a `Retry-After`, which in strict order is just the head's retry.
+    fn is_held(&self) -> bool {
+        self.webhook.state.line.retry.is_some_and(|hold| !hold.is_over(now()))
+    }
 }
 
 async fn overview(on: OnWebhook, span: Option<Span>, test: Option<TestResult>) -> Result {
     let OnWebhook { caller, webhooks, webhook, frame } = on;
     let span = span.unwrap_or(if webhook.created_at >= Span::Hour.start(now()) { Span::Hour } else { Span::Day });
-    let stuck = webhooks.head(webhook.id).await?.filter(|head| !head.attempts.is_empty());
+    let stuck = webhooks.stuck(webhook.id, MAX_STUCK).await?;
     let chart = caller.histories(std::slice::from_ref(&webhook), span).await?.pop().map(Chart);
     show(Overview { frame, webhook, stuck, chart, test })
 }

@@ -21,6 +21,7 @@ use crate::egress::transport::proxy::Proxy;
 use hookstep_core::address::AddressPolicy;
 use hookstep_core::destination::Destination;
 use hookstep_core::id::WebhookKey;
+use hookstep_core::options::TimeoutSeconds;
 use hookstep_store::Target;
 use hyper::header::RETRY_AFTER;
 use rustls::pki_types::CertificateDer;
@@ -57,6 +58,10 @@ struct Deadline {
 }
 
 impl Deadline {
+    fn new(began: Instant, limit: Duration) -> Self {
+        Self { at: began + limit, limit }
+    }
+
     async fn bound<T>(self, awaited: &str, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         // Checked first, so that a process that was frozen past the deadline does not go on to send.
         if Instant::now() < self.at
@@ -80,13 +85,13 @@ impl Transport {
         Ok(Self { connector: Connector::new(config)?, pool, timeout })
     }
 
-    fn deadline(&self, began: Instant) -> Deadline {
-        Deadline { at: began + self.timeout, limit: self.timeout }
+    pub(super) fn timeout(&self, target: &Target) -> Duration {
+        target.options.timeout_seconds.map_or(self.timeout, TimeoutSeconds::duration)
     }
 
     /// Applies the address rules without connecting.
     pub(super) async fn vet(&self, url: &Destination, owner: Owner<'_>) -> Result<(), Failure> {
-        self.connector.resolve(url, owner, self.deadline(Instant::now())).await.map(drop)
+        self.connector.resolve(url, owner, Deadline::new(Instant::now(), self.timeout)).await.map(drop)
     }
 
     /// Uses a connection that the `line` has left open, and leaves it one for its next request.
@@ -97,7 +102,7 @@ impl Transport {
         line: Option<WebhookKey>,
         began: Instant,
     ) -> Result<Response, Failure> {
-        let deadline = self.deadline(began);
+        let deadline = Deadline::new(began, self.timeout(target));
         let kept = line.and_then(|line| self.pool.take(line, target));
         let (mut connection, mut answer) = self.exchange(kept, target, message, deadline).await?;
         // A success counts only once the receiver has been sent all that it acknowledges. A refusal need not wait.

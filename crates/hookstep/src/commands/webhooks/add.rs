@@ -4,6 +4,7 @@ use super::reply::text;
 use crate::flags::{Hidden, count, trimmed};
 use crate::{output, remote::Remote};
 use anyhow::Result;
+use hookstep_core::options::{MaxEvents, MaxWaitMs, Ordering, RetrySchedule, TimeoutSeconds};
 use hookstep_core::pattern::Pattern;
 use hookstep_protocol::Secret;
 use reqwest::header::HeaderName;
@@ -38,10 +39,34 @@ pub(super) struct NewWebhook {
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "exposed")]
     secret: Option<Secret>,
 
-    /// Requests at once, in order for each object [default: 1, strict order]
+    /// What a failing event holds up: all later ones, those about its object, or none [default: strict]
+    #[arg(long, value_name = "strict|object|none", value_parser = trimmed::<Ordering>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ordering: Option<Ordering>,
+
+    /// Requests at once; above 1, the default ordering is object [default: 1 in strict order, else 16]
     #[arg(long, value_name = "N", value_parser = count::<64>)]
     #[serde(skip_serializing_if = "Option::is_none")]
     max_in_flight: Option<u32>,
+
+    #[command(flatten)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<Batch>,
+
+    /// The waits between attempts, such as 5s,5m, or none [default: the server's]
+    #[arg(long, value_name = "WAITS", value_parser = trimmed::<RetrySchedule>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_schedule: Option<RetrySchedule>,
+
+    /// How long the receiver has to answer, from 1 to 60 [default: the server's]
+    #[arg(long, value_name = "N", value_parser = trimmed::<TimeoutSeconds>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout_seconds: Option<TimeoutSeconds>,
+
+    /// Keep trying after a pause for failures, and resume at a success
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    auto_resume: bool,
 
     /// The most attempts a second
     #[arg(long, value_name = "N", value_parser = trimmed::<Number>)]
@@ -57,6 +82,18 @@ pub(super) struct NewWebhook {
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = Hidden(header))]
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "by_name")]
     headers: Vec<(String, String)>,
+}
+
+#[derive(clap::Args, Serialize)]
+struct Batch {
+    /// Send batches of up to so many events, from 2 to 1000, in strict order
+    #[arg(long = "batch-max-events", value_name = "N", value_parser = trimmed::<MaxEvents>, required = false)]
+    max_events: MaxEvents,
+
+    /// How long a batch may wait to fill [default: 0]
+    #[arg(long = "batch-max-wait-ms", value_name = "N", value_parser = trimmed::<MaxWaitMs>, requires = "max_events")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_wait_ms: Option<MaxWaitMs>,
 }
 
 fn filter(text: &str) -> Result<Box<RawValue>, String> {

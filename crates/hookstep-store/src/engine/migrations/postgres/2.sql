@@ -16,8 +16,32 @@ ALTER TABLE webhooks ADD damage TEXT, ADD options TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE webhooks RENAME header_names TO credentials_summary;
 UPDATE webhooks SET credentials_summary = '{"header_names":' || credentials_summary || '}',
     options = '{"payload":"' || CASE thin WHEN 0 THEN 'full' ELSE 'thin' END || '","max_in_flight":' || max_in_flight
-        || ',"rate_limit":' || coalesce(rate_limit, 'null') || '}';
+        || ',"rate_limit":' || coalesce(rate_limit, 'null')
+        || CASE WHEN max_in_flight > 1 THEN ',"ordering":"object"' ELSE '' END || '}';
+
+ALTER TABLE lines ADD parked BIGINT NOT NULL DEFAULT 0, ADD extras TEXT;
+UPDATE lines SET extras = '{"ordering":"object"}' WHERE webhook IN (SELECT key FROM webhooks WHERE max_in_flight > 1);
+UPDATE lines SET retry_at = NULL, retry_set_at = NULL WHERE retry_at IS NOT NULL AND head > failed_through;
+ALTER TABLE lines DROP failed_through;
 ALTER TABLE webhooks DROP thin, DROP max_in_flight, DROP rate_limit;
+
+ALTER TABLE webhooks ADD longest_timeout BIGINT;
+CREATE INDEX ON webhooks (longest_timeout) WHERE longest_timeout IS NOT NULL;
+
+CREATE TABLE parked (
+    webhook BIGINT NOT NULL,
+    sequence BIGINT NOT NULL,
+    delivery BIGINT NOT NULL,
+    object BIGINT,
+    turn BIGINT NOT NULL,
+    retry_set_at BIGINT NOT NULL,
+    retry_at BIGINT NOT NULL,
+    PRIMARY KEY (webhook, sequence)
+);
+CREATE INDEX ON parked (webhook, object, sequence) WHERE object IS NOT NULL;
+CREATE INDEX ON parked (webhook, turn, retry_at, sequence) WHERE turn > 0;
+CREATE INDEX ON parked (webhook, turn, sequence) WHERE turn = 2;
+CREATE TABLE abandoned_lots (webhook BIGINT PRIMARY KEY);
 
 CREATE TABLE borrowed_sequences (
     event_at BIGINT NOT NULL,
@@ -177,7 +201,7 @@ BEGIN
             UPDATE deliveries d SET status = 1, attempts = 1 FROM unnest(ids) WITH ORDINALITY g (id, place)
             WHERE d.id = g.id AND d.status = 0 AND d.attempts = 0
                 AND (SELECT failures = 0 AND failing = 0 AND retry_at IS NULL AND exhausted_from IS NULL
-                    AND redeliveries = 0 FROM lines WHERE webhook = webhooks[place])
+                    AND redeliveries = 0 AND head <= d.sequence FROM lines WHERE webhook = webhooks[place])
                 AND (SELECT true FROM leases WHERE shard = shards[place] AND owner = server AND epoch = epochs[place]
                     FOR KEY SHARE)
             RETURNING d.webhook, d.sequence, place

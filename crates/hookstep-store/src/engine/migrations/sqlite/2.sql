@@ -66,7 +66,15 @@ ALTER TABLE webhooks ADD COLUMN options TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE webhooks RENAME COLUMN header_names TO credentials_summary;
 UPDATE webhooks SET credentials_summary = '{"header_names":' || credentials_summary || '}',
     options = '{"payload":"' || CASE thin WHEN 0 THEN 'full' ELSE 'thin' END || '","max_in_flight":' || max_in_flight
-        || ',"rate_limit":' || coalesce(rate_limit, 'null') || '}';
+        || ',"rate_limit":' || coalesce(rate_limit, 'null')
+        || CASE WHEN max_in_flight > 1 THEN ',"ordering":"object"' ELSE '' END || '}';
+
+-- `pending` counts the deliveries from the head on, and `parked` those before it. `extras` is JSON: see `Extras`.
+ALTER TABLE lines ADD COLUMN parked INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lines ADD COLUMN extras TEXT;
+UPDATE lines SET extras = '{"ordering":"object"}' WHERE webhook IN (SELECT key FROM webhooks WHERE max_in_flight > 1);
+UPDATE lines SET retry_at = NULL, retry_set_at = NULL WHERE retry_at IS NOT NULL AND head > failed_through;
+ALTER TABLE lines DROP COLUMN failed_through;
 ALTER TABLE webhooks DROP COLUMN thin;
 ALTER TABLE webhooks DROP COLUMN max_in_flight;
 ALTER TABLE webhooks DROP COLUMN rate_limit;
@@ -76,3 +84,24 @@ ALTER TABLE orgs ADD COLUMN publish_rate_limit TEXT;
 
 -- The deliveries that a wide publish has yet to make: for each webhook, its events' times, in 8 bytes each.
 CREATE TABLE fanouts (webhook INTEGER PRIMARY KEY, org INTEGER NOT NULL, events BLOB NOT NULL) STRICT;
+
+-- See `Spot`. A turn is 0 if blocked, 1 if waiting and 2 if ready, and `retry_at` is 0 for a delivery that is untried.
+CREATE TABLE parked (
+    webhook INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    delivery INTEGER NOT NULL,
+    object INTEGER,
+    turn INTEGER NOT NULL,
+    retry_set_at INTEGER NOT NULL,
+    retry_at INTEGER NOT NULL,
+    PRIMARY KEY (webhook, sequence)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX parked_by_object ON parked (webhook, object, sequence) WHERE object IS NOT NULL;
+CREATE INDEX parked_by_retry ON parked (webhook, turn, retry_at, sequence) WHERE turn > 0;
+CREATE INDEX parked_and_ready ON parked (webhook, turn, sequence) WHERE turn = 2;
+
+-- Deleted webhooks that still have rows in `parked`.
+CREATE TABLE abandoned_lots (webhook INTEGER PRIMARY KEY) STRICT;
+
+-- The longest `timeout_seconds` that it has had, which a request from before a change may still be using.
+ALTER TABLE webhooks ADD COLUMN longest_timeout INTEGER;
