@@ -70,7 +70,8 @@ def code():
     """The names that the guide's Python defines, over an empty database."""
     with closing(sqlite3.connect(":memory:")) as db:
         names = {"db": db}
-        for heading in ("Storing and answering", "Stale events", "Reconciling with the feed"):
+        headings = ("Storing and answering", "Batches", "Stale events", "Reconciling with the feed")
+        for heading in headings:
             exec(*blocks(heading, "python"), names)
         yield names
 
@@ -159,6 +160,19 @@ def test_after_the_rotation_both_secrets_verify(call, server, receiver, webhook)
     assert rotated["secret"] != webhook["secret"]
     assert standardwebhooks_from_pypi(delivery, webhook["secret"])
     assert standardwebhooks_from_pypi(delivery, rotated["secret"])
+
+
+def test_a_batch_is_verified_whole_and_its_events_are_stored_once(server, receiver, code, webhook):
+    server.patch(f"/v1/webhooks/{webhook['id']}", batch={"max_events": 10})
+    published = server.post("/v1/events/batch", events=[{"type": "invoice.sent"}] * 3)["data"]
+    batch = receiver.next_delivery()
+
+    assert standardwebhooks_from_pypi(batch, webhook["secret"])
+    code["store_all"](batch.body, batch.headers)
+    code["store_all"](batch.body, batch.headers)
+
+    stored = code["db"].execute("SELECT id FROM events ORDER BY rowid").fetchall()
+    assert stored == [(event["id"],) for event in published]
 
 
 def test_reconciling_stores_what_was_missed_once(server, code, webhook, delivery, monkeypatch):

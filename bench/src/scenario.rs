@@ -28,6 +28,10 @@ pub(crate) enum Scenario {
     Single,
     /// One webhook with 64 requests in flight, and a receiver that takes 300 ms
     Parallel,
+    /// One webhook in strict order with batches, and a receiver that takes 100 ms
+    Batches,
+    /// One webhook in order by object, with a million deliveries stuck behind one object
+    Stuck,
     /// `many`, with events of 100 KiB
     Large,
     /// `many`, paced at 200 events a second

@@ -70,6 +70,7 @@ def test_an_edit_keeps_the_headers_unless_it_replaces_or_removes_them(console, s
     assert headers_after_saving() == {"x-key": "s3cr3t"}
 
     console.page.get_by_label("Remove the stored headers").check()
+    console.page.get_by_label("Strict", exact=True).check()
     console.fill({"Requests in flight": "", "Rate limit": "", "Filter": ""})
     assert headers_after_saving() == {}
     assert [server.get(path)[name] for name in options] == [1, None, None]

@@ -12,7 +12,7 @@ pub(crate) use ledger::{Ledger, Timing, drained, settled};
 pub(crate) use publisher::{Amount, CONNECTIONS, Load};
 pub(crate) use receiver::Manner;
 
-use crate::http::Client;
+use crate::http::{Client, Request};
 use crate::target::{Account, Server};
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -79,10 +79,16 @@ impl Rig {
     }
 
     pub(crate) async fn add_webhook(&self, client: &mut Client, org: &Org, manner: Manner) -> Result<Webhook> {
-        let reader = matches!(manner, Manner::Healthy | Manner::Distant | Manner::Failing)
+        let reader = (!matches!(manner, Manner::Hanging | Manner::Deaf | Manner::Unwatched))
             .then(|| self.ledger.borrow_mut().add_reader(org.number));
         let id = self.server.api.create_webhook(client, &org.account, &self.receiver.url(manner, reader)).await?;
         Ok(Webhook { id, reader })
+    }
+
+    /// Changes an organisation's first webhook.
+    pub(crate) async fn configure(&self, org: &Org, body: &str) -> Result<()> {
+        let (path, headers) = (format!("/v1/webhooks/{}", org.webhooks[0].id), &org.account.headers);
+        self.client().await?.fetch(Request { method: "PATCH", path: &path, headers, body }).await.map(drop)
     }
 
     /// Publishes to the organisations in turn, and returns when every event is accepted.

@@ -13,6 +13,8 @@ use tokio_rustls::TlsAcceptor;
 /// Thousands of webhooks may connect at once, and one that finds no room tries again only after a second.
 const BACKLOG: u32 = 8192;
 const DISTANCE: Duration = Duration::from_millis(300);
+const BATCH_TIME: Duration = Duration::from_millis(100);
+const FAILED: &str = "HTTP/1.1 500 Failing\r\nContent-Length: 0\r\n\r\n";
 const ACCEPTED: &str = "HTTP/1.1 204 No Content\r\n\r\n";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +23,10 @@ pub(crate) enum Manner {
     Healthy,
     /// Answers 204 after 300 ms, and the ledger counts that as the arrival.
     Distant,
+    /// Takes a batch after 100 ms.
+    Batching,
+    /// Answers 500 to an event that has no mark, and otherwise is healthy.
+    Picky,
     /// Answers 500 at once. The ledger counts that as the arrival, so the run must end before the retry.
     Failing,
     /// Never answers.
@@ -67,6 +73,8 @@ impl Receiver {
         let manner = match manner {
             Manner::Healthy => "healthy",
             Manner::Distant => "distant",
+            Manner::Batching => "batching",
+            Manner::Picky => "picky",
             Manner::Failing => "failing",
             Manner::Hanging => "hanging",
             Manner::Unwatched => "unwatched",
@@ -108,7 +116,19 @@ impl Desk {
                     tokio::time::sleep(DISTANCE).await;
                     (ACCEPTED, reader)
                 }
-                Some(("failing", reader)) => ("HTTP/1.1 500 Failing\r\nContent-Length: 0\r\n\r\n", reader),
+                Some(("batching", reader)) => {
+                    tokio::time::sleep(BATCH_TIME).await;
+                    let (reader, now) = (reader.parse()?, Instant::now());
+                    marks(request.body).for_each(|event| self.ledger.borrow_mut().arrive(reader, Some(event), now));
+                    connection.write(ACCEPTED.as_bytes()).await?;
+                    continue;
+                }
+                Some(("picky", _)) if marks(request.body).next().is_none() => {
+                    connection.write(FAILED.as_bytes()).await?;
+                    continue;
+                }
+                Some(("picky", reader)) => (ACCEPTED, reader),
+                Some(("failing", reader)) => (FAILED, reader),
                 Some(("hanging", _)) => continue,
                 Some(("unwatched", _)) => {
                     connection.write(ACCEPTED.as_bytes()).await?;

@@ -11,6 +11,7 @@ mod neighbours;
 mod pages;
 mod rates;
 mod readers;
+mod stuck;
 mod waits;
 
 use crate::load::Rig;
@@ -42,6 +43,8 @@ impl Run<'_> {
             Scenario::Fanout => rates::fanout(self).await,
             Scenario::Single => rates::single(self).await,
             Scenario::Parallel => rates::parallel(self).await,
+            Scenario::Batches => rates::batches(self).await,
+            Scenario::Stuck => stuck::measure(self).await,
             Scenario::Large => rates::large(self).await,
             Scenario::Latency => latency::plain(self).await,
             Scenario::Hang => latency::hang(self).await,

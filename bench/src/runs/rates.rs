@@ -1,7 +1,6 @@
 //! Scenarios that publish as fast as the target accepts, and count deliveries a second.
 
 use super::{Run, finish};
-use crate::http::Request;
 use crate::load::{Amount, Authority, Load, Manner, Rig, Timing};
 use crate::report::{Figure, Unit};
 use anyhow::Result;
@@ -29,12 +28,18 @@ pub(super) async fn single(run: Run<'_>) -> Result<Vec<Figure>> {
 pub(super) async fn parallel(run: Run<'_>) -> Result<Vec<Figure>> {
     let mut rig = run.rig().await?;
     let orgs = rig.add_orgs(1, 1, Manner::Distant).await?;
-    let path = format!("/v1/webhooks/{}", orgs[0].webhooks[0].id);
-    let (headers, body) = (&orgs[0].account.headers, r#"{"max_in_flight":64}"#);
-    rig.client().await?.fetch(Request { method: "PATCH", path: &path, headers, body }).await?;
+    rig.configure(&orgs[0], r#"{"max_in_flight":64}"#).await?;
     // Each event is about an object of its own, so none has to arrive before another.
     rig.checks_order = false;
     let timing = rig.deliver(&orgs, Load::events(run.size(1_280))).await?;
+    finish(rig, vec![rate(&timing)]).await
+}
+
+pub(super) async fn batches(run: Run<'_>) -> Result<Vec<Figure>> {
+    let mut rig = run.rig().await?;
+    let orgs = rig.add_orgs(1, 1, Manner::Batching).await?;
+    rig.configure(&orgs[0], r#"{"batch":{"max_events":1000}}"#).await?;
+    let timing = rig.deliver(&orgs, Load::events(run.size(EVENTS)).batched()).await?;
     finish(rig, vec![rate(&timing)]).await
 }
 

@@ -9,8 +9,6 @@ bounded! {
 }
 
 impl TimeoutSeconds {
-    pub const LONGEST: Duration = Duration::from_secs(60);
-
     pub fn duration(self) -> Duration {
         Duration::from_secs(self.0.into())
     }

@@ -13,7 +13,6 @@ use axum::http::header::COOKIE;
 use axum::http::{HeaderName, Method, StatusCode, request::Parts};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, IntoResponse, Response};
-use hookstep_core::options::TimeoutSeconds;
 use hookstep_core::{id::OrgKey, time::Timestamp};
 use hookstep_store::{Error as StoreError, IdempotencyKey, now};
 use serde::{Deserialize, Serialize};
@@ -125,7 +124,7 @@ impl Once {
     /// Takes the key, or returns the answer of the request that did.
     async fn reserve(&self) -> Result<Option<Answer>> {
         let Self { app, org, once } = self;
-        let deadline = Instant::now() + app.rules.delivery_timeout.max(TimeoutSeconds::LONGEST) + WAIT_MARGIN;
+        let deadline = Instant::now() + app.rules.delivery_timeout + WAIT_MARGIN;
         let mut reserved = app.store.reserve(*org, *once, RESERVED_FOR).await;
         while matches!(reserved, Err(StoreError::Conflict(_))) && Instant::now() < deadline {
             sleep(LOOK_EVERY).await;

@@ -166,7 +166,7 @@ impl Fields {
     pub(super) fn to_create(&self, faults: &mut Faults) -> Option<Registration> {
         let events = faults.check("events", patterns(&Vec::from_iter(self.patterns()).join(",")));
         let secret = faults.optional("secret", &self.secret, |text| text.parse::<Secret>().map(|_| text));
-        let settings = self.settings(faults, |_| true);
+        let settings = self.settings(faults, |part| part.differs(self, &Self::default()));
         Some(Registration { url: self.url.trim().into(), events: events?, secret: secret?, settings: settings? })
     }
 
@@ -196,8 +196,7 @@ impl Fields {
             filter: is_given(FILTER).then_some(filter?),
             options: OptionsPatch {
                 payload: is_given(PAYLOAD).then_some(self.payload),
-                // Named with the other too, so that the order which the form shows is never changed unasked.
-                ordering: (is_given(ORDERING) || is_given(IN_FLIGHT)).then_some(self.ordering),
+                ordering: is_given(ORDERING).then_some(self.ordering),
                 max_in_flight: is_given(IN_FLIGHT)
                     .then_some(max_in_flight?.unwrap_or(MaxInFlight::usual(self.ordering))),
                 batch: is_given(BATCH).then_some(batch?),

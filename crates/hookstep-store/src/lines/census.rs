@@ -18,7 +18,7 @@ pub struct LineGroup {
     pub oldest: Option<Timestamp>,
 }
 
-const CONDITION: &str = "l.status, CAST(CASE WHEN l.failures > 0 THEN 1 ELSE 0 END AS BIGINT)";
+const CONDITION: &str = "l.status, CAST(CASE WHEN l.failures > 0 OR l.parked > 0 THEN 1 ELSE 0 END AS BIGINT)";
 
 impl Store {
     /// How many webhooks are failing, paused or disabled, by status.

@@ -55,7 +55,7 @@ fn check_lines(sql: &mut dyn Sql) -> Result<()> {
             FROM deliveries d LEFT JOIN events e ON e.created_at = d.event_at WHERE d.status = 0 GROUP BY 1
         )
         SELECT w.id, missing FROM lines l JOIN webhooks w ON w.key = l.webhook LEFT JOIN waiting USING (webhook)
-        WHERE missing IS NOT NULL OR coalesce(deliveries, 0) < l.pending + l.parked LIMIT 1";
+        WHERE missing IS NOT NULL OR coalesce(deliveries, 0) < l.pending LIMIT 1";
     sql.query(SELECT, &[], &mut |row| {
         let webhook: String = row.get()?;
         let missing = match row.get_optional::<i64>()? {

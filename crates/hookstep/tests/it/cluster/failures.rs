@@ -1,9 +1,12 @@
 //! Under concurrent publishers, nothing is lost or out of order, whatever happens to a server or the database.
 
+use std::time::Duration;
+
 use nix::sys::signal::Signal;
+use serde_json::json;
 
 use super::scene::Cluster;
-use crate::harness::{Answer, Load, Receiver, Repeats, eventually};
+use crate::harness::{Answer, Load, Postgres, Receiver, Repeats, Setup, eventually};
 
 async fn under_load() -> (Cluster, Load) {
     let cluster = Cluster::start().await;
@@ -124,4 +127,26 @@ async fn a_stopping_server_hands_over_without_waiting_for_a_slow_receiver_or_rep
     gate.open();
     assert!(leaving.exit().await.success());
     assert_eq!(slow.request(2).await.sequence(), 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_successor_waits_out_the_excess_of_a_webhooks_own_timeout_for_that_webhook_alone() {
+    let postgres = Postgres::start();
+    let mut server = Setup::on_postgres(postgres.database()).flag("--delivery-timeout", "2s").start().await;
+    let (api, slow, plain) = (server.api(), Receiver::start().await, Receiver::start().await);
+    slow.script([Answer::never()]);
+    let webhook = api.register_with(json!({"url": slow.url(), "events": ["*"], "timeout_seconds": 15})).await;
+    api.register(&plain.url()).await;
+    api.publish("before").await;
+    let first = slow.request(1).await;
+    // The request in flight still has the longer one.
+    webhook.patch(json!({"timeout_seconds": null})).await.expect(200);
+
+    server.kill().await;
+    server.start_again().await;
+    api.publish("after").await;
+
+    eventually("the other webhook", async || plain.requests().into_iter().find(|it| it.sequence() == 2)).await;
+    assert_eq!(slow.count(), 1);
+    assert!(slow.request(2).await.at - first.at >= Duration::from_secs(15));
 }

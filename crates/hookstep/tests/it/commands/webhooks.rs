@@ -116,3 +116,20 @@ async fn a_test_of_a_type_sends_its_example() {
     assert_eq!(receiver.request(1).await.json()["data"], json!({"id": 7}));
     run(&server, &["webhooks", "test", id, "--type", "unknown"]).await.failed(1, "not in the catalog");
 }
+
+#[tokio::test]
+async fn add_takes_an_ordering_batches_and_retries() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let add = ["webhooks", "add", &receiver.url()];
+    let with =
+        async |flags: &str| run(&server, &[&add[..], &Vec::from_iter(flags.split(' ')), &["--json"]].concat()).await;
+    let shown = async |flags: &str| serde_json::from_str::<Value>(with(flags).await.ok()).unwrap();
+
+    let added = shown("--ordering none --retry-schedule 5s,5m --timeout-seconds 30 --auto-resume").await;
+    let members = ["ordering", "max_in_flight", "retry_schedule", "timeout_seconds", "auto_resume"];
+    assert_eq!(json!(members.map(|member| &added[member])), json!(["none", 16, ["5s", "5m"], 30, true]));
+    let batch = shown("--batch-max-events 50 --batch-max-wait-ms 200").await;
+    assert_eq!(batch["batch"], json!({"max_events": 50, "max_wait_ms": 200}));
+    with("--batch-max-wait-ms 200").await.failed(2, "--batch-max-events");
+    with("--batch-max-events 50 --ordering object").await.failed(1, "ordering");
+}

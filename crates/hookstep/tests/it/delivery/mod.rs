@@ -2,6 +2,8 @@
 
 mod addresses;
 mod answers;
+mod auto_resume;
+mod batches;
 mod clock;
 mod connections;
 mod crashes;
@@ -14,8 +16,9 @@ mod headers;
 mod log;
 mod networks;
 mod order;
-mod overlap;
+mod ordering;
 mod own_events;
+mod own_retries;
 mod patterns;
 mod pausing;
 mod payloads;

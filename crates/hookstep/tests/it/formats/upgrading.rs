@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
 use super::server::{assert_opens_and_delivers, with_the_postgres_fixture, with_the_sqlite_fixture};
-use crate::harness::{Postgres, Process, Receiver, Setup, eventually};
+use crate::harness::{Postgres, Process, Receiver, Setup, each, eventually};
 
 const FORMAT_OF_POSTGRES: &str = "SELECT version FROM format";
 
@@ -104,4 +104,28 @@ async fn a_resume_revives_what_an_outage_before_the_upgrade_cost() {
     assert_a_resume_revives_what_the_outage_cost(with_the_sqlite_fixture()).await;
     let postgres = Postgres::start();
     assert_a_resume_revives_what_the_outage_cost(with_the_postgres_fixture(&postgres).await).await;
+}
+
+async fn assert_overlapping_becomes_order_by_object(setup: Setup) {
+    // The third webhook's first delivery waits for its retry.
+    setup.execute(
+        "UPDATE webhooks SET max_in_flight = 8 WHERE key = 3; UPDATE lines SET status = 1 WHERE webhook != 3",
+    );
+    let for_ever = setup.flag("--retention", "18000d").flag("--max-pending-age", "18000d");
+    let receiver = Receiver::start().await;
+    receiver.answer_with(|request| if request.sequence() == 1 { 500 } else { 200 }.into());
+    let server = for_ever.flag("--proxy-url", format!("http://{}", receiver.address())).start().await;
+    let api = server.api().in_org("acme");
+
+    let webhooks = eventually("the other objects' deliveries", async || {
+        Some(api.list("/v1/webhooks").await).filter(|webhooks| webhooks[2]["pending"] == 1)
+    });
+    assert_eq!(each(&webhooks.await, "ordering"), ["strict", "strict", "object", "strict"]);
+}
+
+#[tokio::test]
+async fn a_stored_webhook_with_several_in_flight_has_order_by_object() {
+    assert_overlapping_becomes_order_by_object(with_the_sqlite_fixture()).await;
+    let postgres = Postgres::start();
+    assert_overlapping_becomes_order_by_object(with_the_postgres_fixture(&postgres).await).await;
 }

@@ -21,7 +21,7 @@ async fn each_admin_is_told_of_each_turn_with_the_last_answer_and_a_link() {
     let expected = [
         ("failing", "Last error: HTTP 500: out of memory"),
         ("paused", "Last error: HTTP 500: disk full"),
-        ("resumed", "An admin has resumed the webhook, so Hookstep is sending to it again."),
+        ("resumed", "The webhook has been resumed, so Hookstep is sending to it again."),
         ("recovered", "Last answer: HTTP 200"),
         ("disabled", "Last error: HTTP 410: moved away"),
     ];

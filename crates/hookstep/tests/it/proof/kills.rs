@@ -4,6 +4,7 @@ use rand::RngExt;
 use tokio::time::sleep;
 
 use super::dice::Dice;
+use super::orderings::OrderingsLoad;
 use super::scene::{Scene, retrying_at_once};
 use super::wide::WideLoad;
 use crate::harness::{Database, Load, Postgres, Repeats, Setup, eventually};
@@ -36,6 +37,7 @@ async fn three_senders_on_postgresql_lose_nothing() {
     }
 
     let apis = Vec::from_iter(servers.iter().map(|server| server.api().in_org(1)));
+    let orderings = OrderingsLoad::start(&apis).await;
     let (wide, load) = (WideLoad::start(&apis).await, Load::heavy(apis).await);
     for _ in 0..kills {
         let victim = dice.random.random_range(0..ids.len());
@@ -51,6 +53,7 @@ async fn three_senders_on_postgresql_lose_nothing() {
     load.flows().await;
     let counts = load.check(&servers[0].api().in_org(1), Repeats::InFlight(kills)).await;
     wide.check(&servers[0].api()).await;
+    orderings.check(&servers[0].api(), Some(kills)).await;
     println!("proved PostgreSQL: {kills} kills, {counts}");
 }
 

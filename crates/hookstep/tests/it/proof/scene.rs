@@ -4,12 +4,13 @@ use rand::{RngExt, rngs::StdRng};
 use tokio::time::{sleep, timeout};
 
 use super::dice::Dice;
+use super::orderings::OrderingsLoad;
 use super::wide::WideLoad;
 use crate::harness::{Counts, Inbox, Load, Receiver, Repeats, Server, Setup};
 
 pub struct Scene {
     pub load: Load,
-    wide: Option<WideLoad>,
+    beside: Option<(WideLoad, OrderingsLoad)>,
     subject: Subject,
 }
 
@@ -31,19 +32,19 @@ pub fn sender_with(variables: &[(&str, String)]) -> Setup {
 impl Scene {
     pub async fn sender(variables: &[(&str, String)]) -> Self {
         let server = sender_with(variables).start().await;
-        Self { load: Load::heavy(vec![server.api().in_org(1)]).await, wide: None, subject: Subject::Sender(server) }
+        Self { load: Load::heavy(vec![server.api().in_org(1)]).await, beside: None, subject: Subject::Sender(server) }
     }
 
     pub async fn inbox(variables: &[(&str, String)]) -> Self {
         let application = Receiver::start().await;
         let inbox = Inbox::start_with(&["--forward-to", &application.url()], variables).await;
-        Self { load: Load::on_inbox(&inbox, application), wide: None, subject: Subject::Inbox(inbox) }
+        Self { load: Load::on_inbox(&inbox, application), beside: None, subject: Subject::Inbox(inbox) }
     }
 
     /// Kills it at random moments, and calls `while_down` before each new start.
     pub async fn kill_at_random(&mut self, dice: &mut Dice, mut while_down: impl FnMut(&mut StdRng)) {
         if let Subject::Sender(server) = &self.subject {
-            self.wide = Some(WideLoad::start(&[server.api()]).await);
+            self.beside = Some((WideLoad::start(&[server.api()]).await, OrderingsLoad::start(&[server.api()]).await));
         }
         let mut is_starting = false;
         for kills_left in (0..dice.kills).rev() {
@@ -82,8 +83,10 @@ impl Scene {
         match &self.subject {
             Subject::Sender(server) => {
                 let counts = self.load.check(&server.api().in_org(1), allowed).await;
-                if let Some(wide) = self.wide {
+                if let Some((wide, orderings)) = self.beside {
                     wide.check(&server.api()).await;
+                    let kills = if let Repeats::InFlight(kills) = allowed { Some(kills) } else { None };
+                    orderings.check(&server.api(), kills).await;
                 }
                 counts
             }

@@ -1,5 +1,6 @@
 //! The receiving end: `receive`, `inbox`, `listen`, `verify` and `sign`.
 
+mod batches;
 mod clocks;
 mod commands;
 mod damage;

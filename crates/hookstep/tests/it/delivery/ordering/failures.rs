@@ -8,56 +8,22 @@ use crate::delivery::scene::{HOUR, assert_has, assert_waits, jittered};
 use crate::harness::eventually;
 
 #[tokio::test]
-async fn after_a_failure_nothing_new_starts_until_the_failed_are_through_one_at_a_time() {
+async fn each_failed_delivery_has_its_own_retry_and_the_rest_goes_on() {
     let held = Held::failing(4, |sequence| matches!(sequence, 2 | 4)).await;
     let webhook = &held.scene.webhook;
     held.scene.publish_about(1..=8).await;
     held.assert_next(0, &[1, 2, 3, 4]).await;
 
-    held.release([2]);
-    webhook.until_attempts(2, 1).await;
-    held.release([1, 3, 4]);
-    webhook.until("pending", 6).await;
-    webhook.until_attempts(4, 1).await;
-    held.assert_next(4, &[]).await;
+    held.release([2, 4]);
+    held.assert_next(4, &[5, 6]).await;
+    assert_has(&webhook.get().await, json!({"consecutive_failures": 2, "pending": 8, "probing": false}));
+    held.release_all();
+    webhook.until("pending", 2).await;
     assert_waits(&held.scene.delivery(2).await, jittered(HOUR));
+    assert_waits(&held.scene.delivery(4).await, jittered(HOUR));
 
     webhook.resume().await;
-    held.assert_next(4, &[2]).await;
-    held.release([2]);
-    held.assert_next(5, &[4]).await;
-    held.release([4]);
-    held.assert_next(6, &[5, 6, 7, 8]).await;
-}
-
-#[tokio::test]
-async fn a_blip_that_fails_everything_in_flight_counts_once() {
-    let held = Held::failing(16, |_| true).await;
-    held.scene.publish_about(1..=20).await;
-    held.assert_next(0, &Vec::from_iter(1..=16)).await;
-
-    held.release(1..=16);
-    for sequence in 1..=16 {
-        held.scene.webhook.until_attempts(sequence, 1).await;
-    }
-
-    assert_has(&held.scene.webhook.get().await, json!({"status": "active", "consecutive_failures": 1, "pending": 20}));
-    assert!(held.scene.own_events().await.is_empty());
-}
-
-#[tokio::test]
-async fn failures_of_what_was_skipped_in_flight_do_not_add_up_to_a_pause() {
-    let held = Held::failing(16, |_| true).await;
-    held.scene.publish_about(1..=16).await;
-    held.scene.receiver.wait_for(16).await;
-    held.scene.webhook.post("skip", json!({"through_sequence": 16})).await.expect(200);
-
-    held.release_all();
-    for sequence in 1..=16 {
-        held.scene.webhook.until_attempts(sequence, 1).await;
-    }
-
-    assert_has(&held.scene.webhook.get().await, json!({"status": "active", "pending": 0}));
+    held.assert_next(6, &[2, 4, 7, 8]).await;
     assert!(held.scene.own_events().await.is_empty());
 }
 

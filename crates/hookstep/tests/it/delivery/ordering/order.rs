@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use super::Held;
-use crate::delivery::scene::{Scene, hasty};
+use crate::delivery::scene::{Scene, assert_has, hasty};
 use crate::harness::Json;
 
 #[tokio::test]
@@ -36,22 +36,66 @@ async fn events_without_an_object_overlap_and_later_ones_join_those_in_flight() 
 }
 
 #[tokio::test]
-async fn a_delivery_waits_for_an_earlier_one_about_its_object_and_nothing_overtakes_it() {
+async fn a_delivery_waits_for_an_earlier_one_about_its_object_and_holds_up_no_other() {
     let held = Held::start(8).await;
-    held.scene.publish_about(["a", "b", "a", "c"]).await;
-    held.assert_next(0, &[1, 2]).await;
-
-    held.release([2]);
-    held.scene.webhook.until_delivery(2, "succeeded").await;
-    held.assert_next(2, &[]).await;
+    // More than a line reads ahead.
+    for _ in 0..5 {
+        held.scene.publish_about(["a"; 100]).await;
+    }
+    held.scene.publish_about(["b", "a", "c"]).await;
+    held.assert_next(0, &[1, 501, 503]).await;
 
     held.release([1]);
-    held.assert_next(2, &[3, 4]).await;
+    held.assert_next(3, &[2]).await;
+    held.release_all();
+    held.scene.webhook.until("pending", 0).await;
+    assert!(held.scene.sequences()[3..].is_sorted());
+}
+
+#[tokio::test]
+async fn without_order_nothing_waits_for_its_object() {
+    let held = Held::start(3).await;
+    held.scene.set(json!({"ordering": "none"})).await;
+    held.scene.publish_about(["a"; 4]).await;
+    held.assert_next(0, &[1, 2, 3]).await;
+}
+
+#[tokio::test]
+async fn the_members_have_their_defaults_and_a_wrong_pair_is_refused_by_both_names() {
+    let scene = Scene::start().await;
+    let register = async |mut body: serde_json::Value| {
+        (body["url"], body["events"]) = (json!(scene.receiver.url()), json!(["*"]));
+        scene.api.post("/v1/webhooks", body).await
+    };
+    let plain = json!({"ordering": "strict", "max_in_flight": 1, "batch": null, "retry_schedule": null,
+        "timeout_seconds": null, "auto_resume": false});
+    assert_has(&scene.webhook.get().await, plain);
+    for (given, ordering, in_flight) in [
+        (json!({"ordering": "object"}), "object", 16),
+        (json!({"ordering": "none", "max_in_flight": 1}), "none", 1),
+        (json!({"max_in_flight": 2}), "object", 2),
+    ] {
+        assert_has(&register(given).await.expect(201), json!({"ordering": ordering, "max_in_flight": in_flight}));
+    }
+
+    let batch = json!({"max_events": 2});
+    for (given, names) in [
+        (json!({"ordering": "strict", "max_in_flight": 2}), ["ordering", "max_in_flight"]),
+        (json!({"batch": batch, "ordering": "none"}), ["batch", "ordering"]),
+        (json!({"batch": batch, "max_in_flight": 2}), ["batch", "max_in_flight"]),
+    ] {
+        for reply in [register(given.clone()).await, scene.webhook.patch(given).await] {
+            reply.invalid(names[0]).naming(names[1]);
+        }
+    }
+    scene.assert_refuses("ordering", json!("fifo"), "strict").await;
+    scene.set(json!({"max_in_flight": 4})).await;
+    scene.webhook.patch(json!({"ordering": "strict"})).await.invalid("ordering").naming("max_in_flight");
 }
 
 #[tokio::test]
 async fn each_object_keeps_its_order_through_failures() {
-    let scene = Scene::with(hasty(9)).await;
+    let scene = Scene::with(hasty(9).flag("--pause-after", 1000)).await;
     scene.set(json!({"max_in_flight": 8})).await;
     let fails = |sequence: u64, attempt| sequence.is_multiple_of(17) && attempt <= 1 + sequence % 2;
     scene.receiver.answer_with(move |it| if fails(it.sequence(), it.attempt()) { 500.into() } else { 200.into() });

@@ -1,8 +1,10 @@
-//! `max_in_flight`: a line with several requests in flight.
+//! The orderings `object` and `none`, which have several requests in flight.
 
 mod failures;
 mod order;
+mod probing;
 mod steering;
+mod stuck;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

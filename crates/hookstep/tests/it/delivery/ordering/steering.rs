@@ -57,11 +57,11 @@ async fn a_pause_lets_those_in_flight_finish_and_starts_no_more() {
 async fn a_delivery_that_is_skipped_in_flight_still_holds_its_object() {
     let held = Held::start(4).await;
     held.scene.publish_about(["a", "b", "b", "c", "a"]).await;
-    held.assert_next(0, &[1, 2]).await;
+    held.assert_next(0, &[1, 2, 4]).await;
 
     held.scene.skip(1).await.expect(200);
     held.scene.skip(3).await.expect(200);
-    held.assert_next(2, &[4]).await;
+    held.assert_next(3, &[]).await;
 
     held.release_all();
     held.scene.webhook.until("pending", 0).await;
@@ -73,12 +73,12 @@ async fn a_delivery_that_is_skipped_in_flight_still_holds_its_object() {
 #[tokio::test]
 async fn a_redelivery_goes_alone_once_those_in_flight_have_landed() {
     let held = Held::start(3).await;
-    held.scene.publish_about(1..=6).await;
+    held.scene.publish_about([1, 2, 3, 4, 5, 1]).await;
     held.assert_next(0, &[1, 2, 3]).await;
     held.release([2]);
     held.assert_next(3, &[4]).await;
 
-    held.scene.redeliver(3).await.problem(409, "conflict");
+    held.scene.redeliver(6).await.problem(409, "conflict");
     held.scene.redeliver(2).await.expect(202);
     held.release([1, 3]);
     held.scene.webhook.until("pending", 3).await;
