@@ -43,6 +43,16 @@ def test_the_options_are_hidden_at_first_then_checked_and_shown(console, server,
     assert (webhook["batch"], webhook["retry_schedule"]) == (None, [])
 
 
+def test_one_request_in_flight_may_be_asked_for_without_strict_order(console, receiver):
+    console.press("Register webhook")
+    console.page.get_by_text("Advanced").press("Enter")
+    console.page.get_by_label("By object").check()
+    console.fill({"URL": receiver.url, "Requests in flight": "1"})
+    console.press("Register webhook")
+    console.press("Continue to the webhook")
+    console.shows("By object, with up to 1 request in flight")
+
+
 def test_a_webhooks_page_shows_which_objects_are_stuck_and_frees_them(console, server, receiver):
     webhook = server.post("/v1/webhooks", url=receiver.url, events=["*"], ordering="object")
     receiver.answer.status = 500

@@ -118,6 +118,10 @@ pub fn parse_duration(text: &str) -> Result<Duration, Invalid> {
     if text.contains('M') {
         return Err(Invalid::new("`M` could mean minutes or months; write `m` for minutes, or count in days"));
     }
+    // No longer time is of use, and humantime panics on some that overflow.
+    if text.matches(|c: char| c.is_ascii_digit()).count() > 11 {
+        return Err(Invalid::new("has over 11 digits; use a larger unit, such as h or d"));
+    }
     humantime::parse_duration(text.trim())
         .map_err(|error| Invalid(format!("{error}; write it like 100ms, 10s, 5m, 2h or 30d")))
 }

@@ -29,10 +29,10 @@ impl Line {
     /// The last position that the next batch may hold, if that is settled.
     pub fn pin(&self) -> Option<i64> {
         let batches = self.extras.batches;
-        if self.head <= batches.pin {
+        if self.first() <= batches.pin {
             return Some(batches.pin);
         }
-        (self.head <= batches.halved.1).then(|| batches.descend(self.head, |first, _| first > batches.pin))
+        (self.first() <= batches.halved.1).then(|| batches.descend(self.first(), |first, _| first > batches.pin))
     }
 
     /// [`Chore::Pin`](super::Chore::Pin).
@@ -57,10 +57,10 @@ impl Line {
 
     /// After a batch has left the line. The next is pinned in the same commit, unless it may have to wait to fill.
     pub(super) fn close_batch(&mut self, last: i64, is_next_ready: bool) {
-        let batches = &mut self.extras.batches;
-        *batches = match last < batches.halved.1 {
-            true => Batches { pin: last, ..*batches },
-            false if is_next_ready && self.queued > 0 => Batches { pin: self.next_position - 1, halved: (0, 0) },
+        let batches = self.extras.batches;
+        self.extras.batches = match last < batches.halved.1 {
+            true => Batches { pin: last, ..batches },
+            false if is_next_ready && self.pending() > 0 => Batches { pin: self.next_position - 1, halved: (0, 0) },
             false => Batches::default(),
         };
     }

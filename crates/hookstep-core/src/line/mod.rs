@@ -182,15 +182,15 @@ impl Line {
         if std::mem::replace(&mut delivery.status, status) != DeliveryStatus::Pending {
             return;
         }
+        if self.is_first(delivery.position) {
+            self.retry = None;
+        }
         if delivery.position < self.head {
             self.parked -= 1;
             return;
         }
         self.queued -= 1;
-        if delivery.position == self.head {
-            self.head += 1;
-            self.retry.take_if(|_| self.extras.ordering.is_strict());
-        }
+        self.head += i64::from(delivery.position == self.head);
         if self.queued == 0 {
             self.head = self.next_position;
         }

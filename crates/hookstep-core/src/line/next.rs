@@ -8,7 +8,7 @@ use crate::time::Timestamp;
 pub enum Next {
     /// Make the oldest redelivery that was asked for.
     Redeliver,
-    /// Attempt the head, which has this position, or the batch that begins with it.
+    /// Attempt the oldest pending delivery, which has this position, or the batch that begins with it.
     Head(i64),
     /// Attempt the deliveries that wait for no other, oldest first.
     Free,
@@ -26,8 +26,8 @@ pub enum Chore {
     Park(i64),
     /// Make the retries that are due ready.
     Ripen,
-    /// Queue the parked deliveries again.
-    Unpark,
+    /// Give the parked deliveries the turns that a new ordering calls for.
+    Reorder,
     /// Let no delivery after this position join the next batch.
     Pin(i64),
     /// Pause a line that has probed for long enough.
@@ -47,6 +47,7 @@ impl Line {
             Status::Active => self.next_while_active(now),
             Status::PausedByFailures if self.extras.auto_resume => match self.extras.probes.next {
                 _ if self.failures == 0 => Next::Tend(Chore::Resume),
+                _ if self.pending() == 0 && self.exhausted_from.is_none() => Next::Rest,
                 Some(wait) if !wait.is_over(now) => Next::WaitUntil(wait.until),
                 _ => Next::Tend(Chore::Try),
             },
@@ -57,13 +58,13 @@ impl Line {
     fn next_while_active(&self, now: Timestamp) -> Next {
         let (lot, probes) = (self.extras.lot, self.extras.probes);
         match lot.cleanup {
-            Some(Cleanup::Unpark) => return Next::Tend(Chore::Unpark),
+            Some(Cleanup::Reorder { .. }) => return Next::Tend(Chore::Reorder),
             Some(Cleanup::Ripen) => return Next::Tend(Chore::Ripen),
             None if probes.period.is_some_and(|period| period.is_over(now)) => return Next::Tend(Chore::GiveUp),
             None => {}
         }
         // Until when each thing keeps the line from sending.
-        let has_candidates = self.queued > 0 || lot.ready > 0;
+        let has_candidates = self.queued > 0 || lot.ready > 0 || self.ordering().is_strict() && self.parked > 0;
         let until = |wait: Option<super::Wait>| wait.filter(|wait| !wait.is_over(now)).map(|wait| wait.until);
         let for_a_delivery = match lot.due {
             _ if has_candidates => None,
@@ -76,7 +77,7 @@ impl Line {
                 at => Next::WaitUntil(at),
             },
             None if !has_candidates => Next::Tend(Chore::Ripen),
-            None if self.ordering().is_strict() => Next::Head(self.head),
+            None if self.ordering().is_strict() => Next::Head(self.first()),
             None if self.is_probing() => Next::Probe,
             None => Next::Free,
         }

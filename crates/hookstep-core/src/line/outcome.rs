@@ -96,12 +96,15 @@ impl Line {
                     then.notices.push(Notice::Disabled);
                 }
             }
-            Outcome::Failed(_) | Outcome::Refused if attempt.kind == Kind::Redelivery => {}
+            Outcome::Failed(_) | Outcome::Refused if attempt.kind == Kind::Redelivery => {
+                self.put_off_try(attempt.outcome.least_wait(), policy, now);
+            }
             Outcome::Failed(_) | Outcome::Refused => {
                 let wait_after = |failures| policy.wait(failures, chance);
                 if self.fail(deliveries, attempt, wait_after, now, &mut then) {
                     self.count_failure(attempt.kind, policy, now, &mut then.notices);
                 }
+                self.put_off_try(attempt.outcome.least_wait(), policy, now);
             }
         }
         then
@@ -126,7 +129,7 @@ impl Line {
     fn close(&mut self, attempt: Attempted) {
         // An admin's change in flight may have ended batches, or put others ahead of this one.
         if let (Kind::Batch { last, limits, .. }, true) = (attempt.kind, attempt.revision == self.revision) {
-            self.close_batch(last, limits.max_wait().is_zero() || self.queued >= limits.max_events.get() as i64);
+            self.close_batch(last, limits.max_wait().is_zero() || self.pending() >= limits.max_events.get() as i64);
         }
     }
 
@@ -146,7 +149,7 @@ impl Line {
         let mut pending = deliveries.iter_mut().filter(|delivery| delivery.status == DeliveryStatus::Pending);
         let Some(oldest) = pending.next() else { return true };
         // One that an admin's revival has overtaken in flight has no say in what the new head does.
-        let leads = self.ordering().is_strict() && self.parked == 0 && oldest.position == self.head;
+        let leads = self.is_first(oldest.position);
         match (wait_after(oldest.failures.saturating_add(1)), attempt.kind) {
             (wait, Kind::Batch { first, last, .. })
                 if first < last && (wait.is_none() || attempt.outcome == Outcome::Refused) =>
@@ -206,9 +209,9 @@ impl Line {
         }
     }
 
-    /// What the queued delivery with this position waits out, if a retry is scheduled.
+    /// In strict order, what the delivery with this position waits out, if a retry is scheduled.
     pub fn wait_of(&self, position: i64) -> Option<Wait> {
-        let retried = self.head..=self.pin().unwrap_or(self.head);
+        let retried = self.first()..=self.pin().unwrap_or(self.first());
         self.retry
             .filter(|_| self.status == Status::Active && self.ordering().is_strict() && retried.contains(&position))
     }

@@ -64,7 +64,17 @@ impl Line {
         if !self.resumes_by_itself() || self.extras.probes.next != seen.probe {
             return false;
         }
-        self.extras.probes.next.replace(Wait::new(now, policy.wait_while_paused())).is_some() && self.redeliveries == 0
+        // Without strict order, that is a `Retry-After`.
+        let held = self.retry.filter(|_| !self.ordering().is_strict()).map(|hold| hold.left(now)).unwrap_or_default();
+        let next = Wait::new(now, policy.wait_while_paused().max(held));
+        self.extras.probes.next.replace(next).is_some() && self.redeliveries == 0
+    }
+
+    /// For a `Retry-After` that is longer than the usual wait.
+    pub(super) fn put_off_try(&mut self, least_wait: Duration, policy: &RetryPolicy, now: Timestamp) {
+        if self.resumes_by_itself() && least_wait > policy.wait_while_paused() {
+            self.extras.probes.next = Some(Wait::new(now, least_wait));
+        }
     }
 
     /// Whether [`Chore::Resume`](super::Chore::Resume) is still to be done.

@@ -43,12 +43,13 @@ impl From<Option<bool>> for Revival {
 impl Line {
     pub const MAX_REDELIVERIES: u32 = 1000;
 
-    /// Takes on a webhook's options. A new ordering starts with every pending delivery queued, and none waiting.
+    /// Takes on a webhook's options. A new ordering starts with no delivery waiting for a retry.
     pub fn configure(&mut self, options: &Options) {
         self.revise();
         if self.extras.ordering != options.ordering {
             (self.extras.ordering, self.retry) = (options.ordering, None);
-            self.extras.lot = if self.parked > 0 { self.extras.lot.awaiting(Cleanup::Unpark) } else { Lot::default() };
+            self.extras.lot =
+                if self.parked > 0 { self.extras.lot.awaiting(Cleanup::Reorder { after: 0 }) } else { Lot::default() };
             if options.ordering.is_strict() && self.is_probing() {
                 self.extras.probes = Probes::default();
             }
@@ -87,7 +88,9 @@ impl Line {
     fn end_waits(&mut self) {
         self.retry = None;
         self.extras.probes.end_wait();
-        self.extras.lot.end_waits();
+        if !self.ordering().is_strict() {
+            self.extras.lot.end_waits();
+        }
     }
 
     /// The lowest position that a revival may put back, if there is any.
@@ -102,9 +105,7 @@ impl Line {
     /// Call when a delivery is the first to be exhausted since the last success, with the highest position that was
     /// exhausted before it. Later ones may have overtaken that one, so a plain resume must not reach back to it.
     pub fn bound_revival(&mut self, exhausted_before: i64) {
-        if !self.ordering().is_strict() || self.exhausted_from < Some(exhausted_before) {
-            self.extras.exhausted_before = exhausted_before;
-        }
+        self.extras.exhausted_before = exhausted_before;
     }
 
     /// Puts an exhausted delivery back in its old place. If that is before the head, it must then be
@@ -118,11 +119,13 @@ impl Line {
             (delivery.failures, self.extras.exhausted_before) = (0, 0);
         }
         self.revise();
+        if self.ordering().is_strict() && delivery.position < self.first() {
+            (self.retry, self.extras.batches) = (None, Batches::default());
+        }
         if delivery.position >= self.head {
             self.queued += 1;
         } else if self.ordering().is_strict() && self.parked == 0 {
             (self.head, self.queued) = (delivery.position, self.queued + 1);
-            (self.retry, self.extras.batches) = (None, Batches::default());
         } else {
             self.parked += 1;
         }

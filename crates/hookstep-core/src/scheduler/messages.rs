@@ -52,6 +52,7 @@ pub struct Limits {
 }
 
 /// What the driver is to do. Each names the input that must follow it.
+#[expect(clippy::large_enum_variant, reason = "the large one is the commonest")]
 pub enum Effect<D: Driver> {
     /// Read a line, and then call `read`.
     Read(Query),
@@ -153,6 +154,7 @@ pub struct Reach {
 }
 
 /// How an [`Effect::Read`] ended.
+#[expect(clippy::large_enum_variant, reason = "nearly every one is the large one")]
 pub enum Read<D: Driver> {
     Found(Work<D::Delivery, D::Target>),
     Deleted,

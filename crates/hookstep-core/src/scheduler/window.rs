@@ -44,7 +44,7 @@ impl Window {
     /// In strict order, the position after which a delivery may start although earlier ones are only noted.
     pub(super) fn runs_ahead(&self, line: &Line) -> Option<i64> {
         // A head before the first was put back by an admin, and goes before anything new.
-        let is_open = self.requests.is_empty() && !self.is_closed && line.head >= *self.noted.front()?;
+        let is_open = self.requests.is_empty() && !self.is_closed && line.first() >= *self.noted.front()?;
         (is_open && self.has_more(line)).then_some(self.started_through)
     }
 

@@ -79,7 +79,7 @@ pub(crate) struct Checker<'a> {
     /// When all servers have heard of the last admin's action, and of the last that ended the waits of parked deliveries.
     pub settled_at: Duration,
     waits_ended_at: Option<Duration>,
-    /// When a webhook was paused for failures, or last had its try.
+    /// When a webhook was paused for failures, or last had its try, with any `Retry-After` added.
     pub tried_at: Duration,
     pub excused_until: Duration,
     seconds_ahead: Vec<i64>,
@@ -226,7 +226,7 @@ impl Checker<'_> {
         }
         (self.wanted_since, self.worked_at) = (None, self.now);
         // With nothing to try, a paused webhook only sets its next wait.
-        self.tried_at = self.now;
+        self.tried_at = self.tried_at.max(self.now);
     }
 
     fn give_up(&mut self) -> Verdict {
@@ -333,7 +333,8 @@ impl Checker<'_> {
             }
             (next, _) => next,
         };
-        self.tried_at = at;
+        self.tried_at =
+            self.tried_at.max(at + if let Outcome::Failed(asked) = outcome { asked } else { Duration::ZERO });
         require(self.ledger.failures == failures, "the count is of failures in a row")
     }
 

@@ -144,6 +144,10 @@ impl Ledger {
         self.pending.keys().copied().filter(|&position| self.is_free(position))
     }
 
+    pub(crate) fn has_one_to_try(&self) -> bool {
+        !self.pending.is_empty() || !self.must_revive.is_empty()
+    }
+
     /// Whether a plain resume could send it first.
     pub(crate) fn could_lead(&self, position: i64) -> bool {
         let is_first =

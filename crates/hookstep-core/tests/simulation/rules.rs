@@ -90,7 +90,7 @@ impl Checker<'_> {
         }
         if ledger.resumes_by_itself() && is_idle {
             let try_at = self.tried_at.max(self.settled_at) + self.setup.policy.wait_while_paused() + self.skew();
-            return Some(if ledger.failures == 0 { Duration::ZERO } else { try_at });
+            return if ledger.failures == 0 { Some(Duration::ZERO) } else { ledger.has_one_to_try().then_some(try_at) };
         }
         if ledger.status != Status::Active {
             return None;

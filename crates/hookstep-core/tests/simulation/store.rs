@@ -8,7 +8,7 @@ use hookstep_core::id::{OrgKey, WebhookKey};
 use hookstep_core::line::DeliveryStatus::{Exhausted, Pending};
 use hookstep_core::line::parking::{self, Touched, Turn};
 use hookstep_core::line::{Attempted, Chore, Kind, Line, LineState, Notice, Progress, Refusal, Revival, Wait};
-use hookstep_core::options::{Batch, MaxEvents, MaxInFlight, MaxWaitMs, Options};
+use hookstep_core::options::{Batch, MaxEvents, MaxInFlight, MaxWaitMs, Options, Ordering};
 use hookstep_core::scheduler::{Errand, Query, Queued, Reach, Work};
 use hookstep_core::{retry::RetryPolicy, time::Timestamp};
 use rand::{Rng, RngExt};
@@ -209,7 +209,7 @@ impl Store {
         match chore {
             Chore::Park(through) => assert_eq!(parking::park(&mut self.rows, line, through, setup.step), Ok(true)),
             Chore::Ripen => parking::ripen(&mut self.rows, line, (seen.due, clock), setup.step).unwrap(),
-            Chore::Unpark => parking::unpark(&mut self.rows, line, setup.step).unwrap(),
+            Chore::Reorder => parking::reorder(&mut self.rows, line, setup.step).unwrap(),
             Chore::Pin(through) => self.line.set_pin(through),
             Chore::GiveUp => return self.line.give_up(seen).map(|_| Entry::GaveUp),
             Chore::Try => {
@@ -237,10 +237,15 @@ impl Store {
             Some(Batch { max_events, .. }) => {
                 let pin = self.line.pin().unwrap_or(i64::MAX);
                 reach.full_at = max_events.get();
-                self.rows.with(Pending, self.line.head).take_while(|&at| at <= pin).take(max_events.get()).collect()
+                self.rows
+                    .with(Pending, self.oldest_position())
+                    .take_while(|&at| at <= pin)
+                    .take(max_events.get())
+                    .collect()
             }
             None if self.line.ordering().is_strict() => {
-                queued.take(if query.cached_at == Some(self.version) { 0 } else { most }).collect()
+                let pending = self.rows.with(Pending, self.oldest_position().max(query.after + 1));
+                pending.take(if query.cached_at == Some(self.version) { 0 } else { most }).collect()
             }
             None if query.is_probe => {
                 let untried = self.rows.in_turn(Turn::Ready).rfind(|spot| spot.retry.is_none());
@@ -259,7 +264,7 @@ impl Store {
     }
 
     fn leave_out_blocked(&mut self, mut positions: Vec<i64>, reach: &mut Reach) -> Vec<i64> {
-        let head = self.line.head;
+        let head = if self.line.ordering() == Ordering::Object { self.line.head } else { i64::MAX };
         let about = |rows: &Rows, at: i64| rows.arrival(at).object.filter(|_| at >= head).map(|key| (WEBHOOK, key));
         let objects = Vec::from_iter(positions.iter().filter_map(|&at| about(&self.rows, at)));
         let (Ok(blocked), found) = (parking::blocked(&mut self.rows, objects), positions.len());

@@ -81,8 +81,8 @@ impl Table for Rows {
         Ok(take(waiting, from, most))
     }
 
-    fn by_position(&mut self, _: WebhookKey, from: End, most: usize) -> Found<Spot> {
-        Ok(take(self.spots.values().copied().collect(), from, most))
+    fn after(&mut self, _: WebhookKey, position: i64, most: usize) -> Found<Spot> {
+        Ok(self.spots.range(position + 1..).map(|(_, spot)| *spot).take(most).collect())
     }
 
     fn put(&mut self, spots: &[Spot]) -> Result<(), Infallible> {

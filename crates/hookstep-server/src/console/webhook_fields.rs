@@ -166,7 +166,8 @@ impl Fields {
     pub(super) fn to_create(&self, faults: &mut Faults) -> Option<Registration> {
         let events = faults.check("events", patterns(&Vec::from_iter(self.patterns()).join(",")));
         let secret = faults.optional("secret", &self.secret, |text| text.parse::<Secret>().map(|_| text));
-        let settings = self.settings(faults, |part| part.differs(self, &Self::default()));
+        // Strict order is the default, which more than one in flight overrides.
+        let settings = self.settings(faults, |part| part.label != ORDERING.label || !self.ordering.is_strict());
         Some(Registration { url: self.url.trim().into(), events: events?, secret: secret?, settings: settings? })
     }
 

@@ -9,6 +9,8 @@ use std::borrow::Cow;
 /// Attempts kept in one delivery's log.
 const MAX_LOGGED: u32 = 100;
 
+const SHORT_BODY_BYTES: usize = 256;
+
 /// Parts a body from its note in the column `detail`, so that both are erased as one. No UTF-8 text holds this byte.
 const BEFORE_NOTE: u8 = 0xff;
 
@@ -65,6 +67,12 @@ impl Attempt {
             (Some(status), "") => format!("HTTP {status}"),
             (Some(status), body) => format!("HTTP {status}: {body:.200}"),
         }
+    }
+
+    /// For all but the first of a batch, so that one answer is not stored a thousand times over.
+    pub(crate) fn shortened(&self) -> Self {
+        let start = |text: &String| text[..text.floor_char_boundary(SHORT_BODY_BYTES)].to_owned();
+        Self { response_body: self.response_body.as_ref().map(start), ..self.clone() }
     }
 
     pub(crate) fn detail(&self) -> &str {

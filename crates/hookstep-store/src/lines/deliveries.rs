@@ -274,7 +274,9 @@ impl Tx<'_> {
         let (webhook, line) = (state.webhook, &state.line);
         let is_pending = |row: &&DeliveryRow| row.progress.status == DeliveryStatus::Pending;
         let positions = stored.iter().filter(is_pending).map(|row| row.progress.position);
-        let spots = self.get(&Vec::from_iter(positions.filter(|&at| at < line.head).map(|at| (webhook, at))))?;
+        let spots = self.get(&Vec::from_iter(
+            positions.filter(|&at| at < line.head && !line.ordering().is_strict()).map(|at| (webhook, at)),
+        ))?;
         let blocked = spots.iter().filter(|spot| spot.turn == Turn::Blocked).filter_map(Spot::about);
         let firsts = self.firsts(&Vec::from_iter(BTreeSet::from_iter(blocked)))?;
         let standing = |row: &DeliveryRow| {
@@ -287,9 +289,10 @@ impl Tx<'_> {
                 Some(spot) => {
                     (spot.retry.filter(|_| spot.turn == Turn::Waiting && line.status == Status::Active), None)
                 }
-                None => {
-                    (line.wait_of(position), (line.ordering().is_strict() && position > line.head).then_some(line.head))
-                }
+                None => (
+                    line.wait_of(position),
+                    (line.ordering().is_strict() && position > line.first()).then_some(line.first()),
+                ),
             }
         };
         Ok(stored.iter().map(standing).collect())

@@ -74,9 +74,9 @@ impl Table for Tx<'_> {
         self.sql.query_each(&select, webhooks.iter().map(|&webhook| params![webhook, most]), read_spot)
     }
 
-    fn by_position(&mut self, webhook: WebhookKey, from: End, most: usize) -> Result<Vec<Spot>> {
-        let select = format!("{SELECT} WHERE webhook = ?1 ORDER BY sequence {} LIMIT ?2", direction(from));
-        self.sql.all(&select, &params![webhook, most], read_spot)
+    fn after(&mut self, webhook: WebhookKey, position: i64, most: usize) -> Result<Vec<Spot>> {
+        let select = format!("{SELECT} WHERE webhook = ?1 AND sequence > ?2 ORDER BY sequence LIMIT ?3");
+        self.sql.all(&select, &params![webhook, position, most], read_spot)
     }
 
     fn put(&mut self, spots: &[Spot]) -> Result<()> {
@@ -162,7 +162,7 @@ impl Tx<'_> {
 
     /// The position of the oldest pending delivery, even if that cannot be read.
     pub(crate) fn oldest_position(&mut self, webhook: WebhookKey, line: &Line) -> Result<i64> {
-        let first = if line.parked > 0 { self.by_position(webhook, End::First, 1)?.pop() } else { None };
+        let first = if line.parked > 0 { self.after(webhook, 0, 1)?.pop() } else { None };
         Ok(first.map_or(line.head, |first| first.position))
     }
 }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::tx::Tx;
 use crate::tx::change::Change;
 use crate::tx::store::Store;
-use hookstep_core::line::parking::{End, Table};
+use hookstep_core::line::parking::Table;
 use hookstep_core::{id::OrgKey, time::Timestamp};
 use hookstep_disk::Room;
 
@@ -70,7 +70,7 @@ impl Store {
     pub async fn clear_abandoned_lots(&self) -> Result<()> {
         for webhook in self.read(|tx| tx.sql.all("SELECT webhook FROM abandoned_lots", &[], |row| row.get())).await? {
             let step = move |tx: &mut Tx<'_>| {
-                let spots = tx.by_position(webhook, End::First, STEP_SPOTS)?;
+                let spots = tx.after(webhook, 0, STEP_SPOTS)?;
                 if spots.len() < STEP_SPOTS {
                     tx.sql.execute("DELETE FROM abandoned_lots WHERE webhook = ?1", &params![webhook])?;
                 }

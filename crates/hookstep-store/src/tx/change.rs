@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 
 /// Something that a running server must react to.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "the large one is the commonest")]
 pub enum Change {
     /// A line's new state, with the deliveries that joined it.
     Line(LineState, Vec<Outgoing>),

@@ -38,7 +38,7 @@ impl Tx<'_> {
                 }
             }
             Chore::Ripen => parking::ripen(self, (webhook, line), (seen.due, self.now), STEP_DELIVERIES)?,
-            Chore::Unpark => parking::unpark(self, (webhook, line), STEP_DELIVERIES)?,
+            Chore::Reorder => parking::reorder(self, (webhook, line), STEP_DELIVERIES)?,
             Chore::Pin(through) => line.set_pin(through),
             Chore::GiveUp => return Ok(line.give_up(seen)),
             Chore::Try => {

@@ -52,11 +52,11 @@ impl Store {
 
 fn way_out(is_webhook_sound: bool, line: &Line) -> String {
     match is_webhook_sound {
-        true if line.parks() => {
+        true if !line.ordering().is_strict() => {
             "Skip through its position, which takes all before it too, and resume the webhook, or restore a backup."
                 .into()
         }
-        true => format!("Skip through position {} and resume the webhook, or restore a backup.", line.head),
+        true => format!("Skip through position {} and resume the webhook, or restore a backup.", line.first()),
         false => "Delete the webhook, register it again and replay to it, or restore a backup.".into(),
     }
 }

@@ -171,7 +171,7 @@ pub(super) fn apply(
     let (mut members, mut touched) = (Vec::new(), Vec::new());
     // Each line's outcomes keep their order, but for those in strict order, which may have been shuffled.
     records.sort_by_key(|record| (record.attempted.kind == Kind::Alone).then_some(record.delivery.position));
-    for record in records {
+    for &record in &records {
         // The webhook may have been deleted, or a delivery purged, while the request was in flight.
         let (webhook, kept) = (record.webhook, || record.members().filter_map(|(id, n)| Some((stored.get(&id)?, n))));
         let is_news = kept().next().is_some_and(|(row, number)| row.progress.attempts < number);
@@ -207,7 +207,12 @@ pub(super) fn apply(
 
     tx.save_progress(stored.values().map(|delivery| (delivery.id, delivery.progress)))?;
     lines.settle(tx, &touched)?;
-    attempts::log(tx, logged.iter().map(|&(id, number, record)| (id, number, &record.attempt)))?;
+    let batches = records.iter().filter(|record| !record.rest.is_empty());
+    let short = BTreeMap::from_iter(batches.map(|record| (record.delivery.id, record.attempt.shortened())));
+    let entries = logged.iter().map(|&(id, number, record)| {
+        (id, number, short.get(&record.delivery.id).filter(|_| id != record.delivery.id).unwrap_or(&record.attempt))
+    });
+    attempts::log(tx, entries)?;
     // Only the first of a batch can have had a retry asked for.
     for (id, _, record) in logged.into_iter().filter(|(id, _, record)| *id == record.delivery.id) {
         if let Some(open) = lines.get_mut(record.webhook) {

@@ -1,6 +1,6 @@
 //! The [`Chore`](crate::line::Chore)s of parking. Each does at most `step` deliveries, and is asked for again if need be.
 
-use super::{Cleanup, End, Lines, Lot, Table, Turn, find_due, firsts_about, place};
+use super::{Cleanup, End, Lines, Spot, Table, Turn, find_due, find_first, firsts_about, place};
 use crate::id::WebhookKey;
 use crate::line::{Line, Wait};
 use crate::options::Ordering;
@@ -77,20 +77,25 @@ pub fn hasten<T: Table>(
     find_due(table, &mut Lines::from([(webhook, line)]), &[webhook])
 }
 
-/// From the last one back, so that all that are still parked stay before the head.
-pub fn unpark<T: Table>(table: &mut T, (webhook, line): (WebhookKey, &mut Line), step: usize) -> Result<(), T::Error> {
-    if line.extras.lot.cleanup != Some(Cleanup::Unpark) {
-        return Ok(());
+/// It also ends their waits.
+pub fn reorder<T: Table>(table: &mut T, (webhook, line): (WebhookKey, &mut Line), step: usize) -> Result<(), T::Error> {
+    let Some(Cleanup::Reorder { after }) = line.extras.lot.cleanup else { return Ok(()) };
+    if line.ordering().is_strict() {
+        line.extras.lot.cleanup = None;
+        line.revise();
+        return find_first(table, webhook, line);
     }
-    let spots = table.by_position(webhook, End::Last, step)?;
-    table.remove(&spots)?;
-    line.head = spots.last().map_or(line.head, |lowest| lowest.position);
-    (line.queued, line.parked) = (line.queued + spots.len() as i64, line.parked - spots.len() as i64);
-    line.extras.lot.ready -= spots.iter().filter(|spot| spot.turn == Turn::Ready).count() as i64;
-    line.revise();
-    if spots.len() < step {
-        (line.parked, line.extras.lot) = (0, Lot::default());
-        return Ok(());
-    }
+    let mut spots = table.after(webhook, after, step)?;
+    line.extras.lot.cleanup = spots.get(step - 1).map(|last| Cleanup::Reorder { after: last.position });
+    let objects = spots.iter().filter_map(Spot::about).filter(|_| line.ordering() == Ordering::Object);
+    let firsts = table.firsts(&Vec::from_iter(BTreeSet::from_iter(objects)))?;
+    let firsts = BTreeMap::from_iter(firsts.iter().map(|first| (first.object, first.position)));
+    spots.retain_mut(|spot| {
+        let is_blocked = firsts.get(&spot.object).is_some_and(|&first| first < spot.position);
+        let (before, turn) = (spot.turn, if is_blocked { Turn::Blocked } else { Turn::Ready });
+        line.extras.lot.turn(spot, turn);
+        turn != before
+    });
+    table.put(&spots)?;
     find_due(table, &mut Lines::from([(webhook, line)]), &[webhook])
 }

@@ -3,11 +3,13 @@
 //! Every pending delivery before the line's head has a [`Spot`] in a sparse [`Table`], and no other has. A delivery is
 //! parked when it fails, or when the head must move past it. A line that flows has no spots, and a million cost it
 //! nothing: of each object's, only the first is ever looked at.
+//!
+//! A line that changes to strict order sends its parked deliveries by their positions, and ignores their turns.
 
 mod chores;
 mod table;
 
-pub use chores::{hasten, park, ripen, unpark};
+pub use chores::{hasten, park, reorder, ripen};
 pub use table::{Arrival, End, ObjectKey, Spot, Table, Turn};
 
 use super::{DeliveryStatus, Line, Progress, Wait};
@@ -26,6 +28,8 @@ pub(super) struct Lot {
     pub due: Option<Wait>,
     /// Rises when deliveries are parked or become ready.
     version: i64,
+    /// In strict order, the lowest position.
+    first: i64,
     pub cleanup: Option<Cleanup>,
 }
 
@@ -35,7 +39,8 @@ pub(super) struct Lot {
 pub(super) enum Cleanup {
     /// Of every retry, whether it is due or not.
     Ripen,
-    Unpark,
+    /// Of the spots after this position.
+    Reorder { after: i64 },
 }
 
 impl Lot {
@@ -59,6 +64,18 @@ impl Line {
     /// becomes free.
     pub fn outlook(&self) -> (i64, i64) {
         (self.revision, self.extras.lot.version)
+    }
+
+    /// In strict order, the lowest pending position.
+    pub fn first(&self) -> i64 {
+        if self.parked > 0 { self.extras.lot.first } else { self.head }
+    }
+
+    /// Whether the line is in strict order, and this position is known to go next.
+    pub(super) fn is_first(&self, position: i64) -> bool {
+        self.ordering().is_strict()
+            && position == self.first()
+            && (self.parked == 0 || self.extras.lot.cleanup.is_none())
     }
 
     /// How many parked deliveries are free to go.
@@ -137,7 +154,10 @@ pub fn settle<T: Table>(table: &mut T, lines: &mut Lines<'_>, touched: &[Touched
     }
     let firsts = firsts_about(table, &arrivals)?;
     place(table, lines, &arrivals, firsts, &retries)?;
-    find_due(table, lines, &Vec::from_iter(timed))
+    find_due(table, lines, &Vec::from_iter(timed))?;
+    let shortened = BTreeSet::from_iter(left.iter().map(|spot| spot.webhook));
+    let mut shortened = lines.iter_mut().filter(|(webhook, _)| shortened.contains(webhook));
+    shortened.try_for_each(|(&webhook, line)| find_first(table, webhook, line))
 }
 
 /// Parks the deliveries that were [revived](Line::revive) before the head.
@@ -146,7 +166,8 @@ pub fn admit<T: Table>(table: &mut T, line: &mut Line, revived: &[Arrival]) -> R
     let Some(&Arrival { webhook, .. }) = revived.first() else { return Ok(()) };
     let (firsts, mut lines) = (firsts_about(table, &revived)?, Lines::from([(webhook, line)]));
     place(table, &mut lines, &revived, firsts, &BTreeMap::new())?;
-    find_due(table, &mut lines, &[webhook])
+    find_due(table, &mut lines, &[webhook])?;
+    lines.into_values().try_for_each(|line| find_first(table, webhook, line))
 }
 
 /// Whether a pending delivery is known to wait for no other.
@@ -154,9 +175,8 @@ pub fn is_free<T: Table>(table: &mut T, line: &Line, delivery: Arrival) -> Resul
     let Arrival { webhook, position, object, .. } = delivery;
     Ok(match (line.ordering(), object) {
         (Ordering::None, _) | (Ordering::Object, None) => true,
-        // The spots are from another ordering, and say nothing of this one.
-        _ if line.extras.lot.cleanup == Some(Cleanup::Unpark) && line.parked > 0 => {
-            table.by_position(webhook, End::First, 1)?.iter().all(|first| first.position == position)
+        (Ordering::Strict, _) if line.parked > 0 => {
+            table.after(webhook, 0, 1)?.iter().all(|first| first.position == position)
         }
         (Ordering::Strict, _) => position == line.head,
         (Ordering::Object, Some(object)) => match table.firsts(&[(webhook, object)])?.pop() {
@@ -193,11 +213,11 @@ fn place<T: Table>(
     let mut spots = Vec::with_capacity(arrivals.len());
     for &Arrival { webhook, position, delivery, object, tried_since } in arrivals {
         let Some(line) = lines.get_mut(&webhook) else { continue };
-        let (object, lot) = (object.filter(|_| line.ordering() == Ordering::Object), &mut line.extras.lot);
+        let (keeps_order, lot) = (line.ordering() == Ordering::Object, &mut line.extras.lot);
         let own_retry = retries.get(&(webhook, position)).copied();
         let retry = own_retry.or(tried_since.map(|at| Wait::new(at, Duration::ZERO)));
         let mut spot = Spot { webhook, position, delivery, object, turn: Turn::Blocked, retry };
-        match spot.about().and_then(|about| firsts.get(&about)).copied() {
+        match spot.about().and_then(|about| firsts.get(&about)).copied().filter(|_| keeps_order) {
             Some(first) if first.position < position => lot.turn(&mut spot, Turn::Blocked),
             later => {
                 if let Some(mut later) = later {
@@ -219,8 +239,9 @@ fn vacate<T: Table>(table: &mut T, lines: &mut Lines<'_>, left: &[Spot]) -> Resu
     for spot in left.iter().filter(|spot| spot.turn == Turn::Ready) {
         lines.entry(spot.webhook).and_modify(|line| line.extras.lot.ready -= 1);
     }
-    let freed = left.iter().filter(|spot| spot.turn != Turn::Blocked).filter_map(Spot::about);
+    let freed = BTreeSet::from_iter(left.iter().filter(|spot| spot.turn != Turn::Blocked).filter_map(Spot::about));
     let mut successors = table.firsts(&Vec::from_iter(freed))?;
+    successors.retain(|spot| spot.turn == Turn::Blocked);
     for spot in &mut successors {
         lines.entry(spot.webhook).and_modify(|line| line.extras.lot.turn(spot, Turn::Ready));
     }
@@ -232,6 +253,17 @@ fn find_due<T: Table>(table: &mut T, lines: &mut Lines<'_>, webhooks: &[WebhookK
     let soonest = BTreeMap::from_iter(soonest.into_iter().map(|spot| (spot.webhook, spot.retry)));
     for webhook in webhooks {
         lines.entry(*webhook).and_modify(|line| line.extras.lot.due = soonest.get(webhook).copied().flatten());
+    }
+    Ok(())
+}
+
+/// Once a line in strict order has no spot left, it is a plain one again.
+fn find_first<T: Table>(table: &mut T, webhook: WebhookKey, line: &mut Line) -> Result<(), T::Error> {
+    if line.ordering().is_strict() {
+        match table.after(webhook, 0, 1)?.pop() {
+            Some(first) => line.extras.lot.first = first.position,
+            None => (line.parked, line.extras.lot) = (0, Lot::default()),
+        }
     }
     Ok(())
 }

@@ -35,7 +35,6 @@ pub struct Spot {
     pub webhook: WebhookKey,
     pub position: i64,
     pub delivery: DeliveryId,
-    /// `None` if it holds up no other.
     pub object: Option<ObjectKey>,
     pub turn: Turn,
     /// `None` if it has not been tried.
@@ -96,7 +95,8 @@ pub trait Table {
     /// Up to `most` of each line's [`Turn::Waiting`] spots, by the end of their retries.
     fn waiting(&mut self, webhooks: &[WebhookKey], from: End, most: usize) -> Result<Vec<Spot>, Self::Error>;
 
-    fn by_position(&mut self, webhook: WebhookKey, from: End, most: usize) -> Result<Vec<Spot>, Self::Error>;
+    /// The first `most` of a line's spots after a position.
+    fn after(&mut self, webhook: WebhookKey, position: i64, most: usize) -> Result<Vec<Spot>, Self::Error>;
 
     /// Adds or replaces.
     fn put(&mut self, spots: &[Spot]) -> Result<(), Self::Error>;

@@ -37,7 +37,7 @@ pub(super) enum Held<Delivery> {
 /// A batch that waits to fill. Its deliveries are not kept meanwhile.
 #[derive(Clone, Copy)]
 pub(super) struct Filling {
-    /// The line's head and revision.
+    /// The line's first position and revision.
     of: (i64, i64),
     pub until: Timestamp,
     /// So many are worth another look.
@@ -47,12 +47,12 @@ pub(super) struct Filling {
 impl<D: Driver> Entry<D> {
     pub(super) fn choose(&mut self, budget: &CacheBudget, now: Now) -> Option<Choice> {
         let (line, is_idle) = (&self.state.line, self.window.is_empty());
-        self.filling.take_if(|filling| filling.of != (line.head, line.revision) || line.pin().is_some());
+        self.filling.take_if(|filling| filling.of != (line.first(), line.revision) || line.pin().is_some());
         match line.next(now.steady) {
             Next::Rest | Next::WaitUntil(_) => None,
             Next::Free => self.choose_a_free_one(budget, now.steady),
             Next::Head(_) if !is_idle => self.choose_ahead(),
-            Next::Tend(Chore::Unpark) | Next::Redeliver | Next::Probe if !is_idle => None,
+            Next::Tend(Chore::Reorder) | Next::Redeliver | Next::Probe if !is_idle => None,
             Next::Tend(chore) => Some(Choice::Tend(chore)),
             Next::Redeliver => Some(match self.held {
                 Some(Held::Redelivery(_)) if self.target().is_some() => Choice::SendHeld(Kind::Redelivery),
@@ -116,30 +116,30 @@ impl<D: Driver> Entry<D> {
 
     fn choose_a_batch(&mut self, limits: Batch, now: Now) -> Option<Choice> {
         let line = &self.state.line;
-        let read = Some(Choice::Read(Wanted::Head(line.head)));
+        let read = Some(Choice::Read(Wanted::Head(line.first())));
         let held = match &self.held {
             Some(Held::Batch { deliveries, pin, full_at }) if *pin == line.pin() => deliveries
                 .first()
-                .filter(|first| first.position() == line.head)
+                .filter(|first| first.position() == line.first())
                 .map(|first| (first, deliveries, *full_at)),
             _ => None,
         };
         if line.pin().is_some() {
             let Some(last) = held.and_then(|(_, deliveries, _)| deliveries.last()) else { return read };
-            return Some(Choice::SendHeld(Kind::Batch { first: line.head, last: last.position(), limits }));
+            return Some(Choice::SendHeld(Kind::Batch { first: line.first(), last: last.position(), limits }));
         }
 
-        let mut is_full = line.queued >= limits.max_events.get() as i64;
+        let mut is_full = line.pending() >= limits.max_events.get() as i64;
         if let Some((oldest, deliveries, full_at)) = held {
             let left = (oldest.created_at() + limits.max_wait()).since(now.wall).min(limits.max_wait());
             let until = self.filling.map_or(now.steady + left, |filling| filling.until);
-            self.filling = Some(Filling { of: (line.head, line.revision), until, full_at: full_at as i64 });
+            self.filling = Some(Filling { of: (line.first(), line.revision), until, full_at: full_at as i64 });
             is_full |= deliveries.len() >= full_at;
         }
         match self.filling {
             _ if is_full || limits.max_wait().is_zero() => Some(Choice::Tend(Chore::Pin(line.next_position - 1))),
             Some(filling) if filling.until <= now.steady => Some(Choice::Tend(Chore::Pin(line.next_position - 1))),
-            Some(filling) if line.queued < filling.full_at => None,
+            Some(filling) if line.pending() < filling.full_at => None,
             _ => {
                 self.held = None;
                 read

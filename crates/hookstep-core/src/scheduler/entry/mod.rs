@@ -247,7 +247,7 @@ impl<D: Driver> Entry<D> {
             self.state = LineState { line, ..state };
         }
         if self.state.line.ordering().is_strict() {
-            self.cache.evict_below(self.state.line.head, &mut shared.cache);
+            self.cache.evict_below(self.state.line.first(), &mut shared.cache);
         }
     }
 

@@ -17,6 +17,7 @@ use crate::webhooks::target::Target;
 use hookstep_core::id::WebhookKey;
 use hookstep_core::line::LineState;
 use hookstep_core::line::parking::{self, ObjectKey};
+use hookstep_core::options::Ordering;
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::scheduler::{Query, Work};
 use plan::{Plan, Scope};
@@ -141,7 +142,9 @@ impl Tx<'_> {
 
     fn leave_out_blocked<'a>(&mut self, loaded: impl Iterator<Item = &'a mut Loaded>) -> Result<()> {
         let mut works = Vec::from_iter(loaded.filter_map(|loaded| match loaded {
-            Loaded::Work(work) if work.state.line.parked > 0 => Some(work),
+            Loaded::Work(work) if work.state.line.parked > 0 && work.state.line.ordering() == Ordering::Object => {
+                Some(work)
+            }
             _ => None,
         }));
         let about = |state: &LineState, delivery: &Outgoing| {

@@ -13,6 +13,7 @@ use std::collections::HashMap;
 impl Tx<'_> {
     pub(super) fn find_rows(&mut self, plans: &mut [Plan], read_ahead: usize) -> Result<()> {
         self.find_parked(plans, read_ahead)?;
+        self.find_left_over(plans, read_ahead)?;
         let mut stretches: HashMap<_, _> =
             plans.iter().filter_map(|plan| Some((plan.state.webhook, plan.stretch(read_ahead)?))).collect();
         match (isolate(self.fill_pending(&mut stretches))?, plans.first()) {
@@ -72,6 +73,22 @@ impl Tx<'_> {
             if is_for(plan, Scope::Probe) && plan.rows.is_empty() {
                 return Err(in_parked(Error::damaged("parked delivery")));
             }
+        }
+        Ok(())
+    }
+
+    /// What a line in strict order still has parked from another ordering.
+    fn find_left_over(&mut self, plans: &mut [Plan], read_ahead: usize) -> Result<()> {
+        let has_some =
+            |plan: &&mut Plan| matches!(plan.scope, Scope::Strict | Scope::Batch(_)) && plan.state.line.parked > 0;
+        for plan in plans.iter_mut().filter(has_some) {
+            let select = format!(
+                "{DELIVERIES} WHERE p.webhook = ?1 AND p.sequence > ?2 AND p.sequence <= ?3 ORDER BY p.sequence LIMIT ?4"
+            );
+            let (webhook, line) = (plan.state.webhook, plan.state.line);
+            let asked = params![webhook, plan.query.after, line.pin().unwrap_or(i64::MAX), plan.most(read_ahead)];
+            plan.rows = isolate(self.sql.all(&select, &asked, DeliveryRow::read))?
+                .map_err(|_| lost_delivery(webhook, line.first()))?;
         }
         Ok(())
     }

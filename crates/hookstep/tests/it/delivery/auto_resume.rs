@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::scene::{Scene, assert_has, patient};
-use crate::harness::each;
+use crate::harness::{Answer, each};
 
 /// In strict order the first delivery is exhausted, and the second has failed once.
 async fn paused(options: Value) -> Scene {
@@ -53,4 +53,14 @@ async fn an_admins_pause_ends_the_tries() {
     scene.webhook.until_delivery(2, "succeeded").await;
     scene.settle().await;
     assert_has(&scene.webhook.get().await, json!({"status": "paused", "pending": 1}));
+}
+
+#[tokio::test]
+async fn retry_after_puts_the_next_try_off() {
+    let scene = paused(json!({})).await;
+    scene.receiver.always(Answer::status(429).header("Retry-After", "2"));
+    scene.set(json!({"auto_resume": true})).await;
+
+    let tries = scene.receiver.wait_for(5).await;
+    assert!(tries[4].at - tries[3].at >= std::time::Duration::from_secs(2));
 }

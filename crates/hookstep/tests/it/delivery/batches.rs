@@ -29,6 +29,7 @@ fn rejects_the_third(scene: &Scene, status: u16) {
 async fn a_batch_holds_the_bodies_that_its_events_would_have_had_alone() {
     let scene = batching(patient(), json!({"max_events": 3})).await;
     let (alone, _webhook) = scene.subscribe(&["card.*"]).await;
+    scene.receiver.always(Answer::status(200).body("é".repeat(1000)));
     scene.publish(7).await;
     scene.webhook.until("pending", 0).await;
 
@@ -41,7 +42,8 @@ async fn a_batch_holds_the_bodies_that_its_events_would_have_had_alone() {
     assert!(hex.len() == 32 && u128::from_str_radix(hex, 16).is_ok());
     assert_eq!((request.header("webhook-batch-size"), request.sequence()), ("3", 4));
     assert!(!request.headers.contains_key("x-kb-event") && !request.headers.contains_key("x-kb-delivery"));
-    assert_eq!(attempts(&scene.delivery(6).await, "status_code"), [200]);
+    assert_eq!(attempts(&scene.delivery(4).await, "response_body"), ["é".repeat(1000)]);
+    assert_eq!(attempts(&scene.delivery(6).await, "response_body"), ["é".repeat(128)]);
 }
 
 #[tokio::test]

@@ -45,6 +45,7 @@ async fn both_have_limits() {
         (json!(["99ms"]), "100ms to 7d"),
         (json!(["1s", "7d 1s"]), "wait 2"),
         (json!(["5"]), "like 100ms"),
+        (json!(["18446744073709551615s1000ms"]), "11 digits"),
         (json!(["5M"]), "minutes or months"),
         (json!(vec!["1s"; 21]), "may have 20"),
     ] {

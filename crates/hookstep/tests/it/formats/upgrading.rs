@@ -108,9 +108,11 @@ async fn a_resume_revives_what_an_outage_before_the_upgrade_cost() {
 
 async fn assert_overlapping_becomes_order_by_object(setup: Setup) {
     // The third webhook's first delivery waits for its retry.
-    setup.execute(
-        "UPDATE webhooks SET max_in_flight = 8 WHERE key = 3; UPDATE lines SET status = 1 WHERE webhook != 3",
-    );
+    setup.execute(&format!(
+        "UPDATE webhooks SET max_in_flight = 8 WHERE key = 3; UPDATE lines SET status = 1 WHERE webhook != 3;
+         UPDATE lines SET retry_at = {} WHERE webhook = 3",
+        jiff::Timestamp::now().as_microsecond() + 3_600_000_000
+    ));
     let for_ever = setup.flag("--retention", "18000d").flag("--max-pending-age", "18000d");
     let receiver = Receiver::start().await;
     receiver.answer_with(|request| if request.sequence() == 1 { 500 } else { 200 }.into());

@@ -21,7 +21,7 @@ UPDATE webhooks SET credentials_summary = '{"header_names":' || credentials_summ
 
 ALTER TABLE lines ADD parked BIGINT NOT NULL DEFAULT 0, ADD extras TEXT;
 UPDATE lines SET extras = '{"ordering":"object"}' WHERE webhook IN (SELECT key FROM webhooks WHERE max_in_flight > 1);
-UPDATE lines SET retry_at = NULL, retry_set_at = NULL WHERE retry_at IS NOT NULL AND head > failed_through;
+UPDATE lines SET retry_at = NULL, retry_set_at = NULL WHERE retry_at IS NOT NULL AND (head > failed_through OR extras IS NOT NULL);
 ALTER TABLE lines DROP failed_through;
 ALTER TABLE webhooks DROP thin, DROP max_in_flight, DROP rate_limit;
 

@@ -73,7 +73,7 @@ UPDATE webhooks SET credentials_summary = '{"header_names":' || credentials_summ
 ALTER TABLE lines ADD COLUMN parked INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE lines ADD COLUMN extras TEXT;
 UPDATE lines SET extras = '{"ordering":"object"}' WHERE webhook IN (SELECT key FROM webhooks WHERE max_in_flight > 1);
-UPDATE lines SET retry_at = NULL, retry_set_at = NULL WHERE retry_at IS NOT NULL AND head > failed_through;
+UPDATE lines SET retry_at = NULL, retry_set_at = NULL WHERE retry_at IS NOT NULL AND (head > failed_through OR extras IS NOT NULL);
 ALTER TABLE lines DROP COLUMN failed_through;
 ALTER TABLE webhooks DROP COLUMN thin;
 ALTER TABLE webhooks DROP COLUMN max_in_flight;
