@@ -3,6 +3,11 @@
 from playwright.sync_api import expect
 
 
+def register(server, receiver, ordering):
+    options = {"ordering": ordering, "retry_schedule": ["1h"]}
+    return server.post("/v1/webhooks", url=receiver.url, events=["*"], **options)
+
+
 def about(card):
     return {"type": "card.updated", "object": {"type": "card", "id": card}}
 
@@ -54,7 +59,7 @@ def test_one_request_in_flight_may_be_asked_for_without_strict_order(console, re
 
 
 def test_a_webhooks_page_shows_which_objects_are_stuck_and_frees_them(console, server, receiver):
-    webhook = server.post("/v1/webhooks", url=receiver.url, events=["*"], ordering="object")
+    webhook = register(server, receiver, "object")
     receiver.answer.status = 500
     server.post("/v1/events/batch", events=[about("<b id=x>")] * 3)
     console.page.goto(f"/console/orgs/1/webhooks/{webhook['id']}")
@@ -74,7 +79,7 @@ def test_a_webhooks_page_shows_which_objects_are_stuck_and_frees_them(console, s
 
 
 def test_a_webhooks_page_says_when_it_probes(console, server, receiver):
-    webhook = server.post("/v1/webhooks", url=receiver.url, events=["*"], ordering="none")
+    webhook = register(server, receiver, "none")
     receiver.answer.status = 500
     server.post("/v1/events/batch", events=[about("a")] * 30)
     console.page.goto(f"/console/orgs/1/webhooks/{webhook['id']}")

@@ -1,10 +1,10 @@
 //! What the inbox reads from an event's body. Any JSON will do, and only an id is required, so that any sender's events are taken.
 
 use bytes::Bytes;
-use hookstep_core::time::Timestamp;
+use hookstep_core::{event::Object, time::Timestamp};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
 
 const MAX_ID_BYTES: usize = 1024;
 const MAX_TYPE_CHARS: usize = 255;
@@ -21,7 +21,7 @@ pub(crate) enum Unfit {
     NotThatBatch,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Source {
     Delivery,
     Feed,
@@ -48,20 +48,25 @@ pub(crate) struct Version {
 
 pub(crate) struct Arrival {
     pub id: String,
-    /// Safe in a header and in a variable. Empty if the event has none.
-    pub r#type: String,
-    pub is_test: bool,
-    pub version: Option<Version>,
+    /// Its type is safe in a header and in a variable.
+    pub envelope: Envelope,
     pub source: Source,
     pub body: Bytes,
 }
 
 /// The members of a body that mean something to the inbox.
+#[derive(Default)]
 pub(crate) struct Envelope {
     pub id: Option<String>,
-    r#type: String,
-    is_test: bool,
+    /// Empty if the event has none.
+    pub r#type: String,
+    pub is_test: bool,
+    pub created_at: Option<Timestamp>,
+    pub sequence: Option<i64>,
+    pub object: Option<Object>,
     pub version: Option<Version>,
+    /// Where the body has its `payload`, if that says that it lacks its data.
+    pub thin_mark: Option<Range<usize>>,
 }
 
 #[derive(Default)]
@@ -87,10 +92,9 @@ impl<'a> Members<'a> {
         }
     }
 
-    fn version(&self) -> Option<Version> {
+    fn object(&self) -> Option<(Option<String>, String)> {
         let object = Members::of(self.0.get("object")?.get().as_bytes())?;
-        let subject = serde_json::json!([self.name("org_id"), object.name("type"), object.name("id")?]).to_string();
-        Some(Version { subject, created_at: self.get("created_at")?, sequence: self.get("sequence") })
+        Some((object.name("type"), object.name("id")?))
     }
 }
 
@@ -100,9 +104,26 @@ impl Envelope {
         let is_json = || serde_json::from_slice::<&RawValue>(body).is_ok();
         let members = Members::of(body).or_else(|| is_json().then(Members::default))?;
         let (id, r#type) = (members.name("id"), members.get("type").unwrap_or_default());
-        let is_test = members.get("test") == Some(true);
-        Some(Self { id, r#type, is_test, version: members.version().filter(|_| !is_test) })
+        let (is_test, object) = (members.get("test") == Some(true), members.object());
+        let (created_at, sequence) = (members.get("created_at"), members.get("sequence"));
+        let version = object.as_ref().zip(created_at).filter(|_| !is_test).map(|((r#type, id), created_at)| Version {
+            subject: serde_json::json!([members.name("org_id"), r#type, id]).to_string(),
+            created_at,
+            sequence,
+        });
+        let object = object.map(|(r#type, id)| Object { r#type: r#type.unwrap_or_default(), id });
+        let thin_mark =
+            members.0.get("payload").map(|mark| mark.get()).filter(|&mark| mark == r#""thin""#).map(|mark| {
+                let start = mark.as_ptr().addr() - body.as_ptr().addr();
+                start..start + mark.len()
+            });
+        Some(Self { id, r#type, is_test, created_at, sequence, object, version, thin_mark })
     }
+}
+
+/// The `data` of an event of the feed.
+pub(crate) fn data_of(body: &[u8]) -> Option<&str> {
+    Some(Members::of(body)?.0.remove("data")?.get())
 }
 
 /// The id that Hookstep gives a batch. Unlike the header with its size, it is signed.
@@ -127,13 +148,14 @@ impl Arrival {
 
     /// `signed_id` is the `webhook-id` header, if the signature covers it.
     pub(crate) fn read(signed_id: Option<&str>, body: Bytes, source: Source) -> Result<Self, Unfit> {
-        let Envelope { id, r#type, is_test, version } = Envelope::of(&body).ok_or(Unfit::NotJson)?;
-        let id = signed_id.map(str::to_owned).or(id).filter(|id| !id.is_empty());
+        let mut envelope = Envelope::of(&body).ok_or(Unfit::NotJson)?;
+        let id = signed_id.map(str::to_owned).or(envelope.id.take()).filter(|id| !id.is_empty());
         let id = id.ok_or(Unfit::NoId)?;
         if id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
             return Err(Unfit::BadId);
         }
-        let r#type = r#type.chars().map(|c| if c.is_control() { ' ' } else { c }).take(MAX_TYPE_CHARS).collect();
-        Ok(Self { id, r#type, is_test, version, source, body })
+        let printable = envelope.r#type.chars().map(|c| if c.is_control() { ' ' } else { c });
+        envelope.r#type = printable.take(MAX_TYPE_CHARS).collect();
+        Ok(Self { id, envelope, source, body })
     }
 }

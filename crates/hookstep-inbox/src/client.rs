@@ -1,29 +1,43 @@
 //! The HTTP client for addresses that the user chose: their application, and their sender.
 
-use reqwest::header::{HeaderMap, LOCATION};
+use hookstep_core::retry::retry_after;
+use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Certificate, Client, ClientBuilder, StatusCode, Url, redirect};
 use rustls::crypto::CryptoProvider;
 use serde::Deserialize;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::{error::Error, fmt};
+use std::{error::Error, fmt, io, time::Duration};
 
 pub(crate) const USER_AGENT: &str = concat!("Hookstep/", env!("CARGO_PKG_VERSION"));
 
 /// Says what went wrong without the URL, which may hold a token.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ClientError(String);
+#[error("{text}")]
+pub struct ClientError {
+    text: String,
+    is_refused: bool,
+}
 
 impl ClientError {
     /// Names the innermost cause, since the outer ones only repeat that something failed.
     pub(crate) fn of(what: &str, error: &(dyn Error + 'static)) -> Self {
         let causes = std::iter::successors(Some(error), |&error| error.source());
+        let mut kinds = causes.clone().filter_map(|cause| cause.downcast_ref().map(io::Error::kind));
+        let is_refused = kinds.any(|kind| kind == io::ErrorKind::ConnectionRefused);
         let cause = hookstep_core::tls::explain_cause(error, "the server");
-        Self(format!("{what}: {}", cause.unwrap_or_else(|| causes.last().unwrap_or(error).to_string())))
+        Self {
+            text: format!("{what}: {}", cause.unwrap_or_else(|| causes.last().unwrap_or(error).to_string())),
+            is_refused,
+        }
     }
 
     pub(crate) fn timeout() -> Self {
-        Self("no answer came in time".into())
+        Self { text: "no answer came in time".into(), is_refused: false }
+    }
+
+    /// Whether nothing listens at the port.
+    pub fn is_refused(&self) -> bool {
+        self.is_refused
     }
 }
 
@@ -39,6 +53,7 @@ impl From<reqwest::Error> for ClientError {
 /// The head of an answer, as a person should read it.
 pub struct Answer {
     pub status: StatusCode,
+    pub(crate) retry_after: Duration,
     /// Without its credentials and query, which may hold a token.
     redirect: Option<String>,
 }
@@ -47,8 +62,10 @@ impl Answer {
     pub fn new(asked: &Url, status: StatusCode, headers: &HeaderMap) -> Self {
         let location = headers.get(LOCATION).filter(|_| status.is_redirection());
         let target = location.and_then(|location| asked.join(&String::from_utf8_lossy(location.as_bytes())).ok());
+        let asked_for = headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?, crate::now()));
         Self {
             status,
+            retry_after: asked_for.unwrap_or_default(),
             redirect: target.map(|url| format!("{}{:.200}", url.origin().ascii_serialization(), url.path())),
         }
     }

@@ -1,13 +1,16 @@
 //! Reading a sender's feed over HTTP.
 
-use crate::{Answer, ClientError, client_builder, explain_refusal};
-use hookstep_core::{id::OrgRef, pattern::Patterns, time::Timestamp};
-use reqwest::{Client, Url};
+use crate::{Answer, ClientError, arrival::Envelope, client_builder, explain_refusal};
+use bytes::Bytes;
+use hookstep_core::{id::OrgRef, options::Ordering, pattern::Patterns, time::Timestamp};
+use reqwest::{Client, StatusCode, Url};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::time::Duration;
 
 const PAGE_EVENTS: &str = "100";
+/// A filter that drops every event gives the cursor at the feed's end, whatever this machine's clock says.
+const FAR_FUTURE: Timestamp = Timestamp::from_micros(220_000_000_000_000_000);
 /// Beyond any wait that was asked for.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -37,6 +40,9 @@ pub struct FeedPage {
     #[serde(default)]
     pub has_more: bool,
     pub next_cursor: Option<String>,
+    /// Of the webhook, if one was named.
+    pub status: Option<String>,
+    pub ordering: Option<Ordering>,
 }
 
 /// What a cursor belongs to.
@@ -87,32 +93,64 @@ impl Feed {
             .extend_pairs(since.map(|since| ("created_since", since.to_string())))
             .extend_pairs(cursor.map(|cursor| ("cursor", cursor)))
             .extend_pairs((!wait.is_zero()).then(|| ("wait", wait.as_secs().to_string())));
+        let (answer, body) = self.get(url, wait).await?;
+        match answer.status {
+            StatusCode::OK => {
+                serde_json::from_slice(&body).map_err(|_| FeedError::Foreign("it is not a page of events".into()))
+            }
+            status => Err(match (refusal(&answer, &body), &self.webhook) {
+                (FeedError::Refused(cause), Some(id)) if status == StatusCode::NOT_FOUND => {
+                    FeedError::Refused(format!(
+                        "{cause}; either {id} was deleted, or the key is of another organisation than that webhook"
+                    ))
+                }
+                (error, _) => error,
+            }),
+        }
+    }
+
+    /// A page with no events, and the cursor at the feed's end.
+    pub async fn end(&self) -> Result<FeedPage, FeedError> {
+        self.page(Some(FAR_FUTURE), None, Duration::ZERO).await
+    }
+
+    /// `None` if the sender does not have it.
+    pub async fn event(&self, id: &str) -> Result<Option<Bytes>, FeedError> {
+        let mut url = self.url.clone();
+        url.set_query(None);
+        url.path_segments_mut().into_iter().for_each(|mut path| _ = path.push(id));
+        let (answer, body) = self.get(url, Duration::ZERO).await?;
+        if answer.status == StatusCode::OK && Envelope::of(&body).is_some_and(|event| event.id.as_deref() == Some(id)) {
+            return Ok(Some(body));
+        }
+        match refusal(&answer, &body) {
+            FeedError::Refused(_) if answer.status == StatusCode::NOT_FOUND => Ok(None),
+            error => Err(error),
+        }
+    }
+
+    async fn get(&self, url: Url, wait: Duration) -> Result<(Answer, Bytes), FeedError> {
         let mut request = self.client.get(url).bearer_auth(&self.key).timeout(wait + TIMEOUT);
         if let Some(org) = &self.org {
             request = request.header("x-org-id", org.to_string());
         }
-
         let response = request.send().await?;
-        let answer = Answer::new(&self.url, response.status(), response.headers());
-        read(&answer, &response.bytes().await?)
+        Ok((Answer::new(&self.url, response.status(), response.headers()), response.bytes().await?))
     }
 }
 
-fn read(answer: &Answer, body: &[u8]) -> Result<FeedPage, FeedError> {
+fn refusal(answer: &Answer, body: &[u8]) -> FeedError {
     #[derive(Deserialize)]
     struct Problem {
         code: String,
         #[serde(rename = "detail")]
         _detail: String,
     }
-    let refusal = || explain_refusal(answer.status, body);
-    match answer.status.as_u16() {
-        200 => serde_json::from_slice(body).map_err(|_| FeedError::Foreign("it is not a page of events".into())),
-        408 | 429 | 500.. => Err(FeedError::Unreachable(refusal())),
-        _ => Err(match serde_json::from_slice(body) {
-            Ok(Problem { code, .. }) if code == "cursor_expired" => FeedError::CursorExpired,
-            Ok(_) => FeedError::Refused(refusal()),
-            Err(_) => FeedError::Foreign(answer.to_string()),
-        }),
+    let explained = || explain_refusal(answer.status, body);
+    match (answer.status.as_u16(), serde_json::from_slice(body)) {
+        (408 | 429 | 500.., _) => FeedError::Unreachable(explained()),
+        (_, Ok(Problem { code, .. })) if code == "cursor_expired" => FeedError::CursorExpired,
+        (_, Ok(_)) => FeedError::Refused(explained()),
+        (_, Err(_)) => FeedError::Foreign(answer.to_string()),
     }
 }

@@ -1,10 +1,13 @@
 //! The three ways to give the application an event.
 
-use crate::{Commands, Forwarder, Outgoing, db::Head};
+use crate::{Commands, Forwarder, Outgoing, db::Pending};
+use bytes::Bytes;
 use std::io::{self, Write};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
+/// Of an answer's start, or of the end of a command's standard error.
+pub(crate) const MAX_OUTPUT_BYTES: usize = 4096;
 /// How long a line may take to be written once it is time to stop.
 const PRINT_GRACE: Duration = Duration::from_secs(1);
 
@@ -15,43 +18,72 @@ pub enum Handler {
     Print,
 }
 
+/// Why an event was not taken.
+pub(crate) struct Failure {
+    pub blame: Blame,
+    pub cause: String,
+    /// It may repeat the event, so it reaches no log.
+    pub output: String,
+    pub retry_after: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blame {
+    /// It may be this event that the application cannot take.
+    Event,
+    /// Nothing listens at the application's port.
+    Refused,
+    /// It never got as far as the application.
+    Inbox,
+}
+
+impl Failure {
+    pub(crate) fn of(blame: Blame, cause: impl ToString) -> Self {
+        Self { blame, cause: cause.to_string(), output: String::new(), retry_after: Duration::ZERO }
+    }
+}
+
 impl Handler {
-    /// An error says why the application has not taken the event. `None` if the stop came before any outcome.
+    /// `None` if the stop came before any outcome.
     pub(crate) async fn handle(
-        &mut self,
-        event: &Head,
+        &self,
+        event: &Pending,
+        body: Bytes,
         limit: Duration,
         stopping: &CancellationToken,
-    ) -> Option<Result<(), String>> {
+    ) -> Option<Result<(), Failure>> {
         match self {
-            Self::Forward(forwarder) => Some(forward(forwarder, event, limit).await),
-            Self::Exec(commands) => commands.run(event, limit, stopping).await,
+            Self::Forward(forwarder) => Some(forward(forwarder, event, body, limit).await),
+            Self::Exec(commands) => commands.run(event, &body, limit, stopping).await,
             // A full pipe is the reader's way to slow things down, so printing has no limit until it is time to stop.
             Self::Print => tokio::select! {
                 biased;
-                printed = print(one_line(&event.body, event.stale)) => {
-                    Some(printed.map_err(|error| format!("cannot write to standard output: {error}")))
+                printed = print(one_line(&body, event.stale)) => {
+                    Some(printed.map_err(|error| Failure::of(Blame::Inbox, format!("cannot write to standard output: {error}"))))
                 }
                 () = async { stopping.cancelled().await; tokio::time::sleep(PRINT_GRACE).await } => None,
             },
         }
     }
 
-    pub(crate) async fn close(self) {
+    pub(crate) async fn close(&self) {
         if let Self::Exec(commands) = self {
             commands.close().await;
         }
     }
 }
 
-async fn forward(forwarder: &mut Forwarder, event: &Head, limit: Duration) -> Result<(), String> {
-    let Head { id, r#type, stale, turn, body, .. } = event;
-    let attempt = turn.attempts.saturating_add(1);
-    let outgoing = Outgoing { id, r#type, attempt, stale: *stale, sequence: None, body: body.clone() };
+async fn forward(forwarder: &Forwarder, event: &Pending, body: Bytes, limit: Duration) -> Result<(), Failure> {
+    let Pending { id, r#type, stale, attempts, .. } = event;
+    let outgoing = Outgoing { id, r#type, attempt: attempts.saturating_add(1), stale: *stale, sequence: None, body };
     match forwarder.send(outgoing, limit).await {
-        Ok(answer) if answer.status.is_success() => Ok(()),
-        Ok(answer) => Err(format!("it answered {answer}")),
-        Err(error) => Err(error.to_string()),
+        Ok((answer, _)) if answer.status.is_success() => Ok(()),
+        Ok((answer, output)) => Err(Failure {
+            output,
+            retry_after: answer.retry_after,
+            ..Failure::of(Blame::Event, format!("it answered {answer}"))
+        }),
+        Err(error) => Err(Failure::of(if error.is_refused() { Blame::Refused } else { Blame::Event }, error)),
     }
 }
 

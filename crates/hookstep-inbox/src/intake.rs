@@ -6,7 +6,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header::RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
-use axum::{Router, routing::post};
+use axum::{Router, routing::get, routing::post};
 use hookstep_protocol::{Verifier, VerifyError, header};
 use http_body_util::BodyExt;
 use std::{sync::Arc, time::Duration};
@@ -60,7 +60,11 @@ struct Intake {
 
 pub(crate) fn router(db: Db, verifier: Verifier) -> Router {
     let intake = Arc::new(Intake { db, verifier, large_bytes: Semaphore::new(LARGE_BYTES_IN_ALL) });
-    Router::new().fallback_service(post(take).with_state(intake))
+    Router::new().route("/healthz", get(alive).post(take)).fallback(post(take)).with_state(intake)
+}
+
+pub(crate) async fn alive() -> &'static str {
+    "ok\n"
 }
 
 async fn take(State(intake): State<Arc<Intake>>, request: Request) -> Result<StatusCode, Refusal> {

@@ -112,6 +112,16 @@ pub(crate) fn http_url(text: &str) -> Result<Url, String> {
     url.ok_or_else(|| "must be a URL that starts with http:// or https://".into())
 }
 
+/// The name is checked here because errors quote it, and without its colon it could be part of a secret.
+pub(crate) fn header(text: &str) -> Result<(String, String), String> {
+    match text.split_once(':').map(|(name, value)| (name.trim(), value.trim())) {
+        Some((name, value)) if reqwest::header::HeaderName::try_from(name).is_ok() => {
+            Ok((name.to_owned(), value.to_owned()))
+        }
+        _ => Err("write it like 'Name: value'".into()),
+    }
+}
+
 /// An API key, which must fit in a header.
 pub(crate) fn key(text: &str) -> Result<String, String> {
     let is_fit = !text.is_empty() && !text.contains(char::is_control);

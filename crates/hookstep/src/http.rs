@@ -45,6 +45,15 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, patience: Patie
     if let Ok(address) = listener.local_addr() {
         tracing::info!("listening on http://{address}");
     }
+    serve_unannounced(listener, router, patience, stop).await;
+}
+
+pub(crate) async fn serve_unannounced(
+    listener: TcpListener,
+    router: Router,
+    patience: Patience,
+    stop: CancellationToken,
+) {
     let limit = connection_limit();
     let refusals = limit.div_ceil(CONNECTIONS_PER_REFUSAL);
     let [sockets, seats] = [limit, limit - refusals].map(|permits| Arc::new(Semaphore::new(permits)));

@@ -43,8 +43,8 @@ enum Command {
     Outbox(commands::outbox::Args),
     /// Take deliveries, store each event once, and hand it to an application
     Receive(Box<commands::receive::Args>),
-    /// Show and unblock the inbox of `receive`
-    Inbox(commands::inbox::Args),
+    /// Check, mend, replay and back up the inbox of `receive`
+    Inbox(Box<commands::inbox::Args>),
     /// Follow a server's feed, and deliver its events to a local URL
     Listen(commands::listen::Args),
     /// Check the signature of a saved delivery
@@ -100,7 +100,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Webhooks(args) => commands::webhooks::run(*args).await,
         Command::Outbox(args) => commands::outbox::run(args).await,
         Command::Receive(args) => commands::receive::run(*args).await,
-        Command::Inbox(args) => commands::inbox::run(args),
+        Command::Inbox(args) => commands::inbox::run(*args).await,
         Command::Listen(args) => commands::listen::run(args).await,
         Command::Verify(args) => commands::verify::run(args),
         Command::Sign(args) => commands::sign::run(args),

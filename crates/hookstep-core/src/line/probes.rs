@@ -49,6 +49,12 @@ impl Line {
         self.extras.probes.next.filter(|_| self.is_probing() || self.resumes_by_itself())
     }
 
+    /// For a receiver that is known to be cheap to try.
+    pub fn probe_within(&mut self, longest: Duration) {
+        let shortened = |wait: Wait| Wait { until: wait.until.min(wait.since + longest), ..wait };
+        self.extras.probes.next = self.extras.probes.next.map(shortened);
+    }
+
     pub(super) fn pause_for_failures(&mut self) -> Notice {
         (self.status, self.extras.probes) = (Status::PausedByFailures, Probes::default());
         Notice::Paused

@@ -1,9 +1,23 @@
-//! How far each sender's feed has been read for each webhook.
+//! How far each sender's feed has been read for each webhook, and what that showed.
 
 use super::{Db, Result};
 use crate::feed::FeedName;
-use hookstep_core::time::Timestamp;
+use hookstep_core::{options::Ordering, time::Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
+
+/// What a page says of its webhook. An older sender says nothing.
+#[derive(Clone)]
+pub(crate) struct Seen {
+    pub status: Option<String>,
+    pub ordering: Option<Ordering>,
+}
+
+/// Notes which feeds this run follows. One that has not been read has no row yet.
+pub(super) fn follow(tx: &Connection, feeds: &[FeedName]) -> Result<()> {
+    tx.execute("UPDATE cursors SET is_followed = 0", [])?;
+    let update = "UPDATE cursors SET is_followed = 1 WHERE sender = ?1 AND webhook = ?2";
+    Ok(feeds.iter().try_for_each(|feed| tx.execute(update, [&feed.sender, &feed.webhook]).map(drop))?)
+}
 
 impl Db {
     /// Where reading a feed began, and its cursor. A `since` that is earlier than before begins it anew.
@@ -13,10 +27,27 @@ impl Db {
         Ok((Timestamp::from_micros(start), cursor))
     }
 
-    /// Call only once the events before the cursor are stored.
-    pub(crate) async fn save_cursor(&self, feed: FeedName, cursor: Option<String>) -> Result<()> {
-        let update = "UPDATE cursors SET cursor = ?3 WHERE sender = ?1 AND webhook = ?2";
-        let save = move |tx: &Connection| Ok(tx.execute(update, params![feed.sender, feed.webhook, cursor])?);
+    /// Call only once the events before the cursor are stored. `None` leaves it as it is.
+    pub(crate) async fn save_page(&self, feed: FeedName, cursor: Option<String>, seen: Seen) -> Result<()> {
+        const UPDATE: &str =
+            "UPDATE cursors SET cursor = coalesce(?3, cursor), status_since = iif(status IS ?4, status_since, ?6),
+            status = ?4, ordering = ?5 WHERE sender = ?1 AND webhook = ?2";
+        let save = move |tx: &Connection| {
+            let ordering = seen.ordering.map(Ordering::as_str);
+            let values = params![feed.sender, feed.webhook, cursor, seen.status, ordering, crate::now().micros()];
+            Ok(tx.prepare_cached(UPDATE)?.execute(values)?)
+        };
+        self.run(|owner| owner.transact(save).map(drop)).await
+    }
+
+    /// With the number of events that a reconciliation found, or why it failed.
+    pub(crate) async fn save_result(&self, feed: FeedName, result: Result<usize, String>) -> Result<()> {
+        const UPDATE: &str = "UPDATE cursors SET reconciled_at = iif(?4 IS NULL, ?5, reconciled_at), found = coalesce(?3, found),
+            error = ?4, failing_since = iif(?4 IS NULL, NULL, coalesce(failing_since, ?5)) WHERE sender = ?1 AND webhook = ?2";
+        let save = move |tx: &Connection| {
+            let found = result.as_ref().ok().map(|&found| found as i64);
+            Ok(tx.execute(UPDATE, params![feed.sender, feed.webhook, found, result.err(), crate::now().micros()])?)
+        };
         self.run(|owner| owner.transact(save).map(drop)).await
     }
 }
@@ -30,7 +61,8 @@ fn cursor(tx: &Connection, feed: &FeedName, given: Option<i64>) -> Result<(i64, 
         (Some((_, start, cursor)), _) => return Ok((start, cursor)),
         (None, _) => first_start(tx, sender, given)?,
     };
-    tx.execute("REPLACE INTO cursors VALUES (?1, ?2, ?3, ?4, NULL)", params![sender, webhook, since, start])?;
+    let replace = "REPLACE INTO cursors (sender, webhook, since, start, is_followed) VALUES (?1, ?2, ?3, ?4, 1)";
+    tx.execute(replace, params![sender, webhook, since, start])?;
     Ok((start, None))
 }
 

@@ -59,7 +59,7 @@ fn claim(folder: &Path) -> Result<File, TryLockError> {
 fn connect(folder: &Path) -> Result<(Connection, u32)> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(folder.join(FILE_NAME), flags)?;
-    connection.set_prepared_statement_cache_capacity(32);
+    connection.set_prepared_statement_cache_capacity(80);
     // Checkpoints are for the owner's guard, which must learn of a sync that fails.
     connection.execute_batch("PRAGMA wal_autocheckpoint = 0")?;
     match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {

@@ -1,23 +1,36 @@
 //! The inbox's SQLite database. One thread owns it, and deliveries that wait together share one synced commit.
 
 mod admin;
+mod backup;
 mod clock;
 mod cursor;
+mod events;
 mod file;
+mod gaps;
+mod health;
+mod line;
 mod listing;
 mod migrations;
+mod outcomes;
 mod owner;
 mod prune;
-mod queue;
+mod replay;
+mod spots;
 mod staleness;
 mod store;
+mod work;
 
-pub use admin::Admin;
-pub use listing::Entry;
-pub(crate) use queue::{DAMAGED, Head, Next, Turn};
-pub(crate) use store::Policy;
+pub use admin::{Admin, Attempt, Details};
+pub use gaps::Gap;
+pub use health::{FeedHealth, Health};
+pub use listing::{Entry, Selection};
+pub use replay::Bodiless;
+pub(crate) use {cursor::Seen, events::DAMAGED, gaps::Tracking, line::LINE, store::Policy};
+pub(crate) use {
+    outcomes::Report, outcomes::Verdict, outcomes::WHILE_REFUSED, work::Found, work::Pending, work::Shared,
+};
 
-use crate::arrival::Arrival;
+use crate::{arrival::Arrival, feed::FeedName};
 use async_channel::{Receiver, Sender};
 use hookstep_disk::Room;
 use owner::Owner;
@@ -25,7 +38,7 @@ use rusqlite::ErrorCode;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use std::path::{Path, PathBuf};
 use std::{io, sync::Arc};
-use store::Storing;
+use store::{Stored, Storing};
 use tokio::sync::{Notify, oneshot, watch};
 
 const QUEUE: usize = 4096;
@@ -93,6 +106,8 @@ fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
 pub enum Status {
     Pending,
     Handled,
+    /// It has had its `--max-attempts`.
+    Failed,
     Skipped,
     /// Its type is not wanted, or it is a test.
     Ignored,
@@ -101,12 +116,14 @@ pub enum Status {
 }
 
 impl Status {
-    pub const ALL: [Self; 5] = [Self::Pending, Self::Handled, Self::Skipped, Self::Ignored, Self::Dropped];
+    pub const ALL: [Self; 6] =
+        [Self::Pending, Self::Handled, Self::Failed, Self::Skipped, Self::Ignored, Self::Dropped];
 
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "pending",
             Self::Handled => "handled",
+            Self::Failed => "failed",
             Self::Skipped => "skipped",
             Self::Ignored => "ignored",
             Self::Dropped => "dropped",
@@ -127,7 +144,7 @@ fn name(position: i64, id: rusqlite::Result<String>) -> String {
 }
 
 enum Job {
-    Store(Vec<Arrival>, oneshot::Sender<Result<()>>),
+    Store(Vec<Arrival>, oneshot::Sender<Result<usize>>),
     Run(Box<dyn FnOnce(&mut Owner) + Send>),
 }
 
@@ -138,18 +155,28 @@ pub(crate) struct Db {
     pub arrived: Arc<Notify>,
     /// Rung when events are refused for want of room.
     pub crowded: Arc<Notify>,
+    /// Rung when a gap holds events back.
+    pub gap_opened: Arc<Notify>,
     /// The thread holds a receiver until its connection has closed.
     running: watch::Sender<()>,
 }
 
 impl Db {
-    pub(crate) fn open(folder: &Path, policy: Policy) -> Result<Self> {
+    /// `feeds` are those that will be followed, and `webhooks` those that deliver here, if they are known.
+    pub(crate) fn open(folder: &Path, policy: Policy, feeds: &[FeedName], webhooks: &[String]) -> Result<Self> {
         let mut owner = Owner::open(folder).map_err(|error| file::locate(folder, error))?;
+        // A disk that is full must not keep the inbox from making room.
+        let prepared = owner.transact(|tx| {
+            cursor::follow(tx, feeds).and_then(|()| gaps::track(tx, &webhooks.join(","), policy.tracking))
+        });
+        if let Err(error) = prepared {
+            tracing::warn!(%error, "cannot note which webhooks deliver here");
+        }
         let ((jobs, queue), (running, is_running)) = (async_channel::bounded(QUEUE), watch::channel(()));
-        let db = Self { jobs, arrived: Arc::default(), crowded: Arc::default(), running };
-        let arrived = db.arrived.clone();
+        let db = Self { jobs, arrived: Arc::default(), crowded: Arc::default(), gap_opened: Arc::default(), running };
+        let (arrived, gap_opened) = (db.arrived.clone(), db.gap_opened.clone());
         let work = move || {
-            serve(&mut owner, &queue, Storing::new(policy), &arrived);
+            serve(&mut owner, &queue, Storing::new(policy), &arrived, &gap_opened);
             owner.close();
             drop(is_running);
         };
@@ -157,8 +184,8 @@ impl Db {
         Ok(db)
     }
 
-    /// Returns once each event is on disk, now or from before.
-    pub(crate) async fn store(&self, arrivals: Vec<Arrival>) -> Result<()> {
+    /// Returns once each event is on disk, now or from before, with the number that were new.
+    pub(crate) async fn store(&self, arrivals: Vec<Arrival>) -> Result<usize> {
         let stored = self.ask(|done| Job::Store(arrivals, done)).await;
         if matches!(stored, Err(DbError::VolumeFull(_))) {
             self.crowded.notify_one();
@@ -183,7 +210,7 @@ impl Db {
     }
 }
 
-fn serve(owner: &mut Owner, queue: &Receiver<Job>, mut storing: Storing, arrived: &Notify) {
+fn serve(owner: &mut Owner, queue: &Receiver<Job>, mut storing: Storing, arrived: &Notify, gap_opened: &Notify) {
     while let Ok(first) = queue.recv_blocking() {
         let (mut group, mut waiting) = (Vec::new(), Vec::new());
         for job in [first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).take(MAX_GROUP) {
@@ -196,19 +223,24 @@ fn serve(owner: &mut Owner, queue: &Receiver<Job>, mut storing: Storing, arrived
             }
         }
         if !group.is_empty() {
-            let results = commit(owner, &mut storing, &group);
+            let results = commit(owner, &mut storing, &group, gap_opened);
             waiting.into_iter().zip(results).for_each(|(done, result)| _ = done.send(result));
             arrived.notify_one();
         }
     }
 }
 
-fn commit(owner: &mut Owner, storing: &mut Storing, group: &[Vec<Arrival>]) -> Vec<Result<()>> {
+fn commit(owner: &mut Owner, storing: &mut Storing, group: &[Vec<Arrival>], gap_opened: &Notify) -> Vec<Result<usize>> {
     match owner.room().and_then(|room| owner.transact_synced(|tx| storing.store(tx, group, room))) {
-        Ok(results) => results,
+        Ok(Stored { results, holds }) => {
+            if holds {
+                gap_opened.notify_one();
+            }
+            results
+        }
         // Only the events that lead to the damage are refused.
         Err(DbError::Damaged(_)) if group.len() > 1 => {
-            group.chunks(1).flat_map(|alone| commit(owner, storing, alone)).collect()
+            group.chunks(1).flat_map(|alone| commit(owner, storing, alone, gap_opened)).collect()
         }
         Err(error) => vec![Err(error); group.len()],
     }

@@ -11,6 +11,8 @@ pub(super) struct Owner {
     /// After the connection, since it must be dropped later.
     guard: Guard,
     pub clock: Clock,
+    /// Of the line.
+    pub readings: i64,
     _folder_lock: File,
 }
 
@@ -25,7 +27,7 @@ impl Owner {
             let commit = file::transact_synced(&mut connection, |tx| migrations::apply(tx, format))?;
             guard.after_commit(&connection, commit)?;
         }
-        let mut owner = Self { clock: Clock::load(&connection)?, connection, guard, _folder_lock };
+        let mut owner = Self { clock: Clock::load(&connection)?, connection, guard, readings: 0, _folder_lock };
         owner.read_the_clock();
         Ok(owner)
     }

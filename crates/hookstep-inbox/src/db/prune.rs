@@ -1,4 +1,4 @@
-//! Forgetting finished events: first the bodies of those that were handled, and much later all of each.
+//! Forgetting finished events: first the bodies and attempts of those that were handled, and much later all of each.
 //!
 //! Each step is small, and passes over what is damaged.
 
@@ -43,7 +43,9 @@ fn prune_bodies(owner: &mut Owner, (position, at): Stamp, now: Timestamp) -> Res
         if tx.prepare_cached("DELETE FROM finished WHERE position = ?1 AND at = ?2")?.execute([position, at])? > 0 {
             let delete = "DELETE FROM bodies WHERE position = ?1
                 AND (SELECT status FROM events WHERE position = ?1) = 'handled'";
-            tx.prepare_cached(delete)?.execute([position])?;
+            if tx.prepare_cached(delete)?.execute([position])? > 0 {
+                tx.prepare_cached("DELETE FROM attempts WHERE position = ?1")?.execute([position])?;
+            }
         }
         Ok(())
     })?;
@@ -66,6 +68,7 @@ fn prune_ids(owner: &mut Owner, after: i64, now: Timestamp) -> Result<Option<i64
             AND NOT EXISTS (SELECT 1 FROM finished WHERE position = ?1)";
         if tx.prepare_cached(delete)?.execute([position])? > 0 {
             tx.prepare_cached("DELETE FROM bodies WHERE position = ?1")?.execute([position])?;
+            tx.prepare_cached("DELETE FROM attempts WHERE position = ?1")?.execute([position])?;
             tx.prepare_cached("DELETE FROM versions WHERE position = ?1")?.execute([position])?;
             tx.prepare_cached("UPDATE inbox SET forgotten_through = max(?1, coalesce(forgotten_through, ?1))")?
                 .execute(params![received_at])?;

@@ -17,21 +17,19 @@ pub(super) fn record(tx: &Connection, position: i64, version: &Version, is_taken
     Ok(())
 }
 
-/// The verdict on the event whose turn it is: a newer one was handed on, and is not queued again.
-pub(super) fn is_overtaken(connection: &Connection, version: &Version) -> Result<bool> {
-    let select = "SELECT 1 FROM versions CROSS JOIN events USING (position)
-        WHERE subject = ?1 AND is_taken = 1 AND (created_at, sequence) > (?2, ?3) AND status != 'pending'";
+/// Whether a newer one is pending ahead of an event, or was handed on and is not queued again. Those that wait for a gap
+/// to be filled are ahead of none yet.
+pub(super) fn is_overtaken(connection: &Connection, position: i64, version: &Version) -> Result<bool> {
+    let select = "SELECT 1 FROM versions newer CROSS JOIN events other USING (position)
+        WHERE subject = ?1 AND is_taken IN (0, 1) AND (newer.created_at, sequence) > (?2, ?3) AND iif(other.status = 'pending',
+            newer.position < ?4 AND newer.position < coalesce((SELECT held_from FROM line), ?4), is_taken)";
     let Version { subject, created_at, sequence } = version;
-    Ok(connection.prepare_cached(select)?.exists(params![subject, created_at.micros(), sequence])?)
+    Ok(connection.prepare_cached(select)?.exists(params![subject, created_at.micros(), sequence, position])?)
 }
 
 /// Marks an event that joins the queue with the verdict that it will get, unless the queue is changed before its turn.
 pub(super) fn forecast(tx: &Connection, position: i64, version: &Version) -> Result<()> {
-    let update = "UPDATE events SET stale = NOT stale WHERE position = ?4 AND stale != EXISTS (
-        SELECT 1 FROM versions newer CROSS JOIN events other USING (position)
-        WHERE subject = ?1 AND is_taken IN (0, 1) AND (created_at, sequence) > (?2, ?3)
-        AND iif(other.status = 'pending', newer.position < ?4, is_taken))";
-    let Version { subject, created_at, sequence } = version;
-    tx.prepare_cached(update)?.execute(params![subject, created_at.micros(), sequence, position])?;
+    let update = "UPDATE events SET stale = ?2 WHERE position = ?1 AND stale != ?2";
+    tx.prepare_cached(update)?.execute(params![position, is_overtaken(tx, position, version)?])?;
     record(tx, position, version, false)
 }

@@ -1,13 +1,20 @@
 //! The keeper's side: it runs commands, adopts what they leave behind, and ends all of it when the inbox is gone.
 
 use super::messages::{Channel, Order, Report};
+use crate::handler::MAX_OUTPUT_BYTES;
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use std::{fs, io, os::fd::AsFd, path::Path, process::Stdio, time::Duration};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, Command};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::{io::AsyncWriteExt, process::Command, time::sleep};
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+
+/// Of a command that has ended. It takes longer only if nobody reads the inbox's own standard error.
+const ERRORS_END_WITHIN: Duration = Duration::from_secs(1);
 
 /// Runs `command` for each event that the inbox sends over standard input.
 pub async fn keep(command: &str, folder: &Path) -> io::Result<()> {
@@ -32,12 +39,18 @@ async fn serve(command: &str, inbox: &mut Channel) -> io::Result<()> {
     let mut left_running = false;
     while !left_running {
         let (order, body) = inbox.receive_order().await?;
-        let result = run(command, &order, body, inbox).await;
+        let mut errors = None;
+        let result = run(command, &order, body, inbox, &mut errors).await;
         if result.is_err() {
             end_descendants().await;
         }
         left_running = reap();
-        inbox.send(&Report::Ended { result, left_running }).await?;
+        let end = match errors.filter(|_| !left_running) {
+            Some(errors) => timeout(ERRORS_END_WITHIN, errors).await.ok().and_then(Result::ok),
+            None => None,
+        };
+        let output = end.filter(|_| result.is_err()).unwrap_or_default();
+        inbox.send(&Report::Ended { result, output, left_running }).await?;
     }
     while reap() {
         tokio::select! {
@@ -49,15 +62,22 @@ async fn serve(command: &str, inbox: &mut Channel) -> io::Result<()> {
 }
 
 /// The event reaches the command only as its input and its variables, and never as part of its text.
-async fn run(command: &str, order: &Order, body: Vec<u8>, inbox: &mut Channel) -> Result<(), String> {
+async fn run(
+    command: &str,
+    order: &Order,
+    body: Vec<u8>,
+    inbox: &mut Channel,
+    errors: &mut Option<JoinHandle<String>>,
+) -> Result<(), String> {
     let mut shell = Command::new("sh");
-    shell.arg("-c").arg(command).stdin(Stdio::piped()).process_group(0);
+    shell.arg("-c").arg(command).stdin(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     shell.env("WEBHOOK_ID", &order.id).env("WEBHOOK_TYPE", &order.r#type).env_remove("WEBHOOK_STALE");
     shell.envs(order.stale.then_some(("WEBHOOK_STALE", "1")));
     let mut child = shell.spawn().map_err(|error| format!("cannot start the command: {error}"))?;
     let group = child.id().ok_or("cannot start the command")?.cast_signed();
     let _ = inbox.send(&Report::Started { group }).await;
 
+    *errors = child.stderr.take().map(|errors| tokio::spawn(pass_on(errors)));
     let input = child.stdin.take();
     // A command need not read its input, so neither a closed pipe nor a full one decides anything.
     let feeding = tokio::spawn(async move { input?.write_all(&body).await.ok() });
@@ -78,6 +98,18 @@ async fn run(command: &str, order: &Order, body: Vec<u8>, inbox: &mut Channel) -
     // Only now, or a command that is still reading would take half a body for the whole.
     feeding.abort();
     result
+}
+
+/// Copies a command's standard error to the inbox's, and returns its end.
+async fn pass_on(mut errors: ChildStderr) -> String {
+    let (mut end, mut buffer, mut own) = (Vec::new(), [0; MAX_OUTPUT_BYTES], tokio::io::stderr());
+    while let Ok(read @ 1..) = errors.read(&mut buffer).await {
+        end.extend_from_slice(&buffer[..read]);
+        end.drain(..end.len().saturating_sub(MAX_OUTPUT_BYTES));
+        let _ = own.write_all(&buffer[..read]).await;
+    }
+    let _ = own.flush().await;
+    String::from_utf8_lossy(&end).into_owned()
 }
 
 /// Collects the children that have ended. Returns whether any is left.

@@ -22,6 +22,8 @@ pub(super) enum Report {
     },
     Ended {
         result: Result<(), String>,
+        /// The end of its standard error, if it failed.
+        output: String,
         left_running: bool,
     },
 }

@@ -2,23 +2,26 @@
 //!
 //! A process cannot clean up after its own `kill -9`, so commands run under a *keeper*: a second process of this
 //! program, which ends all that is below it when its socket to the inbox closes. A keeper serves one event after
-//! another. If a command succeeds and leaves something running, its keeper stays with that, and a new one takes over.
+//! another, so there is one for each that may be in flight. If a command succeeds and leaves something running, its keeper stays with that, and a new one takes over.
 
 mod keeper;
 mod messages;
 
 pub use keeper::keep;
 
-use crate::db::Head;
+use crate::db::Pending;
+use crate::handler::{Blame, Failure};
 use messages::{Channel, Order, Report};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use parking_lot::Mutex;
 use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::os::unix::{fs::OpenOptionsExt, net::UnixStream};
 use std::path::{Path, PathBuf};
 use std::{env, io, os::fd::OwnedFd, time::Duration};
 use tokio::process::{Child, Command};
+use tokio::sync::OnceCell;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// Each keeper holds a shared lock on this file in the data folder.
@@ -28,8 +31,8 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 pub struct Commands {
     folder: PathBuf,
     keeper_arguments: Vec<OsString>,
-    keeper: Option<Keeper>,
-    has_the_folder: bool,
+    idle: Mutex<Vec<Keeper>>,
+    has_the_folder: OnceCell<()>,
     retired: TaskTracker,
     closing: CancellationToken,
 }
@@ -41,26 +44,30 @@ impl Commands {
         if !withheld.is_empty() {
             tracing::info!("the command does not get {withheld}; if it needs such a value, give it under another name");
         }
-        let (retired, closing) = Default::default();
-        Self { folder, keeper_arguments, keeper: None, has_the_folder: false, retired, closing }
+        let (idle, has_the_folder, retired, closing) = Default::default();
+        Self { folder, keeper_arguments, idle, has_the_folder, retired, closing }
     }
 
     /// As [`Handler::handle`](crate::Handler::handle).
     pub(crate) async fn run(
-        &mut self,
-        event: &Head,
+        &self,
+        event: &Pending,
+        body: &[u8],
         limit: Duration,
         stopping: &CancellationToken,
-    ) -> Option<Result<(), String>> {
+    ) -> Option<Result<(), Failure>> {
         let mut keeper = match stopping.run_until_cancelled(self.keeper()).await? {
             Ok(keeper) => keeper,
-            Err(error) => return Some(Err(format!("cannot start the command: {error}"))),
+            Err(error) => return Some(Err(Failure::of(Blame::Inbox, format!("cannot start the command: {error}")))),
         };
-        let (result, is_free) = keeper.run(event, limit).await.unwrap_or_else(|error| {
-            (Err(format!("the process that watched over the command has ended: {error}")), false)
+        let (result, is_free) = keeper.run(event, body, limit).await.unwrap_or_else(|error| {
+            (
+                Err(Failure::of(Blame::Event, format!("the process that watched over the command has ended: {error}"))),
+                false,
+            )
         });
         if is_free {
-            self.keeper = Some(keeper);
+            self.idle.lock().push(keeper);
         } else {
             self.retired.spawn(keeper.retire(self.closing.clone()));
         }
@@ -68,22 +75,23 @@ impl Commands {
     }
 
     /// Returns once all that the commands started has ended.
-    pub(crate) async fn close(self) {
+    pub(crate) async fn close(&self) {
         self.closing.cancel();
-        if let Some(keeper) = self.keeper {
-            keeper.retire(self.closing).await;
+        for keeper in self.idle.lock().drain(..) {
+            self.retired.spawn(keeper.retire(self.closing.clone()));
         }
         self.retired.close();
         self.retired.wait().await;
     }
 
-    async fn keeper(&mut self) -> io::Result<Keeper> {
-        if !self.has_the_folder {
-            outwait_earlier_keepers(&self.folder).await?;
-            self.has_the_folder = true;
-        }
-        self.keeper.take_if(|keeper| !matches!(keeper.process.try_wait(), Ok(None)));
-        match self.keeper.take() {
+    async fn keeper(&self) -> io::Result<Keeper> {
+        self.has_the_folder.get_or_try_init(|| outwait_earlier_keepers(&self.folder)).await?;
+        let idle = {
+            let mut idle = self.idle.lock();
+            idle.retain_mut(|keeper| matches!(keeper.process.try_wait(), Ok(None)));
+            idle.pop()
+        };
+        match idle {
             Some(keeper) => Ok(keeper),
             None => Keeper::start(&self.keeper_arguments).await,
         }
@@ -117,15 +125,20 @@ impl Keeper {
     }
 
     /// Returns the outcome, and whether the keeper is free for another event.
-    async fn run(&mut self, event: &Head, limit: Duration) -> io::Result<(Result<(), String>, bool)> {
+    async fn run(&mut self, event: &Pending, body: &[u8], limit: Duration) -> io::Result<(Result<(), Failure>, bool)> {
         let (id, r#type) = (event.id.clone(), event.r#type.clone());
-        self.channel.send_order(&Order { id, r#type, stale: event.stale, limit }, &event.body).await?;
+        self.channel.send_order(&Order { id, r#type, stale: event.stale, limit }, body).await?;
         let mut running = None;
         loop {
             match self.channel.receive().await {
                 Ok(Report::Ready) => {}
                 Ok(Report::Started { group }) => running = Some(Pid::from_raw(group)),
-                Ok(Report::Ended { result, left_running }) => return Ok((result, !left_running)),
+                Ok(Report::Ended { result, output, left_running }) => {
+                    return Ok((
+                        result.map_err(|cause| Failure { output, ..Failure::of(Blame::Event, cause) }),
+                        !left_running,
+                    ));
+                }
                 Err(error) => {
                     let _ = running.map(|group| killpg(group, Signal::SIGKILL));
                     return Err(error);

@@ -1,7 +1,7 @@
 //! An HTTP/1.1 connection to the application. It never goes through a proxy.
 
 use super::request_first::RequestFirst;
-use crate::{ClientError, client};
+use crate::{ClientError, client, handler::MAX_OUTPUT_BYTES};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
@@ -113,11 +113,23 @@ impl Connection {
         self.sender.send_request(request).await.map_err(failed)
     }
 
-    /// Reads the rest of an answer, and returns the connection if it can carry another request.
+    /// As much of a body as comes soon. The connection is not used again.
+    pub(super) async fn start_of(self, response: Response<Incoming>) -> String {
+        let (mut body, mut start) = (response.into_body(), Vec::new());
+        let read = async {
+            while start.len() < MAX_OUTPUT_BYTES
+                && let Some(Ok(frame)) = body.frame().await
+            {
+                start.extend_from_slice(&frame.into_data().unwrap_or_default());
+            }
+        };
+        let _ = timeout(DRAIN_TIME, read).await;
+        start.truncate(MAX_OUTPUT_BYTES);
+        String::from_utf8_lossy(&start).into_owned()
+    }
+
+    /// Reads the rest of a success, and returns the connection if it can carry another request.
     pub(super) async fn finish(self, response: Response<Incoming>) -> Option<Self> {
-        if !response.status().is_success() {
-            return None;
-        }
         // A 204 has no body, but some servers announce one and send it all the same.
         let announces_body = response.headers().contains_key(TRANSFER_ENCODING)
             || response.headers().get(CONTENT_LENGTH).is_some_and(|length| length != "0");

@@ -7,8 +7,10 @@ use crate::{Answer, ClientError};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use connection::{Connection, Connector, Request};
+use hookstep_core::options::Headers;
 use hookstep_protocol::{Secret, header, sign};
-use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, USER_AGENT};
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -16,6 +18,7 @@ use url::{Position, Url};
 
 const STALE_HEADER: &str = "x-kb-stale";
 
+#[derive(Clone)]
 pub struct Outgoing<'a> {
     pub id: &'a str,
     pub r#type: &'a str,
@@ -29,21 +32,25 @@ pub struct Outgoing<'a> {
 pub struct Forwarder {
     url: Url,
     secrets: Vec<Secret>,
+    headers: HeaderMap,
     connector: Connector,
-    idle: Option<Connection>,
+    idle: Mutex<Vec<Connection>>,
 }
 
 impl Forwarder {
     /// It signs with each of `secrets`, so that the application may hold any of them.
-    pub fn new(url: Url, secrets: Vec<Secret>) -> Result<Self, ClientError> {
-        Ok(Self { connector: Connector::new(&url)?, url, secrets, idle: None })
+    pub fn new(url: Url, secrets: Vec<Secret>, headers: &Headers) -> Result<Self, ClientError> {
+        let header = |(name, value): (&str, &str)| Ok((name.try_into()?, value.try_into()?));
+        let headers = headers.iter().map(header).collect::<hyper::http::Result<_>>();
+        let headers = headers.map_err(|error| ClientError::of("a header cannot be sent", &error))?;
+        Ok(Self { connector: Connector::new(&url)?, url, secrets, headers, idle: Mutex::default() })
     }
 
-    /// A 2xx is returned only if the whole request was written.
-    pub async fn send(&mut self, event: Outgoing<'_>, limit: Duration) -> Result<Answer, ClientError> {
+    /// A 2xx is returned only if the whole request was written. Any other answer comes with the start of its body.
+    pub async fn send(&self, event: Outgoing<'_>, limit: Duration) -> Result<(Answer, String), ClientError> {
         let request = self.request(event).map_err(|error| ClientError::of("the request cannot be made", &error))?;
         let exchange = async {
-            if let Some(mut connection) = self.idle.take().filter(Connection::is_fresh)
+            if let Some(mut connection) = self.idle_connection()
                 // It may have been closing, or held what was left of the last answer. Neither is this event's failure.
                 && let Ok(response) = connection.send(request.clone()).await
             {
@@ -54,8 +61,18 @@ impl Forwarder {
         };
         let (connection, response) = timeout(limit, exchange).await.map_err(|_| ClientError::timeout())??;
         let answer = Answer::new(&self.url, response.status(), response.headers());
-        self.idle = connection.finish(response).await;
-        Ok(answer)
+        if !answer.status.is_success() {
+            return Ok((answer, connection.start_of(response).await));
+        }
+        let kept = connection.finish(response).await;
+        self.idle.lock().extend(kept);
+        Ok((answer, String::new()))
+    }
+
+    fn idle_connection(&self) -> Option<Connection> {
+        let mut idle = self.idle.lock();
+        idle.retain(Connection::is_fresh);
+        idle.pop()
     }
 
     fn request(&self, event: Outgoing<'_>) -> hyper::http::Result<Request> {
@@ -82,7 +99,9 @@ impl Forwarder {
         if event.stale {
             request = request.header(STALE_HEADER, "true");
         }
-        request.body(event.body.into())
+        let mut request = request.body(event.body.into())?;
+        request.headers_mut().extend(self.headers.clone());
+        Ok(request)
     }
 }
 

@@ -3,9 +3,8 @@
 use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes};
 use crate::api::problem::Problem;
-use crate::api::shapes::events::FeedEvent;
+use crate::api::shapes::events::{FeedEvent, FeedPage};
 use crate::api::shapes::page::Cursor;
-use crate::api::shapes::page::Page;
 use crate::ops::Feed;
 use axum::Json;
 use hookstep_core::id::{EventId, WebhookId};
@@ -47,8 +46,8 @@ struct FeedParams {
 ///
 /// Oldest first. `next_cursor` is always set: keep it and ask again with the same filters, and no event is missed.
 #[utoipa::path(get, path = "/v1/webhook-events", tag = "Feed", params(FeedParams),
-    responses((status = 200, description = "A page of events.", body = Page<FeedEvent>)))]
-async fn list_events(feed: Feed, Query(params): Query<FeedParams>) -> Result<Json<Page<FeedEvent>>> {
+    responses((status = 200, description = "A page of events.", body = FeedPage)))]
+async fn list_events(feed: Feed, Query(params): Query<FeedParams>) -> Result<Json<FeedPage>> {
     let types = (!params.r#type.is_empty()).then(|| params.r#type.join(",").parse()).transpose();
     let query = FeedQuery {
         types: types.map_err(|cause| Problem::invalid("type", cause))?,
@@ -59,8 +58,9 @@ async fn list_events(feed: Feed, Query(params): Query<FeedParams>) -> Result<Jso
     let wait = Some(params.wait.unwrap_or_default()).filter(|&seconds| seconds <= MAX_WAIT.as_secs_f64());
     let wait = wait.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let wait = wait.ok_or_else(|| Problem::invalid("wait", format!("must be 0 to {} seconds", MAX_WAIT.as_secs())))?;
-    let (page, payload) = feed.page(query, params.webhook_id, wait).await?;
-    Ok(Json(page.map(|event| FeedEvent::new(&feed.org, event).sent_as(payload)).into()))
+    let (page, webhook) = feed.page(query, params.webhook_id, wait).await?;
+    let payload = webhook.as_ref().map(|webhook| webhook.options.payload).unwrap_or_default();
+    Ok(Json(FeedPage::new(page.map(|event| FeedEvent::new(&feed.org, event).sent_as(payload)).into(), webhook)))
 }
 
 /// Get an event

@@ -4,10 +4,9 @@ use super::{Caller, Error, Result};
 use crate::limits::quota::OrgQuota;
 use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, OrgKey, WebhookId};
-use hookstep_core::options::Payload;
 use hookstep_core::outgoing::Event;
 use hookstep_core::time::Timestamp;
-use hookstep_store::{FeedQuery, Org, Page};
+use hookstep_store::{FeedQuery, Org, Page, Webhook};
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::sync::watch;
@@ -65,19 +64,22 @@ impl Feed {
         mut query: FeedQuery,
         webhook: Option<WebhookId>,
         wait: Duration,
-    ) -> Result<(Page<Event>, Payload)> {
+    ) -> Result<(Page<Event>, Option<Webhook>)> {
         let (app, org, deadline) = (&self.caller.app, self.org.key, Instant::now() + wait);
         let search_deadline = deadline.max(Instant::now() + SEARCH_TIME);
         loop {
             // Subscribing before reading leaves no moment in which an event could pass unnoticed.
             let mut arrival = app.arrivals.subscribe(org);
-            let (page, payload) = match webhook {
-                Some(id) => app.store.feed_of_webhook(org, id, query.clone(), app.rules.retention.horizon()).await?,
-                None => (app.store.feed(org, query.clone(), app.rules.retention.horizon()).await?, Payload::Full),
+            let (page, found) = match webhook {
+                Some(id) => {
+                    let read = app.store.feed_of_webhook(org, id, query.clone(), app.rules.retention.horizon());
+                    read.await.map(|(page, found)| (page, Some(found)))?
+                }
+                None => (app.store.feed(org, query.clone(), app.rules.retention.horizon()).await?, None),
             };
             let deadline = if page.has_more { search_deadline } else { deadline };
             if !page.data.is_empty() || Instant::now() >= deadline || app.stopping.is_cancelled() {
-                return Ok((page, payload));
+                return Ok((page, found));
             }
             query.paging.cursor = page.next_cursor;
             if page.has_more {

@@ -17,7 +17,7 @@ use crate::tx::{NO_ORG, Tx};
 use hookstep_core::filter::Filter;
 use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{LineState, Status};
-use hookstep_core::options::{CredentialsSummary, Options, Payload};
+use hookstep_core::options::{CredentialsSummary, Options};
 use hookstep_core::outgoing::Event;
 use hookstep_core::pattern::Patterns;
 use hookstep_core::time::Timestamp;
@@ -129,17 +129,17 @@ impl Store {
         self.read_for(org, move |tx| tx.webhook_key(org, id).and_then(|key| tx.webhook(key))).await
     }
 
-    /// The events that a webhook wants, and how much of each it is sent. A page may be empty though there are more.
+    /// The events that a webhook wants, and the webhook. A page may be empty though there are more.
     pub async fn feed_of_webhook(
         &self,
         org: OrgKey,
         id: WebhookId,
         query: FeedQuery,
         horizon: Timestamp,
-    ) -> Result<(Page<Event>, Payload)> {
+    ) -> Result<(Page<Event>, Webhook)> {
         self.read_for(org, move |tx| {
             let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
-            Ok((tx.feed(org, &query, Some(webhook.subscription()), horizon)?, webhook.options.payload))
+            Ok((tx.feed(org, &query, Some(webhook.subscription()), horizon)?, webhook))
         })
         .await
     }

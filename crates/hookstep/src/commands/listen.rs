@@ -3,7 +3,7 @@
 use crate::flags::{Hidden, http_url, patterns, trimmed};
 use crate::{remote, signals};
 use anyhow::{Context, Result};
-use hookstep_core::{pattern::Pattern, time::Timestamp};
+use hookstep_core::{options::Headers, pattern::Pattern, time::Timestamp};
 use hookstep_inbox::{Feed, FeedError, Forwarder, Outgoing, one_line, print};
 use hookstep_protocol::Secret;
 use serde::{Deserialize, Serialize};
@@ -16,8 +16,6 @@ const WAIT: Duration = Duration::from_secs(25);
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_WAITING_LINES: usize = 1024;
-/// A filter that drops every event gives the cursor at the feed's end, whatever this machine's clock says.
-const FAR_FUTURE: &str = "9000-01-01";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -61,7 +59,7 @@ async fn print_all(mut lines: mpsc::Receiver<String>) -> Result<()> {
 async fn follow(args: Args, lines: &mpsc::Sender<String>) -> Result<()> {
     let key = args.remote.key();
     let feed = Feed::new(args.remote.url, key, args.remote.org, patterns(args.events)?.as_ref())?;
-    let end = feed.page(Some(FAR_FUTURE.parse()?), None, Duration::ZERO).await?.next_cursor;
+    let end = feed.end().await?.next_cursor;
     let mut cursor = end.filter(|_| args.since.is_none());
     let mut courier = args.forward_to.map(|url| Courier::new(url, args.secret, lines.clone())).transpose()?;
     tracing::info!("following the feed");
@@ -108,7 +106,7 @@ impl Courier {
             lines.try_send(format!("Signing secret: {}\n", secret.expose()))?;
             secrets.push(secret);
         }
-        Ok(Self { forwarder: Forwarder::new(url, secrets)?, lines, dropped_lines: 0 })
+        Ok(Self { forwarder: Forwarder::new(url, secrets, &Headers::default())?, lines, dropped_lines: 0 })
     }
 
     async fn deliver(&mut self, event: &RawValue, sequence: u64) -> Result<()> {
@@ -116,8 +114,18 @@ impl Courier {
         let event = Body { sequence, payload: "full", ..event };
         let (id, r#type, body) = (&event.id, &event.r#type, serde_json::to_vec(&event)?.into());
         let outgoing = Outgoing { id, r#type, attempt: 1, stale: false, sequence: Some(sequence), body };
-        let answer = self.forwarder.send(outgoing, ANSWER_TIMEOUT).await;
-        let answer = answer.map_or_else(|error| error.to_string(), |answer| answer.to_string());
+        let mut is_waiting = false;
+        let answer = loop {
+            match self.forwarder.send(outgoing.clone(), ANSWER_TIMEOUT).await {
+                Err(error) if error.is_refused() => {
+                    if !std::mem::replace(&mut is_waiting, true) {
+                        tracing::warn!("{error}; waiting for the application, with nothing dropped");
+                    }
+                    tokio::time::sleep(RECONNECT_AFTER).await;
+                }
+                answer => break answer.map_or_else(|error| error.to_string(), |(answer, _)| answer.to_string()),
+            }
+        };
         if self.lines.try_send(format!("{sequence}  {type}  {id}  {answer}\n")).is_err() {
             self.dropped_lines += 1;
             if self.dropped_lines.is_power_of_two() {

@@ -1,10 +1,13 @@
 //! `hookstep receive`: the receiving end.
 
-use crate::flags::{Hidden, count, http_url, key, listen_address, path, patterns, positive_duration, switch, trimmed};
+use crate::flags::{
+    Hidden, count, header, http_url, key, listen_address, path, patterns, positive_duration, switch, trimmed,
+};
 use crate::logging::Logging;
-use crate::{http, signals};
+use crate::{exit, http, signals};
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
+use hookstep_core::options::{Headers, MaxInFlight, Options, OptionsPatch, Ordering};
 use hookstep_core::{pattern::Pattern, time::Timestamp};
 use hookstep_inbox::{Commands, Config, Feed, Forwarder, Handler, Inbox, Reconcile};
 use hookstep_protocol::Secret;
@@ -28,9 +31,25 @@ pub(crate) struct Args {
     #[arg(required_unless_present = "as_keeper", value_parser = Hidden(trimmed::<Secret>))]
     secret: Vec<Secret>,
 
-    /// POST each event here, signed with every secret; 2xx means done
+    /// POST each event here, signed afresh; 2xx means done
     #[arg(long, env = "HOOKSTEP_FORWARD_TO", value_name = "URL", hide_env_values = true, value_parser = Hidden(http_url))]
     forward_to: Option<Url>,
+
+    /// Sign what is forwarded with this secret; may be repeated [default: every --secret]
+    #[arg(long, env = "HOOKSTEP_FORWARD_SECRET", value_name = "SECRET", hide_env_values = true, value_delimiter = ',')]
+    #[arg(requires = "forward_to", value_parser = Hidden(trimmed::<Secret>))]
+    forward_secret: Vec<Secret>,
+
+    /// A header to send with what is forwarded; may be repeated
+    #[arg(
+        long,
+        env = "HOOKSTEP_FORWARD_HEADER",
+        value_name = "NAME: VALUE",
+        hide_env_values = true,
+        value_delimiter = '\n'
+    )]
+    #[arg(requires = "forward_to", value_parser = Hidden(header))]
+    forward_header: Vec<(String, String)>,
 
     /// Or run this shell command with each event on standard input; exit 0 means done [default: print each event]
     #[arg(long, env = "HOOKSTEP_EXEC", value_name = "COMMAND", conflicts_with = "forward_to", value_parser = filled)]
@@ -50,6 +69,18 @@ pub(crate) struct Args {
     #[arg(value_delimiter = ',', value_parser = positive_duration)]
     retry_schedule: Vec<Duration>,
 
+    /// After so many attempts an event is failed, and the rest move [default: no end]
+    #[arg(long, env = "HOOKSTEP_MAX_ATTEMPTS", value_name = "N", value_parser = count::<1_000_000_000>)]
+    max_attempts: Option<u32>,
+
+    /// What a failing event holds up: all later ones, those about its object, or none [default: strict]
+    #[arg(long, env = "HOOKSTEP_ORDERING", value_name = "strict|object|none", value_parser = trimmed::<Ordering>)]
+    ordering: Option<Ordering>,
+
+    /// Events at once; above 1, the default ordering is object [default: 1 in strict order, else 16]
+    #[arg(long, env = "HOOKSTEP_MAX_IN_FLIGHT", value_name = "N", value_parser = trimmed::<MaxInFlight>)]
+    max_in_flight: Option<MaxInFlight>,
+
     /// Hand on only these types, such as card.*; may be repeated [default: all]
     #[arg(long, env = "HOOKSTEP_EVENTS", value_name = "PATTERN", value_delimiter = ',')]
     events: Vec<Pattern>,
@@ -62,19 +93,16 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_DROP_STALE", value_parser = switch)]
     drop_stale: bool,
 
-    /// Reconcile with the feed of the sender at this base URL
-    #[arg(long, env = "HOOKSTEP_FEED_URL", value_name = "BASE", requires = "feed_key", value_parser = Hidden(http_url))]
-    feed_url: Option<Url>,
+    #[command(flatten)]
+    feed: FeedAccess,
 
-    /// An API key of the organisation that may read the feed
-    #[arg(long, env = "HOOKSTEP_FEED_KEY", value_name = "KEY", requires = "feed_url", hide_env_values = true)]
-    #[arg(value_parser = Hidden(key))]
-    feed_key: Option<String>,
-
-    /// The webhook whose events are read from the feed; may be repeated
-    #[arg(long, env = "HOOKSTEP_WEBHOOK", value_name = "ID", requires = "feed_url", value_delimiter = ',')]
-    #[arg(value_parser = filled)]
+    /// The webhook that delivers here, and whose events are read from the feed; may be repeated
+    #[arg(long, env = "HOOKSTEP_WEBHOOK", value_name = "ID", value_delimiter = ',', value_parser = filled)]
     webhook: Vec<String>,
+
+    /// Read a thin event's data from the feed before handing it on
+    #[arg(long, env = "HOOKSTEP_FETCH_DATA", value_parser = switch)]
+    fetch_data: bool,
 
     /// How often to reconcile, after doing so at the start
     #[arg(long, env = "HOOKSTEP_RECONCILE_EVERY", value_name = "DURATION", default_value = "1h")]
@@ -89,6 +117,10 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_MAX_BACKLOG", value_name = "N", default_value = "1000000")]
     #[arg(value_parser = count::<1_000_000_000>)]
     max_backlog: u32,
+
+    /// Address at which /metrics is served, without a key
+    #[arg(long, env = "HOOKSTEP_METRICS_LISTEN", value_name = "ADDRESS", value_parser = listen_address)]
+    metrics_listen: Option<String>,
 
     #[command(flatten)]
     patience: http::Patience,
@@ -105,6 +137,24 @@ pub(crate) struct Folder {
     pub data_dir: PathBuf,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct FeedAccess {
+    /// The base URL of the sender, whose feed is read
+    #[arg(long, env = "HOOKSTEP_FEED_URL", value_name = "BASE", requires = "feed_key", value_parser = Hidden(http_url))]
+    feed_url: Option<Url>,
+
+    /// An API key of the organisation that may read the feed
+    #[arg(long, env = "HOOKSTEP_FEED_KEY", value_name = "KEY", requires = "feed_url", hide_env_values = true)]
+    #[arg(value_parser = Hidden(key))]
+    feed_key: Option<String>,
+}
+
+impl FeedAccess {
+    pub(crate) fn open(self) -> Result<Option<Feed>> {
+        Ok(self.feed_url.zip(self.feed_key).map(|(url, key)| Feed::new(url, key, None, None)).transpose()?)
+    }
+}
+
 /// An empty command would succeed for every event, and an empty id would name no webhook.
 fn filled(text: &str) -> Result<String, &'static str> {
     Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned).ok_or("must not be empty")
@@ -115,21 +165,45 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if let Some(command) = args.exec.as_ref().filter(|_| args.as_keeper) {
         return Ok(hookstep_inbox::keep(command, &data_dir).await?);
     }
-    if args.feed_url.is_some() && args.webhook.is_empty() {
+    let (feed, mut webhooks) = (args.feed.open()?, args.webhook);
+    webhooks.sort_unstable();
+    webhooks.dedup();
+    if feed.is_some() && webhooks.is_empty() {
         let missing = "--feed-url needs --webhook ID, so that only that webhook's events are read; \
-            add the id of each webhook that delivers here, which `hookstep webhooks list` shows\n";
-        clap::Error::raw(ErrorKind::MissingRequiredArgument, missing).exit();
+            add the id of each webhook that delivers here, which `hookstep webhooks list` shows";
+        refuse(ErrorKind::MissingRequiredArgument, missing)
     }
+    if feed.is_none() && args.fetch_data {
+        refuse(
+            ErrorKind::MissingRequiredArgument,
+            "--fetch-data needs --feed-url and --feed-key, to read the data from",
+        )
+    }
+    let options =
+        OptionsPatch { ordering: args.ordering, max_in_flight: args.max_in_flight, ..OptionsPatch::default() };
+    let Ok(options) = options.for_a_new_webhook().apply_checked(Options::default()) else {
+        refuse(ErrorKind::ArgumentConflict, "--ordering strict needs --max-in-flight 1; leave out one of the two")
+    };
+    let headers = Headers::new(args.forward_header.iter().map(|(name, value)| (&**name, &**value)));
+    let headers = headers.context("--forward-header").map_err(exit::wrong_setting)?;
     let stop_requested = signals::stop_requested()?;
     rlimit::increase_nofile_limit(u64::MAX).context("cannot read the open-file limit")?;
     let handler = match (args.forward_to, args.exec) {
-        (Some(url), _) => Handler::Forward(Box::new(Forwarder::new(url, args.secret.clone())?)),
+        (Some(url), _) => {
+            let secrets = if args.forward_secret.is_empty() { args.secret.clone() } else { args.forward_secret };
+            Handler::Forward(Box::new(Forwarder::new(url, secrets, &headers)?))
+        }
         (None, Some(command)) => Handler::Exec(Box::new(commands(&command, &data_dir))),
         (None, None) => Handler::Print,
     };
-    let feed = args.feed_url.zip(args.feed_key).map(|(url, key)| Feed::new(url, key, None, None)).transpose()?;
-    let feeds = feed.iter().flat_map(|feed| args.webhook.iter().map(|id| feed.of_webhook(id.clone())));
+    let feeds = feed.iter().flat_map(|feed| webhooks.iter().map(|id| feed.of_webhook(id.clone())));
+    let reconcile =
+        feeds.map(|feed| Reconcile { feed, every: args.reconcile_every, since: args.reconcile_since }).collect();
     let listener = http::bind(&args.listen).await?;
+    let for_metrics = match &args.metrics_listen {
+        Some(address) => Some(http::bind(address).await?),
+        None => None,
+    };
     let inbox = Inbox::start(Config {
         data_dir,
         secrets: args.secret,
@@ -140,18 +214,29 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         forward_tests: args.forward_tests,
         drop_stale: args.drop_stale,
         max_backlog: args.max_backlog,
-        reconcile: feeds
-            .map(|feed| Reconcile { feed, every: args.reconcile_every, since: args.reconcile_since })
-            .collect(),
+        options,
+        max_attempts: args.max_attempts,
+        data_from: feed.filter(|_| args.fetch_data),
+        webhooks,
+        reconcile,
     })?;
 
     let stop = CancellationToken::new();
+    if let Some(listener) = for_metrics {
+        tracing::info!("metrics are at http://{}/metrics", listener.local_addr()?);
+        tokio::spawn(http::serve_unannounced(listener, inbox.metrics_router(), args.patience, stop.clone()));
+    }
     tokio::join!(http::serve(listener, inbox.router(), args.patience, stop.clone()), async {
         stop_requested.await;
         stop.cancel();
     });
     inbox.stop().await;
     Ok(())
+}
+
+/// As clap refuses flags that do not go together.
+fn refuse(kind: ErrorKind, words: &str) -> ! {
+    clap::Error::raw(kind, format!("{words}\n")).exit()
 }
 
 fn commands(command: &str, data_dir: &Path) -> Commands {

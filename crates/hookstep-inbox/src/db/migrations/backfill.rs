@@ -1,9 +1,10 @@
-//! Fills `versions` and `finished` for the events of format 1, a small step at a time.
+//! Fills `versions`, `finished` and the new columns for the events of format 1, a small step at a time.
 //!
 //! Format 1 knew only the newest event about each object, so the rest is read from the bodies, newest first.
 
 use crate::arrival::{Envelope, Version};
-use crate::db::{Db, DbError, Result, Status, owner::Owner, queue, staleness, unless_damaged};
+use crate::db::{Db, DbError, Result, Status, events, owner::Owner, staleness, unless_damaged};
+use hookstep_core::time::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
 const STEP_EVENTS: u32 = 512;
@@ -27,6 +28,10 @@ impl Db {
     }
 }
 
+pub(in crate::db) fn is_under_way(connection: &Connection) -> Result<bool> {
+    Ok(connection.prepare_cached("SELECT 1 FROM backfill")?.exists([])?)
+}
+
 /// Whether an event's staleness cannot be judged yet, since a newer one that was handled may still be unread.
 ///
 /// An event that format 1 found fresh, and that no handled event comes after, is not in doubt.
@@ -41,11 +46,11 @@ pub(in crate::db) fn leaves_in_doubt(connection: &Connection, position: i64, ver
 fn read_bodies(owner: &mut Owner, through: i64) -> Result<()> {
     owner.require_room()?;
     let positions = unless_damaged(with_bodies(&owner.connection, through))?.unwrap_or_else(|| vec![through]);
-    let (mut events, mut bytes, mut unread_through) = (Vec::new(), 0, 0);
+    let (mut found, mut bytes, mut unread_through) = (Vec::new(), 0, 0);
     for position in positions {
         unread_through = position - 1;
         if let Some((status, body)) = unless_damaged(read(&owner.connection, position))? {
-            events.push((position, status, Envelope::of(&body).and_then(|envelope| envelope.version)));
+            found.push((position, status, Envelope::of(&body).unwrap_or_default()));
             bytes += body.len();
         }
         if bytes >= STEP_BYTES {
@@ -53,13 +58,18 @@ fn read_bodies(owner: &mut Owner, through: i64) -> Result<()> {
         }
     }
     owner.transact(|tx| {
-        for (position, status, version) in events {
+        for (position, status, Envelope { version, object, created_at, .. }) in found {
+            let (r#type, id) = object.map(|object| (object.r#type, object.id)).unzip();
+            tx.prepare_cached(
+                "UPDATE events SET created_at = ?2, object_type = ?3, object_id = ?4 WHERE position = ?1",
+            )?
+            .execute(params![position, created_at.map(Timestamp::micros), r#type, id])?;
             if let Some(version) = version {
                 staleness::record(tx, position, &version, status == Status::Handled)?;
             }
             // When it was handled is not known, so its week starts now.
             if status == Status::Handled {
-                queue::note_finished(tx, position)?;
+                events::note_finished(tx, position)?;
             }
         }
         Ok(tx.execute("UPDATE backfill SET unread_through = ?1", [unread_through]).map(drop)?)

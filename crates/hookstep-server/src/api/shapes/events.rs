@@ -1,10 +1,12 @@
 //! Events: as they are published, acknowledged, read from the feed and erased.
 
 use crate::api::shapes::optional::present;
+use crate::api::shapes::page::{Cursor, Page};
+use crate::api::shapes::webhooks::WebhookStatus;
 use crate::ops::{Error, Result};
 use hookstep_core::event::{Data, EventObject, EventType};
 use hookstep_core::id::{EventId, OrgId, Slug};
-use hookstep_core::options::Payload;
+use hookstep_core::options::{Ordering, Payload};
 use hookstep_core::outgoing::Event;
 use hookstep_core::text::Name;
 use hookstep_core::time::Timestamp;
@@ -137,6 +139,36 @@ impl FeedEvent {
             Payload::Full => self,
             Payload::Thin => Self { payload: Some(payload), data: None, ..self },
         }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct FeedPage {
+    pub data: Vec<FeedEvent>,
+    pub has_more: bool,
+    pub next_cursor: Option<Cursor>,
+    /// Names each item that the page lacks because the store has damage there. Absent if there is none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub damaged: Vec<String>,
+    /// Of the webhook, with `webhook_id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub status: Option<WebhookStatus>,
+    /// Of the webhook, with `webhook_id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub ordering: Option<Ordering>,
+}
+
+impl FeedPage {
+    pub(crate) fn new(
+        Page { data, has_more, next_cursor, damaged }: Page<FeedEvent>,
+        of: Option<hookstep_store::Webhook>,
+    ) -> Self {
+        let line = of.map(|webhook| webhook.state.line);
+        let (status, ordering) = (line.map(|line| line.status.into()), line.map(|line| line.ordering()));
+        Self { data, has_more, next_cursor, damaged, status, ordering }
     }
 }
 

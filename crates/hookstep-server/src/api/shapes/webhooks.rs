@@ -150,6 +150,16 @@ pub(crate) enum WebhookStatus {
     Disabled,
 }
 
+impl From<Status> for WebhookStatus {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Active => Self::Active,
+            Status::PausedByHand | Status::PausedByFailures | Status::PausedByDamage => Self::Paused,
+            Status::Disabled => Self::Disabled,
+        }
+    }
+}
+
 impl From<WebhookStatus> for WebhookFilter {
     fn from(status: WebhookStatus) -> Self {
         match status {
@@ -225,12 +235,12 @@ impl From<store::Webhook> for Webhook {
             timeout_seconds,
             auto_resume,
         } = webhook.options;
-        let (status, status_reason) = match line.status {
-            Status::Active => (WebhookStatus::Active, None),
-            Status::PausedByHand => (WebhookStatus::Paused, Some(StatusReason::Manual)),
-            Status::PausedByFailures => (WebhookStatus::Paused, Some(StatusReason::Failures)),
-            Status::PausedByDamage => (WebhookStatus::Paused, Some(StatusReason::Damaged)),
-            Status::Disabled => (WebhookStatus::Disabled, Some(StatusReason::Gone)),
+        let status_reason = match line.status {
+            Status::Active => None,
+            Status::PausedByHand => Some(StatusReason::Manual),
+            Status::PausedByFailures => Some(StatusReason::Failures),
+            Status::PausedByDamage => Some(StatusReason::Damaged),
+            Status::Disabled => Some(StatusReason::Gone),
         };
         Self {
             id: webhook.id,
@@ -248,7 +258,7 @@ impl From<store::Webhook> for Webhook {
             timeout_seconds,
             auto_resume,
             header_names: webhook.credentials.header_names,
-            status,
+            status: line.status.into(),
             status_reason,
             damage: webhook.damage,
             consecutive_failures: line.failures,

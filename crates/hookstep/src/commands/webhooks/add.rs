@@ -1,13 +1,12 @@
 //! `hookstep webhooks add`.
 
 use super::reply::text;
-use crate::flags::{Hidden, count, trimmed};
+use crate::flags::{Hidden, count, header, trimmed};
 use crate::{output, remote::Remote};
 use anyhow::Result;
 use hookstep_core::options::{MaxEvents, MaxWaitMs, Ordering, RetrySchedule, TimeoutSeconds};
 use hookstep_core::pattern::Pattern;
 use hookstep_protocol::Secret;
-use reqwest::header::HeaderName;
 use serde::{Serialize, Serializer, ser::Error};
 use serde_json::{Number, Value, value::RawValue};
 use std::collections::BTreeMap;
@@ -98,14 +97,6 @@ struct Batch {
 
 fn filter(text: &str) -> Result<Box<RawValue>, String> {
     serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))
-}
-
-/// The name is checked here because errors quote it, and without its colon it could be part of a secret.
-fn header(text: &str) -> Result<(String, String), String> {
-    match text.split_once(':').map(|(name, value)| (name.trim(), value.trim())) {
-        Some((name, value)) if HeaderName::try_from(name).is_ok() => Ok((name.to_owned(), value.to_owned())),
-        _ => Err("write it like 'Name: value'".into()),
-    }
 }
 
 fn exposed<S: Serializer>(secret: &Option<Secret>, serializer: S) -> Result<S::Ok, S::Error> {

@@ -93,6 +93,23 @@ impl Inbox {
         self.deliver(id, event).await.expect(204);
     }
 
+    /// Delivers a `card.updated` about this card.
+    pub async fn deliver_about(&self, id: &str, card: &str) {
+        let event = json!({"id": id, "type": "card.updated", "object": {"type": "card", "id": card}});
+        self.deliver(id, event).await.expect(204);
+    }
+
+    /// What `hookstep inbox` prints with `--json`, whatever its exit status.
+    pub async fn json(&self, arguments: &[&str]) -> Value {
+        let ended = self.command(&[arguments, &["--json"]].concat()).await;
+        serde_json::from_str(&ended.stdout).unwrap_or_else(|_| panic!("{ended:?}"))
+    }
+
+    /// Waits until its status passes a test, and returns it.
+    pub async fn until_status(&self, what: &str, test: impl Fn(&Value) -> bool) -> Value {
+        eventually(what, async || Some(self.json(&["status"]).await).filter(&test)).await
+    }
+
     /// Runs `hookstep inbox` on its folder.
     pub async fn command(&self, arguments: &[&str]) -> Ended {
         Process::run(hookstep(&["inbox"]).args(arguments).current_dir(&self.folder)).await

@@ -14,6 +14,7 @@ mod full_volume;
 #[cfg(target_os = "linux")]
 mod inbox_disk;
 mod kills;
+mod mirror;
 mod orderings;
 #[cfg(target_os = "linux")]
 mod power_cuts;
