@@ -145,3 +145,69 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: "Deliveries waited past --max-pending-age in the last two hours" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="hookstep-inbox", instance="a"}', values: 1x30 0x30 }
+    alert_rule_test:
+      - { alertname: HookstepInboxDown, eval_time: 22m }
+      - alertname: HookstepInboxDown
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { job: hookstep-inbox, instance: a, severity: critical }
+            exp_annotations: { summary: "The inbox a does not answer scrapes" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_inbox_oldest_pending_age_seconds{instance="a"}', values: 200x30 0+60x30 }
+    alert_rule_test:
+      - { alertname: HookstepInboxStuck, eval_time: 22m }
+      - alertname: HookstepInboxStuck
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical }
+            exp_annotations: { summary: "An event has waited over five minutes at a; run `hookstep inbox status`" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_inbox_events{instance="a", status="failed"}', values: 0x30 1x30 }
+    alert_rule_test:
+      - { alertname: HookstepInboxEventsFailed, eval_time: 22m }
+      - alertname: HookstepInboxEventsFailed
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { instance: a, status: failed, severity: warning }
+            exp_annotations: { summary: "Events have failed for good at a; run `hookstep inbox status`" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_inbox_reconciling_fails{instance="a"}', values: 0x20 1x3 0x5 1x30 }
+    alert_rule_test:
+      - { alertname: HookstepInboxCannotReconcile, eval_time: 22m }
+      - alertname: HookstepInboxCannotReconcile
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations: { summary: "a cannot read its sender's feed; run `hookstep inbox status`" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_inbox_webhook_active{webhook="wh_1"}', values: 1x20 0x3 1x5 0x30 }
+    alert_rule_test:
+      - { alertname: HookstepInboxWebhookStopped, eval_time: 22m }
+      - alertname: HookstepInboxWebhookStopped
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { webhook: wh_1, severity: warning }
+            exp_annotations: { summary: "The webhook wh_1 is paused or disabled at its sender" }
+
+  - interval: 1m
+    input_series:
+      - { series: 'hookstep_inbox_open_gaps{instance="a"}', values: 0x20 1x3 0x5 1x30 }
+    alert_rule_test:
+      - { alertname: HookstepInboxMissingEvents, eval_time: 22m }
+      - alertname: HookstepInboxMissingEvents
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning }
+            exp_annotations: { summary: "Events are missing at a; `hookstep inbox status` names their sequences" }

@@ -95,3 +95,46 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Deliveries waited past --max-pending-age in the last two hours"
+
+  # For `hookstep receive --metrics-listen`, scraped as the job `hookstep-inbox`. docs/inbox.md describes the metrics.
+  - name: hookstep-inbox
+    rules:
+      - alert: HookstepInboxDown
+        expr: up{job="hookstep-inbox"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "The inbox {{ $labels.instance }} does not answer scrapes"
+
+      - alert: HookstepInboxStuck
+        expr: hookstep_inbox_oldest_pending_age_seconds > 300
+        labels: { severity: critical }
+        annotations:
+          summary: "An event has waited over five minutes at {{ $labels.instance }}; run `hookstep inbox status`"
+
+      - alert: HookstepInboxEventsFailed
+        expr: hookstep_inbox_events{status="failed"} > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Events have failed for good at {{ $labels.instance }}; run `hookstep inbox status`"
+
+      - alert: HookstepInboxCannotReconcile
+        expr: hookstep_inbox_reconciling_fails == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its sender's feed; run `hookstep inbox status`"
+
+      - alert: HookstepInboxWebhookStopped
+        expr: hookstep_inbox_webhook_active == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The webhook {{ $labels.webhook }} is paused or disabled at its sender"
+
+      - alert: HookstepInboxMissingEvents
+        expr: hookstep_inbox_open_gaps > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Events are missing at {{ $labels.instance }}; `hookstep inbox status` names their sequences"

@@ -4,41 +4,29 @@
 # ruff: noqa: S102
 
 import json
-import os
-import re
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 from standardwebhooks import WebhookVerificationError
 
-from harness.process import PATIENCE_SECONDS, environment, running
+from harness import manual
+from harness.process import PATIENCE_SECONDS, running
 from harness.sending import LISTENING
-from harness.server import BINARY, REPOSITORY
+from harness.server import REPOSITORY
 from harness.verifiers import standardwebhooks_from_pypi
 
 
 def blocks(heading, language):
-    guide = (REPOSITORY / "docs/receiving.md").read_text(encoding="utf-8")
-    section = guide.split(f"## {heading}\n")[1].split("\n##")[0]
-    return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
+    return manual.blocks("receiving.md", heading, language)
 
 
 @pytest.fixture
 def shell(tmp_path):
-    def shell(commands, **variables):
-        path = f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"
-        return subprocess.check_output(
-            ["bash", "-euo", "pipefail", "-c", commands],
-            cwd=tmp_path,
-            env=environment(PATH=path, **variables),
-            text=True,
-            timeout=PATIENCE_SECONDS,
-        )
-
-    return shell
+    return partial(manual.shell, tmp_path)
 
 
 @pytest.fixture

@@ -67,8 +67,14 @@ pub(crate) enum Scenario {
     Chores,
     /// Bytes stored for an event of 1 KiB with its delivery
     Disk,
-    /// `hookstep receive`, taking deliveries from 64 connections
+    /// `hookstep receive`, taking deliveries from 64 connections and printing them
     Inbox,
+    /// The same, handing on to an HTTP application in order per object
+    InboxHttp,
+    /// The same, with 64 in flight to an application that takes 100 ms
+    InboxSlow,
+    /// `inbox status` and `inbox replay` on a million events
+    InboxReplay,
 }
 
 impl Scenario {
@@ -88,7 +94,9 @@ impl Scenario {
         match target {
             Target::Relay => Self::BASIC.contains(&self) || matches!(self, Self::Batch | Self::Large),
             Target::Sqlite => !matches!(self, Self::TwoServers | Self::RoundTrips),
-            Target::Postgres => !matches!(self, Self::Inbox | Self::SlowDisk),
+            Target::Postgres => {
+                !matches!(self, Self::Inbox | Self::InboxHttp | Self::InboxSlow | Self::InboxReplay | Self::SlowDisk)
+            }
             Target::Svix => Self::BASIC.contains(&self) || matches!(self, Self::Idempotent | Self::Large),
         }
     }

@@ -10,13 +10,12 @@ pub(crate) use authority::Authority;
 pub(crate) use data::{Filler, marks};
 pub(crate) use ledger::{Ledger, Timing, drained, settled};
 pub(crate) use publisher::{Amount, CONNECTIONS, Load};
-pub(crate) use receiver::Manner;
+pub(crate) use receiver::{Manner, Receiver};
 
 use crate::http::{Client, Request};
 use crate::target::{Account, Server};
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use receiver::Receiver;
 use std::{cell::RefCell, rc::Rc};
 
 const ORGS_AT_ONCE: usize = 100;

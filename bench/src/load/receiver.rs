@@ -23,7 +23,7 @@ pub(crate) enum Manner {
     Healthy,
     /// Answers 204 after 300 ms, and the ledger counts that as the arrival.
     Distant,
-    /// Takes a batch after 100 ms.
+    /// Takes a batch, or one event, after 100 ms.
     Batching,
     /// Answers 500 to an event that has no mark, and otherwise is healthy.
     Picky,

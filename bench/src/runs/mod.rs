@@ -62,7 +62,10 @@ impl Run<'_> {
             Scenario::Backlog => backlog::measure(self).await,
             Scenario::Chores => chores::measure(self).await,
             Scenario::Disk => disk::measure(self).await,
-            Scenario::Inbox => inbox::measure(self).await,
+            Scenario::Inbox => inbox::printing(self).await,
+            Scenario::InboxHttp => inbox::forwarding(self).await,
+            Scenario::InboxSlow => inbox::to_a_slow_application(self).await,
+            Scenario::InboxReplay => inbox::replay(self).await,
         }
     }
 

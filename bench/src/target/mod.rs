@@ -9,7 +9,7 @@ mod slow_disk;
 
 pub(crate) use api::{Account, Api};
 pub(crate) use places::Places;
-pub(crate) use process::Process;
+pub(crate) use process::{Process, run_to_its_end};
 
 use anyhow::{Context, Result};
 use database::Database;

@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{fs, process::Stdio};
+use std::{ffi::OsStr, fs, process::Stdio};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
@@ -30,7 +30,7 @@ impl Process {
     pub(crate) async fn start(program: PathBuf, args: &[impl ToString]) -> Result<Self> {
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
         let args: Vec<_> = args.iter().map(ToString::to_string).collect();
-        let mut process = Self { child: spawn(&program, &args, address)?, address, program, args };
+        let mut process = Self { child: spawn(&program, &listening(&args, address))?, address, program, args };
         process.ready().await?;
         Ok(process)
     }
@@ -51,7 +51,7 @@ impl Process {
     /// Starts it after `stop`, and returns how long it took to be ready.
     pub(crate) async fn start_again(&mut self) -> Result<Duration> {
         let started = Instant::now();
-        self.child = spawn(&self.program, &self.args, self.address)?;
+        self.child = spawn(&self.program, &listening(&self.args, self.address))?;
         self.ready().await?;
         Ok(started.elapsed())
     }
@@ -66,9 +66,7 @@ impl Process {
 
     /// The most that was ever resident.
     pub(crate) fn peak_memory_bytes(&self) -> Result<u64> {
-        let status = fs::read_to_string(self.proc_file("status")?)?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        Ok(peak.context("the server has ended")?.trim().parse::<u64>()? * 1024)
+        peak_memory_bytes(self.id()?)
     }
 
     /// Makes the peak count from now.
@@ -110,10 +108,42 @@ impl Process {
     }
 }
 
-fn spawn(program: &Path, args: &[String], address: SocketAddr) -> Result<Child> {
+/// What a command that succeeded printed and took.
+pub(crate) struct Ended {
+    pub output: Vec<u8>,
+    pub time: Duration,
+    /// As last seen before its end.
+    pub peak_memory_bytes: u64,
+}
+
+pub(crate) async fn run_to_its_end(program: &Path, args: &[&str]) -> Result<Ended> {
+    let (started, child) = (Instant::now(), spawn(program, args)?);
+    let (id, mut peak) = (child.id().context("the command has no id")?, 0);
+    let mut end = std::pin::pin!(child.wait_with_output());
+    loop {
+        peak = peak_memory_bytes(id).unwrap_or(peak);
+        if let Ok(ended) = timeout(READY_POLL, &mut end).await {
+            let ended = ended?;
+            ensure!(ended.status.success(), "`{}` ended with {}", args.join(" "), ended.status);
+            return Ok(Ended { output: ended.stdout, time: started.elapsed(), peak_memory_bytes: peak });
+        }
+    }
+}
+
+fn peak_memory_bytes(id: u32) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{id}/status"))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(peak.context("the process has ended")?.trim().parse::<u64>()? * 1024)
+}
+
+fn listening(args: &[String], address: SocketAddr) -> Vec<String> {
+    args.iter().cloned().chain([format!("--listen={address}")]).collect()
+}
+
+fn spawn(program: &Path, args: &[impl AsRef<OsStr>]) -> Result<Child> {
     // Through `setpriv`, the kernel ends the child even if the benchmark is killed outright.
     let mut command = Command::new("setpriv");
-    command.args(["--pdeathsig", "KILL"]).arg(program).args(args).arg(format!("--listen={address}"));
+    command.args(["--pdeathsig", "KILL"]).arg(program).args(args);
     // The caller's own settings could change the figures, or point the server at a real store.
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"HOOKSTEP_")) {
         command.env_remove(name);

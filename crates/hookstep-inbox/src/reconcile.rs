@@ -149,7 +149,8 @@ impl Reader<'_> {
             // A feed that gives no cursor on its last page has that page read again next time.
             let moved = page.next_cursor.is_some() && page.next_cursor != cursor;
             cursor = page.next_cursor.or(cursor);
-            if !(page.has_more && moved) && !db.close_gaps(highest).await? {
+            let is_last = !(page.has_more && moved);
+            if is_last && !db.close_gaps(highest).await? {
                 if found > 0 && self.is_active {
                     tracing::info!(webhook = feed.name().webhook, found, "the feed had events that were not delivered");
                 }

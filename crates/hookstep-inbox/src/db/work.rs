@@ -78,7 +78,11 @@ impl Owner {
 
 impl Db {
     pub(crate) async fn configure(&self, options: Options) -> Result<()> {
-        self.run(move |owner| owner.transact(|tx| line::change(tx, |line| Ok(line.configure(&options))))).await
+        let configure = move |line: &mut Line| {
+            line.configure(&options);
+            Ok(())
+        };
+        self.run(move |owner| owner.transact(|tx| line::change(tx, &configure))).await
     }
 
     pub(crate) async fn state(&self) -> Result<LineState> {
@@ -103,7 +107,10 @@ impl Db {
             Chore::Ripen => parking::ripen(&mut Spots(tx), (LINE, line), (seen.due, crate::now()), STEP_EVENTS),
             Chore::Reorder => parking::reorder(&mut Spots(tx), (LINE, line), STEP_EVENTS),
             // An inbox never pauses, and comes here only after a century on a wrong clock.
-            Chore::GiveUp => Ok(line.resume()),
+            Chore::GiveUp => {
+                line.resume();
+                Ok(())
+            }
             Chore::Pin(_) | Chore::Try | Chore::Resume => Ok(()),
         };
         self.run(move |owner| {

@@ -30,7 +30,7 @@ fn schema_name(content: &Content) -> Option<&str> {
 fn reply(schema: &str) -> Option<Value> {
     let listed = |schema| EXAMPLES["replies"].get(schema)?.as_object().cloned();
     let extending = |base| Some(listed(base)?.into_iter().chain(listed(schema)?).collect());
-    match (schema, schema.strip_prefix("Page_")) {
+    match (schema, schema.strip_prefix("Page_").or((schema == "FeedPage").then_some("Event"))) {
         (_, Some(item)) => Some(json!({"data": [listed(item)?], "has_more": false, "next_cursor": null})),
         ("Receipts", _) => Some(json!({"data": [listed("Receipt")?]})),
         ("NewApiKey", _) => extending("ApiKey"),

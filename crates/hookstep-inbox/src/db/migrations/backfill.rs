@@ -37,7 +37,7 @@ pub(in crate::db) fn is_under_way(connection: &Connection) -> Result<bool> {
 /// An event that format 1 found fresh, and that no handled event comes after, is not in doubt.
 pub(in crate::db) fn leaves_in_doubt(connection: &Connection, position: i64, version: &Version) -> Result<bool> {
     let select = "SELECT 1 FROM backfill CROSS JOIN backfill_subjects newest CROSS JOIN events
-        WHERE subject = ?1 AND (created_at, sequence) > (?2, ?3) AND events.position = ?4
+        WHERE subject = ?1 AND (newest.created_at, sequence) > (?2, ?3) AND events.position = ?4
         AND (stale OR ?4 <= last_handled OR ?4 > last_stored)";
     let Version { subject, created_at, sequence } = version;
     Ok(connection.prepare_cached(select)?.exists(params![subject, created_at.micros(), sequence, position])?)
@@ -88,8 +88,9 @@ fn read(connection: &Connection, position: i64) -> Result<(Status, Vec<u8>)> {
 
 /// These are all that is left of the events whose bodies were pruned.
 fn move_subjects(tx: &Connection) -> Result<()> {
-    let insert = "INSERT OR IGNORE INTO versions SELECT position, subject, created_at, sequence, status = 'handled'
-        FROM (SELECT * FROM backfill_subjects ORDER BY subject LIMIT ?1) CROSS JOIN events USING (position)";
+    let insert = "INSERT OR IGNORE INTO versions
+        SELECT position, subject, newest.created_at, sequence, status = 'handled'
+        FROM (SELECT * FROM backfill_subjects ORDER BY subject LIMIT ?1) newest CROSS JOIN events USING (position)";
     let delete = "DELETE FROM backfill_subjects
         WHERE subject IN (SELECT subject FROM backfill_subjects ORDER BY subject LIMIT ?1)";
     tx.execute(insert, [STEP_EVENTS])?;

@@ -2,6 +2,7 @@
 
 use hookstep_protocol::Verifier;
 use serde_json::{Value, json};
+use tokio::net::TcpSocket;
 
 use crate::harness::{Answer, OPERATOR_KEY, Process, Received, Receiver, Relay, Server, hookstep};
 
@@ -49,6 +50,24 @@ async fn it_starts_at_a_given_time_and_picks_up_after_a_lost_connection() {
     relay.switch(server.address());
     let types = listener.printed(2).await.into_iter().map(|line| line.parse::<Value>().unwrap()["type"].clone());
     assert_eq!(Vec::from_iter(types), ["before", "meanwhile"]);
+}
+
+#[tokio::test]
+async fn it_waits_for_an_application_that_refuses_connections_and_drops_nothing() {
+    let server = Server::start().await;
+    // Bound and not listening, so that it refuses and no other test gets the port.
+    let port = TcpSocket::new_v4().unwrap();
+    port.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let url = format!("http://{}", port.local_addr().unwrap());
+    let listener = listen(&format!("http://{}", server.address()), &["--forward-to", &url]).await;
+    server.api().publish("while.down").await;
+    listener.logged("waiting for the application").await;
+
+    let application = axum::Router::new().fallback(async || ());
+    tokio::spawn(axum::serve(port.listen(1).unwrap(), application).into_future());
+
+    let line = listener.printed(2).await.remove(1);
+    assert!(line.starts_with("1  while.down") && line.ends_with("200 OK"), "{line}");
 }
 
 #[tokio::test]

@@ -115,7 +115,8 @@ async fn a_plain_resume_revives_none_that_a_later_one_has_overtaken() {
 
 #[tokio::test]
 async fn the_ordering_may_change_under_a_backlog() {
-    let (scene, _) = stuck(patient()).await;
+    // Each change of ordering costs the bad event an attempt.
+    let (scene, _) = stuck(Setup::new().flag("--retry-schedule", "1h,1h,1h")).await;
     for _ in 0..25 {
         scene.publish_about(["bad"; 100]).await;
     }
