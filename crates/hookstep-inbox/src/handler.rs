@@ -25,6 +25,8 @@ pub(crate) struct Failure {
     /// It may repeat the event, so it reaches no log.
     pub output: String,
     pub retry_after: Duration,
+    /// Whether the application asked for a rest, and not only to get this event later.
+    pub is_busy: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +41,12 @@ pub(crate) enum Blame {
 
 impl Failure {
     pub(crate) fn of(blame: Blame, cause: impl ToString) -> Self {
-        Self { blame, cause: cause.to_string(), output: String::new(), retry_after: Duration::ZERO }
+        Self { blame, cause: cause.to_string(), output: String::new(), retry_after: Duration::ZERO, is_busy: false }
+    }
+
+    /// How long every event must wait.
+    pub(crate) fn hold(&self) -> Duration {
+        if self.is_busy { self.retry_after } else { Duration::ZERO }
     }
 }
 
@@ -81,6 +88,7 @@ async fn forward(forwarder: &Forwarder, event: &Pending, body: Bytes, limit: Dur
         Ok((answer, output)) => Err(Failure {
             output,
             retry_after: answer.retry_after,
+            is_busy: matches!(answer.status.as_u16(), 429 | 503),
             ..Failure::of(Blame::Event, format!("it answered {answer}"))
         }),
         Err(error) => Err(Failure::of(if error.is_refused() { Blame::Refused } else { Blame::Event }, error)),

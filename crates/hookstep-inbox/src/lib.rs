@@ -18,7 +18,7 @@ mod metrics;
 mod reconcile;
 
 pub use client::{Answer, ClientError, client_builder, explain_refusal};
-pub use db::{Admin, Attempt, Bodiless, DbError, Details, Entry, FeedHealth, Gap, Health, Selection, Status};
+pub use db::{Admin, Attempt, Bodiless, DbError, Details, Entry, FeedHealth, Gap, Health, Selection, Status, is_owned};
 pub use exec::{Commands, keep};
 pub use feed::{Feed, FeedError, FeedPage};
 pub use forward::{Forwarder, Outgoing};

@@ -40,7 +40,7 @@ struct Reader<'a> {
     db: &'a Db,
     /// Rung when the feed must be read at once.
     is_urgent: &'a Notify,
-    /// Told of each page that comes.
+    /// Told of each page that is stored.
     pages: watch::Sender<()>,
     is_active: bool,
 }
@@ -142,8 +142,8 @@ impl Reader<'_> {
                 }
                 page => page?,
             };
-            self.pages.send_replace(());
             found += self.store(&page).await?;
+            self.pages.send_replace(());
             self.save(&page, page.next_cursor.clone()).await?;
 
             // A feed that gives no cursor on its last page has that page read again next time.

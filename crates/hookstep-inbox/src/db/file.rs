@@ -5,7 +5,7 @@ use super::{DbError, Result};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use std::fs::{DirBuilder, File, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::{io, path::Path};
+use std::{io, path::Path, time::Duration};
 
 pub(super) const FILE_NAME: &str = "inbox.db";
 
@@ -15,6 +15,11 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
         TryLockError::WouldBlock => DbError::InUse(folder.to_owned()),
         TryLockError::Error(cause) => DbError::Folder { path: folder.to_owned(), cause: cause.into() },
     })
+}
+
+/// Whether a `receive` is running on this folder.
+pub fn is_owned(folder: &Path) -> bool {
+    File::open(folder).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Returns the database's format too.
@@ -53,7 +58,12 @@ fn claim(folder: &Path) -> Result<File, TryLockError> {
         File::open(folder).and_then(|folder| folder.sync_all().map(|()| folder))
     };
     let lock = make().map_err(TryLockError::Error)?;
-    lock.try_lock().map(|()| lock)
+    if lock.try_lock().is_err() {
+        // It may be only `is_owned` that has it.
+        std::thread::sleep(Duration::from_millis(100));
+        lock.try_lock()?;
+    }
+    Ok(lock)
 }
 
 fn connect(folder: &Path) -> Result<(Connection, u32)> {

@@ -14,6 +14,8 @@ pub struct Health {
     pub oldest_failed: Option<Entry>,
     /// Whether the application gets one event at a time until it takes one.
     pub probing: bool,
+    /// Whether events wait for the feed to fill a gap before them.
+    pub held_for_a_gap: bool,
     pub last_delivery_at: Option<Timestamp>,
     pub open_gaps: Vec<Gap>,
     /// Those that have closed too.
@@ -53,6 +55,7 @@ impl Health {
             oldest_pending: Entry::first(&snapshot, Status::Pending)?,
             oldest_failed: Entry::first(&snapshot, Status::Failed)?,
             probing: line::load(&snapshot)?.is_probing(),
+            held_for_a_gap: snapshot.query_row("SELECT held_from IS NOT NULL FROM line", [], |row| row.get(0))?,
             last_delivery_at,
             open_gaps: all(&snapshot, "SELECT first, last, since FROM gaps ORDER BY first", |row| {
                 Ok(Gap { first: row.get(0)?, last: row.get(1)?, since: Timestamp::from_micros(row.get(2)?) })

@@ -1,6 +1,7 @@
 //! An inbox's events as people see them, read a page at a time so that neither memory nor a snapshot is held.
 
-use super::{Result, Status, name};
+use super::migrations::backfill;
+use super::{DbError, Result, Status, name};
 use hookstep_core::{event::Object, pattern::Patterns, time::Timestamp};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
@@ -44,6 +45,12 @@ pub struct Selection {
 impl Selection {
     /// The next so many in one direction from a position, whatever their type.
     pub(super) fn page(&self, connection: &Connection, clause: &str, bound: i64, most: u32) -> Result<Vec<Entry>> {
+        if (self.object.is_some() || self.since.or(self.until).is_some()) && backfill::is_under_way(connection)? {
+            return Err(DbError::Refused(
+                "the inbox's upgrade has yet to read each event's object and time; run `hookstep receive` on it, and try again"
+                    .into(),
+            ));
+        }
         let statuses = Vec::from_iter(self.statuses.iter().map(|status| format!("status = '{}'", status.as_str())));
         let select = format!(
             "{SELECT} WHERE ({}) AND coalesce(created_at, received_at) BETWEEN ?2 AND ?3

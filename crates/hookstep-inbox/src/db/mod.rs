@@ -21,6 +21,7 @@ mod store;
 mod work;
 
 pub use admin::{Admin, Attempt, Details};
+pub use file::is_owned;
 pub use gaps::Gap;
 pub use health::{FeedHealth, Health};
 pub use listing::{Entry, Selection};

@@ -5,7 +5,7 @@ use super::work::Pending;
 use super::{Db, Result, Status, events, staleness};
 use crate::handler::{Blame, Failure};
 use hookstep_core::line::parking::Touched;
-use hookstep_core::line::{Attempted, DeliveryStatus, Kind, Line, LineState, Outcome, Progress};
+use hookstep_core::line::{Attempted, DeliveryStatus, Kind, Line, LineState, Outcome, Progress, Wait};
 use hookstep_core::retry::RetryPolicy;
 use hookstep_core::time::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -45,7 +45,7 @@ impl Report {
     pub(crate) fn outcome(&self) -> Outcome {
         match &self.verdict {
             Verdict::Handled | Verdict::Dropped => Outcome::Succeeded,
-            Verdict::Failed { failure, .. } => Outcome::Failed(failure.retry_after),
+            Verdict::Failed { failure, .. } => Outcome::Failed(failure.hold()),
         }
     }
 }
@@ -102,6 +102,10 @@ fn record(tx: &Connection, line: &mut Line, report: &Report) -> Result<Option<To
     }
     if let (Some(Status::Handled), Some(version)) = (status, &event.envelope.version) {
         staleness::record(tx, position, version, true)?;
+        // Those that were queued again while this was in flight have been read ahead as fresh.
+        if event.revision != line.revision && staleness::has_passed_one(tx, position, version)? {
+            line.revise();
+        }
     }
     if status.is_some() {
         events::note_finished(tx, position)?;
@@ -110,7 +114,7 @@ fn record(tx: &Connection, line: &mut Line, report: &Report) -> Result<Option<To
 }
 
 /// The wait is settled already, so the line is given a schedule of just that, which never runs out and never pauses.
-fn move_line(line: &mut Line, report: &Report, is_pending: bool) -> (Progress, Option<hookstep_core::line::Wait>) {
+fn move_line(line: &mut Line, report: &Report, is_pending: bool) -> (Progress, Option<Wait>) {
     let wait = if let Verdict::Failed { wait, .. } = report.verdict { wait } else { None };
     let pause_after = if line.ordering().is_strict() { u32::MAX } else { PROBE_AFTER };
     let policy = RetryPolicy { schedule: [wait.unwrap_or_default(), FOR_EVER].into(), pause_after };
@@ -120,8 +124,13 @@ fn move_line(line: &mut Line, report: &Report, is_pending: bool) -> (Progress, O
     let attempted = Attempted { outcome: report.outcome(), kind: report.kind, revision: line.revision };
     const NO_JITTER: f64 = 0.5;
     let own_retry = line.record(&mut one, attempted, &policy, crate::now(), NO_JITTER).own_retry;
-    if matches!(&report.verdict, Verdict::Failed { failure, .. } if failure.blame == Blame::Refused) {
-        line.probe_within(WHILE_REFUSED);
+    if let Verdict::Failed { failure, .. } = &report.verdict {
+        if failure.blame == Blame::Refused {
+            line.probe_within(WHILE_REFUSED);
+        }
+        if wait.is_none() && line.ordering().is_strict() && !failure.hold().is_zero() {
+            line.retry = Some(Wait::new(crate::now(), failure.hold()));
+        }
     }
     (one[0], own_retry)
 }

@@ -1,7 +1,8 @@
 //! Queueing many finished events again, a small commit at a time.
 
 use super::listing::{Entry, Selection};
-use super::{Admin, Result, file, line};
+use super::{Admin, Result, Status, events, file, line};
+use crate::arrival::Envelope;
 use hookstep_core::line::Line;
 use rusqlite::{Connection, params};
 use std::time::{Duration, Instant};
@@ -29,11 +30,20 @@ impl Walk<'_> {
         self.before = page.get(STEP_EVENTS as usize - 1).map(|last| last.position);
         let (mut whole, mut bodiless) = (Vec::new(), Vec::new());
         let mut has_body = connection.prepare_cached("SELECT 1 FROM bodies WHERE position = ?1")?;
-        for Entry { position, id, .. } in page.into_iter().filter(|entry| self.selection.has_the_type_of(entry)) {
+        for Entry { position, id, status, .. } in page.into_iter().filter(|entry| self.selection.has_the_type_of(entry))
+        {
+            if status == Status::Ignored.as_str() && is_test(connection, position)? {
+                continue;
+            }
             if has_body.exists([position])? { whole.push(position) } else { bodiless.push(Bodiless { position, id }) }
         }
         Ok(Some((whole, bodiless)))
     }
+}
+
+/// An application would act on one that has a real type, so only `retry` hands it on.
+fn is_test(connection: &Connection, position: i64) -> Result<bool> {
+    Ok(events::body(connection, position)?.and_then(|body| Envelope::of(&body)).is_some_and(|event| event.is_test))
 }
 
 impl Admin {
@@ -73,11 +83,11 @@ impl Admin {
     }
 }
 
-/// Returns how many of them were finished.
+/// Returns how many of them were finished, and had not been pruned meanwhile.
 pub(super) fn queue_again(tx: &Connection, line: &mut Line, positions: &[i64]) -> Result<usize> {
     const UPDATE: &str =
         "UPDATE events SET status = 'pending', next_attempt_at = NULL, error = NULL, failures = 0, queued_at = ?2
-        WHERE position = ?1 AND status != 'pending'";
+        WHERE position = ?1 AND status != 'pending' AND EXISTS (SELECT 1 FROM bodies WHERE position = ?1)";
     let (mut update, now, mut queued) = (tx.prepare_cached(UPDATE)?, crate::now().micros(), Vec::new());
     for &position in positions {
         queued.extend((update.execute([position, now])? > 0).then_some(position));

@@ -33,3 +33,10 @@ pub(super) fn forecast(tx: &Connection, position: i64, version: &Version) -> Res
     tx.prepare_cached(update)?.execute(params![position, is_overtaken(tx, position, version)?])?;
     record(tx, position, version, false)
 }
+
+/// Whether an event about the same object is pending ahead of this position.
+pub(super) fn has_passed_one(connection: &Connection, position: i64, version: &Version) -> Result<bool> {
+    let select = "SELECT 1 FROM versions CROSS JOIN events USING (position)
+        WHERE subject = ?1 AND is_taken IN (0, 1) AND versions.position < ?2 AND status = 'pending'";
+    Ok(connection.prepare_cached(select)?.exists(params![version.subject, position])?)
+}

@@ -39,6 +39,8 @@ pub(super) struct Stored {
 /// What the events of one commit share.
 struct Allowance {
     backlog: u32,
+    /// Whether events wait for a gap to be filled.
+    is_held: bool,
     room: Room,
     bytes: usize,
     next_position: i64,
@@ -51,8 +53,9 @@ impl Storing {
 
     /// Stores each list of arrivals up to the first that does not fit.
     pub(super) fn store(&mut self, tx: &Connection, group: &[Vec<Arrival>], room: Room) -> Result<Stored> {
-        let backlog = tx.prepare_cached("SELECT max(backlog, 0) FROM inbox")?.query_row([], |row| row.get(0))?;
-        let mut allowance = Allowance { backlog, room, bytes: 0, next_position: line::end(tx)? };
+        let select = "SELECT max(backlog, 0), held_from IS NOT NULL FROM inbox, line";
+        let (backlog, is_held) = tx.prepare_cached(select)?.query_row([], |row| row.try_into())?;
+        let mut allowance = Allowance { backlog, is_held, room, bytes: 0, next_position: line::end(tx)? };
         let (mut results, mut watch) = (Vec::with_capacity(group.len()), Watch::begin(tx, self.policy.tracking)?);
         for arrivals in group {
             match arrivals
@@ -158,7 +161,9 @@ impl Allowance {
     }
 
     fn take(&mut self, arrival: &Arrival, is_queued: bool, policy: &Policy) -> Result<()> {
-        if is_queued && self.backlog >= policy.max_backlog {
+        // A backlog that waits for these very events would never make room for them.
+        let fills_a_gap = self.is_held && arrival.source == Source::Feed;
+        if is_queued && self.backlog >= policy.max_backlog && !fills_a_gap {
             return Err(DbError::BacklogFull(self.backlog));
         }
         let bytes = self.bytes + OVERHEAD_BYTES + arrival.body.len();

@@ -30,6 +30,8 @@ pub(crate) struct Pending {
     /// Those of the attempts that count towards `--max-attempts`.
     pub failures: u32,
     pub stale: bool,
+    /// Of the line, when this was read.
+    pub revision: i64,
     pub is_damaged: bool,
     pub envelope: Envelope,
     pub body: Bytes,
@@ -134,7 +136,7 @@ fn work(owner: &mut Owner, query: Query, max_in_flight: usize) -> Result<Option<
     let (mut events, mut reach, mut bytes) = (Vec::new(), Reach { through, ..Reach::default() }, 0);
     let is_upgrading = backfill::is_under_way(&snapshot)?;
     for position in positions {
-        let Some(event) = read(&snapshot, position)? else {
+        let Some(event) = read(&snapshot, position, line.revision)? else {
             drop(snapshot);
             owner.transact(|tx| line::change(tx, |line| line::leave(tx, line, position)))?;
             return Ok(None);
@@ -182,7 +184,7 @@ fn positions(connection: &Connection, line: &Line, query: Query, most: usize) ->
 }
 
 /// `None` if its row is lost.
-fn read(connection: &Connection, position: i64) -> Result<Option<Pending>> {
+fn read(connection: &Connection, position: i64, revision: i64) -> Result<Option<Pending>> {
     let select = "SELECT id, type, attempts, failures FROM events WHERE position = ?1 AND status = 'pending'";
     let row = connection.prepare_cached(select)?.query_row([position], |row| {
         Ok((
@@ -202,7 +204,18 @@ fn read(connection: &Connection, position: i64) -> Result<Option<Pending>> {
         None => false,
     };
     let (id, r#type) = (name(position, id), r#type.unwrap_or_default());
-    Ok(Some(Pending { position, id, r#type, attempts, failures, stale, is_damaged, envelope, body: body.into() }))
+    Ok(Some(Pending {
+        position,
+        id,
+        r#type,
+        attempts,
+        failures,
+        stale,
+        revision,
+        is_damaged,
+        envelope,
+        body: body.into(),
+    }))
 }
 
 /// A damaged event must still hold up its object.

@@ -17,7 +17,7 @@ pub(crate) struct Attempts {
     pub retry_schedule: Vec<Duration>,
     pub max_attempts: Option<u32>,
     pub drop_stale: bool,
-    /// For the data of thin events.
+    /// For the data of thin events. It is the feed of a webhook that delivers here.
     pub data_from: Option<Feed>,
     pub stopping: CancellationToken,
 }
@@ -49,7 +49,11 @@ impl Attempts {
         // A test is not in the feed.
         let mark = event.envelope.thin_mark.clone().filter(|_| !event.envelope.is_test);
         let Some((feed, mark)) = self.data_from.as_ref().zip(mark) else { return Ok(event.body.clone()) };
-        let full = feed.event(&event.id).await;
+        let full = match feed.event(&event.id).await {
+            // With another organisation's key, it would only seem to be gone.
+            Ok(None) => feed.end().await.map(|_| None),
+            full => full,
+        };
         let full = full.map_err(|error| Failure::of(Blame::Inbox, format!("its data cannot be fetched: {error}")))?;
         let gone = || Failure::of(Blame::Event, "the feed does not have its data, which has expired or was erased");
         let data = full.as_deref().and_then(data_of).ok_or_else(gone)?;
@@ -75,6 +79,6 @@ impl Attempts {
             }
             _ => tracing::warn!(id, "the application failed, and gets the event again in {delay:?}: {cause}"),
         }
-        Verdict::Failed { failure, counts, wait: (!is_last).then_some(wait) }
+        Verdict::Failed { failure, counts, wait: (!is_last).then_some(delay) }
     }
 }

@@ -216,7 +216,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         max_backlog: args.max_backlog,
         options,
         max_attempts: args.max_attempts,
-        data_from: feed.filter(|_| args.fetch_data),
+        data_from: feed.filter(|_| args.fetch_data).zip(webhooks.first()).map(|(feed, id)| feed.of_webhook(id.clone())),
         webhooks,
         reconcile,
     })?;

@@ -4,7 +4,7 @@ use super::{harmless, object_of, word};
 use crate::output::{self, time};
 use anyhow::{Result, ensure};
 use hookstep_core::time::Timestamp;
-use hookstep_inbox::{Admin, Entry, FeedHealth, Gap, Health, Status, now};
+use hookstep_inbox::{Admin, Entry, FeedHealth, Gap, Health, Status, is_owned, now};
 use serde::Serialize;
 use std::{path::Path, time::Duration};
 
@@ -13,6 +13,8 @@ const GAPS_SHOWN: usize = 5;
 #[derive(Serialize)]
 struct Report {
     ok: bool,
+    /// Whether `receive` is.
+    running: bool,
     problems: Vec<Problem>,
     #[serde(flatten)]
     health: Health,
@@ -26,15 +28,15 @@ struct Problem {
 }
 
 pub(super) fn run(inbox: &Admin, folder: &Path, max_age: Duration, as_json: bool) -> Result<()> {
-    let health = inbox.health()?;
-    let problems = problems(&health, folder, max_age);
-    let report = Report { ok: problems.is_empty(), problems, health };
+    let (health, running) = (inbox.health()?, is_owned(folder));
+    let problems = problems(&health, running, folder, max_age);
+    let report = Report { ok: problems.is_empty(), running, problems, health };
     if as_json { output::json(&report) } else { print(&report) }?;
     ensure!(report.ok, "the inbox needs attention");
     Ok(())
 }
 
-fn problems(health: &Health, folder: &Path, max_age: Duration) -> Vec<Problem> {
+fn problems(health: &Health, running: bool, folder: &Path, max_age: Duration) -> Vec<Problem> {
     let command = |rest: &str| format!("`hookstep inbox {rest} --data-dir {}`", word(&folder.to_string_lossy()));
     let about = |verb: &str, event: &Entry| command(&format!("{verb} {}", word(&event.id)));
     let mut problems = Vec::new();
@@ -54,9 +56,12 @@ fn problems(health: &Health, folder: &Path, max_age: Duration) -> Vec<Problem> {
         });
     }
     if let Some(event) = health.oldest_pending.as_ref().filter(|event| now().since(event.queued_at) > max_age) {
+        let (show, retry, skip) = (about("show", event), about("retry", event), about("skip", event));
         let mend = match event.error {
-            Some(_) => format!("See why with {}. Mend the application and run {}, or give it up with {}", about("show", event), about("retry", event), about("skip", event)),
-            None => "It has not failed, so `hookstep receive` is not running or is far behind. Start it, or raise its --max-in-flight".into(),
+            _ if !running => "Start `hookstep receive`, which is not running".into(),
+            Some(_) => format!("See why with {show}. Mend the application and run {retry}, or give it up with {skip}"),
+            None if health.held_for_a_gap => "It waits while the events before it are read from the feed".into(),
+            None => "It has not failed, so the application is far behind. Raise --max-in-flight".into(),
         };
         problems.push(Problem {
             what: format!("An event has waited too long: {}", described(event)),
@@ -65,10 +70,15 @@ fn problems(health: &Health, folder: &Path, max_age: Duration) -> Vec<Problem> {
         });
     }
     for feed @ FeedHealth { webhook, .. } in &health.feeds {
-        problems.extend(feed.error.as_ref().map(|error| Problem {
-            what: format!("Reconciling fails for {webhook}: {error}"),
-            since: feed.failing_since,
-            mend: "Check the sender, and the --feed-url, --feed-key and --webhook of `hookstep receive`".into(),
+        problems.extend(feed.error.as_ref().map(|error| {
+            Problem {
+                what: format!("Reconciling fails for {webhook}: {error}"),
+                since: feed.failing_since,
+                mend:
+                    "If the backlog is full, mend the application or raise --max-backlog. Otherwise check the sender, \
+                and the --feed-url, --feed-key and --webhook of `hookstep receive`"
+                        .into(),
+            }
         }));
         problems.extend(feed.status.as_ref().filter(|_| !feed.is_active()).map(|status| Problem {
             what: format!("The webhook {webhook} is {status} at the sender, so events come only through the feed"),
@@ -90,7 +100,7 @@ fn with_age(at: Timestamp) -> String {
     format!("{} ({} ago)", time(at), humantime::format_duration(Duration::from_secs(now().since(at).as_secs())))
 }
 
-fn print(Report { problems, health, .. }: &Report) -> Result<()> {
+fn print(Report { problems, health, running, .. }: &Report) -> Result<()> {
     let counts = Status::ALL.map(|status| format!("{} {}", health.count(status), status.as_str())).join(", ");
     let oldest = health
         .oldest_pending
@@ -104,11 +114,9 @@ fn print(Report { problems, health, .. }: &Report) -> Result<()> {
     facts.extend(health.open_gaps.iter().rev().take(GAPS_SHOWN).map(|Gap { first, last, since }| {
         [String::new(), format!("sequences {first} to {last} are missing since {}", with_age(*since))]
     }));
-    facts.extend(
-        health
-            .probing
-            .then(|| ["Probing".into(), "ten attempts have failed in a row, so events go one at a time".into()]),
-    );
+    facts.extend(health.probing.then(|| {
+        ["Probing".into(), "ten attempts failed in a row; none counts towards --max-attempts until one succeeds".into()]
+    }));
     facts.extend(
         health.feeds.is_empty().then(|| ["Reconciling".into(), "off; `receive --feed-url` would fill gaps".into()]),
     );
@@ -125,5 +133,9 @@ fn print(Report { problems, health, .. }: &Report) -> Result<()> {
         let since = since.map(|since| format!("\n  Since {}.", with_age(since))).unwrap_or_default();
         output::line(harmless(&format!("\n{}.{since}\n  {mend}.", what.replace('\n', " "))))?;
     }
-    if problems.is_empty() { output::line("\nAll is well.") } else { Ok(()) }
+    match (running, problems.is_empty()) {
+        (false, _) => output::line("\n`hookstep receive` is not running, so nothing arrives or is handed on."),
+        (true, true) => output::line("\nAll is well."),
+        (true, false) => Ok(()),
+    }
 }

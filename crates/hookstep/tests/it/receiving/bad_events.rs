@@ -130,6 +130,29 @@ async fn the_applications_retry_after_is_obeyed() {
 }
 
 #[tokio::test]
+async fn a_request_for_rest_outlasts_the_events_last_attempt() {
+    let (application, inbox) = rejecting_bad(&["--max-attempts", "1"]).await;
+    application.script([Answer::status(503).header("Retry-After", "1")]);
+    inbox.deliver_about("one", "a").await;
+    inbox.deliver_about("two", "a").await;
+
+    let requests = application.wait_for(2).await;
+    assert!(requests[1].at - requests[0].at >= Duration::from_secs(1));
+}
+
+#[tokio::test]
+async fn the_retry_after_of_a_rejection_holds_up_only_its_object() {
+    let (application, inbox) = rejecting_bad(&["--ordering", "object", "--retry-schedule", "1ms"]).await;
+    application.script([Answer::status(500).header("Retry-After", "3600")]);
+    inbox.deliver_about("one", "a").await;
+    inbox.until("one", "attempts", 1).await;
+    inbox.deliver_about("two", "b").await;
+
+    inbox.until("two", "status", "handled").await;
+    assert_eq!(ids(&application), ["one", "two"]);
+}
+
+#[tokio::test]
 async fn the_application_may_have_a_secret_and_headers_of_its_own() {
     let own = "whsec_b25seSB0aGUgaW5ib3ggYW5kIHRoZSBhcHAga25vdyBpdA==";
     let (application, inbox) =

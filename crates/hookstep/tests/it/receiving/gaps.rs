@@ -175,3 +175,11 @@ async fn a_thin_event_gets_its_data_from_the_feed_and_waits_for_it() {
     );
     assert!(pair.inbox.until(ids[0].text(), "status", "failed").await["error"].text().contains("erased"));
 }
+
+#[tokio::test]
+async fn a_gap_that_is_larger_than_the_backlog_may_be_is_still_filled_in_order() {
+    let pair = Pair::start(json!({}), &["--max-backlog", "5"]).await;
+    let published = [pair.publish(1).await, pair.miss(10).await, pair.publish(1).await].concat();
+
+    assert_eq!(each(&pair.inbox.printed(12).await, "id"), published);
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::gaps::Pair;
-use crate::harness::{Inbox, Json, each};
+use crate::harness::{Answer, Inbox, Json, Receiver, each};
 
 #[tokio::test]
 async fn the_filters_choose_alike_for_a_list_a_dry_run_and_a_replay() {
@@ -78,4 +78,33 @@ async fn a_pruned_body_is_read_from_the_feed_or_counted_as_missing() {
     assert_eq!(replayed, json!({"dry_run": false, "queued": 2, "fetched": 1, "missing": 1}));
     pair.inbox.restart_with_only(&[]).await;
     assert_eq!(each(&pair.inbox.printed(2).await, "id"), ids[1..]);
+}
+
+#[tokio::test]
+async fn what_is_replayed_while_a_newer_event_is_in_flight_comes_marked_as_stale() {
+    let (application, (answer, gate)) = (Receiver::start().await, Answer::status(204).held());
+    let inbox = Inbox::start(&["--forward-to", &application.url(), "--ordering", "object"]).await;
+    inbox.deliver_version("old", 1).await;
+    inbox.until("old", "status", "handled").await;
+    application.script([answer]);
+    inbox.deliver_version("new", 2).await;
+    application.wait_for(2).await;
+    inbox.command(&["replay"]).await.ok();
+    // Once this has passed it, the replayed one has been read ahead.
+    inbox.deliver_about("other", "another card").await;
+    inbox.until("other", "status", "handled").await;
+
+    gate.open();
+
+    let replayed = application.request(4).await;
+    assert_eq!((replayed.header("webhook-id"), replayed.header("x-kb-stale")), ("old", "true"));
+}
+
+#[tokio::test]
+async fn a_replay_of_ignored_events_leaves_out_the_tests() {
+    let inbox = Inbox::start(&["--events", "user.*"]).await;
+    inbox.deliver("real", json!({"type": "card.archived"})).await.expect(204);
+    inbox.deliver("test", json!({"type": "card.archived", "test": true})).await.expect(204);
+
+    assert_eq!(inbox.json(&["replay", "--status", "ignored"]).await["queued"], 1);
 }
