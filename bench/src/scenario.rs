@@ -65,6 +65,8 @@ pub(crate) enum Scenario {
     Backlog,
     /// `latency`, while another organisation's million events are replayed, and then deleted with it
     Chores,
+    /// `latency`, while one organisation recovers a million events
+    Recovery,
     /// Bytes stored for an event of 1 KiB with its delivery
     Disk,
     /// `hookstep receive`, taking deliveries from 64 connections and printing them

@@ -50,7 +50,10 @@ def pages(server, receiver):
     of_org += ["webhooks", "webhooks/new", "link", "events", f"events/{event}"]
     of_org += [f"events/{event}/erase", "keys", "keys/new", f"keys/{key}/revoke", "edit", "delete"]
     of_org += ["catalog", f"catalog/view?type={LONG}", f"catalog/edit?type={LONG}", "api"]
-    return [*(f"orgs/1/{page}" for page in of_org), "orgs", "attention", "sign-in"]
+    recovery = server.post("/v1/recoveries", created_since="2999-01-01")["id"]
+    of_org += ["recovery/dismiss", f"recoveries/{recovery}", f"search?q={LONG}", "guide"]
+    of_all = ["orgs", "attention", "recovery", "audit", "sign-in"]
+    return [*(f"orgs/1/{page}" for page in of_org), *of_all]
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])

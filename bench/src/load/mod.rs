@@ -78,7 +78,7 @@ impl Rig {
     }
 
     pub(crate) async fn add_webhook(&self, client: &mut Client, org: &Org, manner: Manner) -> Result<Webhook> {
-        let reader = (!matches!(manner, Manner::Hanging | Manner::Deaf | Manner::Unwatched))
+        let reader = (!matches!(manner, Manner::Hanging | Manner::Deaf | Manner::Gone | Manner::Unwatched))
             .then(|| self.ledger.borrow_mut().add_reader(org.number));
         let id = self.server.api.create_webhook(client, &org.account, &self.receiver.url(manner, reader)).await?;
         Ok(Webhook { id, reader })

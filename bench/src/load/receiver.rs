@@ -15,6 +15,7 @@ const BACKLOG: u32 = 8192;
 const DISTANCE: Duration = Duration::from_millis(300);
 const BATCH_TIME: Duration = Duration::from_millis(100);
 const FAILED: &str = "HTTP/1.1 500 Failing\r\nContent-Length: 0\r\n\r\n";
+const GONE: &str = "HTTP/1.1 410 Gone\r\nContent-Length: 0\r\n\r\n";
 const ACCEPTED: &str = "HTTP/1.1 204 No Content\r\n\r\n";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +30,8 @@ pub(crate) enum Manner {
     Picky,
     /// Answers 500 at once. The ledger counts that as the arrival, so the run must end before the retry.
     Failing,
+    /// Answers 410.
+    Gone,
     /// Never answers.
     Hanging,
     /// Does not even read.
@@ -76,6 +79,7 @@ impl Receiver {
             Manner::Batching => "batching",
             Manner::Picky => "picky",
             Manner::Failing => "failing",
+            Manner::Gone => "gone",
             Manner::Hanging => "hanging",
             Manner::Unwatched => "unwatched",
             Manner::Deaf => return self.deaf_origin.clone(),
@@ -130,8 +134,9 @@ impl Desk {
                 Some(("picky", reader)) => (ACCEPTED, reader),
                 Some(("failing", reader)) => (FAILED, reader),
                 Some(("hanging", _)) => continue,
-                Some(("unwatched", _)) => {
-                    connection.write(ACCEPTED.as_bytes()).await?;
+                Some((manner @ ("unwatched" | "gone"), _)) => {
+                    let answer = if manner == "gone" { GONE } else { ACCEPTED };
+                    connection.write(answer.as_bytes()).await?;
                     continue;
                 }
                 _ => return Ok(()),

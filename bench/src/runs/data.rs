@@ -3,9 +3,11 @@
 use super::pages::{self, Visitor};
 use super::rates::{EVENTS, ORGS};
 use super::{Run, finish};
+use crate::http::Request;
 use crate::load::{Load, Manner, Org, Rig, drained};
 use crate::report::{Figure, Unit, median, whole};
 use anyhow::Result;
+use serde_json::Value;
 use std::iter::repeat_n;
 
 const SMALL: usize = 500_000;
@@ -56,7 +58,11 @@ async fn rate(run: Run<'_>, rig: &Rig, orgs: &[Org]) -> Result<f64> {
 async fn time_pages(rig: &Rig, org: &Org) -> Result<Vec<Figure>> {
     let mut visitor = Visitor::sign_in(rig, org).await?;
     let mut figures = Vec::new();
-    for page in pages::searches(org, RARE_KIND).into_iter().chain(pages::console(org)) {
+    let (mut client, first) = (rig.client().await?, Request::get("/v1/webhook-events?limit=1", &org.account.headers));
+    let feed: Value = serde_json::from_slice(client.fetch(first).await?)?;
+    for page in
+        pages::searches(org, RARE_KIND).into_iter().chain(pages::console(org)).chain(pages::support(&feed["data"][0]))
+    {
         let mut times = Vec::new();
         for _ in 0..PAGE_SAMPLES {
             times.push(visitor.time(&page).await?);

@@ -61,6 +61,7 @@ impl Run<'_> {
             Scenario::Idle => idle::measure(self).await,
             Scenario::Backlog => backlog::measure(self).await,
             Scenario::Chores => chores::measure(self).await,
+            Scenario::Recovery => chores::recovery(self).await,
             Scenario::Disk => disk::measure(self).await,
             Scenario::Inbox => inbox::printing(self).await,
             Scenario::InboxHttp => inbox::forwarding(self).await,

@@ -4,6 +4,7 @@ use crate::http::{Client, Request};
 use crate::load::{Org, Rig};
 use crate::target::OPERATOR_KEY;
 use anyhow::{Context, Result};
+use serde_json::Value;
 use std::time::{Duration, Instant};
 
 pub(super) struct Page {
@@ -43,6 +44,16 @@ pub(super) fn console(org: &Org) -> [Page; 4] {
         Page { name: "console: webhook", path: format!("{base}/webhooks/{webhook}") },
         Page { name: "console: log", path: format!("{base}/webhooks/{webhook}/deliveries") },
         Page { name: "console: events", path: format!("{base}/events") },
+    ]
+}
+
+/// What support asks about one event, which is as the feed lists it.
+pub(super) fn support(event: &Value) -> [Page; 3] {
+    let [id, object] = [&event["id"], &event["object"]["id"]].map(|text| text.as_str().unwrap_or_default());
+    [
+        Page { name: "feed, one object", path: format!("/v1/webhook-events?object_id={object}") },
+        Page { name: "verdicts", path: format!("/v1/webhook-events/{id}/outcomes") },
+        Page { name: "console: search of all organisations", path: format!("/console/search?q={object}") },
     ]
 }
 

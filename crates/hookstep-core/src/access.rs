@@ -19,6 +19,8 @@ pub enum Scope {
     EventsRead,
     #[serde(rename = "events:erase")]
     EventsErase,
+    #[serde(rename = "webhooks:read")]
+    WebhooksRead,
     #[serde(rename = "webhooks:manage")]
     WebhooksManage,
     #[serde(rename = "keys:manage")]
@@ -27,17 +29,21 @@ pub enum Scope {
     OrgsManage,
     #[serde(rename = "metrics:read")]
     MetricsRead,
+    #[serde(rename = "audit:read")]
+    AuditRead,
 }
 
 impl Scope {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::EventsPublish,
         Self::EventsRead,
         Self::EventsErase,
+        Self::WebhooksRead,
         Self::WebhooksManage,
         Self::KeysManage,
         Self::OrgsManage,
         Self::MetricsRead,
+        Self::AuditRead,
     ];
 
     /// What it is for.
@@ -46,6 +52,8 @@ impl Scope {
             Self::EventsPublish => Permission::Publish,
             Self::EventsRead => Permission::ReadFeed,
             Self::EventsErase => Permission::Erase,
+            Self::WebhooksRead => Permission::ReadWebhooks,
+            Self::AuditRead => Permission::ReadAudit,
             Self::WebhooksManage => Permission::ManageWebhooks,
             Self::KeysManage => Permission::ManageKeys,
             Self::OrgsManage => Permission::ManageOrgs,
@@ -75,10 +83,12 @@ pub enum Permission {
     Publish,
     ReadFeed,
     Erase,
+    ReadWebhooks,
     ManageWebhooks,
     ManageKeys,
     ManageOrgs,
     ReadMetrics,
+    ReadAudit,
 }
 
 impl Permission {
@@ -86,7 +96,11 @@ impl Permission {
     pub fn needs(self) -> &'static str {
         match self {
             Self::Publish => "the scope `events:publish`",
-            Self::ReadFeed => "the scope `events:read`, or the role `admin` and the scope `webhooks:manage`",
+            Self::ReadFeed => {
+                "the scope `events:read` or `webhooks:read`, or the role `admin` and the scope `webhooks:manage`"
+            }
+            Self::ReadWebhooks => "the scope `webhooks:read`, or the role `admin` and the scope `webhooks:manage`",
+            Self::ReadAudit => "the scope `audit:read`",
             Self::Erase => {
                 "the scope `events:erase`, which no other scope includes; the operator key can make such a key"
             }
@@ -107,7 +121,9 @@ impl Grant {
         let holds = |scope| self.scopes.contains(&scope);
         match permission {
             Permission::Publish => holds(Scope::EventsPublish),
-            Permission::ReadFeed => holds(Scope::EventsRead) || self.allows(Permission::ManageWebhooks),
+            Permission::ReadFeed => holds(Scope::EventsRead) || self.allows(Permission::ReadWebhooks),
+            Permission::ReadWebhooks => holds(Scope::WebhooksRead) || self.allows(Permission::ManageWebhooks),
+            Permission::ReadAudit => holds(Scope::AuditRead),
             Permission::Erase => holds(Scope::EventsErase),
             Permission::ManageWebhooks => self.role == Role::Admin && holds(Scope::WebhooksManage),
             Permission::ManageKeys => self.role == Role::Admin && holds(Scope::KeysManage),
@@ -118,6 +134,16 @@ impl Grant {
 
     /// The first of `other`'s scopes that this grant does not hold, and so cannot pass on.
     pub fn lacks(&self, other: &Self) -> Option<Scope> {
-        other.scopes.iter().copied().find(|scope| !self.scopes.contains(scope))
+        other.scopes.iter().copied().find(|&scope| !self.may_grant(scope))
+    }
+
+    pub fn may_grant(&self, scope: Scope) -> bool {
+        self.scopes.contains(&scope) || scope == Scope::WebhooksRead && self.allows(Permission::ReadWebhooks)
+    }
+
+    /// What is left of it for someone who may only look.
+    pub fn read_only(&self) -> Self {
+        let scopes = [Scope::WebhooksRead, Scope::AuditRead].into_iter().filter(|&scope| self.may_grant(scope));
+        Self { role: Role::Member, scopes: scopes.collect(), all_orgs: self.all_orgs }
     }
 }

@@ -148,6 +148,11 @@ prefixed_id!(
     "key_"
 );
 prefixed_id!(
+    /// A recovery's id: `rec_` and 32 hex digits.
+    RecoveryId,
+    "rec_"
+);
+prefixed_id!(
     /// An event's id: `evt_` and 32 hex digits.
     EventId,
     "evt_"

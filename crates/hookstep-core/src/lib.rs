@@ -24,6 +24,7 @@ pub mod tally;
 pub mod text;
 pub mod time;
 pub mod tls;
+pub mod verdict;
 
 /// A value that breaks a rule. The message gives the cause; whoever read the value adds the name of its field.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,6 +2,7 @@
 // Conveniences only: every page works without this script.
 
 import { keepFresh, say } from "./live.js";
+import { showInZone, typeInZone } from "./zone.js";
 
 const PROBE_MS = 10000;
 const COPIED_MS = 2000;
@@ -71,5 +72,7 @@ address.hash = location.hash;
 if (address.href !== location.href) history.replaceState(null, "", address);
 
 for (const button of document.querySelectorAll("button")) if (button.dataset.copy) offerCopy(button);
+showInZone(document);
+typeInZone();
 keepFormsWhileAway();
 keepFresh();

@@ -2,6 +2,7 @@
 // Keeps each region marked `data-live` up to date, and says so whenever it cannot.
 
 import { update } from "./patch.js";
+import { inZone, showInZone } from "./zone.js";
 
 const REFRESH_MS = 2000;
 const ANSWER_MS = 10000;
@@ -29,7 +30,7 @@ export function say(text, ...more) {
  * @returns {void}
  */
 function sayOutOfDate(reason, ...more) {
-  say(`Out of date since ${freshAt.toISOString().slice(11, 19)} UTC: ${reason}`, ...more);
+  say(`Out of date since ${inZone(freshAt).slice(11)}: ${reason}`, ...more);
 }
 
 /**
@@ -52,13 +53,13 @@ function showGone(failure) {
   const cause = failure.querySelector("h1 + p")?.textContent ?? "";
   card.append(element("h1", { textContent: "This is gone" }), element("p", { textContent: cause }));
   document.getElementById("banner")?.after(card);
-  document.title = "Gone · Hookstep";
+  document.title = `Gone · ${document.title.split(" · ").pop()}`;
   say("");
 }
 
 /** @returns {Promise<void>} */
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(ANSWER_MS) });
+  const response = await fetch(location.href, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(ANSWER_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   // A proxy has pages of its own for a server that is away.
   if (!page.querySelector("#main, main.alone")) return sayOutOfDate("the server does not answer.");
@@ -70,6 +71,7 @@ async function refresh() {
   // A later page of a list has run empty.
   if (response.redirected) return location.replace(response.url);
 
+  showInZone(page);
   const regions = [...document.querySelectorAll("[data-live]")];
   const held = regions.filter((region) => !update(region, page.getElementById(region.id), keepsNonces));
   if (held.length > 0) return sayOutOfDate("updates wait while they would move what you point at or have selected.");

@@ -2,12 +2,13 @@
 //!
 //! The modules are layers, and each uses only those before it:
 //!
-//! `limits`, `metrics`, `egress`, `dispatch`, `background`, `ops`, `api`, `console`, `service`
+//! `brand`, `limits`, `metrics`, `egress`, `dispatch`, `background`, `ops`, `api`, `console`, `service`
 //!
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
 mod api;
 mod background;
+mod brand;
 mod console;
 mod dispatch;
 mod egress;
@@ -18,6 +19,7 @@ mod service;
 
 pub use background::mail::{Smtp, SmtpUrl};
 pub use background::periods::Retention;
+pub use brand::{Brand, Color, Logo};
 pub use egress::transport::proxy::Proxy;
 pub use metrics::DROPPED_LOG_LINES;
 pub use ops::{console_link, generate_key};

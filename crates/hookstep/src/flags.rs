@@ -132,3 +132,8 @@ pub(crate) fn key(text: &str) -> Result<String, String> {
 pub(crate) fn patterns(patterns: Vec<Pattern>) -> anyhow::Result<Option<Patterns>> {
     (!patterns.is_empty()).then(|| patterns.try_into()).transpose().context("--events").map_err(exit::wrong_setting)
 }
+
+/// A duration means so long ago.
+pub(crate) fn time_or_age(text: &str) -> Result<hookstep_core::time::Timestamp, String> {
+    trimmed(text).or_else(|fault| positive_duration(text).map(|age| hookstep_inbox::now() - age).map_err(|_| fault))
+}

@@ -37,8 +37,14 @@ enum Command {
     Migrate(commands::migrate::Args),
     /// Publish one event, or JSON Lines from a file or standard input
     Publish(commands::publish::Args),
-    /// List, add, test, pause and resume webhooks, and show their deliveries
+    /// Manage webhooks, and show and mend their deliveries
     Webhooks(Box<commands::webhooks::Args>),
+    /// Find an event, and explain what became of it
+    Events(Box<commands::events::Args>),
+    /// Resend exactly what webhooks have missed
+    Recoveries(Box<commands::recoveries::Args>),
+    /// Show the audit log, newest first
+    Audit(commands::audit::Args),
     /// Publish the rows that an application commits to its outbox table
     Outbox(commands::outbox::Args),
     /// Take deliveries, store each event once, and hand it to an application
@@ -98,6 +104,9 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Migrate(args) => commands::migrate::run(args).await,
         Command::Publish(args) => commands::publish::run(args).await,
         Command::Webhooks(args) => commands::webhooks::run(*args).await,
+        Command::Events(args) => commands::events::run(*args).await,
+        Command::Recoveries(args) => commands::recoveries::run(*args).await,
+        Command::Audit(args) => commands::audit::run(args).await,
         Command::Outbox(args) => commands::outbox::run(args).await,
         Command::Receive(args) => commands::receive::run(*args).await,
         Command::Inbox(args) => commands::inbox::run(*args).await,

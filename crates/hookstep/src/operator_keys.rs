@@ -36,7 +36,7 @@ async fn make_and_show(store: &Store, public_url: &str) -> Result<OperatorKey> {
     let greeting = format!("Operator key: {key}\n\nIt may do everything, and is shown only this once. {publish}");
     let made = store.make_operator_key(hash, move || writeln!(stdout(), "{greeting}")).await?;
     if made == OperatorKey::Generated(hash) {
-        let url = console_link(store, public_url, Issuer { key: hash, only_org: None }, None).await?.url;
+        let url = console_link(store, public_url, Issuer::of(hash), None).await?.url;
         tell(format!("Or open the console with this link, which works once, within 15 minutes:\n\n  {url}\n")).await;
     }
     Ok(made)

@@ -85,7 +85,8 @@ impl Line {
         self.end_waits();
     }
 
-    fn end_waits(&mut self) {
+    /// Makes every retry and probe due.
+    pub fn end_waits(&mut self) {
         self.retry = None;
         self.extras.probes.end_wait();
         if !self.ordering().is_strict() {

@@ -11,7 +11,9 @@ use rusqlite::{Connection, params};
 pub(super) fn record(tx: &Connection, position: i64, version: &Version, is_taken: bool) -> Result<()> {
     let Version { subject, created_at, sequence } = version;
     tx.prepare_cached(
-        "INSERT INTO versions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET is_taken = 1 WHERE ?5 > is_taken",
+        "INSERT INTO versions VALUES (?1, ?2, ?3, ?4, ?5, EXISTS (SELECT 1 FROM backfill) OR EXISTS (
+            SELECT 1 FROM versions WHERE subject = ?2 AND is_taken IN (0, 1, 2) AND (created_at, sequence) > (?3, ?4)
+        )) ON CONFLICT DO UPDATE SET is_taken = 1 WHERE ?5 > is_taken",
     )?
     .execute(params![position, subject, created_at.micros(), sequence, is_taken])?;
     Ok(())
@@ -19,12 +21,16 @@ pub(super) fn record(tx: &Connection, position: i64, version: &Version, is_taken
 
 /// Whether a newer one is pending ahead of an event, or was handed on and is not queued again. Those that wait for a gap
 /// to be filled are ahead of none yet.
+///
+/// Only for one that came late are the queued ones looked through, since a backlog may hold thousands about its object.
 pub(super) fn is_overtaken(connection: &Connection, position: i64, version: &Version) -> Result<bool> {
     let select = "SELECT 1 FROM versions newer CROSS JOIN events other USING (position)
-        WHERE subject = ?1 AND is_taken IN (0, 1) AND (newer.created_at, sequence) > (?2, ?3) AND iif(other.status = 'pending',
+        WHERE subject = ?1 AND is_taken IN (1, 1 - ?5, 1 + ?5) AND (newer.created_at, sequence) > (?2, ?3) AND iif(other.status = 'pending',
             newer.position < ?4 AND newer.position < coalesce((SELECT held_from FROM line), ?4), is_taken)";
+    let is_late =
+        !connection.prepare_cached("SELECT 1 FROM versions WHERE position = ?1 AND NOT is_late")?.exists([position])?;
     let Version { subject, created_at, sequence } = version;
-    Ok(connection.prepare_cached(select)?.exists(params![subject, created_at.micros(), sequence, position])?)
+    Ok(connection.prepare_cached(select)?.exists(params![subject, created_at.micros(), sequence, position, is_late])?)
 }
 
 /// Marks an event that joins the queue with the verdict that it will get, unless the queue is changed before its turn.
@@ -37,6 +43,6 @@ pub(super) fn forecast(tx: &Connection, position: i64, version: &Version) -> Res
 /// Whether an event about the same object is pending ahead of this position.
 pub(super) fn has_passed_one(connection: &Connection, position: i64, version: &Version) -> Result<bool> {
     let select = "SELECT 1 FROM versions CROSS JOIN events USING (position)
-        WHERE subject = ?1 AND is_taken IN (0, 1) AND versions.position < ?2 AND status = 'pending'";
+        WHERE subject = ?1 AND is_taken IN (0, 2) AND versions.position < ?2 AND status = 'pending'";
     Ok(connection.prepare_cached(select)?.exists(params![version.subject, position])?)
 }

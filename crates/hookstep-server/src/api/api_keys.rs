@@ -9,7 +9,7 @@ use crate::api::shapes::access::NewApiKey;
 use crate::api::shapes::page::Page;
 use crate::ops::ApiKeys;
 use axum::{Json, http::StatusCode};
-use hookstep_core::access::Grant;
+use hookstep_core::access::{Grant, Role};
 use hookstep_core::id::ApiKeyId;
 use utoipa_axum::routes;
 
@@ -23,9 +23,9 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(post, path = "/v1/api-keys", tag = "API keys", request_body = CreateApiKey,
     responses((status = 201, description = "The key, shown only here.", body = NewApiKey)))]
 async fn create_api_key(keys: ApiKeys, body: Body) -> Answer<NewApiKey> {
-    let CreateApiKey { role, scopes, name, all_orgs } = body.json()?;
-    let grant = Grant { role, scopes, all_orgs: all_orgs.unwrap_or_default() };
-    body.answer(StatusCode::CREATED, |once| keys.create(grant, name, once)).await
+    let CreateApiKey { role, scopes, name, all_orgs, expires_at } = body.json()?;
+    let grant = Grant { role: role.unwrap_or(Role::Member), scopes, all_orgs: all_orgs.unwrap_or_default() };
+    body.answer(StatusCode::CREATED, |once| keys.create(grant, name, expires_at, once)).await
 }
 
 /// List API keys

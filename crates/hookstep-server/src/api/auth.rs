@@ -2,7 +2,9 @@
 
 use super::Result;
 use crate::api::problem::Problem;
-use crate::ops::{ApiKeys, App, Caller, CatalogEditor, Eraser, Feed, OrgChoice, Orgs, Publisher, Webhooks};
+use crate::ops::{
+    ApiKeys, App, Caller, CatalogEditor, Eraser, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Webhooks,
+};
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode, request::Parts};
@@ -52,6 +54,6 @@ macro_rules! granted {
 }
 
 granted!(
-    Publisher => publisher, Eraser => eraser, Feed => feed, Webhooks => webhooks, ApiKeys => api_keys, Orgs => orgs,
+    Publisher => publisher, Eraser => eraser, Webhooks => webhooks, Recoveries => recoveries, Recoveries<Read> => recoveries, Links => links, ApiKeys => api_keys, Orgs => orgs,
     CatalogEditor => catalog_editor
 );

@@ -3,8 +3,8 @@
 use super::Routes;
 use super::body::Body;
 use crate::api::body::Answer;
-use crate::api::shapes::access::ConsoleLink;
-use crate::ops::Webhooks;
+use crate::api::shapes::access::{ConsoleLink, CreateConsoleLink};
+use crate::ops::Links;
 use axum::http::StatusCode;
 use utoipa_axum::routes;
 
@@ -14,11 +14,11 @@ pub(super) fn routes() -> Routes {
 
 /// Create a link into the console
 ///
-/// It works once, within 15 minutes, and signs in as an admin of this one organisation who can manage webhooks and
-/// read its feed.
-#[utoipa::path(post, path = "/v1/console-links", tag = "Console",
+/// It works once, within 15 minutes. By default it signs in as an admin of this one organisation, who can manage
+/// webhooks and read its feed.
+#[utoipa::path(post, path = "/v1/console-links", tag = "Console", request_body = Option<CreateConsoleLink>,
     responses((status = 201, description = "The link, to hand to the customer.", body = ConsoleLink)))]
-async fn create_console_link(webhooks: Webhooks, body: Body) -> Answer<ConsoleLink> {
-    body.expect_empty()?;
-    body.answer(StatusCode::CREATED, |once| webhooks.console_link(once)).await
+async fn create_console_link(links: Links, body: Body) -> Answer<ConsoleLink> {
+    let input = body.json::<CreateConsoleLink>()?.into();
+    body.answer(StatusCode::CREATED, |once| links.create(input, once)).await
 }

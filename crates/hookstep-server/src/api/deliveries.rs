@@ -6,10 +6,10 @@ use crate::api::body::Answer;
 use crate::api::shapes::deliveries::Delivery;
 use crate::api::shapes::page::Cursor;
 use crate::api::shapes::page::Page;
-use crate::ops::Webhooks;
+use crate::ops::{Caller, Read, Webhooks};
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::{DeliveryId, EventId, WebhookId};
-use hookstep_core::line::DeliveryStatus;
+use hookstep_core::{line::DeliveryStatus, time::Timestamp};
 use hookstep_store::DeliveryQuery;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -29,6 +29,10 @@ pub(super) fn routes() -> Routes {
 struct ListParams {
     status: Option<DeliveryStatus>,
     event_id: Option<EventId>,
+    /// By when they were queued. Includes its instant.
+    created_since: Option<Timestamp>,
+    /// Excludes its instant.
+    created_before: Option<Timestamp>,
     limit: Option<Limit>,
     cursor: Option<Cursor>,
 }
@@ -47,17 +51,20 @@ struct Ids {
     params(("id" = WebhookId, Path), ListParams),
     responses((status = 200, description = "A page of deliveries.", body = Page<Delivery>)))]
 async fn list_deliveries(
-    webhooks: Webhooks,
+    caller: Caller,
     Path(id): Path<WebhookId>,
-    Query(ListParams { status, event_id, limit, cursor }): Query<ListParams>,
+    Query(params): Query<ListParams>,
 ) -> Result<Json<Page<Delivery>>> {
-    Ok(Json(webhooks.deliveries(id, DeliveryQuery { status, event_id, paging: paging(limit, cursor) }).await?.into()))
+    let ListParams { status, event_id, created_since: since, created_before: before, limit, cursor } = params;
+    let query = DeliveryQuery { status, event_id, since, before, paging: paging(limit, cursor) };
+    Ok(Json(caller.at_webhook(id).await?.webhooks::<Read>().await?.deliveries(id, query).await?.into()))
 }
 
 /// Get a delivery
 #[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries/{delivery_id}", tag = "Deliveries", params(Ids),
     responses((status = 200, description = "The delivery.", body = Delivery)))]
-async fn get_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, _: Query<NoParams>) -> Result<Json<Delivery>> {
+async fn get_delivery(caller: Caller, Path(ids): Path<Ids>, _: Query<NoParams>) -> Result<Json<Delivery>> {
+    let webhooks = caller.at_webhook(ids.id).await?.webhooks::<Read>().await?;
     Ok(Json(webhooks.delivery(ids.id, ids.delivery_id).await?.into()))
 }
 

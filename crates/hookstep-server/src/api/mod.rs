@@ -1,6 +1,7 @@
 //! The HTTP API: one file for each resource, with its OpenAPI description beside each handler.
 
 mod api_keys;
+mod audit;
 mod auth;
 mod body;
 mod console_links;
@@ -16,6 +17,7 @@ mod openapi;
 mod orgs;
 mod params;
 mod problem;
+mod recoveries;
 mod repair;
 pub(crate) mod shapes;
 mod webhooks;
@@ -40,6 +42,8 @@ fn resources() -> Routes {
         webhooks::routes,
         deliveries::routes,
         repair::routes,
+        recoveries::routes,
+        audit::routes,
         event_types::routes,
         orgs::routes,
         api_keys::routes,

@@ -63,10 +63,14 @@ fn scopes(path: &str, only_reads: bool) -> &'static [Scope] {
     match path.split('/').nth(2).unwrap_or_default() {
         "events" if path.ends_with("/erase") => &[Scope::EventsErase],
         "events" => &[Scope::EventsPublish],
-        "webhook-events" => &[Scope::EventsRead, Scope::WebhooksManage],
+        "webhook-events" if !path.ends_with("/outcomes") => {
+            &[Scope::EventsRead, Scope::WebhooksRead, Scope::WebhooksManage]
+        }
+        "audit" => &[Scope::AuditRead],
         "event-types" if only_reads => &[],
         "event-types" | "orgs" => &[Scope::OrgsManage],
         "api-keys" => &[Scope::KeysManage],
+        _ if only_reads => &[Scope::WebhooksRead, Scope::WebhooksManage],
         _ => &[Scope::WebhooksManage],
     }
 }

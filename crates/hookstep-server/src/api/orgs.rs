@@ -1,12 +1,12 @@
 //! `/v1/orgs`.
 
-use super::params::{NoParams, PageParams, Path, Query, paging};
+use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
 use crate::api::body::Answer;
 use crate::api::shapes::access::CreateOrg;
 use crate::api::shapes::access::Org;
 use crate::api::shapes::access::UpdateOrg;
-use crate::api::shapes::page::Page;
+use crate::api::shapes::page::{Cursor, Page};
 use crate::ops::Orgs;
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::OrgRef;
@@ -34,11 +34,21 @@ async fn create_org(orgs: Orgs, body: Body) -> Answer<Org> {
     body.answer(StatusCode::CREATED, |once| orgs.create(input, once)).await
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ListParams {
+    /// Part of a name or slug, in any letter case.
+    q: Option<String>,
+    limit: Option<Limit>,
+    cursor: Option<Cursor>,
+}
+
 /// List organisations
-#[utoipa::path(get, path = "/v1/orgs", tag = "Organisations", params(PageParams),
+#[utoipa::path(get, path = "/v1/orgs", tag = "Organisations", params(ListParams),
     responses((status = 200, description = "A page of organisations.", body = Page<Org>)))]
-async fn list_orgs(orgs: Orgs, Query(params): Query<PageParams>) -> Result<Json<Page<Org>>> {
-    Ok(Json(orgs.list(paging(params.limit, params.cursor)).await?.into()))
+async fn list_orgs(orgs: Orgs, Query(params): Query<ListParams>) -> Result<Json<Page<Org>>> {
+    Ok(Json(orgs.list(params.q, paging(params.limit, params.cursor)).await?.into()))
 }
 
 /// Get an organisation

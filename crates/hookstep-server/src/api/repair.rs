@@ -1,22 +1,26 @@
 //! Repairs in bulk: replaying, skipping and erasing.
 
-use super::Routes;
 use super::body::Body;
-use super::params::Path;
+use super::params::{NoParams, Path, Query};
+use super::{Result, Routes};
 use crate::api::body::Answer;
-use crate::api::shapes::deliveries::ReplayRange;
 use crate::api::shapes::deliveries::SkipThrough;
 use crate::api::shapes::deliveries::Skipped;
+use crate::api::shapes::deliveries::{ReplayPreview, ReplayRange};
 use crate::api::shapes::events::Erase;
 use crate::api::shapes::events::Erased;
 use crate::api::shapes::webhooks::Webhook;
 use crate::ops::{Eraser, Webhooks};
-use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, http::StatusCode};
 use hookstep_core::id::WebhookId;
 use utoipa_axum::routes;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(replay_events)).routes(routes!(skip_deliveries)).routes(routes!(erase_events))
+    Routes::new()
+        .routes(routes!(replay_events, cancel_replay))
+        .routes(routes!(skip_deliveries))
+        .routes(routes!(erase_events))
 }
 
 /// Replay a range of the feed
@@ -24,10 +28,27 @@ pub(super) fn routes() -> Routes {
 /// The matching events join the end of the line in order, with the ids and sequences that they had.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookId, Path)),
     request_body = ReplayRange,
-    responses((status = 202, description = "The webhook, whose `replay` is null once all have joined.", body = Webhook)))]
-async fn replay_events(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
-    let input = body.json::<ReplayRange>()?.into();
-    body.answer(StatusCode::ACCEPTED, |once| webhooks.replay(id, input, once)).await
+    responses(
+        (status = 202, description = "The webhook, whose `replay` is null once all have joined.", body = Webhook),
+        (status = 200, description = "With `dry_run`.", body = ReplayPreview)))]
+async fn replay_events(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Response> {
+    let input = body.json::<ReplayRange>()?;
+    if input.dry_run == Some(true) {
+        return Ok(Json(ReplayPreview { events: webhooks.count_replayed(id, &input.into()).await? }).into_response());
+    }
+    let answer: Answer<Webhook> =
+        body.answer(StatusCode::ACCEPTED, |once| webhooks.replay(id, input.into(), once)).await;
+    Ok(answer?.into_response())
+}
+
+/// Cancel a replay
+///
+/// The events that have joined the line stay there.
+#[utoipa::path(delete, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookId, Path)),
+    responses((status = 204, description = "No replay is under way now.")))]
+async fn cancel_replay(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<StatusCode> {
+    webhooks.cancel_replay(id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Skip every pending delivery up to a position

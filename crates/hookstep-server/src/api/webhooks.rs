@@ -14,7 +14,7 @@ use crate::api::shapes::webhooks::UpdateWebhook;
 use crate::api::shapes::webhooks::Webhook;
 use crate::api::shapes::webhooks::WebhookStatus;
 use crate::api::shapes::webhooks::WebhookWithSecret;
-use crate::ops::{Caller, Webhooks};
+use crate::ops::{Caller, Read, Webhooks};
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::WebhookId;
 use hookstep_store::WebhookFilter;
@@ -69,8 +69,8 @@ async fn list_webhooks(caller: Caller, Query(params): Query<ListParams>) -> Resu
 /// Get a webhook
 #[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
     responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn get_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<Json<Webhook>> {
-    Ok(Json(webhooks.get(id).await?.into()))
+async fn get_webhook(caller: Caller, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<Json<Webhook>> {
+    Ok(Json(caller.at_webhook(id).await?.webhooks::<Read>().await?.get(id).await?.into()))
 }
 
 /// Change a webhook
@@ -113,7 +113,8 @@ async fn pause_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body
 
 /// Resume a webhook
 ///
-/// Sends the head of its line at once, and enables it if it was disabled.
+/// Sends the head of its line at once, and enables it if it was disabled. `undelivered` then says how many events it has missed,
+/// and a recovery sends those.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/resume", tag = "Webhooks", params(("id" = WebhookId, Path)),
     request_body = Option<Resume>, responses((status = 200, description = "The webhook.", body = Webhook)))]
 async fn resume_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {

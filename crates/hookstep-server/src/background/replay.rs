@@ -1,4 +1,4 @@
-//! Carries on the replays that are under way, whichever server or run began them.
+//! Carries on the replays and recoveries that are under way, whichever server or run began them.
 
 use hookstep_store::{Result, Store, throttled};
 use std::{sync::Arc, time::Duration};
@@ -11,7 +11,7 @@ pub(crate) async fn run(store: Store, replay_started: Arc<Notify>) {
         match throttled(step(&store)).await {
             Ok(true) => continue,
             Ok(false) => {}
-            Err(error) => tracing::warn!(%error, "replays are held up"),
+            Err(error) => tracing::warn!(%error, "replays and recoveries are held up"),
         }
         let _ = timeout(LOOK_EVERY, replay_started.notified()).await;
     }
@@ -19,5 +19,10 @@ pub(crate) async fn run(store: Store, replay_started: Arc<Notify>) {
 
 /// Like publishing, replaying leaves the disk's reserve alone.
 async fn step(store: &Store) -> Result<bool> {
-    Ok(!store.room().await?.is_short() && store.advance_replays().await?)
+    if store.room().await?.is_short() {
+        return Ok(false);
+    }
+    // Neither waits for the other to succeed.
+    let (replayed, recovered) = (store.advance_replays().await, store.advance_recoveries().await);
+    Ok(replayed? | recovered?)
 }

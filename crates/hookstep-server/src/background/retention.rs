@@ -34,6 +34,7 @@ async fn round(store: &Store, retention: &Retention, api_version: &Arc<str>, pos
     let purged = or_warn(store.purge_expired(position, cutoffs).await);
     let forgot = or_warn(store.forget_replies(cutoffs.now).await);
     or_warn(store.clear_abandoned_lots().await);
+    or_warn(store.forget_records(cutoffs).await);
     or_warn(erase_deleted(store).await);
     if purged || forgot || store.room().await?.is_short() {
         store.reclaim_all().await?;

@@ -1,6 +1,8 @@
 //! The stylesheet, the scripts and the icon, embedded in the binary.
 
 use super::Routes;
+use crate::brand::{self, Brand};
+use axum::body::Bytes;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -17,13 +19,22 @@ const STYLES: &str = concat!(
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// Each with its name and its media type.
-const ASSETS: [(&str, &str, &str); 5] = [
-    ("console.css", "text/css; charset=utf-8", STYLES),
-    ("console.js", SCRIPT, include_str!("../../assets/console.js")),
-    ("live.js", SCRIPT, include_str!("../../assets/live.js")),
-    ("patch.js", SCRIPT, include_str!("../../assets/patch.js")),
-    ("icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
-];
+static ASSETS: LazyLock<Vec<(&str, &str, Bytes)>> = LazyLock::new(|| {
+    let Brand { logo, color, .. } = brand::get();
+    let colors = color
+        .as_ref()
+        .map(|color| format!(":root {{ --brand: {color}; }}\n{}", include_str!("../../assets/brand.css")));
+    let own_icon = ("image/svg+xml", include_str!("../../assets/icon.svg").into());
+    let (icon_type, icon) = logo.as_ref().map_or(own_icon, |logo| (logo.media_type, logo.bytes.clone().into()));
+    vec![
+        ("console.css", "text/css; charset=utf-8", format!("{STYLES}{}", colors.unwrap_or_default()).into()),
+        ("console.js", SCRIPT, include_str!("../../assets/console.js").into()),
+        ("live.js", SCRIPT, include_str!("../../assets/live.js").into()),
+        ("patch.js", SCRIPT, include_str!("../../assets/patch.js").into()),
+        ("zone.js", SCRIPT, include_str!("../../assets/zone.js").into()),
+        ("icon.svg", icon_type, icon),
+    ]
+});
 
 /// Changes whenever an asset does. Pages put it in each asset's path, where a script's imports find it too,
 /// so browsers may keep them for good.
@@ -37,8 +48,8 @@ pub(super) fn version() -> u64 {
 }
 
 pub(super) fn routes() -> Routes {
-    ASSETS.into_iter().fold(Routes::new(), |routes, (name, media_type, text)| {
-        let headers = [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
-        routes.route(&format!("/console/assets/{{version}}/{name}"), get(async move || (headers, text)))
+    ASSETS.iter().fold(Routes::new(), |routes, (name, media_type, bytes)| {
+        let headers = [(CONTENT_TYPE, *media_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
+        routes.route(&format!("/console/assets/{{version}}/{name}"), get(async move || (headers, bytes.clone())))
     })
 }

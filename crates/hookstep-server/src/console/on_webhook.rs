@@ -5,7 +5,7 @@ use super::frame::{Frame, Section};
 use super::params::Path;
 use super::visitor::Visitor;
 use crate::console::failure::Failure;
-use crate::ops::{App, Caller, Webhooks};
+use crate::ops::{App, Caller, Manage, Right, Webhooks};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use hookstep_core::id::WebhookId;
@@ -13,14 +13,14 @@ use hookstep_store::Webhook;
 use serde::Deserialize;
 use std::sync::Arc;
 
-pub(super) struct OnWebhook {
+pub(super) struct OnWebhook<R = Manage> {
     pub caller: Caller,
-    pub webhooks: Webhooks,
+    pub webhooks: Webhooks<R>,
     pub webhook: Webhook,
     pub frame: Frame,
 }
 
-impl FromRequestParts<Arc<App>> for OnWebhook {
+impl<R: Right> FromRequestParts<Arc<App>> for OnWebhook<R> {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {

@@ -10,7 +10,7 @@ use crate::ops::{App, Caller, Error};
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::header::COOKIE;
-use axum::http::{HeaderName, Method, StatusCode, request::Parts};
+use axum::http::{Method, StatusCode, request::Parts};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use hookstep_core::{id::OrgKey, time::Timestamp};
@@ -81,15 +81,12 @@ async fn read(app: &App, body: Body) -> Result<Bytes> {
 }
 
 /// Has the request go on under a new sign-in, and returns the header that gives it to the browser.
-async fn sign_in(
-    app: &Arc<App>,
-    request: &mut Parts,
-    key: &str,
-) -> Result<AppendHeaders<[(HeaderName, String); 1]>, Error> {
+async fn sign_in(app: &Arc<App>, request: &mut Parts, key: &str) -> Result<visitor::SetCookies, Error> {
     let token = app.sign_in_with_key(key).await?;
     let cookie = format!("{}={token}", visitor::cookie_name(&app.rules));
+    let set_cookies = visitor::set_token(Some(token), None, &request.headers, &app.rules);
     request.headers.insert(COOKIE, cookie.try_into().map_err(|_| Error::UnknownKey)?);
-    Ok(AppendHeaders(visitor::set_token(Some(token), &request.headers, &app.rules)))
+    Ok(set_cookies)
 }
 
 struct Once {

@@ -9,17 +9,27 @@ use crate::ops::{App, Caller, Error, OrgChoice, Rules, SIGN_IN_LASTS};
 use axum::extract::FromRequestParts;
 use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName, StatusCode, request::Parts};
+use axum::response::AppendHeaders;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use cookie::{Cookie, SameSite};
 use hookstep_core::id::OrgRef;
 use hookstep_store::Org;
 use serde::Deserialize;
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+/// Ends the name of a cookie that outlasts the sign-in.
+const RETURN: &str = "-return";
+const RETURN_LASTS: Duration = Duration::from_hours(30 * 24);
+
+pub(super) type SetCookies = AppendHeaders<Vec<(HeaderName, String)>>;
 
 /// Someone who is signed in. On a page under `/console/orgs/{org}`, the caller acts on that organisation.
 pub(super) struct Visitor {
     pub caller: Caller,
     /// The organisation in the path or, with none there, the key's own or the implied one.
     pub org: Option<Arc<Org>>,
+    /// Whether the path names it.
+    pub is_in_an_org: bool,
     done: Option<Done>,
 }
 
@@ -34,15 +44,22 @@ impl FromRequestParts<Arc<App>> for Visitor {
         let signed_out = || Failure::SignedOut(parts.method.is_safe().then(|| parts.uri.to_string()));
         let caller = caller(app, &parts.headers).await?.ok_or_else(signed_out)?;
         let Path(InPath { org }) = Path::from_request_parts(parts, app).await?;
+        let is_in_an_org = org.is_some();
         let caller = caller
             .choose(OrgChoice::One(org))
             .map_err(|_| Failure::new(StatusCode::FORBIDDEN, "You are signed in to another organisation."))?;
         let done = Done::of(&parts.uri, &parts.headers);
-        Ok(Self { org: caller.org_if_clear().await?, caller, done })
+        Ok(Self { org: caller.org_if_clear().await?, caller, is_in_an_org, done })
     }
 }
 
 impl Visitor {
+    /// For a page that covers every organisation that the caller may see, unless its path names one.
+    pub(super) fn widest(&self) -> Result<Caller> {
+        let spans_orgs = self.caller.serves_all_orgs() && !self.is_in_an_org;
+        Ok(if spans_orgs { self.caller.clone().choose(OrgChoice::All)? } else { self.caller.clone() })
+    }
+
     pub(super) async fn frame(&self, section: Section) -> Result<Frame> {
         Frame::new(&self.caller, self.org.clone(), section, self.done).await
     }
@@ -83,14 +100,31 @@ pub(super) fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }
 
-/// The header that stores a sign-in's token or, with `None`, removes it.
-pub(super) fn set_token(token: Option<String>, request: &HeaderMap, rules: &Rules) -> [(HeaderName, String); 1] {
-    let lasts = token.as_ref().and_then(|_| SIGN_IN_LASTS.try_into().ok()).unwrap_or_default();
-    let cookie = Cookie::build((cookie_name(rules), token.unwrap_or_default()))
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(is_https(rules) || came_over_https(request))
-        .max_age(lasts);
-    [(SET_COOKIE, cookie.to_string())]
+/// Where the last link asked for an ended sign-in to be sent.
+pub(super) fn return_url(headers: &HeaderMap, rules: &Rules) -> Option<String> {
+    let encoded = cookie(headers, &format!("{}{RETURN}", cookie_name(rules)))?;
+    String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?).ok().filter(|url| url.starts_with("http"))
+}
+
+/// The headers that store a sign-in's token and its way back or, with `None`, remove them.
+pub(super) fn set_token(
+    token: Option<String>,
+    return_url: Option<&str>,
+    request: &HeaderMap,
+    rules: &Rules,
+) -> SetCookies {
+    let set = |suffix: &str, value: Option<String>, lasts: Duration| {
+        let lasts = value.as_ref().and_then(|_| lasts.try_into().ok()).unwrap_or_default();
+        let cookie = Cookie::build((format!("{}{suffix}", cookie_name(rules)), value.unwrap_or_default()))
+            .path("/")
+            .http_only(true)
+            .same_site(SameSite::Lax)
+            .secure(is_https(rules) || came_over_https(request))
+            .max_age(lasts);
+        (SET_COOKIE, cookie.to_string())
+    };
+    let way_back = return_url.map(|url| BASE64_URL_SAFE_NO_PAD.encode(url));
+    let way_back =
+        (way_back.is_some() || self::return_url(request, rules).is_some()).then(|| set(RETURN, way_back, RETURN_LASTS));
+    AppendHeaders([set("", token, SIGN_IN_LASTS)].into_iter().chain(way_back).collect())
 }

@@ -4,7 +4,7 @@
 
 use askama::filters::Safe;
 use hookstep_core::line::{DeliveryStatus, Status};
-use hookstep_core::{tally::Tally, time::Timestamp};
+use hookstep_core::{tally::Tally, time::Timestamp, verdict::Verdict};
 use hookstep_store::{Attempt, Count, ErrorCode, Webhook, now};
 use indicatif::HumanCount;
 use std::{fmt::Display, time::Duration};
@@ -191,6 +191,25 @@ impl AboutStatus for DeliveryStatus {
             Self::Exhausted => ("Exhausted", "bad"),
             Self::Skipped => ("Skipped", "quiet"),
             Self::Expired => ("Expired", "quiet"),
+        };
+        Badge { label, tone }
+    }
+}
+
+impl AboutStatus for Verdict {
+    fn badge(&self) -> Badge {
+        let (label, tone) = match self {
+            Self::Delivered => ("Delivered", "good"),
+            Self::Pending => ("Pending", "info"),
+            Self::Exhausted => ("Exhausted", "bad"),
+            Self::Skipped => ("Skipped", "quiet"),
+            Self::Expired => ("Expired", "warn"),
+            Self::Disabled => ("Disabled", "bad"),
+            Self::NotSubscribed => ("Not subscribed", "quiet"),
+            Self::Filtered => ("Filtered", "quiet"),
+            Self::RegisteredLater => ("Registered later", "quiet"),
+            Self::WebhookDeleted => ("Webhook deleted", "quiet"),
+            Self::Unknown => ("Unknown", "quiet"),
         };
         Badge { label, tone }
     }

@@ -23,6 +23,7 @@ pub(super) struct Backlog {
     store_up: Gauge,
     webhooks: Family<Label, Gauge>,
     pending: Family<Label, Gauge>,
+    undelivered: Gauge,
     age_seconds: Family<Label, Gauge>,
 }
 
@@ -34,6 +35,7 @@ impl Backlog {
             store_up: add(r, "store_up", "Whether the store could be read", Gauge::default()),
             webhooks: add(r, "webhooks", "Webhooks in the store", Family::default()),
             pending: add(r, "pending_deliveries", "Deliveries that wait in a line", Family::default()),
+            undelivered: add(r, "undelivered_events", "Events that webhooks wanted and never got", Gauge::default()),
             age_seconds: add(r, "oldest_pending_age_seconds", "The longest wait so far", Family::default()),
         }
     }
@@ -54,10 +56,13 @@ impl Backlog {
     /// Returns when the next count may start. After a failure the gauges keep their last values.
     async fn count(&self) -> Instant {
         let started = Instant::now();
-        let census = self.store.census().await;
+        let census = tokio::try_join!(self.store.census(), self.store.count_undelivered());
         self.store_up.set(census.is_ok().into());
         match census {
-            Ok(groups) => self.show(&groups),
+            Ok((groups, undelivered)) => {
+                self.show(&groups);
+                self.undelivered.set(undelivered);
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot count the backlog");
                 return Instant::now() + SHORTEST_REST;

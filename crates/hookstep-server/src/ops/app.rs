@@ -38,6 +38,8 @@ pub(crate) struct Rules {
     pub max_event_bytes: usize,
     /// The base of links, with no slash at its end.
     pub public_url: String,
+    /// The origins that may show the console in a frame.
+    pub frame_ancestors: Vec<String>,
 }
 
 impl Rules {

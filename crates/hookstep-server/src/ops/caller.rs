@@ -3,8 +3,8 @@
 use super::{App, Error, Result, directory::Key};
 use crate::metrics::Metrics;
 use hookstep_core::access::Permission;
-use hookstep_core::id::{OrgKey, OrgRef};
-use hookstep_store::{KeyHash, NO_ORG, Org};
+use hookstep_core::id::{EventId, OrgId, OrgKey, OrgRef, WebhookId};
+use hookstep_store::{KeyHash, NO_ORG, Org, Portal, Store};
 use std::sync::Arc;
 
 const FIELD: &str = "X-Org-Id";
@@ -16,16 +16,36 @@ pub(crate) enum OrgChoice {
     All,
 }
 
+/// What a group of operations on webhooks was obtained for. Those that change or send anything need [`Manage`].
+pub(crate) trait Right: Send + Sync + 'static {
+    const PERMISSION: Permission;
+}
+
+#[derive(Clone)]
+pub(crate) struct Read;
+#[derive(Clone)]
+pub(crate) struct Manage;
+
+impl Right for Read {
+    const PERMISSION: Permission = Permission::ReadWebhooks;
+}
+
+impl Right for Manage {
+    const PERMISSION: Permission = Permission::ManageWebhooks;
+}
+
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub(super) app: Arc<App>,
     pub(super) key: Arc<Key>,
     pub(super) choice: OrgChoice,
+    /// For someone who is signed in to the console.
+    pub portal: Option<Arc<Portal>>,
 }
 
 impl Caller {
     pub(crate) async fn authenticate(app: Arc<App>, key: KeyHash) -> Result<Self> {
-        Ok(Self { key: app.directory.key(key).await?, app, choice: OrgChoice::One(None) })
+        Ok(Self { key: app.directory.key(key).await?, app, choice: OrgChoice::One(None), portal: None })
     }
 
     pub(crate) fn choose(self, choice: OrgChoice) -> Result<Self> {
@@ -38,6 +58,35 @@ impl Caller {
             return Err(Error::Forbidden(format!("{FIELD}: this key belongs to another organisation")));
         }
         Ok(Self { choice, ..self })
+    }
+
+    /// Narrows `*` to the organisation that has this webhook.
+    pub(crate) async fn at_webhook(self, id: WebhookId) -> Result<Self> {
+        let OrgChoice::All = self.choice else { return Ok(self) };
+        self.require(Permission::ReadWebhooks)?;
+        let org = self.app.store.org_of_webhook(id).await?;
+        self.in_org(org)
+    }
+
+    /// Narrows `*` to the organisation that has this event.
+    pub(crate) async fn at_event(self, id: EventId) -> Result<Self> {
+        let OrgChoice::All = self.choice else { return Ok(self) };
+        self.require(Permission::ReadFeed)?;
+        let org = self.app.store.org_of_event(id).await?;
+        self.in_org(org)
+    }
+
+    pub(crate) fn in_org(self, id: OrgId) -> Result<Self> {
+        self.choose(OrgChoice::One(Some(OrgRef::Id(id))))
+    }
+
+    pub(crate) fn spans_orgs(&self) -> bool {
+        matches!(self.choice, OrgChoice::All)
+    }
+
+    /// The store, with its changes put down to this caller.
+    pub(super) fn store(&self) -> Store {
+        self.app.store.by(self.key.actor.clone())
     }
 
     pub(crate) fn may(&self, permission: Permission) -> bool {
@@ -57,7 +106,7 @@ impl Caller {
         self.require(Permission::ReadMetrics).map(|()| &*self.app.metrics)
     }
 
-    pub(super) fn require(&self, permission: Permission) -> Result<()> {
+    pub(crate) fn require(&self, permission: Permission) -> Result<()> {
         if self.may(permission) {
             return Ok(());
         }
@@ -69,7 +118,15 @@ impl Caller {
         match (&self.key.org, &self.choice) {
             (Some(own), _) => Ok(Some(own.clone())),
             (None, OrgChoice::One(name)) => self.app.directory.org(name).await,
-            (None, OrgChoice::All) => Err(Error::invalid(FIELD, "`*` only lists webhooks; name one organisation")),
+            (None, OrgChoice::All) => Err(Error::invalid(FIELD, "`*` is not taken here; name one organisation")),
+        }
+    }
+
+    /// As [`Self::org_for`], with `None` for `*`.
+    pub(super) async fn orgs_for(&self, permission: Permission) -> Result<Option<OrgKey>> {
+        match self.choice {
+            OrgChoice::All => self.require(permission).map(|()| None),
+            OrgChoice::One(_) => Ok(Some(self.org_for(permission).await?.key)),
         }
     }
 

@@ -1,9 +1,9 @@
-//! The catalog of event types, which any key may read.
+//! The catalog of event types, which any key may read but for its hidden entries.
 
 use super::{App, Caller, Error, Result, schema::Schema};
 use hookstep_core::event::{Data, EventType};
 use hookstep_core::{access::Permission, text::Description};
-use hookstep_store::{CatalogEntry, MAX_EVENT_TYPES, Page, Paging};
+use hookstep_store::{CatalogEntry, Error as StoreError, MAX_EVENT_TYPES, Page, Paging, Store};
 use std::sync::Arc;
 
 /// What the catalog says of a type.
@@ -11,13 +11,17 @@ pub(crate) struct Definition {
     pub description: Option<Description>,
     pub schema: Option<Data>,
     pub example: Option<Data>,
+    pub hidden: bool,
 }
 
-pub(crate) struct CatalogEditor(Arc<App>);
+pub(crate) struct CatalogEditor {
+    app: Arc<App>,
+    store: Store,
+}
 
 impl Caller {
     pub(crate) async fn event_types(&self, paging: Paging) -> Result<Page<CatalogEntry>> {
-        Ok(self.app.store.event_types(paging).await?)
+        Ok(self.app.store.event_types(self.serves_all_orgs(), paging).await?)
     }
 
     /// All of it, by name.
@@ -28,12 +32,14 @@ impl Caller {
     }
 
     pub(crate) async fn event_type(&self, name: EventType) -> Result<CatalogEntry> {
-        Ok(self.app.store.event_type(name).await?)
+        let entry =
+            Some(self.app.store.event_type(name).await?).filter(|entry| !entry.hidden || self.serves_all_orgs());
+        Ok(entry.ok_or(StoreError::NotFound("event type"))?)
     }
 
     pub(crate) async fn catalog_editor(self) -> Result<CatalogEditor> {
         self.require(Permission::ManageOrgs)?;
-        Ok(CatalogEditor(self.app))
+        Ok(CatalogEditor { store: self.store(), app: self.app })
     }
 }
 
@@ -41,7 +47,7 @@ impl CatalogEditor {
     pub(crate) async fn put(
         &self,
         name: &str,
-        Definition { description, schema, example }: Definition,
+        Definition { description, schema, example, hidden }: Definition,
     ) -> Result<CatalogEntry> {
         let r#type = name.parse().and_then(EventType::publishable).map_err(|cause| Error::invalid("type", cause))?;
         let compiled =
@@ -52,18 +58,18 @@ impl CatalogEditor {
         // Random, since a count could come round again after a failover.
         let version = rand::random();
         if let Some((text, compiled)) = schema.clone().zip(compiled) {
-            self.0.schemas.offer(r#type.clone(), version, text, compiled);
+            self.app.schemas.offer(r#type.clone(), version, text, compiled);
         }
-        let entry = CatalogEntry { r#type, description: description.map(Into::into), schema, example };
-        Ok(self.0.store.put_event_type(entry, version).await?)
+        let entry = CatalogEntry { r#type, description: description.map(Into::into), schema, example, hidden };
+        Ok(self.store.put_event_type(entry, version).await?)
     }
 
     /// The webhooks of all organisations that ask for a type.
     pub(crate) async fn count_subscribers(&self, name: EventType) -> Result<usize> {
-        Ok(self.0.store.count_subscribers(name).await?)
+        Ok(self.store.count_subscribers(name).await?)
     }
 
     pub(crate) async fn delete(&self, name: EventType) -> Result<()> {
-        Ok(self.0.store.delete_event_type(name).await?)
+        Ok(self.store.delete_event_type(name).await?)
     }
 }

@@ -1,8 +1,8 @@
 //! API keys and organisations, held in memory so that a request is let in without a read from the store.
 
 use super::{Error, Result};
-use hookstep_core::{access::Grant, id::OrgRef};
-use hookstep_store::{KeyHash, Lookups, OperatorKey, Org, Store};
+use hookstep_core::{access::Grant, id::OrgRef, time::Timestamp};
+use hookstep_store::{Actor, ApiKey, KeyHash, Lookups, OperatorKey, Org, Store, now};
 use quick_cache::sync::Cache;
 use std::time::{Duration, Instant};
 use std::{hash::Hash, sync::Arc};
@@ -11,12 +11,15 @@ const MAX_CACHED: usize = 50_000;
 /// A change empties the caches at once. This bounds how long a key outlives a change that is never heard of.
 const TRUSTED_FOR: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub(super) struct Key {
     pub hash: KeyHash,
     pub grant: Grant,
     /// `None` for a key for all organisations.
     pub org: Option<Arc<Org>>,
     pub is_operator: bool,
+    pub expires_at: Option<Timestamp>,
+    pub actor: Arc<Actor>,
 }
 
 pub(crate) struct Directory {
@@ -52,13 +55,18 @@ impl Directory {
 
     pub(super) async fn key(&self, hash: KeyHash) -> Result<Arc<Key>> {
         let read = || async move {
-            let operator = || Arc::new(Key { hash, grant: Grant::everything(), org: None, is_operator: true });
+            let known_as = |id: String| Arc::new(Actor { key_id: Some(id), name: None });
+            let operator = || {
+                let (grant, actor) = (Grant::everything(), known_as("operator".into()));
+                Arc::new(Key { hash, grant, org: None, is_operator: true, expires_at: None, actor })
+            };
             if self.operators.contains(&hash) {
                 return Ok(operator());
             }
             match self.lookups.api_key(hash).await? {
-                Some((key, org)) => {
-                    Ok(Arc::new(Key { hash, grant: key.grant, org: org.map(Arc::new), is_operator: false }))
+                Some((ApiKey { id, grant, expires_at, .. }, org)) => {
+                    let (org, actor) = (org.map(Arc::new), known_as(id.to_string()));
+                    Ok(Arc::new(Key { hash, grant, org, is_operator: false, expires_at, actor }))
                 }
                 None if self.operators.is_empty()
                     && self.store.operator_key().await? == OperatorKey::Generated(hash) =>
@@ -68,7 +76,8 @@ impl Directory {
                 None => Err(Error::UnknownKey),
             }
         };
-        self.keys.get(&hash, read).await
+        let key = self.keys.get(&hash, read).await?;
+        if key.expires_at.is_some_and(|at| at <= now()) { Err(Error::UnknownKey) } else { Ok(key) }
     }
 
     /// The named organisation or, with no name, the implied one, if there is one.

@@ -7,7 +7,7 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error("the API key is unknown, or was revoked")]
+    #[error("the API key is unknown, was revoked or has expired")]
     UnknownKey,
     #[error("{0}")]
     Forbidden(String),

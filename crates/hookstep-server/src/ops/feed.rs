@@ -1,9 +1,9 @@
 //! Reading the feed, and waiting on it.
 
-use super::{Caller, Error, Result};
+use super::{Caller, Error, OrgChoice, Result};
 use crate::limits::quota::OrgQuota;
 use hookstep_core::access::Permission;
-use hookstep_core::id::{EventId, OrgKey, WebhookId};
+use hookstep_core::id::{EventId, OrgKey, OrgRef, WebhookId};
 use hookstep_core::outgoing::Event;
 use hookstep_core::time::Timestamp;
 use hookstep_store::{FeedQuery, Org, Page, Webhook};
@@ -52,6 +52,21 @@ pub(crate) struct Feed {
 impl Caller {
     pub(crate) async fn feed(self) -> Result<Feed> {
         Ok(Feed { org: self.org_for(Permission::ReadFeed).await?, caller: self })
+    }
+
+    /// Every organisation's events about one object, for a caller that has chosen them all.
+    pub(crate) async fn feeds_about(&self, query: FeedQuery, newest_first: bool) -> Result<Page<(Arc<Org>, Event)>> {
+        self.clone().choose(OrgChoice::All)?.require(Permission::ReadFeed)?;
+        let id = query.object_id.clone().filter(|_| query.idempotency_key.is_none());
+        let id =
+            id.ok_or_else(|| Error::invalid("X-Org-Id", "`*` needs `object_id`, and takes no `idempotency_key`"))?;
+        let Page { data, has_more, next_cursor, damaged } =
+            self.app.store.feeds_about(id, query, newest_first, self.app.rules.retention.horizon()).await?;
+        let mut found = Vec::new();
+        for (org, event) in data {
+            found.extend(self.app.directory.org(&Some(OrgRef::Id(org))).await?.map(|org| (org, event)));
+        }
+        Ok(Page { data: found, has_more, next_cursor, damaged })
     }
 }
 

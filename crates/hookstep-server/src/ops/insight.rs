@@ -1,9 +1,9 @@
 //! What the console shows beyond the API's own routes.
 
-use super::{Caller, Error, ReplayRange, Result, Webhooks};
+use super::{Caller, Error, Result, Right, Webhooks};
 use crate::egress::shape;
 use hookstep_core::access::Permission;
-use hookstep_core::id::{EventId, WebhookId};
+use hookstep_core::id::WebhookId;
 use hookstep_core::line::{Revival, Status};
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::tally::{History, Span};
@@ -13,7 +13,7 @@ use std::sync::Arc;
 impl Caller {
     /// The attempts of each of these webhooks, which the caller has been given, in the same order.
     pub(crate) async fn histories(&self, webhooks: &[Webhook], span: Span) -> Result<Vec<History>> {
-        self.require(Permission::ManageWebhooks)?;
+        self.require(Permission::ReadWebhooks)?;
         let keys = Vec::from_iter(webhooks.iter().map(|webhook| webhook.state.webhook));
         self.app.tallies.save_of(|webhook| keys.contains(&webhook)).await;
         Ok(self.app.store.histories(keys, span).await?)
@@ -21,12 +21,12 @@ impl Caller {
 
     /// How many webhooks of all organisations are failing, paused or disabled, by status.
     pub(crate) async fn count_troubled(&self) -> Result<Vec<(Status, usize)>> {
-        self.clone().choose(super::OrgChoice::All)?.require(Permission::ManageWebhooks)?;
+        self.clone().choose(super::OrgChoice::All)?.require(Permission::ReadWebhooks)?;
         Ok(self.app.store.count_troubled().await?)
     }
 }
 
-impl Webhooks {
+impl<R: Right> Webhooks<R> {
     pub(crate) async fn ciphertexts(&self, id: WebhookId) -> Result<Ciphertexts> {
         Ok(self.app.store.ciphertexts(self.org.key, id).await?)
     }
@@ -43,12 +43,6 @@ impl Webhooks {
         Ok(self.app.store.count_revived(self.org.key, id, revival).await?)
     }
 
-    /// The events that a replay would send, if the webhook had no filter.
-    pub(crate) async fn count_replayed(&self, webhook: &Webhook, range: &ReplayRange) -> Result<Count> {
-        let (types, since) = (webhook.events.clone(), range.start(self.app.rules.retention.horizon())?);
-        Ok(self.app.store.count_events(self.org.key, types, since, range.created_before).await?)
-    }
-
     /// Up to `limit` of the failed deliveries that hold up a webhook's line, or a part of it.
     pub(crate) async fn stuck(&self, id: WebhookId, limit: usize) -> Result<Vec<Stuck>> {
         Ok(self.app.store.stuck(self.org.key, id, limit).await?)
@@ -62,10 +56,5 @@ impl Webhooks {
         let Delivery { id, position, sequence, .. } = *delivery;
         let delivery = Outgoing { id, position, sequence, attempts: 0, event: Arc::new(event) };
         String::from_utf8(shape::body(&delivery, &target).map_err(Error::local)?).map_err(Error::local)
-    }
-
-    /// Where an event went: at most `limit` of its deliveries, each with its webhook.
-    pub(crate) async fn deliveries_of(&self, event: EventId, limit: usize) -> Result<Vec<(Webhook, Delivery)>> {
-        Ok(self.app.store.deliveries_of(self.org.key, event, limit).await?)
     }
 }

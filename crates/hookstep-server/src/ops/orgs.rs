@@ -5,7 +5,7 @@ use hookstep_core::Invalid;
 use hookstep_core::access::Permission;
 use hookstep_core::address::network;
 use hookstep_core::id::OrgRef;
-use hookstep_store::{IdempotencyKey, NewOrg, Org, OrgContents, OrgPatch, Page, Paging};
+use hookstep_store::{IdempotencyKey, NewOrg, Org, OrgContents, OrgPatch, Page, Paging, Store};
 use ipnet::IpNet;
 use serde::Deserialize;
 use std::sync::Arc;
@@ -46,39 +46,42 @@ impl TryFrom<Vec<String>> for Networks {
     }
 }
 
-pub(crate) struct Orgs(Arc<App>);
+pub(crate) struct Orgs {
+    app: Arc<App>,
+    store: Store,
+}
 
 impl Caller {
     pub(crate) async fn orgs(self) -> Result<Orgs> {
         self.require(Permission::ManageOrgs)?;
-        Ok(Orgs(self.app))
+        Ok(Orgs { store: self.store(), app: self.app })
     }
 }
 
 impl Orgs {
     pub(crate) async fn create(&self, new: NewOrg, once: Option<IdempotencyKey<Org>>) -> Result<Org> {
-        Ok(self.0.store.create_org(new, once).await?)
+        Ok(self.store.create_org(new, once).await?)
     }
 
-    pub(crate) async fn list(&self, paging: Paging) -> Result<Page<Org>> {
-        Ok(self.0.store.orgs(paging).await?)
+    pub(crate) async fn list(&self, part: Option<String>, paging: Paging) -> Result<Page<Org>> {
+        Ok(self.store.orgs(part, paging).await?)
     }
 
     pub(crate) async fn get(&self, name: OrgRef) -> Result<Org> {
-        Ok(self.0.store.org(name).await?)
+        Ok(self.store.org(name).await?)
     }
 
     pub(crate) async fn org_contents(&self, org: &Org) -> Result<OrgContents> {
-        Ok(self.0.store.org_contents(org.key).await?)
+        Ok(self.store.org_contents(org.key).await?)
     }
 
     pub(crate) async fn update(&self, name: OrgRef, patch: OrgPatch) -> Result<Org> {
-        Ok(self.0.store.update_org(self.get(name).await?.key, patch).await?)
+        Ok(self.store.update_org(self.get(name).await?.key, patch).await?)
     }
 
     pub(crate) async fn delete(&self, name: OrgRef) -> Result<()> {
-        self.0.store.delete_org(self.get(name).await?.key).await?;
-        self.0.org_deleted.notify_one();
+        self.store.delete_org(self.get(name).await?.key).await?;
+        self.app.org_deleted.notify_one();
         Ok(())
     }
 }

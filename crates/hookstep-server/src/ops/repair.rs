@@ -23,7 +23,7 @@ impl ReplayRange {
 
 impl Webhooks {
     pub(crate) async fn pause(&self, id: WebhookId, once: Option<IdempotencyKey<Webhook>>) -> Result<Webhook> {
-        Ok(self.app.store.pause(self.org.key, id, once).await?)
+        Ok(self.store.pause(self.org.key, id, once).await?)
     }
 
     pub(crate) async fn resume(
@@ -32,7 +32,7 @@ impl Webhooks {
         revival: Revival,
         once: Option<IdempotencyKey<Webhook>>,
     ) -> Result<Webhook> {
-        Ok(self.app.store.resume(self.org.key, id, revival, once).await?)
+        Ok(self.store.resume(self.org.key, id, revival, once).await?)
     }
 
     pub(crate) async fn redeliver(
@@ -41,12 +41,12 @@ impl Webhooks {
         delivery: DeliveryId,
         once: Option<IdempotencyKey<Delivery>>,
     ) -> Result<Delivery> {
-        Ok(self.app.store.redeliver(self.org.key, id, delivery, once).await?)
+        Ok(self.store.redeliver(self.org.key, id, delivery, once).await?)
     }
 
     /// `attempts` is how many the caller has seen.
     pub(crate) async fn retry(&self, id: WebhookId, delivery: DeliveryId, attempts: u32) -> Result<Retry> {
-        Ok(self.app.store.retry(self.org.key, id, delivery, attempts).await?)
+        Ok(self.store.retry(self.org.key, id, delivery, attempts).await?)
     }
 
     pub(crate) async fn skip(
@@ -55,7 +55,7 @@ impl Webhooks {
         delivery: DeliveryId,
         once: Option<IdempotencyKey<Delivery>>,
     ) -> Result<Delivery> {
-        Ok(self.app.store.skip(self.org.key, id, delivery, once).await?)
+        Ok(self.store.skip(self.org.key, id, delivery, once).await?)
     }
 
     pub(crate) async fn skip_through(
@@ -70,7 +70,16 @@ impl Webhooks {
                 "must be 1 or more; give the delivery's `position`, not its `sequence`",
             ));
         }
-        Ok(self.app.store.skip_through(self.org.key, id, through, once).await?)
+        Ok(self.store.skip_through(self.org.key, id, through, once).await?)
+    }
+
+    pub(crate) async fn count_replayed(&self, id: WebhookId, range: &ReplayRange) -> Result<usize> {
+        let since = range.start(self.app.rules.retention.horizon())?;
+        Ok(self.store.count_replayed(self.org.key, id, since, range.created_before).await?)
+    }
+
+    pub(crate) async fn cancel_replay(&self, id: WebhookId) -> Result<()> {
+        Ok(self.store.cancel_replay(self.org.key, id).await?)
     }
 
     pub(crate) async fn replay(
@@ -80,7 +89,7 @@ impl Webhooks {
         once: Option<IdempotencyKey<Webhook>>,
     ) -> Result<Webhook> {
         let since = range.start(self.app.rules.retention.horizon())?;
-        let webhook = self.app.store.replay(self.org.key, id, since, range.created_before, once).await?;
+        let webhook = self.store.replay(self.org.key, id, since, range.created_before, once).await?;
         self.app.replay_started.notify_one();
         Ok(webhook)
     }

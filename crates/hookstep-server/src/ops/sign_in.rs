@@ -1,10 +1,17 @@
 //! Signing in to the console, with an API key or through a one-time link.
 
-use super::{App, Caller, Error, OrgChoice, Result, Webhooks, directory::Key};
+use super::{App, Caller, Error, OrgChoice, Read, Result, directory::Key};
 use hookstep_core::access::{Grant, Permission, Role, Scope};
-use hookstep_store::{ConsoleLink, Error as StoreError, IdempotencyKey, Issuer, KeyHash, Store, now};
+use hookstep_core::id::{EventId, WebhookId};
+use hookstep_core::text::{Name, Text};
+use hookstep_store::{
+    Actor, ConsoleLink, Error as StoreError, IdempotencyKey, Issuer, KeyHash, NO_ORG, Portal, Store, now,
+};
 use rand::distr::{Alphanumeric, SampleString};
+use serde::Deserialize;
 use std::{sync::Arc, time::Duration};
+use url::Url;
+use utoipa::ToSchema;
 
 pub(crate) const SIGN_IN_LASTS: Duration = Duration::from_secs(12 * 60 * 60);
 const LINK_LASTS: Duration = Duration::from_secs(15 * 60);
@@ -15,7 +22,7 @@ fn new_token() -> (String, KeyHash) {
     (token, hash)
 }
 
-/// A link that signs in on `sponsor`'s authority.
+/// A link that signs in on `issuer`'s authority.
 pub async fn console_link(
     store: &Store,
     public_url: &str,
@@ -36,20 +43,21 @@ impl App {
     /// Returns the token of the new sign-in.
     pub(crate) async fn sign_in_with_key(self: &Arc<Self>, key: &str) -> Result<String> {
         let key = KeyHash::of(key.trim().as_bytes());
-        Caller::authenticate(self.clone(), key).await?.require(Permission::ManageWebhooks)?;
-        self.sign_in(Issuer { key, only_org: None }).await
+        Caller::authenticate(self.clone(), key).await?.require(Permission::ReadWebhooks)?;
+        self.sign_in(Issuer::of(key)).await
     }
 
-    /// Returns the token of the new sign-in.
-    pub(crate) async fn sign_in_with_link(&self, token: &str) -> Result<String> {
+    /// Returns the token of the new sign-in, and what the link asked for.
+    pub(crate) async fn sign_in_with_link(&self, token: &str) -> Result<(String, Portal)> {
         let issuer = self.store.redeem_link(KeyHash::of(token.as_bytes())).await.map_err(unknown)?;
-        self.directory.key(issuer.key).await?;
-        self.sign_in(issuer).await
+        Ok((self.sign_in(issuer.clone()).await?, issuer.portal))
     }
 
     async fn sign_in(&self, issuer: Issuer) -> Result<String> {
-        let (token, hash) = new_token();
-        self.store.sign_in(hash, issuer, now() + SIGN_IN_LASTS).await?;
+        let ((token, hash), key) = (new_token(), self.directory.key(issuer.key).await?);
+        let org = issuer.only_org.or(key.org.as_ref().map(|org| org.key)).unwrap_or(NO_ORG);
+        let store = self.store.by(actor(&key, &issuer.portal));
+        store.sign_in(hash, issuer, org, now() + SIGN_IN_LASTS).await.map_err(unknown)?;
         Ok(token)
     }
 
@@ -58,23 +66,101 @@ impl App {
     }
 }
 
+fn actor(key: &Key, portal: &Portal) -> Arc<Actor> {
+    Arc::new(Actor { key_id: key.actor.key_id.clone(), name: portal.actor.clone() })
+}
+
 impl Caller {
     /// The key is looked up afresh each time, so revoking it ends its sign-ins, and those through its links.
     pub(crate) async fn signed_in(app: Arc<App>, token: &str) -> Result<Self> {
-        let (hash, only_org) = app.store.signed_in(KeyHash::of(token.as_bytes())).await.map_err(unknown)?;
-        let mut key = app.directory.key(hash).await?;
+        let (Issuer { key, portal, .. }, only_org) =
+            app.store.signed_in(KeyHash::of(token.as_bytes())).await.map_err(unknown)?;
+        let mut key = Key::clone(&*app.directory.key(key).await?);
+        key.actor = actor(&key, &portal);
+        key.is_operator &= !portal.is_delegated;
         if let Some(org) = only_org {
-            let grant = Grant { role: Role::Admin, scopes: vec![Scope::WebhooksManage], all_orgs: false };
-            key = Arc::new(Key { hash, grant, org: Some(Arc::new(org)), is_operator: false });
+            key.grant = Grant { role: Role::Admin, scopes: vec![Scope::WebhooksManage], all_orgs: false };
+            (key.org, key.is_operator) = (Some(Arc::new(org)), false);
         }
-        Ok(Self { app, key, choice: OrgChoice::One(None) })
+        if portal.read_only {
+            key.grant = key.grant.read_only();
+        }
+        Ok(Self { app, key: Arc::new(key), choice: OrgChoice::One(None), portal: Some(Arc::new(portal)) })
+    }
+
+    /// Whether this is an organisation's own admin, who came through a link and holds no key.
+    pub(crate) fn is_customer(&self) -> bool {
+        !self.serves_all_orgs() && self.portal.as_ref().is_some_and(|portal| portal.is_delegated)
+    }
+
+    pub(crate) async fn links(self) -> Result<Links> {
+        self.require(Permission::ManageWebhooks).map(|()| Links(self))
     }
 }
 
-impl Webhooks {
-    /// A link for the organisation's own admin, who can then manage its webhooks and read its feed.
-    pub(crate) async fn console_link(&self, once: Option<IdempotencyKey<ConsoleLink>>) -> Result<ConsoleLink> {
-        let issuer = Issuer { key: self.key, only_org: Some(self.org.key) };
-        Ok(console_link(&self.app.store, &self.app.rules.public_url, issuer, once).await?)
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Theme {
+    Light,
+    Dark,
+}
+
+#[derive(Default)]
+pub(crate) struct LinkRequest {
+    pub read_only: bool,
+    pub all_orgs: bool,
+    pub actor: Option<Name>,
+    pub webhook: Option<WebhookId>,
+    pub event: Option<EventId>,
+    pub return_url: Option<Text<1, 2000>>,
+    pub theme: Option<Theme>,
+}
+
+pub(crate) struct Links(Caller);
+
+impl Links {
+    pub(crate) async fn create(
+        &self,
+        asked: LinkRequest,
+        once: Option<IdempotencyKey<ConsoleLink>>,
+    ) -> Result<ConsoleLink> {
+        let (caller, only_org) = match asked.all_orgs {
+            true if self.0.serves_all_orgs() => (self.0.clone().choose(OrgChoice::All)?, None),
+            true => {
+                return Err(Error::Forbidden("all_orgs: only a key for all organisations can make such a link".into()));
+            }
+            false => (self.0.clone(), Some(self.0.org_for(Permission::ManageWebhooks).await?.key)),
+        };
+        let portal = Portal {
+            is_delegated: true,
+            read_only: asked.read_only,
+            actor: asked.actor.map(Into::into),
+            page: first_page(caller, asked.webhook, asked.event).await?,
+            return_url: asked.return_url.map(|url| web_address(url.as_str())).transpose()?,
+            theme: asked.theme.map(|theme| if let Theme::Dark = theme { "dark" } else { "light" }.into()),
+        };
+        let issuer = Issuer { key: self.0.key.hash, only_org, portal };
+        Ok(console_link(&self.0.store(), &self.0.app.rules.public_url, issuer, once).await?)
     }
+}
+
+async fn first_page(caller: Caller, webhook: Option<WebhookId>, event: Option<EventId>) -> Result<Option<String>> {
+    let (org, rest) = match (webhook, event) {
+        (None, None) => return Ok(None),
+        (Some(id), event) => {
+            let webhook = caller.at_webhook(id).await?.webhooks::<Read>().await?.get(id).await?;
+            let deliveries = event.map(|event| format!("/deliveries?event_id={event}")).unwrap_or_default();
+            (webhook.org_id, format!("webhooks/{id}{deliveries}"))
+        }
+        (None, Some(id)) => {
+            let feed = caller.at_event(id).await?.feed().await?;
+            feed.event(id).await.map(|_| (feed.org.id, format!("events/{id}")))?
+        }
+    };
+    Ok(Some(format!("/console/orgs/{}/{rest}", org.0)))
+}
+
+fn web_address(text: &str) -> Result<String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.map(Into::into).ok_or_else(|| Error::invalid("return_url", "must be an http or https URL"))
 }

@@ -45,6 +45,7 @@ impl Webhooks {
         let target = Arc::new(app.store.target(org, id).await?);
         let example = self.example(name).await?;
         let _permit = app.tests.take(org).ok_or(Error::Busy("test events"))?;
+        self.store.audit(org, "webhook.tested", id).await?;
         let Some(once) = once else { return self.send_test(&target, example).await };
 
         let timeout = target.options.timeout_seconds.map_or(app.rules.delivery_timeout, TimeoutSeconds::duration);
@@ -59,8 +60,12 @@ impl Webhooks {
             return Ok((EventType::test(), Data::empty()));
         };
         match self.app.store.event_type(name.clone()).await {
-            Ok(entry) => Ok((name, entry.example.unwrap_or_else(Data::empty))),
-            Err(StoreError::NotFound(_)) => Err(Error::invalid("type", format!("`{name}` is not in the catalog"))),
+            Ok(entry) if !entry.hidden || self.sees_hidden_types => {
+                Ok((name, entry.example.unwrap_or_else(Data::empty)))
+            }
+            Ok(_) | Err(StoreError::NotFound(_)) => {
+                Err(Error::invalid("type", format!("`{name}` is not in the catalog")))
+            }
             Err(error) => Err(error.into()),
         }
     }

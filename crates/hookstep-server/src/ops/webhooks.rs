@@ -1,6 +1,6 @@
 //! Managing an organisation's webhooks, and reading their deliveries.
 
-use super::{App, Caller, Error, OrgChoice, Result};
+use super::{App, Caller, Error, Manage, Result, Right};
 use hookstep_core::access::Permission;
 use hookstep_core::destination::{BadUrl, Destination};
 use hookstep_core::filter::Filter;
@@ -8,10 +8,10 @@ use hookstep_core::id::{DeliveryId, WebhookId};
 use hookstep_core::pattern::Patterns;
 use hookstep_protocol::Secret;
 use hookstep_store::{
-    Delivery, DeliveryQuery, IdempotencyKey, KeyHash, NewWebhook, Org, Page, Paging, Settings, Webhook, WebhookFilter,
+    Delivery, DeliveryQuery, IdempotencyKey, NewWebhook, Org, Page, Paging, Settings, Store, Webhook, WebhookFilter,
     WebhookPatch, WebhookWithSecret,
 };
-use std::{sync::Arc, time::Duration};
+use std::{marker::PhantomData, sync::Arc, time::Duration};
 
 const DEFAULT_OVERLAP_HOURS: f64 = 24.0;
 const MAX_OVERLAP_HOURS: f64 = 168.0;
@@ -39,24 +39,38 @@ pub(crate) struct Rotation {
 }
 
 #[derive(Clone)]
-pub(crate) struct Webhooks {
+pub(crate) struct Webhooks<R = Manage> {
     pub(super) app: Arc<App>,
+    pub(super) store: Store,
     pub(super) org: Arc<Org>,
-    pub(super) key: KeyHash,
+    pub(super) sees_hidden_types: bool,
+    right: PhantomData<R>,
 }
 
 impl Caller {
-    pub(crate) async fn webhooks(self) -> Result<Webhooks> {
-        Ok(Webhooks { org: self.org_for(Permission::ManageWebhooks).await?, key: self.key.hash, app: self.app })
+    pub(crate) async fn webhooks<R: Right>(self) -> Result<Webhooks<R>> {
+        let (org, store, sees_hidden_types) =
+            (self.org_for(R::PERMISSION).await?, self.store(), self.serves_all_orgs());
+        Ok(Webhooks { org, store, sees_hidden_types, app: self.app, right: PhantomData })
     }
 
     /// Spans organisations, for a key that serves them all and names none.
     pub(crate) async fn list_webhooks(&self, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
-        let org = match self.choice {
-            OrgChoice::All => self.require(Permission::ManageWebhooks).map(|()| None)?,
-            OrgChoice::One(_) => Some(self.org_for(Permission::ManageWebhooks).await?.key),
-        };
-        Ok(self.app.store.webhooks(org, filter, paging).await?)
+        Ok(self.app.store.webhooks(self.orgs_for(Permission::ReadWebhooks).await?, filter, paging).await?)
+    }
+}
+
+impl<R: Right> Webhooks<R> {
+    pub(crate) async fn get(&self, id: WebhookId) -> Result<Webhook> {
+        Ok(self.store.webhook(self.org.key, id).await?)
+    }
+
+    pub(crate) async fn deliveries(&self, id: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
+        Ok(self.store.deliveries(self.org.key, id, query).await?)
+    }
+
+    pub(crate) async fn delivery(&self, id: WebhookId, delivery: DeliveryId) -> Result<Delivery> {
+        Ok(self.store.delivery(self.org.key, id, delivery).await?)
     }
 }
 
@@ -67,15 +81,11 @@ impl Webhooks {
         once: Option<IdempotencyKey<WebhookWithSecret>>,
     ) -> Result<WebhookWithSecret> {
         // A repeat gets the first reply before the network is asked anything.
-        self.app.store.check_first(self.org.key, once).await?;
+        self.store.check_first(self.org.key, once).await?;
         let Registration { url, events, secret, settings } = input;
         check_matchable(&settings)?;
         let new = NewWebhook { secret: given_or_generated(secret)?, url: self.vet(&url).await?, events, settings };
-        Ok(self.app.store.create_webhook(self.org.key, new, once).await?)
-    }
-
-    pub(crate) async fn get(&self, id: WebhookId) -> Result<Webhook> {
-        Ok(self.app.store.webhook(self.org.key, id).await?)
+        Ok(self.store.create_webhook(self.org.key, new, once).await?)
     }
 
     pub(crate) async fn update(&self, id: WebhookId, input: Update) -> Result<Webhook> {
@@ -85,11 +95,11 @@ impl Webhooks {
         };
         check_matchable(&input.settings)?;
         let patch = WebhookPatch { url, events: input.events, settings: input.settings };
-        Ok(self.app.store.update_webhook(self.org.key, id, patch).await?)
+        Ok(self.store.update_webhook(self.org.key, id, patch).await?)
     }
 
     pub(crate) async fn delete(&self, id: WebhookId) -> Result<()> {
-        Ok(self.app.store.delete_webhook(self.org.key, id).await?)
+        Ok(self.store.delete_webhook(self.org.key, id).await?)
     }
 
     pub(crate) async fn rotate_secret(
@@ -103,13 +113,13 @@ impl Webhooks {
             return Err(Error::invalid("overlap_hours", format!("{hours} is not between 0 and {MAX_OVERLAP_HOURS}")));
         }
         let (secret, overlap) = (given_or_generated(input.secret)?, Duration::from_secs_f64(hours.abs() * 3600.0));
-        Ok(self.app.store.rotate_secret(self.org.key, id, secret, overlap, once).await?)
+        Ok(self.store.rotate_secret(self.org.key, id, secret, overlap, once).await?)
     }
 
     /// For a person, to whom the present secret is a slip. A program that gives it is repeating its call.
     pub(crate) async fn rotate_to_another_secret(&self, id: WebhookId, input: Rotation) -> Result<WebhookWithSecret> {
         let given = input.secret.as_deref().and_then(|text| text.parse::<Secret>().ok());
-        if given.as_ref() == self.app.store.target(self.org.key, id).await?.secrets.present() {
+        if given.as_ref() == self.store.target(self.org.key, id).await?.secrets.present() {
             return Err(Error::invalid("secret", "is the present secret; give another, or none to have one generated"));
         }
         self.rotate_secret(id, input, None).await
@@ -120,15 +130,7 @@ impl Webhooks {
         id: WebhookId,
         once: Option<IdempotencyKey<Webhook>>,
     ) -> Result<Webhook> {
-        Ok(self.app.store.revoke_previous_secrets(self.org.key, id, once).await?)
-    }
-
-    pub(crate) async fn deliveries(&self, id: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
-        Ok(self.app.store.deliveries(self.org.key, id, query).await?)
-    }
-
-    pub(crate) async fn delivery(&self, id: WebhookId, delivery: DeliveryId) -> Result<Delivery> {
-        Ok(self.app.store.delivery(self.org.key, id, delivery).await?)
+        Ok(self.store.revoke_previous_secrets(self.org.key, id, once).await?)
     }
 
     pub(crate) async fn vet(&self, url: &str) -> Result<Destination> {

@@ -2,8 +2,10 @@
 
 use crate::background::mail::Smtp;
 use crate::background::periods::Retention;
+use crate::brand::Brand;
 use crate::egress::transport::proxy::Proxy;
 use hookstep_core::address::AddressPolicy;
+use hookstep_core::id::Slug;
 use hookstep_core::retry::RetryPolicy;
 use hookstep_store::KeyHash;
 use rustls::pki_types::CertificateDer;
@@ -26,4 +28,9 @@ pub struct Config {
     /// The base of links, with no slash at its end.
     pub public_url: String,
     pub smtp: Option<Smtp>,
+    /// The origins that may show the console in a frame.
+    pub frame_ancestors: Vec<String>,
+    pub brand: Brand,
+    /// The organisation that gets every other's `webhook.*` events.
+    pub notices_org: Option<Slug>,
 }

@@ -6,7 +6,7 @@ mod listener;
 
 use crate::api;
 use crate::background::mail::Smtp;
-use crate::background::{mail, replay, retention, watch};
+use crate::background::{mail, notices, replay, retention, watch};
 use crate::console;
 use crate::dispatch::{Dispatcher, Tools};
 use crate::egress::Egress;
@@ -39,6 +39,8 @@ pub struct Service {
 impl Service {
     /// Takes up every line where it was left.
     pub async fn start(config: Config, store: Store) -> Result<Self, StartError> {
+        crate::brand::adopt(config.brand);
+        store.set_notices_org(config.notices_org.clone()).await?;
         let Config { addresses, proxy, extra_roots, delivery_timeout, max_connections, .. } = config;
         let transport = TransportConfig { addresses, proxy, extra_roots, timeout: delivery_timeout, max_connections };
         let tools = Tools {
@@ -56,10 +58,14 @@ impl Service {
             client_timeout: config.client_timeout,
             max_event_bytes: config.max_event_bytes,
             public_url: config.public_url,
+            frame_ancestors: config.frame_ancestors,
         };
         let app = Arc::new(App::new(rules, tools.clone()));
         let service = Self { app, dispatcher: Dispatcher::start(tools, max_connections), chores: TaskTracker::new() };
         service.follow_store().await?;
+        if let Some(org) = config.notices_org {
+            service.until_stopped(notices::run(store, org));
+        }
         service.start_chores(config.smtp).await?;
         Ok(service)
     }

@@ -17,12 +17,13 @@ pub struct ApiKey {
     pub name: Option<String>,
     pub grant: Grant,
     pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
 }
 
 impl ApiKey {
     pub(super) fn read(row: &mut Row<'_>) -> Result<Self> {
         let (_key, id, name) = (row.get::<i64>()?, row.parse()?, row.get_optional()?);
-        Ok(Self { id, name, grant: row.json()?, created_at: row.get()? })
+        Ok(Self { id, name, grant: row.json()?, created_at: row.get()?, expires_at: row.get_optional()? })
     }
 }
 
@@ -59,17 +60,19 @@ impl Store {
         key: String,
         name: Option<String>,
         grant: Grant,
+        expires_at: Option<Timestamp>,
         once: Option<IdempotencyKey<NewApiKey>>,
     ) -> Result<NewApiKey> {
         let org = org.unwrap_or(NO_ORG);
         self.change(org, once, move |tx| {
             let (id, hash) = (ApiKeyId(rand::random()), KeyHash::of(key.as_bytes()));
             let api_key = tx.sql.one(
-                "INSERT INTO api_keys (org, id, hash, name, rights, created_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                 RETURNING key, id, name, rights, created_at",
-                &params![org, &id.to_string(), hash.as_bytes(), name.as_deref(), &to_json(&grant)?, tx.now],
+                "INSERT INTO api_keys (org, id, hash, name, rights, created_at, expires_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                 RETURNING key, id, name, rights, created_at, expires_at",
+                &params![org, &id.to_string(), hash.as_bytes(), name.as_deref(), &to_json(&grant)?, tx.now, expires_at],
                 ApiKey::read,
             )?;
+            tx.audit(org, "api_key.created", id)?;
             Ok(NewApiKey { api_key: api_key.ok_or_else(|| Error::damaged("key"))?, key })
         })
         .await
@@ -78,7 +81,8 @@ impl Store {
     pub async fn api_keys(&self, owner: KeyOwner, paging: Paging) -> Result<Page<ApiKey>> {
         let [org, other] = owner.orgs();
         let params = params![org, other, paging.after(List::ApiKeys)?.unwrap_or(0), paging.fetch()];
-        let select = "SELECT key, id, name, rights, created_at FROM api_keys WHERE org IN (?1, ?2) AND key > ?3
+        let select =
+            "SELECT key, id, name, rights, created_at, expires_at FROM api_keys WHERE org IN (?1, ?2) AND key > ?3
             ORDER BY key LIMIT ?4";
         let keys =
             self.read(move |tx| tx.sql.all(select, &params, |row| listed("api_keys", row, ApiKey::read))).await?;
@@ -88,7 +92,7 @@ impl Store {
     /// With how many are signed in to the console on its authority.
     pub async fn api_key_in_use(&self, owner: KeyOwner, id: ApiKeyId) -> Result<(ApiKey, usize)> {
         let [org, other] = owner.orgs();
-        let select = "SELECT key, id, name, rights, created_at,
+        let select = "SELECT key, id, name, rights, created_at, expires_at,
             (SELECT count(*) FROM sign_ins WHERE key_hash = k.hash AND is_link = 0 AND expires_at > ?4)
             FROM api_keys k WHERE org IN (?1, ?2) AND id = ?3";
         self.read(move |tx| {
@@ -101,10 +105,9 @@ impl Store {
     pub async fn revoke_api_key(&self, owner: KeyOwner, id: ApiKeyId) -> Result<()> {
         let [org, other] = owner.orgs();
         self.change(org, None, move |tx| {
-            let delete = "DELETE FROM api_keys WHERE org IN (?1, ?2) AND id = ?3";
-            if tx.sql.execute(delete, &params![org, other, &id.to_string()])? == 0 {
-                return Err(Error::NotFound("API key"));
-            }
+            let delete = "DELETE FROM api_keys WHERE org IN (?1, ?2) AND id = ?3 RETURNING org";
+            let owner = tx.sql.one(delete, &params![org, other, &id.to_string()], |row| row.get())?;
+            tx.audit(owner.ok_or(Error::NotFound("API key"))?, "api_key.revoked", id)?;
             tx.changes.push(Change::Access);
             Ok(())
         })

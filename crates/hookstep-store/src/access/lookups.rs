@@ -36,7 +36,7 @@ impl Lookups {
 
 fn keys(tx: &mut Tx<'_>, hashes: &[KeyHash]) -> Result<Vec<Result<Option<KeyAndOrg>>>> {
     let found = tx.sql.query_each(
-        "SELECT ?2, org, key, id, name, rights, created_at FROM api_keys WHERE hash = ?1",
+        "SELECT ?2, org, key, id, name, rights, created_at, expires_at FROM api_keys WHERE hash = ?1",
         hashes.iter().enumerate().map(|(index, hash)| params![hash.as_bytes(), index]),
         |row| Ok((row.get::<usize>()?, (row.get::<OrgKey>()?, isolate(ApiKey::read(row))?))),
     )?;

@@ -3,17 +3,19 @@
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};
 use crate::lines::Lines;
+use crate::tx::audit::changed;
 use crate::tx::change::Change;
 use crate::tx::idempotency::IdempotencyKey;
 use crate::tx::page::{List, Page, Paging, listed};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx, to_json};
-use hookstep_core::id::{MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookKey};
+use hookstep_core::id::{EventId, MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookId, WebhookKey};
 use hookstep_core::publish_rate::PublishRateLimit;
 use hookstep_core::{line::Line, time::Timestamp};
 use ipnet::IpNet;
 
 pub(super) const COLUMNS: &str = "key, id, name, slug, admin_emails, allowed_networks, publish_rate_limit, created_at";
+const SEARCH_ORGS: usize = 4096;
 
 /// A tenant: one of the application's customers.
 #[derive(Clone, Debug)]
@@ -60,6 +62,11 @@ impl Org {
         })
     }
 
+    fn is_called(&self, lower_case: &str) -> bool {
+        self.name.to_lowercase().contains(lower_case)
+            || self.slug.as_ref().is_some_and(|slug| slug.as_str().to_lowercase().contains(lower_case))
+    }
+
     pub fn is(&self, name: &OrgRef) -> bool {
         match name {
             OrgRef::Id(id) => self.id == *id,
@@ -70,7 +77,11 @@ impl Org {
 
 impl Store {
     pub async fn create_org(&self, new: NewOrg, once: Option<IdempotencyKey<Org>>) -> Result<Org> {
-        self.change(NO_ORG, once, |tx| tx.insert_org(new)).await
+        self.change(NO_ORG, once, |tx| {
+            let org = tx.insert_org(new)?;
+            tx.audit(org.key, "org.created", org.id.0).map(|()| org)
+        })
+        .await
     }
 
     pub async fn org(&self, name: OrgRef) -> Result<Org> {
@@ -85,15 +96,49 @@ impl Store {
         self.read(move |tx| tx.sql.one(&select, &[], Org::read)).await
     }
 
-    pub async fn orgs(&self, paging: Paging) -> Result<Page<Org>> {
-        let params = params![paging.after(List::Orgs)?.unwrap_or(0), paging.fetch()];
+    /// All of them, or those whose name or slug holds a text, in any letter case.
+    pub async fn orgs(&self, part: Option<String>, paging: Paging) -> Result<Page<Org>> {
+        let mut after = paging.after(List::Orgs)?.unwrap_or(0);
+        // The engines know the cases of different letters, so neither is asked.
+        let part = part.map(|part| part.trim().to_lowercase());
+        let step = if part.is_some() { SEARCH_ORGS } else { paging.fetch() };
         let select = format!("SELECT {COLUMNS} FROM orgs WHERE key > ?1 ORDER BY key LIMIT ?2");
-        let orgs = self.read(move |tx| tx.sql.all(&select, &params, |row| listed("orgs", row, Org::read))).await?;
-        Ok(paging.page(List::Orgs, orgs))
+        self.read_for(NO_ORG, move |tx| {
+            let mut found = Vec::new();
+            loop {
+                let mut some = tx.sql.all(&select, &params![after, step], |row| listed("orgs", row, Org::read))?;
+                let last = some.get(step - 1).map(|&(key, _)| key);
+                some.retain(|(_, org)| {
+                    part.as_ref().is_none_or(|part| org.as_ref().is_ok_and(|org| org.is_called(part)))
+                });
+                found.extend(some);
+                match last {
+                    Some(last) if found.len() < paging.fetch() => after = last,
+                    _ => return Ok(paging.page(List::Orgs, found)),
+                }
+            }
+        })
+        .await
+    }
+
+    /// Whose a webhook is, if it exists.
+    pub async fn org_of_webhook(&self, id: WebhookId) -> Result<OrgId> {
+        let select = "SELECT (SELECT id FROM orgs WHERE key = w.org) FROM webhooks w WHERE id = ?1";
+        let found = self.read_for(NO_ORG, move |tx| tx.sql.one(select, &params![&id.to_string()], |row| row.get()));
+        found.await?.ok_or(Error::NotFound("webhook"))
+    }
+
+    pub async fn org_of_event(&self, id: EventId) -> Result<OrgId> {
+        let select =
+            "SELECT (SELECT id FROM orgs WHERE key = e.org) FROM events e WHERE created_at = ?1 AND nonce = ?2";
+        let asked = params![id.created_at(), id.nonce()];
+        let found = self.read_for(NO_ORG, move |tx| tx.sql.one(select, &asked, |row| row.get_optional()));
+        found.await?.flatten().ok_or(Error::NotFound("event"))
     }
 
     pub async fn update_org(&self, org: OrgKey, patch: OrgPatch) -> Result<Org> {
         self.change(org, None, move |tx| {
+            let old = tx.org(org)?;
             let emails = patch.admin_emails.as_ref().map(to_json).transpose()?;
             tx.sql.execute(
                 "UPDATE orgs SET name = coalesce(?2, name), admin_emails = coalesce(?3, admin_emails) WHERE key = ?1",
@@ -113,7 +158,14 @@ impl Store {
                 tx.revise_lines(org)?;
             }
             tx.changes.push(Change::Access);
-            tx.org(org)
+            let new = tx.org(org)?;
+            let changed = changed([
+                ("name", new.name != old.name),
+                ("admin_emails", new.admin_emails != old.admin_emails),
+                ("allowed_networks", new.allowed_networks != old.allowed_networks),
+                ("publish_rate_limit", new.publish_rate_limit != old.publish_rate_limit),
+            ]);
+            tx.audit_members(org, "org.updated", new.id.0, changed).map(|()| new)
         })
         .await
     }

@@ -6,23 +6,45 @@ use crate::engine::sql::{Durability, Row, SqlExt, params};
 use crate::error::{Error, Result};
 use crate::tx::idempotency::IdempotencyKey;
 use crate::tx::store::Store;
-use crate::tx::{NO_ORG, Tx};
+use crate::tx::{NO_ORG, Tx, to_json};
 use hookstep_core::{id::OrgKey, time::Timestamp};
+use serde::{Deserialize, Serialize};
 
 /// On whose authority someone is signed in.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Issuer {
     /// The API key that was given, or that made the link.
     pub key: KeyHash,
     /// Narrows the key to managing this organisation's webhooks.
     pub only_org: Option<OrgKey>,
+    pub portal: Portal,
+}
+
+/// What a link asks of the console.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Portal {
+    /// Whether it is for someone other than the key's holder.
+    pub is_delegated: bool,
+    pub read_only: bool,
+    pub actor: Option<String>,
+    /// The path of the first page.
+    pub page: Option<String>,
+    pub return_url: Option<String>,
+    pub theme: Option<String>,
 }
 
 impl Issuer {
+    /// For the key's own holder.
+    pub fn of(key: KeyHash) -> Self {
+        Self { key, only_org: None, portal: Portal::default() }
+    }
+
     fn read(row: &mut Row<'_>) -> Result<Self> {
         Ok(Self {
             key: KeyHash::stored(&row.get::<Vec<u8>>()?)?,
             only_org: Some(row.get()?).filter(|&org| org != NO_ORG),
+            portal: row.json()?,
         })
     }
 }
@@ -43,29 +65,40 @@ impl Store {
         once: Option<IdempotencyKey<ConsoleLink>>,
     ) -> Result<ConsoleLink> {
         let org = issuer.only_org.unwrap_or(NO_ORG);
-        self.change(org, once, move |tx| tx.insert_sign_in(token, true, issuer, link.expires_at).map(|()| link)).await
+        self.change(org, once, move |tx| {
+            tx.insert_sign_in(token, true, &issuer, link.expires_at)?;
+            tx.audit(org, "console_link.created", "").map(|()| link)
+        })
+        .await
     }
 
-    pub async fn sign_in(&self, token: KeyHash, issuer: Issuer, expires_at: Timestamp) -> Result<()> {
-        self.write(Durability::Synced, move |tx| tx.insert_sign_in(token, false, issuer, expires_at)).await
+    /// `org` is the one whose audit log tells of it.
+    pub async fn sign_in(&self, token: KeyHash, issuer: Issuer, org: OrgKey, expires_at: Timestamp) -> Result<()> {
+        self.change(org, None, move |tx| {
+            tx.insert_sign_in(token, false, &issuer, expires_at)?;
+            tx.audit(org, "console.signed_in", "")
+        })
+        .await
     }
 
     /// Uses up a link.
     pub async fn redeem_link(&self, token: KeyHash) -> Result<Issuer> {
-        let delete = "DELETE FROM sign_ins WHERE hash = ?1 AND is_link = 1 AND expires_at > ?2 RETURNING key_hash, org";
+        let delete =
+            "DELETE FROM sign_ins WHERE hash = ?1 AND is_link = 1 AND expires_at > ?2 RETURNING key_hash, org, portal";
         let redeem = move |tx: &mut Tx<'_>| {
             tx.sql.one(delete, &params![token.as_bytes(), tx.now], Issuer::read)?.ok_or(Error::NotFound("link"))
         };
         self.write(Durability::Synced, redeem).await
     }
 
-    /// A sign-in's key, and the organisation to which it is narrowed.
-    pub async fn signed_in(&self, token: KeyHash) -> Result<(KeyHash, Option<Org>)> {
+    /// With the organisation to which it is narrowed.
+    pub async fn signed_in(&self, token: KeyHash) -> Result<(Issuer, Option<Org>)> {
         self.read(move |tx| {
-            let select = "SELECT key_hash, org FROM sign_ins WHERE hash = ?1 AND is_link = 0 AND expires_at > ?2";
+            let select =
+                "SELECT key_hash, org, portal FROM sign_ins WHERE hash = ?1 AND is_link = 0 AND expires_at > ?2";
             let issuer = tx.sql.one(select, &params![token.as_bytes(), tx.now], Issuer::read)?;
             let issuer = issuer.ok_or(Error::NotFound("sign-in"))?;
-            Ok((issuer.key, issuer.only_org.map(|org| tx.org(org)).transpose()?))
+            issuer.only_org.map(|org| tx.org(org)).transpose().map(|org| (issuer, org))
         })
         .await
     }
@@ -78,12 +111,15 @@ impl Store {
 
 impl Tx<'_> {
     /// Also removes a few that have expired, which is enough to keep the table from growing.
-    fn insert_sign_in(&mut self, token: KeyHash, is_link: bool, issuer: Issuer, expires_at: Timestamp) -> Result<()> {
+    fn insert_sign_in(&mut self, token: KeyHash, is_link: bool, issuer: &Issuer, expires_at: Timestamp) -> Result<()> {
         let delete = "DELETE FROM sign_ins WHERE hash IN (SELECT hash FROM sign_ins WHERE expires_at <= ?1 LIMIT 16)";
         let now = self.trusted_now()?;
         self.sql.execute(delete, &params![now])?;
-        let insert = "INSERT INTO sign_ins (hash, is_link, key_hash, org, expires_at) VALUES (?1, ?2, ?3, ?4, ?5)";
-        let org = issuer.only_org.unwrap_or(NO_ORG);
-        self.sql.execute(insert, &params![token.as_bytes(), is_link, issuer.key.as_bytes(), org, expires_at]).map(drop)
+        let insert =
+            "INSERT INTO sign_ins (hash, is_link, key_hash, org, expires_at, portal) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let (org, portal) = (issuer.only_org.unwrap_or(NO_ORG), to_json(&issuer.portal)?);
+        self.sql
+            .execute(insert, &params![token.as_bytes(), is_link, issuer.key.as_bytes(), org, expires_at, &portal])
+            .map(drop)
     }
 }

@@ -13,7 +13,7 @@ use crate::write;
 use std::path::Path;
 
 /// What PostgreSQL has real indexes and a sequence for, or does at once. Every other table is copied, and must be there too.
-const SQLITE_ONLY: [&str; 5] = ["events_by_org", "events_by_type", "line_index", "tip", "fanouts"];
+const SQLITE_ONLY: [&str; 6] = ["events_by_object", "events_by_org", "events_by_type", "line_index", "tip", "fanouts"];
 const BATCH_ROWS: usize = 2000;
 const BATCH_BYTES: usize = 4 << 20;
 

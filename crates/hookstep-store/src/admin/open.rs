@@ -37,7 +37,7 @@ impl Store {
             Location::Folder(path) => Inner::on_sqlite(Folder::claim(&path)?, cipher),
             Location::Postgres(url) => Inner::on_postgres(url, cipher.ok_or(OpenError::NoKeyGiven)?),
         };
-        Ok(Self(Arc::new(tokio::task::spawn_blocking(open).await.map_err(Error::unavailable)??)))
+        Ok(Self(Arc::new(tokio::task::spawn_blocking(open).await.map_err(Error::unavailable)??), None))
     }
 }
 

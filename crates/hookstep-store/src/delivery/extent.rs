@@ -69,19 +69,6 @@ impl Store {
         .await
     }
 
-    /// The events of these types from one instant on, and before another.
-    pub async fn count_events(
-        &self,
-        org: OrgKey,
-        types: Patterns,
-        since: Timestamp,
-        before: Option<Timestamp>,
-    ) -> Result<Count> {
-        let search =
-            Search::all(org, since.previous(), before.map_or(Timestamp::MAX, Timestamp::previous), Count::FETCH);
-        self.read_for(org, move |tx| Ok(Count::of(&tx.event_times(Search { types: Some(&types), ..search })?))).await
-    }
-
     /// A line's pending deliveries up to and including a position.
     pub async fn count_pending(&self, org: OrgKey, id: WebhookId, through: i64) -> Result<Count> {
         self.read_for(org, move |tx| {

@@ -59,6 +59,8 @@ pub struct Mail {
     pub last_answer: String,
     /// The deliveries that have expired since the last such mail.
     pub count: i64,
+    /// The events that the webhook has missed.
+    pub undelivered: i64,
     /// Earlier tries.
     pub tries: u32,
     /// The addresses that need no further try.
@@ -132,13 +134,30 @@ impl Tx<'_> {
         })?;
         let Some((key, kind, due_at, org)) = due else { return Ok(None) };
         let org = self.org(org)?;
+        let undelivered = self.count("SELECT count FROM undelivered_counts WHERE webhook = ?1", &params![key])?;
         let select = "SELECT m.raised_at, m.last_answer, m.tries, m.done, w.id, w.url, w.description, m.count
             FROM mail m JOIN webhooks w ON w.key = m.webhook WHERE m.webhook = ?1 AND m.notice = ?2";
         self.sql.one(select, &params![key, kind], |row| {
             let (raised_at, last_answer) = (row.get()?, String::from_utf8_lossy(&row.get::<Vec<u8>>()?).into_owned());
             let (tries, done, webhook, url) = (row.get()?, row.json()?, row.parse()?, row.get()?);
             let (org, description, count) = (org.clone(), row.get_optional()?, row.get()?);
-            Ok((Mail { key, kind, raised_at, last_answer, count, tries, done, org, webhook, url, description }, due_at))
+            Ok((
+                Mail {
+                    key,
+                    kind,
+                    raised_at,
+                    last_answer,
+                    count,
+                    undelivered,
+                    tries,
+                    done,
+                    org,
+                    webhook,
+                    url,
+                    description,
+                },
+                due_at,
+            ))
         })
     }
 }

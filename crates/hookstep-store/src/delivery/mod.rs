@@ -2,7 +2,9 @@
 
 pub(crate) mod extent;
 pub(crate) mod mail;
+pub(crate) mod recovery;
 pub(crate) mod repair;
 pub(crate) mod replay;
 pub(crate) mod stuck;
+pub(crate) mod verdicts;
 pub(crate) mod work;

@@ -12,6 +12,8 @@ use crate::webhooks::Webhook;
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::parking::{self, Touched};
 use hookstep_core::line::{DeliveryStatus, Line, Progress, Refusal, Revival, Status};
+use hookstep_core::verdict::Verdict;
+use std::collections::HashSet;
 
 /// Deliveries that one commit skips or revives.
 pub(crate) const STEP_DELIVERIES: usize = 2000;
@@ -39,6 +41,7 @@ impl Store {
                 line.pause()?;
                 tx.follow_up(key, &before, line)
             })?;
+            tx.audit(org, "webhook.paused", id)?;
             tx.updated_webhook(key)
         })
         .await
@@ -72,6 +75,7 @@ impl Store {
                 line.resume();
                 tx.follow_up(key, &before, line)
             })?;
+            tx.audit(org, "webhook.resumed", id)?;
             tx.updated_webhook(key)
         })
         .await
@@ -88,6 +92,7 @@ impl Store {
             let key = tx.webhook_key(org, webhook)?;
             let stored = tx.delivery_row(key, id)?;
             tx.change_line(key, |tx, line| tx.ask_redelivery(line, stored, false))?;
+            tx.audit(org, "delivery.redelivered", id.0)?;
             tx.delivery(org, webhook, id)
         })
         .await
@@ -115,7 +120,7 @@ impl Store {
                     // A line that is paused or probing makes redeliveries, and no retries.
                     tx.ask_redelivery(line, stored, true)?;
                 }
-                Ok(Retry::Due)
+                tx.audit(org, "delivery.retried", id.0).map(|()| Retry::Due)
             })
         })
         .await
@@ -130,14 +135,17 @@ impl Store {
         once: Option<IdempotencyKey<Skipped>>,
     ) -> Result<Skipped> {
         self.check_first(org, once).await?;
-        let step = move |tx: &mut Tx<'_>| {
-            let key = tx.webhook_key(org, id)?;
-            tx.change_line(key, |tx, line| tx.skip_some(key, line, through))
-        };
         let mut skipped = 0;
         loop {
+            let step = move |tx: &mut Tx<'_>| {
+                let key = tx.webhook_key(org, id)?;
+                if skipped == 0 {
+                    tx.audit(org, "webhook.backlog_skipped", id)?;
+                }
+                tx.change_line(key, |tx, line| tx.skip_some(key, line, through))
+            };
             match self.change(org, None, step).await? {
-                0 => return self.conclude(org, once, Skipped { skipped }).await,
+                0 => return self.conclude(org, once, move |_| Ok(Skipped { skipped })).await,
                 count => skipped += count,
             }
         }
@@ -158,6 +166,7 @@ impl Store {
                 tx.save_departures(line, &[stored])?;
                 tx.take_back_redeliveries(key, line, [id])
             })?;
+            tx.audit(org, "delivery.skipped", id.0)?;
             tx.delivery(org, webhook, id)
         })
         .await
@@ -192,13 +201,21 @@ impl Tx<'_> {
         revival: Revival,
     ) -> Result<Option<i64>> {
         let mut some = self.exhausted(webhook, from, STEP_DELIVERIES)?;
+        let next = some.last().map(|last| last.progress.position + 1);
+        // What a recovery or a replay has queued again, or has delivered, is not to be sent twice.
+        let (mut verdicts, mut events) = (self.verdicts_on(&some)?.into_iter(), HashSet::new());
+        some.retain(|stored| {
+            !matches!(verdicts.next().flatten(), Some((_, Verdict::Delivered | Verdict::Pending)))
+                && events.insert(stored.event_at)
+        });
         some.iter_mut().for_each(|stored| line.revive(&mut stored.progress, revival));
         self.save_progress(some.iter().map(|stored| (stored.id, stored.progress)))?;
+        self.unmark_undelivered(some.iter().map(|stored| (webhook, stored.event_at)))?;
         if line.parks() {
             let revived = self.arrivals(&some)?;
             parking::admit(self, line, &revived)?;
         }
-        Ok(some.last().map(|last| last.progress.position + 1))
+        Ok(next)
     }
 
     /// One step. Returns how many it skipped, which is none only when none is left.

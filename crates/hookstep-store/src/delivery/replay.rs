@@ -11,9 +11,11 @@ use crate::tx::idempotency::IdempotencyKey;
 use crate::tx::store::Store;
 use crate::webhooks::Webhook;
 use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
-use hookstep_core::{line::Refusal, time::Timestamp};
+use hookstep_core::{event::EventType, line::Refusal, time::Timestamp};
+use std::sync::Arc;
 
 const STEP_EVENTS: usize = 1000;
+const COUNT_EVENTS: usize = 20_000;
 const STEP_BYTES: usize = 2 << 20;
 
 impl Store {
@@ -45,10 +47,53 @@ impl Store {
                  VALUES (?1, ?2, ?3, ?4, 0, 0, ?5, ?6)",
                 &params![key, since, through, since.previous(), cursor.read_through, cursor.sequence],
             )?;
+            tx.audit(org, "webhook.replayed", id)?;
             tx.replay_step(key)?;
             tx.webhook(key)
         })
         .await
+    }
+
+    /// What has joined the line stays there.
+    pub async fn cancel_replay(&self, org: OrgKey, id: WebhookId) -> Result<()> {
+        self.change(org, None, move |tx| {
+            tx.webhook_key(org, id).and_then(|key| tx.end_replay(key))?;
+            tx.audit(org, "webhook.replay_cancelled", id)
+        })
+        .await
+    }
+
+    /// How many events a replay would send.
+    pub async fn count_replayed(
+        &self,
+        org: OrgKey,
+        id: WebhookId,
+        since: Timestamp,
+        before: Option<Timestamp>,
+    ) -> Result<usize> {
+        let (webhook, last) = self
+            .read_for(org, move |tx| {
+                Ok((tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?, tx.last_event_at(org)?))
+            })
+            .await?;
+        let (webhook, through) = (Arc::new(webhook), before.map_or(last, |before| before.previous().min(last)));
+        let goes_by_type = webhook.filter.is_none() && !webhook.events.to_string().contains(EventType::OWN_PREFIX);
+        let (mut after, mut count) = (since.previous(), 0);
+        loop {
+            let webhook = webhook.clone();
+            let step = self.read_for(org, move |tx| {
+                let search = Search::all(org, after, through, if goes_by_type { COUNT_EVENTS } else { STEP_EVENTS });
+                let times = tx.event_times(Search { types: Some(&webhook.events), ..search })?;
+                if goes_by_type {
+                    return Ok(times.last().map(|&last| (last, times.len())));
+                }
+                let events = tx.events_at(org, &times, STEP_BYTES)?;
+                let last = times[..events.len()].last().copied();
+                Ok(last.zip(Some(pass_over(events).iter().filter(|event| webhook.subscription().wants(event)).count())))
+            });
+            let Some((reached, wanted)) = step.await? else { return Ok(count) };
+            (after, count) = (reached, count + wanted);
+        }
     }
 
     /// Takes a step of the replay that has waited longest. Returns whether there was one.
@@ -101,23 +146,21 @@ impl Tx<'_> {
             .map(drop)
     }
 
-    fn enqueue_again(&mut self, org: OrgKey, webhook: WebhookKey, events: &[Timestamp]) -> Result<()> {
+    /// Returns the position of the first.
+    pub(super) fn enqueue_again(&mut self, org: OrgKey, webhook: WebhookKey, events: &[Timestamp]) -> Result<i64> {
+        self.unmark_undelivered(events.iter().map(|&at| (webhook, at)))?;
         // Later than every event, whatever the clock says: that is what marks a delivery as a replay's.
         let queued_at = self.now.max(self.last_event_at(org)?.next());
         self.change_line(webhook, |tx, line| {
+            let first = line.next_position;
             let row =
                 |&at: &Timestamp| Ok(params![tx.sql.next_delivery_id()?, org, webhook, line.enqueue(), at, queued_at]);
             let rows = events.iter().map(row).collect::<Result<Vec<_>>>()?;
-            tx.sql.insert_each(NEW_DELIVERIES, rows)
+            tx.sql.insert_each(NEW_DELIVERIES, rows).map(|()| first)
         })
     }
 
     fn end_replay(&mut self, webhook: WebhookKey) -> Result<()> {
         self.sql.execute("DELETE FROM replays WHERE webhook = ?1", &params![webhook]).map(drop)
-    }
-
-    fn last_event_at(&mut self, org: OrgKey) -> Result<Timestamp> {
-        let select = "SELECT last_event_at FROM feeds WHERE org = ?1";
-        Ok(self.sql.one(select, &params![org], |row| row.get())?.unwrap_or_default())
     }
 }

@@ -30,7 +30,7 @@ pub fn now() -> Timestamp {
     SystemTime::now().into()
 }
 
-/// The last event and delivery that `events_by_org`, `events_by_type` and `deliveries_by_line` hold.
+/// The last event and delivery that the `events_by_…` and `deliveries_by_line` hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Watermark {
     pub event: Timestamp,

@@ -3,6 +3,7 @@
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};
 use crate::tx::NO_ORG;
+use crate::tx::audit::changed;
 use crate::tx::change::Change;
 use crate::tx::page::{List, Page, Paging, listed};
 use crate::tx::store::Store;
@@ -10,7 +11,7 @@ use hookstep_core::event::{Data, EventType};
 use std::collections::HashMap;
 
 pub const MAX_EVENT_TYPES: usize = 1000;
-const SELECT: &str = "SELECT key, type, description, schema, example FROM event_types";
+const SELECT: &str = "SELECT key, type, description, hidden, schema, example FROM event_types";
 
 #[derive(Clone)]
 pub struct CatalogEntry {
@@ -20,12 +21,20 @@ pub struct CatalogEntry {
     pub schema: Option<Data>,
     /// An example of `data`.
     pub example: Option<Data>,
+    /// From all but keys for all organisations.
+    pub hidden: bool,
+}
+
+impl CatalogEntry {
+    fn json(&self) -> [Option<&str>; 2] {
+        [&self.schema, &self.example].map(|json| json.as_ref().map(Data::as_str))
+    }
 }
 
 fn read(row: &mut Row<'_>) -> Result<(i64, CatalogEntry)> {
-    let (key, r#type, description) = (row.get()?, row.parse()?, row.get_optional()?);
+    let (key, r#type, description, hidden) = (row.get()?, row.parse()?, row.get_optional()?, row.get()?);
     let mut json = || Ok::<_, Error>(row.get_optional::<String>()?.and_then(|text| Data::stored(text.into())));
-    Ok((key, CatalogEntry { r#type, description, schema: json()?, example: json()? }))
+    Ok((key, CatalogEntry { r#type, description, schema: json()?, example: json()?, hidden }))
 }
 
 impl Store {
@@ -36,11 +45,23 @@ impl Store {
             if tx.sql.one(others, &params![entry.r#type.as_str()], |row| row.get())? >= Some(MAX_EVENT_TYPES) {
                 return Err(Error::Conflict(format!("the catalog has its {MAX_EVENT_TYPES} types; delete one first")));
             }
-            let [schema, example] = [&entry.schema, &entry.example].map(|json| json.as_ref().map(Data::as_str));
+            let old = tx.sql.one(&format!("{SELECT} WHERE type = ?1"), &params![entry.r#type.as_str()], read)?;
+            let [schema, example] = entry.json();
+            if let Some((_, old)) = old {
+                let changed = changed([
+                    ("description", old.description != entry.description),
+                    ("schema", old.json()[0] != schema),
+                    ("example", old.json()[1] != example),
+                    ("hidden", old.hidden != entry.hidden),
+                ]);
+                tx.audit_members(NO_ORG, "event_type.updated", &entry.r#type, changed)?;
+            } else {
+                tx.audit(NO_ORG, "event_type.created", &entry.r#type)?;
+            }
             tx.sql.execute(
-                "INSERT INTO event_types (type, description, schema, example, version) VALUES (?1, ?2, ?3, ?4, ?5)
-                 ON CONFLICT (type) DO UPDATE SET description = ?2, schema = ?3, example = ?4, version = ?5",
-                &params![entry.r#type.as_str(), entry.description.as_deref(), schema, example, version],
+                "INSERT INTO event_types (type, description, schema, example, version, hidden) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                 ON CONFLICT (type) DO UPDATE SET description = ?2, schema = ?3, example = ?4, version = ?5, hidden = ?6",
+                &params![entry.r#type.as_str(), entry.description.as_deref(), schema, example, version, entry.hidden],
             )?;
             tx.changes.push(Change::Catalog);
             Ok(entry)
@@ -55,9 +76,9 @@ impl Store {
     }
 
     /// In the order in which they were first added.
-    pub async fn event_types(&self, paging: Paging) -> Result<Page<CatalogEntry>> {
-        let params = params![paging.after(List::EventTypes)?.unwrap_or(0), paging.fetch()];
-        let select = format!("{SELECT} WHERE key > ?1 ORDER BY key LIMIT ?2");
+    pub async fn event_types(&self, with_hidden: bool, paging: Paging) -> Result<Page<CatalogEntry>> {
+        let params = params![paging.after(List::EventTypes)?.unwrap_or(0), paging.fetch(), with_hidden];
+        let select = format!("{SELECT} WHERE key > ?1 AND hidden <= ?3 ORDER BY key LIMIT ?2");
         let entries = self.read(move |tx| tx.sql.all(&select, &params, |row| listed("event_types", row, read))).await?;
         Ok(paging.page(List::EventTypes, entries).map(|(_, entry)| entry))
     }
@@ -84,7 +105,7 @@ impl Store {
             tx.changes.push(Change::Catalog);
             match tx.sql.execute("DELETE FROM event_types WHERE type = ?1", &params![name.as_str()])? {
                 0 => Err(Error::NotFound("event type")),
-                _ => Ok(()),
+                _ => tx.audit(NO_ORG, "event_type.deleted", name),
             }
         })
         .await

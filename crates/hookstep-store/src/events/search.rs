@@ -1,9 +1,10 @@
-//! Finding an organisation's events by time and type, in the indexes and in the rows that they do not hold yet.
+//! Finding an organisation's events by time, type and object, in the indexes and in the rows that they do not hold yet.
 
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::Result;
-use crate::tx::Tx;
+use crate::events::shared::EventKey;
 use crate::tx::page::Order;
+use crate::tx::{NO_ORG, Tx};
 use hookstep_core::{event::EventType, id::OrgKey, pattern::Patterns, time::Timestamp};
 
 /// The first `limit` matching events that are later than `after` and not later than `through`.
@@ -57,6 +58,35 @@ impl Tx<'_> {
             search.merge(&mut found, times);
         }
         Ok(found)
+    }
+
+    /// Those about objects with this id, whatever their types. With [`NO_ORG`], of every organisation that exists.
+    pub(crate) fn events_about(&mut self, id: &str, search: Search<'_>) -> Result<Vec<EventKey>> {
+        let Search { org, after, through, order, limit, .. } = search;
+        let indexed = self.sql.watermark()?.event;
+        let (of_org, time) = match org {
+            NO_ORG => ("(SELECT org FROM feeds f WHERE f.org = e.org) > ?2", "created_at + 0"),
+            _ => ("org = ?2", "created_at"),
+        };
+        let mut found = Vec::new();
+        for (source, time, after) in [("events_by_object", time, after), ("events", "created_at", after.max(indexed))] {
+            if after < through {
+                let select = format!(
+                    "SELECT org, created_at FROM {source} e WHERE object_id = ?1 AND {of_org}
+                     AND {time} > ?3 AND {time} <= ?4 ORDER BY {time} {} LIMIT ?5",
+                    order.sql()
+                );
+                let asked = params![id, org, after, through, limit];
+                found.extend(self.sql.all(&select, &asked, |row| Ok((row.get()?, row.get()?)))?);
+            }
+        }
+        found.sort_by(|(_, a): &EventKey, (_, b)| if order == Order::OldestFirst { a.cmp(b) } else { b.cmp(a) });
+        found.truncate(limit);
+        Ok(found)
+    }
+
+    pub(crate) fn last_event_at(&mut self, org: OrgKey) -> Result<Timestamp> {
+        self.count("SELECT last_event_at FROM feeds WHERE org = ?1", &params![org])
     }
 
     fn indexed_times(&mut self, search: &Search<'_>, event_type: Option<&EventType>) -> Result<Vec<Timestamp>> {

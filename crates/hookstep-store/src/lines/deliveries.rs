@@ -9,10 +9,11 @@ use crate::tx::Tx;
 use crate::tx::damage::{Damaged, isolate};
 use crate::tx::page::{List, MAX_PAGE_BYTES, Order, Page, Paging};
 use crate::tx::store::Store;
+use hookstep_core::event::{EventType, Object};
 use hookstep_core::id::{DeliveryId, EventId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::parking::{Spot, Table, Turn};
 use hookstep_core::line::{DeliveryStatus, LineState, Progress, Status, Wait};
-use hookstep_core::{event::EventType, time::Timestamp};
+use hookstep_core::time::Timestamp;
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::RangeInclusive,
@@ -28,6 +29,7 @@ pub struct Delivery {
     pub id: DeliveryId,
     pub event_id: EventId,
     pub event_type: EventType,
+    pub object: Option<Object>,
     /// Its place in the webhook's line.
     pub position: i64,
     /// What the receiver is told. It is the position, unless the event was replayed.
@@ -76,7 +78,16 @@ pub(crate) fn lost_delivery(webhook: WebhookKey, position: i64) -> Error {
 pub struct DeliveryQuery {
     pub status: Option<DeliveryStatus>,
     pub event_id: Option<EventId>,
+    /// By when they were queued. It includes its instant, and `before` does not.
+    pub since: Option<Timestamp>,
+    pub before: Option<Timestamp>,
     pub paging: Paging,
+}
+
+impl DeliveryQuery {
+    pub fn all(paging: Paging) -> Self {
+        Self { status: None, event_id: None, since: None, before: None, paging }
+    }
 }
 
 impl Store {
@@ -125,15 +136,6 @@ impl Tx<'_> {
     pub(crate) fn deliveries_of(&mut self, events: &[(OrgKey, Timestamp)]) -> Result<Vec<DeliveryRow>> {
         let select = format!("SELECT {COLUMNS} FROM deliveries WHERE org = ?1 AND event_at = ?2");
         self.sql.query_each(&select, events.iter().map(|&(org, at)| params![org, at]), DeliveryRow::read)
-    }
-
-    /// Up to `limit` of an event's deliveries, whose webhooks still exist.
-    pub(crate) fn fan_out(&mut self, org: OrgKey, event: EventId, limit: usize) -> Result<Vec<DeliveryRow>> {
-        let select = format!(
-            "SELECT {COLUMNS} FROM deliveries d WHERE event_at = ?1 AND org = ?2
-             AND EXISTS (SELECT 1 FROM lines l WHERE l.webhook = d.webhook) ORDER BY id LIMIT ?3"
-        );
-        self.sql.all(&select, &params![event.created_at(), org, limit], DeliveryRow::read)
     }
 
     pub(crate) fn save_progress(&mut self, deliveries: impl IntoIterator<Item = (DeliveryId, Progress)>) -> Result<()> {
@@ -193,6 +195,22 @@ impl Tx<'_> {
 
     fn matching_deliveries(&mut self, state: &LineState, query: &DeliveryQuery) -> Result<Vec<DeliveryRow>> {
         let last = query.paging.after(List::Deliveries)?.map_or(i64::MAX, |seen| seen.saturating_sub(1));
+        let mut first_from = |at| self.first_queued_from(state.webhook, at, state.line.next_position);
+        let first = query.since.map(&mut first_from).transpose()?.unwrap_or(0);
+        let last = query.before.map(first_from).transpose()?.map_or(last, |end| last.min(end - 1));
+        let mut found = self.deliveries_within(state, query, first, last)?;
+        found.retain(|stored| stored.progress.position >= first);
+        Ok(found)
+    }
+
+    /// It may go on past `first`.
+    fn deliveries_within(
+        &mut self,
+        state: &LineState,
+        query: &DeliveryQuery,
+        first: i64,
+        last: i64,
+    ) -> Result<Vec<DeliveryRow>> {
         if let Some(event) = query.event_id {
             if self.event_headers(state.org, [event.created_at()])?.iter().all(|header| header.id != event) {
                 return Ok(Vec::new());
@@ -217,8 +235,8 @@ impl Tx<'_> {
                     query.paging.fetch(),
                 );
             }
-            Some(DeliveryStatus::Succeeded) if !state.line.has_gaps() => 0..=last.min(state.line.head - 1),
-            _ => 0..=last,
+            Some(DeliveryStatus::Succeeded) if !state.line.has_gaps() => first..=last.min(state.line.head - 1),
+            _ => first..=last,
         };
         self.walk(state.webhook, positions, query.status, Order::NewestFirst, query.paging.fetch())
     }
@@ -257,6 +275,7 @@ impl Tx<'_> {
                 id: stored.id,
                 event_id: event.id,
                 event_type: event.r#type.clone(),
+                object: event.object.clone(),
                 position: stored.progress.position,
                 sequence,
                 status: stored.progress.status,

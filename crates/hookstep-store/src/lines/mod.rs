@@ -8,6 +8,7 @@ pub(crate) mod pending;
 pub(crate) mod redeliveries;
 pub(crate) mod sequences;
 pub(crate) mod tallies;
+pub(crate) mod undelivered;
 
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};

@@ -120,6 +120,7 @@ impl Tx<'_> {
     /// Saves deliveries of one line that may have left it without an attempt.
     pub(crate) fn save_departures(&mut self, line: &mut Line, rows: &[DeliveryRow]) -> Result<()> {
         self.save_progress(rows.iter().map(|row| (row.id, row.progress)))?;
+        self.reassess(rows)?;
         let Some(webhook) = rows.first().map(|row| row.webhook).filter(|_| line.parks()) else { return Ok(()) };
         let touched =
             Vec::from_iter(rows.iter().map(|row| Touched { webhook, progress: row.progress, own_retry: None }));

@@ -50,6 +50,11 @@ impl Store {
     /// Works in small commits. If it is cut short, asking again erases the rest.
     pub async fn erase(&self, org: OrgKey, what: Erasure, once: Option<IdempotencyKey<Erased>>) -> Result<Erased> {
         self.check_first(org, once).await?;
+        // First, so that no erasure that is cut short goes untold. An object's id may be the very data to be erased.
+        match &what {
+            Erasure::Event(id) => self.audit(org, "event.erased", id).await?,
+            Erasure::About(_) => self.audit(org, "object.erased", "").await?,
+        }
         let (mut after, mut erased) = (Some(Timestamp::default()), 0);
         while let Some(from) = after {
             let found;
@@ -57,7 +62,7 @@ impl Store {
             erased += self.erase_events(org, found).await?;
         }
         self.empty_log().await?;
-        self.conclude(org, once, Erased { erased }).await
+        self.conclude(org, once, move |_| Ok(Erased { erased })).await
     }
 
     pub async fn erasable(&self, org: OrgKey, what: Erasure) -> Result<Erasable> {
@@ -99,8 +104,7 @@ impl Store {
         Err(Error::Conflict(cause.into()))
     }
 
-    /// One step of the search, and where the next begins. For an object it goes through the whole feed, since an index
-    /// of objects would slow every publish for the sake of a rare call.
+    /// One step of the search, and where the next begins.
     async fn find_erasable(
         &self,
         org: OrgKey,
@@ -108,16 +112,16 @@ impl Store {
         after: Timestamp,
     ) -> Result<(Vec<Timestamp>, Option<Timestamp>)> {
         const SELECT: &str = "SELECT created_at FROM events
-            WHERE org + 0 = ?1 AND created_at = ?2 AND object_type = ?3 AND object_id = ?4";
+            WHERE org + 0 = ?1 AND created_at = ?2 AND object_type = ?3";
         self.read_for(org, move |tx| match what {
             Erasure::Event(id) => {
                 let found = tx.event_headers(org, [id.created_at()])?;
                 Ok((found.iter().filter(|event| event.id == id).map(|_| id.created_at()).collect(), None))
             }
             Erasure::About(Object { r#type, id }) => {
-                let times = tx.event_times(Search::all(org, after, Timestamp::MAX, SEARCH_EVENTS))?;
-                let keys = times.iter().map(|&at| params![org, at, &r#type, &id]);
-                Ok((tx.sql.query_each(SELECT, keys, |row| row.get())?, times.get(SEARCH_EVENTS - 1).copied()))
+                let found = tx.events_about(&id, Search::all(org, after, Timestamp::MAX, SEARCH_EVENTS))?;
+                let keys = found.iter().map(|&(_, at)| params![org, at, &r#type]);
+                Ok((tx.sql.query_each(SELECT, keys, |row| row.get())?, found.get(SEARCH_EVENTS - 1).map(|&(_, at)| at)))
             }
         })
         .await

@@ -20,7 +20,8 @@ impl Store {
     /// Puts all that the organisation holds out of reach at once. [`Store::erase_deleted`] removes its events.
     pub async fn delete_org(&self, org: OrgKey) -> Result<()> {
         self.change(org, None, move |tx| {
-            let webhooks = tx.webhook_keys(org)?;
+            let (webhooks, id) = (tx.webhook_keys(org)?, tx.org(org)?.id);
+            tx.audit(org, "org.deleted", id.0)?;
             tx.delete_webhooks(&webhooks)?;
             for statement in [
                 "DELETE FROM api_keys WHERE org = ?1",

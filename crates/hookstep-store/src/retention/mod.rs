@@ -10,6 +10,7 @@ mod holds;
 mod leftovers;
 pub(crate) mod periods;
 mod purge;
+mod records;
 
 use tokio::time::{Instant, sleep};
 

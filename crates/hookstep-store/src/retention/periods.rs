@@ -1,4 +1,4 @@
-//! `--retention` and `--max-pending-age`. The store remembers them, so that a start which forgets one deletes nothing.
+//! The periods of retention. The store remembers them, so that a start which forgets one deletes nothing.
 
 use super::damage::unless_damaged;
 use crate::engine;
@@ -13,6 +13,7 @@ use std::time::Duration;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const RETENTION: Setting = Setting { name: "retention", default: DAY.saturating_mul(30) };
 const MAX_PENDING_AGE: Setting = Setting { name: "max_pending_age", default: DAY.saturating_mul(90) };
+const AUDIT_RETENTION: Setting = Setting { name: "audit_retention", default: DAY.saturating_mul(400) };
 /// How far past a default a store's data may be, after a stop for an upgrade, without telling of a longer period.
 const DOWNTIME: Duration = Duration::from_secs(12 * 60 * 60);
 /// The events that are looked at for such a sign, from each end.
@@ -103,6 +104,17 @@ impl Store {
             return self.write(Durability::Synced, keep_both).await;
         }
         Ok(periods)
+    }
+
+    pub async fn keep_audit_for(&self, period: Duration) -> Result<()> {
+        self.write(Durability::Synced, move |tx| tx.keep_period(&AUDIT_RETENTION, Some(period), Some(period)).map(drop))
+            .await
+    }
+
+    /// Entries of the audit log before this instant have expired.
+    pub(super) async fn audit_horizon(&self, now: Timestamp) -> Result<Timestamp> {
+        let period = self.read(|tx| tx.period(&AUDIT_RETENTION)).await?;
+        Ok(before(now, period.or(Some(AUDIT_RETENTION.default))))
     }
 
     pub async fn cutoffs(&self) -> Result<Cutoffs> {

@@ -230,13 +230,14 @@ impl Tx<'_> {
             deliveries.push(delivery);
         }
         let events = Vec::from_iter(events.iter().copied().filter(|event| !held.contains(event)));
-        self.delete_events(&events, &deliveries)?;
+        // Before the counts of what is undelivered, which is the order in which a publish locks them.
         self.sql.update_each(
             "feeds",
             "purged_through = ?2",
             "org = ?1 AND purged_through < ?2",
-            BTreeMap::from_iter(events).into_iter().map(|(org, at)| params![org, at]),
-        )
+            BTreeMap::from_iter(events.iter().copied()).into_iter().map(|(org, at)| params![org, at]),
+        )?;
+        self.delete_events(&events, &deliveries)
     }
 
     pub(super) fn delete_events(&mut self, events: &[(OrgKey, Timestamp)], deliveries: &[DeliveryRef]) -> Result<()> {
@@ -246,10 +247,8 @@ impl Tx<'_> {
         let replayed = deliveries.iter().filter(|delivery| delivery.created_at != delivery.event_at);
         let replayed = replayed.map(|delivery| params![delivery.event_at, delivery.webhook]);
         self.sql.delete_each("borrowed_sequences", "event_at = ?1 AND webhook = ?2", replayed)?;
-        self.sql.delete_each(
-            "events",
-            "org + 0 = ?1 AND created_at = ?2",
-            events.iter().map(|&(org, at)| params![org, at]),
-        )
+        let events = events.iter().map(|&(org, at)| params![org, at]);
+        self.sql.delete_each("undelivered", "org = ?1 AND event_at = ?2", events.clone())?;
+        self.sql.delete_each("events", "org + 0 = ?1 AND created_at = ?2", events)
     }
 }

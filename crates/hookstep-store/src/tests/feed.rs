@@ -37,7 +37,7 @@ proptest! {
             let mut published = fixture.publish(0, &["a", "a.b", "ab", "b.a"].repeat(5)).await;
             let [since, before] = [since, before].map(|index| index.map(|index| published[index].created_at));
             let types: Option<Patterns> = types.map(|types| types.parse().unwrap());
-            let mut query = FeedQuery { types: types.clone(), since, before, paging: Paging { limit: 1, cursor: None } };
+            let mut query = FeedQuery { types: types.clone(), since, before, ..FeedQuery::all(Paging { limit: 1, cursor: None }) };
 
             let mut seen = Vec::new();
             for step in steps {
@@ -72,7 +72,7 @@ fn a_cursor_expires_only_when_an_event_after_it_has() {
     block_on(async {
         let fixture = Fixture::new().await;
         let events = fixture.publish(0, &["a", "a", "a"]).await;
-        let mut query = FeedQuery { types: None, since: None, before: None, paging: Paging { limit: 1, cursor: None } };
+        let mut query = FeedQuery::all(Paging { limit: 1, cursor: None });
         read(&fixture, &mut query, 1).await;
         let resume = |horizon| fixture.store.feed(fixture.orgs[0].key, query.clone(), horizon);
 

@@ -53,7 +53,7 @@ fn record(webhook: &Webhook, delivery: Outgoing, succeeds: bool) -> std::sync::A
 /// The whole log, oldest first, read in small pages.
 async fn log(fixture: &Fixture, webhook: &Webhook, status: Option<DeliveryStatus>) -> Vec<Delivery> {
     let (mut all, mut query) =
-        (Vec::new(), DeliveryQuery { status, event_id: None, paging: Paging { limit: 7, cursor: None } });
+        (Vec::new(), DeliveryQuery { status, ..DeliveryQuery::all(Paging { limit: 7, cursor: None }) });
     loop {
         let page = fixture.store.deliveries(webhook.state.org, webhook.id, query).await.unwrap();
         all.extend(page.data);

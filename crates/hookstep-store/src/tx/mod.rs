@@ -1,5 +1,6 @@
 //! Transactions: the threads that run them, and what every operation needs in one.
 
+pub(crate) mod audit;
 pub(crate) mod batcher;
 pub(crate) mod change;
 pub(crate) mod damage;
@@ -16,10 +17,12 @@ use crate::engine::Engine;
 use crate::engine::cipher::Cipher;
 use crate::engine::sql::{Integer, SqlExt, Value, params};
 use crate::error::{Error, Result};
+use crate::tx::audit::Actor;
 use crate::tx::change::Change;
 use hookstep_core::id::OrgKey;
 use hookstep_core::time::Timestamp;
 use serde::Serialize;
+use std::sync::Arc;
 
 /// Stands for the organisation in rows that belong to no single one.
 pub const NO_ORG: OrgKey = OrgKey(0);
@@ -31,11 +34,13 @@ pub(crate) struct Tx<'a> {
     pub changes: Vec<Change>,
     /// Whether the changes concern only this server, which sends for their lines.
     pub is_private: bool,
+    /// Who has asked for it, if anyone has.
+    pub actor: Option<Arc<Actor>>,
 }
 
 impl<'a> Tx<'a> {
     pub(crate) fn new(sql: &'a mut dyn Engine, cipher: &'a Cipher) -> Self {
-        Self { sql, cipher, now: engine::now(), changes: Vec::new(), is_private: false }
+        Self { sql, cipher, now: engine::now(), changes: Vec::new(), is_private: false, actor: None }
     }
 
     /// Runs `work` in the transaction that `sql` has begun, and commits unless it fails.

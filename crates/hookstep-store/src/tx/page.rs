@@ -19,6 +19,8 @@ pub(crate) enum List {
     Feed = 5,
     RecentEvents = 6,
     EventTypes = 7,
+    Audit = 8,
+    Outcomes = 9,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use crate::engine::folder::Folder;
 use crate::engine::sql::Durability;
 use crate::error::{Error, Result};
 use crate::tx::Tx;
+use crate::tx::audit::Actor;
 use crate::tx::change::Change;
 use crate::tx::idempotency::IdempotencyKey;
 use crate::tx::session::Listener;
@@ -22,7 +23,7 @@ const PLACES: usize = 8192;
 
 /// One writer, and a few readers. Each layer adds its own operations to it.
 #[derive(Clone)]
-pub struct Store(pub(crate) Arc<Inner>);
+pub struct Store(pub(crate) Arc<Inner>, pub(crate) Option<Arc<Actor>>);
 
 pub(crate) struct Inner {
     // Dropped in this order, so that the folder stays locked until the last connection has closed.
@@ -105,6 +106,11 @@ impl Store {
         durability: Durability,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let actor = self.1.clone();
+        let work = move |tx: &mut Tx<'_>| {
+            tx.actor = actor;
+            work(tx)
+        };
         let (mut waiting, began) = ((self.gate(org).write_owned().await, work), Instant::now());
         loop {
             let turn = self.0.writer.run(move |session| {
@@ -143,7 +149,7 @@ impl Store {
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let _place = self.admit(org)?;
-        self.write_for(org, Durability::Synced, move |tx| tx.once(org, once, work)).await
+        self.conclude(org, once, work).await
     }
 
     /// Ends a change that took several commits. It waits under overload, as a refusal would mean nothing was done.
@@ -151,9 +157,9 @@ impl Store {
         &self,
         org: OrgKey,
         once: Option<IdempotencyKey<T>>,
-        reply: T,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.write_for(org, Durability::Synced, move |tx| tx.once(org, once, |_| Ok(reply))).await
+        self.write_for(org, Durability::Synced, move |tx| tx.once(org, once, work)).await
     }
 }
 

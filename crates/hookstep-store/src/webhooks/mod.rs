@@ -8,14 +8,14 @@ use crate::engine::sql::{Row, SqlExt, Value, params};
 use crate::error::{Error, Result};
 use crate::events::feed::{FeedQuery, Subscription};
 use crate::lines;
-use crate::lines::deliveries::Delivery;
 use crate::lines::read_line;
+use crate::lines::undelivered::COUNT as UNDELIVERED;
 use crate::tx::damage::isolate;
 use crate::tx::page::{List, Listed, MAX_PAGE_BYTES, Page, Paging, listed};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx};
 use hookstep_core::filter::Filter;
-use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::{LineState, Status};
 use hookstep_core::options::{CredentialsSummary, Options};
 use hookstep_core::outgoing::Event;
@@ -31,7 +31,7 @@ pub enum WebhookFilter {
     Active,
     Paused,
     Disabled,
-    /// Failing, paused or disabled.
+    /// Failing, paused or disabled, or with undelivered events.
     Troubled,
     /// As [`Self::Troubled`], without those that an admin has paused.
     Unwell,
@@ -50,6 +50,8 @@ pub struct Webhook {
     pub credentials: CredentialsSummary,
     /// While it is paused at damage in the store: the row, and the way out.
     pub damage: Option<String>,
+    /// The events that it wanted and never got.
+    pub undelivered: i64,
     pub oldest_pending_at: Option<Timestamp>,
     /// Of the oldest pending delivery, or else of the next to join the line.
     pub oldest_position: i64,
@@ -97,7 +99,7 @@ impl Webhook {
         Subscription { webhook: self.id, events: &self.events, filter: self.filter.as_ref() }
     }
 
-    fn routing_bytes(&self) -> usize {
+    pub(crate) fn routing_bytes(&self) -> usize {
         self.events.to_string().len() + self.filter.as_ref().map_or(0, |filter| filter.to_string().len())
     }
 
@@ -119,6 +121,7 @@ impl Webhook {
             previous_secret_expires_at: row.get_optional()?.filter(|&at| at > now),
             created_at: row.get()?,
             updated_at: row.get()?,
+            undelivered: row.get()?,
             replay: Replay::read(row)?,
         })
     }
@@ -144,17 +147,14 @@ impl Store {
         .await
     }
 
-    /// Up to `limit` of an event's deliveries, each with its webhook.
-    pub async fn deliveries_of(&self, org: OrgKey, event: EventId, limit: usize) -> Result<Vec<(Webhook, Delivery)>> {
-        self.read_for(org, move |tx| {
-            let mut found = Vec::new();
-            for stored in tx.fan_out(org, event, limit)? {
-                let webhook = tx.webhook(stored.webhook)?;
-                let delivery =
-                    tx.describe(&webhook.state, &[stored])?.into_iter().flatten().find(|found| found.event_id == event);
-                found.extend(delivery.map(|delivery| (webhook, delivery)));
-            }
-            Ok(found)
+    /// The first few whose URL holds a text, in one organisation or with `None` in all.
+    pub async fn webhooks_at(&self, org: Option<OrgKey>, part: &str, limit: usize) -> Result<Vec<Webhook>> {
+        let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };
+        let clause = format!("replace(lower(w.url), ?1, '') != lower(w.url) {of_org} ORDER BY w.key LIMIT ?2");
+        let part = part.to_ascii_lowercase();
+        self.read_for(org.unwrap_or(NO_ORG), move |tx| {
+            let params = Vec::from_iter(params![&part, limit].into_iter().chain(org.map(Value::from)));
+            Ok(tx.webhooks(&clause, &params)?.into_iter().flat_map(|(_, webhook)| webhook).collect())
         })
         .await
     }
@@ -166,8 +166,10 @@ impl Store {
             WebhookFilter::Active => "AND l.status = 0",
             WebhookFilter::Paused => "AND l.status IN (1, 2, 4)",
             WebhookFilter::Disabled => "AND l.status = 3",
-            WebhookFilter::Troubled => "AND (l.status != 0 OR l.failing = 1)",
-            WebhookFilter::Unwell => "AND l.status != 1 AND (l.status != 0 OR l.failing = 1)",
+            WebhookFilter::Troubled => &format!("AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)"),
+            WebhookFilter::Unwell => {
+                &format!("AND l.status != 1 AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)")
+            }
         };
         let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };
         let clause = format!("w.key > ?1 {of_org} {filter} ORDER BY w.key LIMIT ?2");
@@ -200,10 +202,10 @@ impl Tx<'_> {
         self.webhook(key)
     }
 
-    fn webhooks(&mut self, clause: &str, params: &[Value<'_>]) -> Result<Vec<Listed<Webhook>>> {
+    pub(crate) fn webhooks(&mut self, clause: &str, params: &[Value<'_>]) -> Result<Vec<Listed<Webhook>>> {
         let select = format!(
             "SELECT {}, w.id, o.id, w.url, w.description, w.patterns, w.filter, w.options,
-             w.credentials_summary, w.damage, w.previous_secret_expires_at, w.created_at, w.updated_at,
+             w.credentials_summary, w.damage, w.previous_secret_expires_at, w.created_at, w.updated_at, {UNDELIVERED},
              r.since, r.through, r.reached, r.queued
              FROM webhooks w JOIN lines l ON l.webhook = w.key JOIN orgs o ON o.key = w.org
              LEFT JOIN replays r ON r.webhook = w.key WHERE {clause}",

@@ -14,6 +14,8 @@ use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
 use hookstep_core::options::{CredentialsPatch, OptionsPatch, TimeoutSeconds};
 use hookstep_core::pattern::Patterns;
 use hookstep_protocol::Secret;
+use serde_json::{Map, Value};
+use std::collections::BTreeSet;
 
 const MAX_PER_ORG: usize = 1000;
 
@@ -62,6 +64,24 @@ fn is_same_receiver(old: &Destination, new: &Destination) -> bool {
     old.host() == new.host() && has_the_port && (takes_up_tls || old.is_https() == new.is_https())
 }
 
+/// The names of the members that differ.
+fn differences(old: &Webhook, new: &Webhook) -> Result<Vec<String>> {
+    let members = |webhook: &Webhook| {
+        let mut all: Map<String, Value> =
+            serde_json::from_str(&to_json(&webhook.options)?).map_err(Error::unavailable)?;
+        all.extend([
+            ("url".into(), webhook.url.as_str().into()),
+            ("description".into(), webhook.description.as_deref().into()),
+            ("events".into(), webhook.events.to_string().into()),
+            ("filter".into(), to_json(&webhook.filter)?.into()),
+        ]);
+        Ok::<_, Error>(all)
+    };
+    let (old, new) = (members(old)?, members(new)?);
+    let names = BTreeSet::from_iter(old.keys().chain(new.keys()));
+    Ok(names.into_iter().filter(|&name| old.get(name) != new.get(name)).cloned().collect())
+}
+
 impl Store {
     pub async fn create_webhook(
         &self,
@@ -77,14 +97,15 @@ impl Store {
             let (id, secret) = (WebhookId(rand::random()), new.secret.expose().to_owned());
             let sealed = Secrets::only(new.secret).seal(tx.cipher)?;
             tx.sql.execute(
-                "INSERT INTO webhooks (org, id, url, patterns, secrets, created_at, updated_at, headers, credentials_summary)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, '{}')",
+                "INSERT INTO webhooks (org, id, url, patterns, secrets, created_at, updated_at, headers, credentials_summary,
+                 registered_after) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, '{}', (SELECT last_event_at FROM feeds WHERE org = ?1))",
                 &params![org, &id.to_string(), new.url.as_str(), &new.events.to_string(), &sealed[..], tx.now, &[][..]],
             )?;
             let key = tx.webhook_key(org, id)?;
             tx.sql.execute("INSERT INTO lines (webhook, org) VALUES (?1, ?2)", &params![key, org])?;
             let defaults = tx.webhook(key)?;
             tx.configure(defaults, Settings { options: new.settings.options.for_a_new_webhook(), ..new.settings }, false)?;
+            tx.audit(org, "webhook.created", id)?;
             Ok(WebhookWithSecret { webhook: tx.webhook(key)?, secret })
         })
         .await
@@ -99,9 +120,15 @@ impl Store {
             let patterns = patch.events.as_ref().unwrap_or(&old.events).to_string();
             tx.sql
                 .execute("UPDATE webhooks SET url = ?2, patterns = ?3 WHERE key = ?1", &params![key, url, &patterns])?;
-            let has_moved = url != old.url;
-            tx.configure(old, patch.settings, has_moved)?;
-            tx.updated_webhook(key)
+            let (has_moved, has_new_headers) = (url != old.url, !patch.settings.credentials.is_empty());
+            tx.configure(old.clone(), patch.settings, has_moved)?;
+            let new = tx.updated_webhook(key)?;
+            let mut changed = differences(&old, &new)?;
+            if changed.iter().any(|member| member == "events" || member == "filter") {
+                tx.keep_subscription(&old)?;
+            }
+            changed.extend(has_new_headers.then(|| "headers".into()));
+            tx.audit_members(org, "webhook.updated", id, changed).map(|()| new)
         })
         .await
     }
@@ -111,6 +138,9 @@ impl Store {
         self.change(org, None, move |tx| {
             let key = tx.webhook_key(org, id)?;
             tx.delete_webhooks(&[key])?;
+            let insert = "INSERT INTO deleted_webhooks SELECT ?1, org, ?3, last_event_at FROM feeds WHERE org = ?2";
+            tx.sql.execute(insert, &params![key, org, &id.to_string()])?;
+            tx.audit(org, "webhook.deleted", id)?;
             tx.reroute(org)
         })
         .await
@@ -145,11 +175,27 @@ impl Tx<'_> {
         self.reroute(old.state.org)
     }
 
+    /// Notes what a webhook asked for up to now. With no event since the last such note, that one stays.
+    fn keep_subscription(&mut self, old: &Webhook) -> Result<()> {
+        let (through, filter) = (self.last_event_at(old.state.org)?, old.filter.as_ref().map(to_json).transpose()?);
+        let insert = "INSERT INTO past_subscriptions VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING";
+        self.sql.defer(insert, &params![old.state.webhook, through, &old.events.to_string(), filter.as_deref()])
+    }
+
     pub(crate) fn delete_webhooks(&mut self, keys: &[WebhookKey]) -> Result<()> {
         let rows = keys.iter().map(|&key| params![key]);
         let parking = self.lines(keys.iter().copied())?.into_iter().filter(|state| state.line.parked > 0);
         self.sql.insert_each("abandoned_lots (webhook)", parking.map(|state| params![state.webhook]))?;
-        for table in ["redeliveries", "replays", "tallies", "recent_tallies", "mail", "lines"] {
+        for table in [
+            "redeliveries",
+            "replays",
+            "tallies",
+            "recent_tallies",
+            "mail",
+            "lines",
+            "past_subscriptions",
+            "undelivered_counts",
+        ] {
             self.sql.delete_each(table, "webhook = ?1", rows.clone())?;
         }
         self.sql.delete_each("webhooks", "key = ?1", rows)?;

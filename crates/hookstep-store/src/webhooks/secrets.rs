@@ -74,6 +74,7 @@ impl Store {
         self.change(org, once, move |tx| {
             let (key, shown, now) = (tx.webhook_key(org, id)?, secret.expose().to_owned(), tx.now);
             let webhook = tx.change_secrets(key, |secrets| secrets.rotate(secret, overlap, now))?;
+            tx.audit_members(org, "webhook.secret_rotated", id, ["secret"])?;
             Ok(WebhookWithSecret { webhook, secret: shown })
         })
         .await
@@ -98,6 +99,7 @@ impl Store {
     ) -> Result<Webhook> {
         self.change(org, once, move |tx| {
             let key = tx.webhook_key(org, id)?;
+            tx.audit(org, "webhook.previous_secret_revoked", id)?;
             tx.change_secrets(key, |secrets| {
                 secrets.0.truncate(1);
                 Ok(())

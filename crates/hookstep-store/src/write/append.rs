@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::events::Draft;
 use crate::lines::Lines;
 use crate::lines::deliveries::NEW_DELIVERIES;
+use crate::lines::undelivered::Miss;
 use crate::tx::Tx;
 use crate::tx::change::Change;
 use crate::write::request::Offer;
@@ -29,11 +30,20 @@ pub(super) struct Appender<'a> {
     feeds: BTreeMap<OrgKey, Feed>,
     events: Vec<(OrgKey, Option<String>, Arc<Event>)>,
     deliveries: Vec<(DeliveryId, OrgKey, WebhookKey, i64, Timestamp)>,
+    /// By webhooks that are disabled.
+    missed: Vec<Miss>,
 }
 
 impl<'a> Appender<'a> {
     pub(super) fn new(cache: Option<&'a RouteCache>) -> Self {
-        Self { cache, stamps: 0, feeds: BTreeMap::new(), events: Vec::new(), deliveries: Vec::new() }
+        Self {
+            cache,
+            stamps: 0,
+            feeds: BTreeMap::new(),
+            events: Vec::new(),
+            deliveries: Vec::new(),
+            missed: Vec::new(),
+        }
     }
 
     /// Opens these organisations' feeds, leaving out any that was deleted.
@@ -91,10 +101,13 @@ impl<'a> Appender<'a> {
         let idempotency_key = draft.idempotency_key.take();
         let event = Arc::new(draft.into_event(EventId::new(created_at, nonce)));
         for webhook in webhooks {
-            if let Some(open) = lines.get_mut(webhook).filter(|open| open.line.collects()) {
+            let Some(open) = lines.get_mut(webhook) else { continue };
+            if open.line.collects() {
                 let (id, position) = (tx.sql.next_delivery_id()?, open.line.enqueue());
                 open.joined.push(Outgoing { id, position, sequence: position, attempts: 0, event: event.clone() });
                 self.deliveries.push((id, org, webhook, position, created_at));
+            } else {
+                self.missed.push((webhook, created_at, org));
             }
         }
         self.events.push((org, idempotency_key, event));
@@ -122,6 +135,7 @@ impl<'a> Appender<'a> {
             NEW_DELIVERIES,
             self.deliveries.iter().map(|&(id, org, webhook, position, at)| params![id, org, webhook, position, at, at]),
         )?;
+        tx.mark_undelivered(self.missed)?;
         let grown = self.feeds.iter().filter(|(_, feed)| feed.grew);
         tx.changes.extend(grown.clone().map(|(&org, _)| Change::Published(org)));
         tx.sql.update_each(

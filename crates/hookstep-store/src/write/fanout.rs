@@ -92,17 +92,22 @@ impl Tx<'_> {
         let select = "SELECT webhook, events FROM fanouts WHERE org = ?1 ORDER BY webhook LIMIT ?2";
         let left: Vec<(WebhookKey, Vec<u8>)> =
             self.sql.all(select, &params![org, STEP_WEBHOOKS], |row| Ok((row.get()?, row.get()?)))?;
-        let (mut lines, mut rows, mut done) = (Lines::default(), Vec::new(), 0);
-        while let Some((webhook, events)) = left.get(done).filter(|_| rows.len() < STEP_DELIVERIES) {
+        let (mut lines, mut rows, mut missed, mut done) = (Lines::default(), Vec::new(), Vec::new(), 0);
+        while let Some((webhook, events)) = left.get(done).filter(|_| rows.len() + missed.len() < STEP_DELIVERIES) {
             lines.load(self, [*webhook])?;
-            if let Some(open) = lines.get_mut(*webhook).filter(|open| open.line.collects()) {
-                for at in times(events) {
-                    rows.push(params![self.sql.next_delivery_id()?, org, *webhook, open.line.enqueue(), at, at]);
+            match lines.get_mut(*webhook) {
+                Some(open) if open.line.collects() => {
+                    for at in times(events) {
+                        rows.push(params![self.sql.next_delivery_id()?, org, *webhook, open.line.enqueue(), at, at]);
+                    }
                 }
+                Some(_) => missed.extend(times(events).map(|at| (*webhook, at, org))),
+                None => {}
             }
             done += 1;
         }
         self.sql.insert_each(NEW_DELIVERIES, rows)?;
+        self.mark_undelivered(missed)?;
         self.sql.delete_each("fanouts", "webhook = ?1", left[..done].iter().map(|(webhook, _)| params![*webhook]))?;
         lines.save(self)?;
         Ok(done < left.len() || done == STEP_WEBHOOKS)

@@ -10,6 +10,7 @@ mod damage;
 mod fanout;
 mod group;
 mod notes;
+mod notices;
 mod publish;
 pub(crate) mod record;
 mod repeats;

@@ -148,12 +148,12 @@ fn request(org: &Org, drafts: Vec<Draft>, is_batch: bool, once: Option<Idempoten
 impl Request {
     /// Neither repeats nor disabled webhooks count against the limit on deliveries.
     fn fit_the_limit(self: Box<Self>, tx: &mut Tx<'_>) -> Result<Box<Self>> {
-        let mut request = self.resolve_repeats(tx)?;
+        let request = self.resolve_repeats(tx)?;
         let webhooks: BTreeSet<WebhookKey> = request.offers().flat_map(|offer| &offer.webhooks).copied().collect();
         let collecting = tx.lines(webhooks)?.into_iter().filter(|state| state.line.collects());
         let collecting: HashSet<_> = collecting.map(|state| state.webhook).collect();
-        request.offers_mut().for_each(|offer| offer.webhooks.retain(|webhook| collecting.contains(webhook)));
-        match request.deliveries() {
+        match request.offers().flat_map(|offer| &offer.webhooks).filter(|webhook| collecting.contains(webhook)).count()
+        {
             ..=MAX_DELIVERIES => Ok(request),
             count => Err(Error::Invalid(format!(
                 "events: these would queue {count} deliveries, and the limit is {MAX_DELIVERIES}; send smaller batches"

@@ -168,7 +168,7 @@ pub(super) fn apply(
     let mut stored: BTreeMap<_, _> = stored.into_iter().map(|delivery| (delivery.id, delivery)).collect();
 
     let (mut logged, mut early, mut records) = (Vec::with_capacity(records.len()), HashSet::new(), records.to_vec());
-    let (mut members, mut touched) = (Vec::new(), Vec::new());
+    let (mut members, mut touched, mut turned) = (Vec::new(), Vec::new(), Vec::new());
     // Each line's outcomes keep their order, but for those in strict order, which may have been shuffled.
     records.sort_by_key(|record| (record.attempted.kind == Kind::Alone).then_some(record.delivery.position));
     for &record in &records {
@@ -196,7 +196,10 @@ pub(super) fn apply(
             let Some((row, progress)) = stored.get_mut(&id).and_then(|row| Some((row, progresses.next()?))) else {
                 continue;
             };
-            row.progress = progress;
+            let was = std::mem::replace(&mut row.progress, progress).status;
+            if (was == DeliveryStatus::Exhausted) != (progress.status == DeliveryStatus::Exhausted) {
+                turned.push(*row);
+            }
             touched.extend(parks.then_some(Touched { webhook, progress, own_retry: then.own_retry }));
             logged.push((id, number, record));
         }
@@ -206,6 +209,7 @@ pub(super) fn apply(
     }
 
     tx.save_progress(stored.values().map(|delivery| (delivery.id, delivery.progress)))?;
+    tx.reassess(&turned)?;
     lines.settle(tx, &touched)?;
     let batches = records.iter().filter(|record| !record.rest.is_empty());
     let short = BTreeMap::from_iter(batches.map(|record| (record.delivery.id, record.attempt.shortened())));

@@ -41,6 +41,7 @@ struct Subject {
     org: OrgKey,
     org_id: OrgId,
     org_name: String,
+    org_slug: Option<String>,
     id: WebhookId,
     url: Destination,
     description: Option<String>,
@@ -71,7 +72,8 @@ impl<'a> Report<'a> {
     pub(super) fn raise(self, tx: &mut Tx<'_>, lines: &mut Lines, appender: &mut Appender<'_>) -> Result<()> {
         let subject = tx.subject(self.webhook)?;
         let draft = self.draft(&subject);
-        let Subject { org, org_id, org_name, id, url, .. } = subject;
+        let Subject { org, org_id, org_name, org_slug, id, url, .. } = subject;
+        let draft = tx.tell_the_operator(draft, org_id, org_slug)?;
         let (last_answer, last_error, count) = match self.cause {
             Cause::Attempt(AttemptResult { attempt, .. }) => (
                 attempt.summary_with(&url.conceal(attempt.detail())),
@@ -162,11 +164,19 @@ impl Tx<'_> {
     }
 
     fn subject(&mut self, webhook: WebhookKey) -> Result<Subject> {
-        let select = "SELECT w.org, o.id, o.name, w.id, w.url, w.description
+        let select = "SELECT w.org, o.id, o.name, o.slug, w.id, w.url, w.description
             FROM webhooks w JOIN orgs o ON o.key = w.org WHERE w.key = ?1";
         let subject = self.sql.one(select, &params![webhook], |row| {
-            let (org, org_id, org_name) = (row.get()?, row.get()?, row.get()?);
-            Ok(Subject { org, org_id, org_name, id: row.parse()?, url: row.parse()?, description: row.get_optional()? })
+            let (org, org_id, org_name, org_slug) = (row.get()?, row.get()?, row.get()?, row.get_optional()?);
+            Ok(Subject {
+                org,
+                org_id,
+                org_name,
+                org_slug,
+                id: row.parse()?,
+                url: row.parse()?,
+                description: row.get_optional()?,
+            })
         })?;
         subject.ok_or_else(|| Error::damaged("webhook"))
     }

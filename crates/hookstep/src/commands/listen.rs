@@ -58,7 +58,8 @@ async fn print_all(mut lines: mpsc::Receiver<String>) -> Result<()> {
 
 async fn follow(args: Args, lines: &mpsc::Sender<String>) -> Result<()> {
     let key = args.remote.key();
-    let feed = Feed::new(args.remote.url, key, args.remote.org, patterns(args.events)?.as_ref())?;
+    let org = args.remote.one_org();
+    let feed = Feed::new(args.remote.url, key, org, patterns(args.events)?.as_ref())?;
     let end = feed.end().await?.next_cursor;
     let mut cursor = end.filter(|_| args.since.is_none());
     let mut courier = args.forward_to.map(|url| Courier::new(url, args.secret, lines.clone())).transpose()?;

@@ -1,7 +1,9 @@
 //! The commands.
 
+pub(crate) mod audit;
 pub(crate) mod backup;
 pub(crate) mod completions;
+pub(crate) mod events;
 pub(crate) mod inbox;
 pub(crate) mod listen;
 pub(crate) mod migrate;
@@ -9,6 +11,7 @@ pub(crate) mod operator_key;
 pub(crate) mod outbox;
 pub(crate) mod publish;
 pub(crate) mod receive;
+pub(crate) mod recoveries;
 pub(crate) mod restore;
 pub(crate) mod serve;
 pub(crate) mod sign;

@@ -1,14 +1,15 @@
 //! `hookstep serve`: the sending end.
 
 use crate::flags::{
-    Hidden, base_url, comma_in_variable, count, duration, listen_address, path, positive_duration, switch, trimmed,
+    Hidden, base_url, comma_in_variable, count, duration, http_url, listen_address, path, positive_duration, switch,
+    trimmed,
 };
 use crate::logging::Logging;
 use crate::{exit::wrong_setting, http, operator_keys, signals};
 use anyhow::{Context, Result, anyhow, ensure};
 use hookstep_core::address::{AddressPolicy, network};
-use hookstep_core::{retry::RetryPolicy, text::Name};
-use hookstep_server::{Config, Proxy, Retention, Service, Smtp, SmtpUrl, StartError};
+use hookstep_core::{id::Slug, retry::RetryPolicy, text::Name};
+use hookstep_server::{Brand, Color, Config, Logo, Proxy, Retention, Service, Smtp, SmtpUrl, StartError};
 use hookstep_store::{DATABASE_FILE, DatabaseUrl, EncryptionKey, Location, OpenError, OpenOptions, Store};
 use ipnet::IpNet;
 use lettre::message::Mailbox;
@@ -106,6 +107,33 @@ pub(crate) struct Args {
     #[arg(value_parser = positive_duration)]
     max_pending_age: Option<Duration>,
 
+    /// How long entries of the audit log are kept [default: as last given, or 400d]
+    #[arg(long, env = "HOOKSTEP_AUDIT_RETENTION", value_name = "DURATION")]
+    #[arg(value_parser = positive_duration)]
+    audit_retention: Option<Duration>,
+
+    /// Also publish every organisation's webhook.* events in this one
+    #[arg(long, env = "HOOKSTEP_NOTICES_ORG", value_name = "SLUG", value_parser = trimmed::<Slug>)]
+    notices_org: Option<Slug>,
+
+    /// Let this site show the console in a frame, such as https://app.example.com; may be repeated
+    #[arg(long, env = "HOOKSTEP_FRAME_ANCESTORS", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
+    frame_ancestors: Vec<String>,
+
+    /// The name in pages and mail [default: Hookstep]
+    #[arg(long, env = "HOOKSTEP_BRAND_NAME", value_name = "TEXT")]
+    #[arg(value_parser = |text: &str| Name::try_from(text.trim().to_owned()))]
+    brand_name: Option<Name>,
+
+    /// The logo in pages: SVG, PNG, JPEG or WebP, of up to 1 MiB
+    #[arg(long, env = "HOOKSTEP_BRAND_LOGO", value_name = "FILE")]
+    #[arg(value_parser = |text: &str| Logo::read(&path(text)?).map_err(|cause| cause.0))]
+    brand_logo: Option<Logo>,
+
+    /// The colour of links and buttons, such as '#0a7d55'
+    #[arg(long, env = "HOOKSTEP_BRAND_COLOR", value_name = "HEX", value_parser = trimmed::<Color>)]
+    brand_color: Option<Color>,
+
     /// Attempts in flight over all webhooks [default: 4096, or what the open-file limit allows]
     #[arg(long, env = "HOOKSTEP_MAX_CONNECTIONS", value_name = "N")]
     #[arg(value_parser = count::<1_000_000>)]
@@ -151,6 +179,16 @@ fn operator_key(key: &str) -> Result<String, String> {
     }
 }
 
+/// It goes into a header as it is, so it may hold only what an origin does.
+fn origin(text: &str) -> Result<String, String> {
+    let url = http_url(text)?;
+    let origin = url.origin().ascii_serialization();
+    let is_plain = origin.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/.-*[]".contains(&byte));
+    (is_plain && url.path() == "/" && url.query().is_none())
+        .then_some(origin)
+        .ok_or_else(|| "must be an origin with no path, such as https://app.example.com".into())
+}
+
 pub(crate) async fn run(args: Args) -> Result<()> {
     let mut stop_requested = pin!(signals::stop_requested()?);
     let (patience, drain_delay) = (args.patience, args.drain_delay);
@@ -186,6 +224,9 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         None => format!("http://{}", reachable(listener.local_addr()?)),
     };
 
+    if let Some(period) = args.audit_retention {
+        store.keep_audit_for(period).await?;
+    }
     let config = Config {
         operator_keys: operator_keys::settle(&args.operator_key, &store, &public_url).await?,
         addresses: AddressPolicy { allow_http: args.allow_http, allowed_networks: args.allow_network },
@@ -200,6 +241,9 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         max_event_bytes: args.max_event_bytes as usize,
         public_url,
         smtp: args.smtp_url.zip(args.mail_from).map(|(url, from)| Smtp { url, from }),
+        frame_ancestors: args.frame_ancestors,
+        brand: Brand { name: args.brand_name.map(Into::into), logo: args.brand_logo, color: args.brand_color },
+        notices_org: args.notices_org,
     };
     let service = Service::start(config, store.clone()).await?;
     Ok((listener, store, service))

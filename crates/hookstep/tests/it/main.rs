@@ -17,3 +17,4 @@ mod overload;
 mod proof;
 mod receiving;
 mod retention;
+mod support;

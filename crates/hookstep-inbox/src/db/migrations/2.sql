@@ -76,15 +76,20 @@ CREATE TRIGGER count_deletes AFTER DELETE ON events BEGIN
     UPDATE counts SET count = count - 1 WHERE status = old.status;
 END;
 
--- Where each event that was ever queued stands among those about its object, and whether the application took it.
+-- Where each event that was ever queued stands among those about its object, and whether the application took it: 1 if
+-- so, and 2 while it is then queued again. It `is_late` if a newer one may have been stored before it.
 CREATE TABLE versions (
     position INTEGER PRIMARY KEY,
     subject TEXT NOT NULL,
     created_at INTEGER NOT NULL,
     sequence INTEGER,
-    is_taken INTEGER NOT NULL
+    is_taken INTEGER NOT NULL,
+    is_late INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX versions_by_subject ON versions (subject, is_taken, created_at, sequence);
+CREATE TRIGGER queue_version AFTER UPDATE OF status ON events WHEN (old.status = 'pending') != (new.status = 'pending') BEGIN
+    UPDATE versions SET is_taken = iif(new.status = 'pending', 2, 1) WHERE position = new.position AND is_taken > 0;
+END;
 
 -- The events that left the queue within the last week.
 CREATE TABLE finished (position INTEGER PRIMARY KEY, at INTEGER NOT NULL) STRICT;

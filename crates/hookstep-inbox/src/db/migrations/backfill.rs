@@ -89,7 +89,7 @@ fn read(connection: &Connection, position: i64) -> Result<(Status, Vec<u8>)> {
 /// These are all that is left of the events whose bodies were pruned.
 fn move_subjects(tx: &Connection) -> Result<()> {
     let insert = "INSERT OR IGNORE INTO versions
-        SELECT position, subject, newest.created_at, sequence, status = 'handled'
+        SELECT position, subject, newest.created_at, sequence, status = 'handled', 1
         FROM (SELECT * FROM backfill_subjects ORDER BY subject LIMIT ?1) newest CROSS JOIN events USING (position)";
     let delete = "DELETE FROM backfill_subjects
         WHERE subject IN (SELECT subject FROM backfill_subjects ORDER BY subject LIMIT ?1)";

@@ -1,11 +1,11 @@
 //! Organisations, API keys and links into the console.
 
 use crate::api::shapes::optional::present;
-use crate::ops::{Emails, Networks};
+use crate::ops::{Emails, LinkRequest, Networks, Theme};
 use hookstep_core::access::{Grant, Role, Scope};
-use hookstep_core::id::{ApiKeyId, OrgId, Slug};
+use hookstep_core::id::{ApiKeyId, EventId, OrgId, Slug, WebhookId};
 use hookstep_core::publish_rate::PublishRateLimit;
-use hookstep_core::text::Name;
+use hookstep_core::text::{Name, Text};
 use hookstep_core::time::Timestamp;
 use hookstep_store as store;
 use hookstep_store::{NewOrg, OrgPatch};
@@ -102,13 +102,16 @@ impl From<store::Org> for Org {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CreateApiKey {
-    pub role: Role,
+    /// By default `member`.
+    pub role: Option<Role>,
     #[schema(min_items = 1)]
     pub scopes: Vec<Scope>,
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     pub name: Option<Name>,
     /// Makes a key for all organisations. Only the operator may.
     pub all_orgs: Option<bool>,
+    /// By default, when the key that makes it expires, if that does.
+    pub expires_at: Option<Timestamp>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -118,11 +121,12 @@ pub(crate) struct ApiKey {
     #[serde(flatten)]
     pub grant: Grant,
     pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
 }
 
 impl From<store::ApiKey> for ApiKey {
     fn from(key: store::ApiKey) -> Self {
-        Self { id: key.id, name: key.name, grant: key.grant, created_at: key.created_at }
+        Self { id: key.id, name: key.name, grant: key.grant, created_at: key.created_at, expires_at: key.expires_at }
     }
 }
 
@@ -137,6 +141,41 @@ pub(crate) struct NewApiKey {
 impl From<store::NewApiKey> for NewApiKey {
     fn from(new: store::NewApiKey) -> Self {
         Self { key: new.key, api_key: new.api_key.into() }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CreateConsoleLink {
+    /// Opens only what `webhooks:read` does.
+    pub read_only: Option<bool>,
+    /// Who this is, in your words, for the audit log.
+    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
+    pub actor: Option<Name>,
+    /// The page to open.
+    pub webhook_id: Option<WebhookId>,
+    /// The page to open. With `webhook_id`, that is the webhook's deliveries of the event.
+    pub event_id: Option<EventId>,
+    /// Where "Back" leads, and where an ended sign-in is sent for a new link.
+    #[schema(value_type = Option<String>, min_length = 1, max_length = 2000)]
+    pub return_url: Option<Text<1, 2000>>,
+    /// By default the browser's.
+    pub theme: Option<Theme>,
+    /// A link for your own staff, with the rights of the key, which must be for all organisations.
+    pub all_orgs: Option<bool>,
+}
+
+impl From<CreateConsoleLink> for LinkRequest {
+    fn from(body: CreateConsoleLink) -> Self {
+        Self {
+            read_only: body.read_only.unwrap_or_default(),
+            all_orgs: body.all_orgs.unwrap_or_default(),
+            actor: body.actor,
+            webhook: body.webhook_id,
+            event: body.event_id,
+            return_url: body.return_url,
+            theme: body.theme,
+        }
     }
 }
 

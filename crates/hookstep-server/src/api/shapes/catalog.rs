@@ -20,11 +20,18 @@ pub(crate) struct PutEventType {
     #[serde(default)]
     #[schema(value_type = Value)]
     pub example: Option<Data>,
+    /// Only keys for all organisations then see it.
+    pub hidden: Option<bool>,
 }
 
 impl From<PutEventType> for Definition {
     fn from(body: PutEventType) -> Self {
-        Self { description: body.description, schema: body.schema, example: body.example }
+        Self {
+            description: body.description,
+            schema: body.schema,
+            example: body.example,
+            hidden: body.hidden.unwrap_or_default(),
+        }
     }
 }
 
@@ -38,10 +45,18 @@ pub(crate) struct CatalogEntry {
     /// An example of `data`.
     #[schema(value_type = Value)]
     pub example: Option<Data>,
+    /// Whether only keys for all organisations see it.
+    pub hidden: bool,
 }
 
 impl From<store::CatalogEntry> for CatalogEntry {
     fn from(entry: store::CatalogEntry) -> Self {
-        Self { r#type: entry.r#type, description: entry.description, schema: entry.schema, example: entry.example }
+        Self {
+            r#type: entry.r#type,
+            description: entry.description,
+            schema: entry.schema,
+            example: entry.example,
+            hidden: entry.hidden,
+        }
     }
 }

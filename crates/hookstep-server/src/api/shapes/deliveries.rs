@@ -1,7 +1,7 @@
 //! Deliveries and their attempts, and the requests that mend a line.
 
 use crate::ops;
-use hookstep_core::event::EventType;
+use hookstep_core::event::{EventObject, EventType};
 use hookstep_core::id::{DeliveryId, EventId};
 use hookstep_core::line::DeliveryStatus;
 use hookstep_core::time::Timestamp;
@@ -15,6 +15,8 @@ pub(crate) struct Delivery {
     pub id: DeliveryId,
     pub event_id: EventId,
     pub event_type: EventType,
+    /// Of its event.
+    pub object: Option<EventObject>,
     /// Its place in the webhook's line.
     pub position: i64,
     /// What the receiver is told. It is the position, unless the event was replayed.
@@ -33,6 +35,7 @@ impl From<store::Delivery> for Delivery {
             id: delivery.id,
             event_id: delivery.event_id,
             event_type: delivery.event_type,
+            object: delivery.object,
             position: delivery.position,
             sequence: delivery.sequence,
             status: delivery.status,
@@ -142,6 +145,14 @@ pub(crate) struct ReplayRange {
     pub created_since: Timestamp,
     /// Excludes its instant. By default, now.
     pub created_before: Option<Timestamp>,
+    /// Only count the events.
+    pub dry_run: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct ReplayPreview {
+    /// How many the replay would send.
+    pub events: usize,
 }
 
 impl From<ReplayRange> for ops::ReplayRange {

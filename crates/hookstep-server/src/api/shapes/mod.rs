@@ -6,4 +6,5 @@ pub(crate) mod deliveries;
 pub(crate) mod events;
 mod optional;
 pub(crate) mod page;
+pub(crate) mod support;
 pub(crate) mod webhooks;

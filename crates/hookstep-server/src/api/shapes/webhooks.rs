@@ -206,6 +206,8 @@ pub(crate) struct Webhook {
     pub probing: bool,
     /// The deliveries in its line.
     pub pending: i64,
+    /// The stored events that it wanted and never got, because their attempts ran out or it was disabled.
+    pub undelivered: i64,
     pub oldest_pending_at: Option<Timestamp>,
     /// When the last of its previous secrets stops being used.
     pub previous_secret_expires_at: Option<Timestamp>,
@@ -264,6 +266,7 @@ impl From<store::Webhook> for Webhook {
             consecutive_failures: line.failures,
             probing: line.is_probing(),
             pending: line.pending(),
+            undelivered: webhook.undelivered,
             oldest_pending_at: webhook.oldest_pending_at,
             previous_secret_expires_at: webhook.previous_secret_expires_at,
             created_at: webhook.created_at,

@@ -1,5 +1,6 @@
 //! The words of a notice. They are plain text, so nothing that a receiver answered can become markup.
 
+use crate::brand;
 use hookstep_core::destination::Destination;
 use hookstep_store::{Mail, MailKind};
 use lettre::Message;
@@ -14,6 +15,7 @@ pub(super) fn write(
     public_url: &str,
 ) -> Result<Message, Box<dyn Error + Send + Sync>> {
     let (happened, meaning) = words(mail.kind);
+    let meaning = meaning.replace("Hookstep", brand::name());
     // The path and query are left out, since they often hold a token, and mail is passed around.
     let url: Destination = mail.url.parse()?;
     let (Mail { org, webhook, raised_at, .. }, origin) = (mail, url.origin());
@@ -23,6 +25,14 @@ pub(super) fn write(
         ("Webhook", format!("{origin} ({webhook})")),
         ("Description", on_one_line(mail.description.as_deref().unwrap_or_default())),
         ("Expired deliveries", if mail.count > 0 { mail.count.to_string() } else { String::new() }),
+        (
+            "Undelivered events",
+            if mail.undelivered > 0 {
+                format!("{}; its page offers to resend them", mail.undelivered)
+            } else {
+                String::new()
+            },
+        ),
         ("Time", format!("{:.19}Z", raised_at.to_string())),
         (
             if matches!(mail.kind, MailKind::Recovered | MailKind::StillPaused) { "Last answer" } else { "Last error" },

@@ -7,7 +7,7 @@ use crate::console::{Result, Routes, show, visitor::Visitor};
 use crate::ops::OrgChoice;
 use askama::Template;
 use axum::routing::get;
-use hookstep_core::{id::OrgRef, line::Status};
+use hookstep_core::line::Status;
 use hookstep_store::{Org, Webhook, WebhookFilter};
 use serde::Deserialize;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ impl List {
         let count = |of: &[Status]| self.totals.iter().filter(|(status, _)| of.contains(status)).map(|(_, n)| n).sum();
         [
             ("Failing", count(&[Status::Active])),
-            ("Paused by Hookstep", count(&[Status::PausedByFailures, Status::PausedByDamage])),
+            ("Paused automatically", count(&[Status::PausedByFailures, Status::PausedByDamage])),
             ("Disabled", count(&[Status::Disabled])),
             ("Paused by an admin", count(&[Status::PausedByHand])),
         ]
@@ -50,7 +50,7 @@ async fn list(visitor: Visitor, Query(Filter { without_manual }): Query<Filter>,
     let totals = visitor.caller.count_troubled().await?;
     let (pager, mut rows) = (place.pager(&page)?, Vec::new());
     for webhook in page.data {
-        let in_its_org = visitor.caller.clone().choose(OrgChoice::One(Some(OrgRef::Id(webhook.org_id))))?;
+        let in_its_org = visitor.caller.clone().in_org(webhook.org_id)?;
         rows.extend(in_its_org.org_if_clear().await?.map(|org| (org, webhook)));
     }
     show(List { frame: visitor.frame(Section::Attention).await?, rows, pager, without_manual, totals })

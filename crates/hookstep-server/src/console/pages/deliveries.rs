@@ -1,9 +1,11 @@
 //! A webhook's deliveries, newest first.
 
+use super::feed::utc;
 use crate::console::form::{Faults, filled, send_back};
 use crate::console::params::{Pager, Place, Query};
 use crate::console::words::{AboutAttempt, AboutNumber, AboutStatus, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, frame::Frame, on_webhook::OnWebhook, show};
+use crate::ops::Read;
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::line::DeliveryStatus::{self, Exhausted, Expired, Pending, Skipped, Succeeded};
@@ -22,11 +24,13 @@ struct Filter {
     #[serde(deserialize_with = "serde_html_form::de::empty_as_none")]
     status: Option<DeliveryStatus>,
     event_id: String,
+    since: String,
+    before: String,
 }
 
 impl Filter {
     fn is_set(&self) -> bool {
-        self.status.is_some() || filled(&self.event_id).is_some()
+        self.status.is_some() || [&self.event_id, &self.since, &self.before].iter().any(|text| filled(text).is_some())
     }
 }
 
@@ -41,12 +45,15 @@ struct List {
     pager: Pager,
 }
 
-async fn list(on: OnWebhook, Query(filter): Query<Filter>, place: Place) -> Result {
+async fn list(on: OnWebhook<Read>, Query(filter): Query<Filter>, place: Place) -> Result {
     let (OnWebhook { frame, webhooks, webhook, .. }, mut faults) = (on, Faults::default());
-    let Some(event_id) = faults.check("event_id", filled(&filter.event_id).map(str::parse).transpose()) else {
+    let event_id = faults.check("event_id", filled(&filter.event_id).map(str::parse).transpose());
+    let since = faults.check("since", filled(&filter.since).map(utc).transpose());
+    let before = faults.check("before", filled(&filter.before).map(utc).transpose());
+    let (Some(event_id), Some(since), Some(before)) = (event_id, since, before) else {
         return send_back(List { frame, webhook, filter, faults, deliveries: Vec::new(), pager: Pager::default() });
     };
-    let query = DeliveryQuery { status: filter.status, event_id, paging: place.paging() };
+    let query = DeliveryQuery { status: filter.status, event_id, since, before, paging: place.paging() };
     let page = webhooks.deliveries(webhook.id, query).await?;
     show(List { frame, webhook, filter, faults, pager: place.pager(&page)?, deliveries: page.data })
 }

@@ -9,6 +9,7 @@ use crate::console::on_webhook::OnWebhook;
 use crate::console::params::{Path, Query};
 use crate::console::words::{AboutAttempt, AboutNumber, AboutStatus, AboutTime, AboutWebhook, Excerpt};
 use crate::console::{Result, Routes, show};
+use crate::ops::Read;
 use askama::Template;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
@@ -79,18 +80,20 @@ impl Details {
     }
 
     fn may_send(&self) -> bool {
-        !self.waits_its_turn() && !matches!(self.webhook.state.line.status, Status::Disabled | Status::PausedByDamage)
+        self.frame.may_manage
+            && !self.waits_its_turn()
+            && !matches!(self.webhook.state.line.status, Status::Disabled | Status::PausedByDamage)
     }
 }
 
-async fn details(OnWebhook { caller, frame, webhooks, webhook }: OnWebhook, Path(path): Path<InPath>) -> Result {
+async fn details(OnWebhook { caller, frame, webhooks, webhook }: OnWebhook<Read>, Path(path): Path<InPath>) -> Result {
     let (delivery, may_erase) = (webhooks.delivery(webhook.id, path.delivery).await?, caller.may(Permission::Erase));
     let body = Excerpt::of(&webhooks.delivery_body(webhook.id, &delivery).await?);
     let is_in_feed = caller.feed().await?.keeps(delivery.event_id).await?;
     show(Details { frame, webhook, delivery, body, is_in_feed, may_erase })
 }
 
-async fn download(OnWebhook { webhooks, webhook, .. }: OnWebhook, Path(path): Path<InPath>) -> Result {
+async fn download(OnWebhook { webhooks, webhook, .. }: OnWebhook<Read>, Path(path): Path<InPath>) -> Result {
     let delivery = webhooks.delivery(webhook.id, path.delivery).await?;
     let attachment = format!("attachment; filename=\"{}.json\"", delivery.event_id);
     let headers = [(CONTENT_TYPE, "application/json".into()), (CONTENT_DISPOSITION, attachment)];

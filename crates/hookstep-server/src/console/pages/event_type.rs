@@ -36,6 +36,7 @@ struct Fields {
     description: String,
     schema: String,
     example: String,
+    hidden: bool,
 }
 
 const DESCRIPTION: Part<Fields> = Part {
@@ -53,9 +54,14 @@ const EXAMPLE: Part<Fields> = Part {
     read: |form| as_typed(&form.example),
     copy: |form, from| form.example.clone_from(&from.example),
 };
+const HIDDEN: Part<Fields> = Part {
+    label: "Hidden",
+    read: |form| if form.hidden { "yes" } else { "no" }.into(),
+    copy: |form, from| form.hidden = from.hidden,
+};
 
 impl Editable for Fields {
-    const PARTS: &'static [Part<Self>] = &[DESCRIPTION, SCHEMA, EXAMPLE];
+    const PARTS: &'static [Part<Self>] = &[DESCRIPTION, SCHEMA, EXAMPLE, HIDDEN];
 }
 
 impl Fields {
@@ -70,6 +76,7 @@ impl Fields {
             description: entry.description.clone().unwrap_or_default(),
             schema: entry.schema.as_ref().map(text).unwrap_or_default(),
             example: entry.example.as_ref().map(text).unwrap_or_default(),
+            hidden: entry.hidden,
         }
     }
 
@@ -82,7 +89,7 @@ impl Fields {
             if SCHEMA.differs(self, &shown) { faults.optional("schema", &self.schema, json) } else { Some(schema) };
         let example =
             if EXAMPLE.differs(self, &shown) { faults.optional("example", &self.example, json) } else { Some(example) };
-        let input = Definition { description: description?, schema: schema?, example: example? };
+        let input = Definition { description: description?, schema: schema?, example: example?, hidden: self.hidden };
         if input.schema.iter().chain(&input.example).map(|json| json.as_str().len()).sum::<usize>() > MAX_JSON_BYTES {
             faults.add("", format_args!("the schema and the example may have {} KiB together", MAX_JSON_BYTES >> 10));
         }

@@ -1,12 +1,13 @@
-//! The feed, newest first, and one event with where it went.
+//! The feed, newest first, and one event with what became of it.
 
 use super::erasure;
 use crate::api::shapes::events::FeedEvent;
 use crate::console::form::{Faults, filled, patterns, send_back};
 use crate::console::frame::{Frame, Section};
 use crate::console::params::{Pager, Path, Place, Query};
-use crate::console::words::{AboutAttempt, AboutStatus, AboutTime, AboutWebhook, Excerpt};
+use crate::console::words::{AboutStatus, AboutTime, AboutWebhook, Excerpt};
 use crate::console::{Result, Routes, show, visitor::Visitor};
+use crate::ops::{Read, explain};
 use askama::Template;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::IntoResponse;
@@ -16,10 +17,9 @@ use hookstep_core::access::Permission;
 use hookstep_core::id::EventId;
 use hookstep_core::outgoing::Event;
 use hookstep_core::time::Timestamp;
-use hookstep_store::{Delivery, FeedQuery, Paging, Webhook};
+use hookstep_core::{text::Name, verdict::Verdict};
+use hookstep_store::{FeedQuery, Outcome, Paging};
 use serde::Deserialize;
-
-const MAX_DELIVERIES_SHOWN: usize = 100;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -32,20 +32,28 @@ pub(super) fn routes() -> Routes {
 #[serde(default)]
 struct Filter {
     types: String,
+    object: String,
     since: String,
     before: String,
 }
 
 impl Filter {
     fn is_set(&self) -> bool {
-        [&self.types, &self.since, &self.before].iter().any(|text| filled(text).is_some())
+        [&self.types, &self.object, &self.since, &self.before].iter().any(|text| filled(text).is_some())
     }
 
     fn check(&self, paging: Paging, faults: &mut Faults) -> Option<FeedQuery> {
         let types = faults.check("types", filled(&self.types).map(patterns).transpose());
         let since = faults.check("since", filled(&self.since).map(utc).transpose());
         let before = faults.check("before", filled(&self.before).map(utc).transpose());
-        Some(FeedQuery { types: types?, since: since?, before: before?, paging })
+        let object_id = faults.optional("object", &self.object, |id| Name::try_from(id).map(String::from));
+        Some(FeedQuery {
+            types: types?,
+            since: since?,
+            before: before?,
+            object_id: object_id?,
+            ..FeedQuery::all(paging)
+        })
     }
 }
 
@@ -86,14 +94,16 @@ struct Details {
     event: Event,
     data: Excerpt,
     may_erase: bool,
-    deliveries: Vec<(Webhook, Delivery)>,
+    outcomes: Vec<Outcome>,
+    pager: Pager,
 }
 
-async fn details(visitor: Visitor, Path(path): Path<InPath>) -> Result {
+async fn details(visitor: Visitor, Path(path): Path<InPath>, place: Place) -> Result {
     let (frame, may_erase) = (visitor.frame(Section::Feed).await?, visitor.caller.may(Permission::Erase));
     let event = visitor.caller.clone().feed().await?.event(path.event).await?;
-    let deliveries = visitor.caller.webhooks().await?.deliveries_of(event.id, MAX_DELIVERIES_SHOWN).await?;
-    show(Details { frame, data: Excerpt::of(event.data.as_str()), event, may_erase, deliveries })
+    let page = visitor.caller.webhooks::<Read>().await?.outcomes(event.id, place.paging()).await?;
+    let (data, pager) = (Excerpt::of(event.data.as_str()), place.pager(&page)?);
+    show(Details { frame, data, event, may_erase, outcomes: page.data, pager })
 }
 
 async fn download(visitor: Visitor, Path(path): Path<InPath>) -> Result {

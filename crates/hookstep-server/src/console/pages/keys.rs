@@ -9,7 +9,7 @@ use crate::console::{Result, Routes, done::Done, show, visitor::Visitor};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::access::{Grant, Role, Scope};
-use hookstep_core::{id::ApiKeyId, text::Name};
+use hookstep_core::{id::ApiKeyId, text::Name, time::Timestamp};
 use hookstep_store::ApiKey;
 use serde::Deserialize;
 
@@ -41,12 +41,14 @@ struct Fields {
     role: Option<Role>,
     scopes: Vec<Scope>,
     all_orgs: bool,
+    expires_at: String,
 }
 
 impl Fields {
     /// Refuses a scope that would open nothing, which the API takes.
-    fn check(&self, faults: &mut Faults) -> Option<(Grant, Option<Name>)> {
+    fn check(&self, faults: &mut Faults) -> Option<(Grant, Option<Name>, Option<Timestamp>)> {
         let name = faults.optional("name", &self.name, Name::try_from);
+        let expires_at = faults.optional("expires_at", &self.expires_at, |text| super::feed::utc(&text));
         let grant =
             Grant { role: self.role.unwrap_or(Role::Member), scopes: self.scopes.clone(), all_orgs: self.all_orgs };
         match grant.scopes.iter().find(|scope| !grant.allows(scope.permission())) {
@@ -57,7 +59,7 @@ impl Fields {
             None if grant.scopes.is_empty() => faults.add("", "choose at least one scope"),
             None => {}
         }
-        faults.is_empty().then_some((grant, name?))
+        faults.is_empty().then_some((grant, name?, expires_at?))
     }
 }
 
@@ -84,6 +86,8 @@ impl Make {
             Scope::EventsPublish => "Publish events.",
             Scope::EventsRead => "Read the feed.",
             Scope::EventsErase => "Erase events for good.",
+            Scope::WebhooksRead => "Read webhooks, deliveries and the feed, and sign in here to look.",
+            Scope::AuditRead => "Read the audit log.",
             Scope::WebhooksManage => "With the role admin: manage webhooks, and sign in here.",
             Scope::KeysManage => "With the role admin: make and revoke keys.",
             Scope::OrgsManage => "For all organisations: manage them, and the catalog.",
@@ -105,8 +109,8 @@ async fn ask_to_make(visitor: Visitor) -> Result {
 
 async fn make(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
     let mut page = Make::new(&visitor, fields).await?;
-    if let Some((grant, name)) = page.fields.check(&mut page.faults) {
-        match visitor.caller.api_keys().await?.create(grant, name, None).await {
+    if let Some((grant, name, expires_at)) = page.fields.check(&mut page.faults) {
+        match visitor.caller.api_keys().await?.create(grant, name, expires_at, None).await {
             Ok(made) => return show(Made { frame: page.frame, key: made.key }),
             Err(error) => page.faults.note(error)?,
         }

@@ -6,6 +6,7 @@ use crate::console::frame::{Frame, Section};
 use crate::console::visitor::Visitor;
 use crate::console::words::AboutTime;
 use crate::console::{Result, Routes, show};
+use crate::ops::LinkRequest;
 use askama::Template;
 use axum::{http::StatusCode, routing::get};
 use hookstep_store::ConsoleLink;
@@ -26,7 +27,13 @@ async fn make(visitor: Visitor, answer: Answer) -> Result {
     if !visitor.caller.serves_all_orgs() {
         return Err(Failure::new(StatusCode::FORBIDDEN, "This needs a key for all organisations."));
     }
-    let (frame, webhooks) = (visitor.frame(Section::Webhooks).await?, visitor.caller.webhooks().await?);
-    let link = if answer.is_given() { Some(webhooks.console_link(None).await?) } else { None };
+    let (frame, links) = (visitor.frame(Section::Webhooks).await?, visitor.caller.links().await?);
+    // Or staff could act under no name, by way of a link of their own making.
+    let actor = frame.portal.actor.as_ref().and_then(|maker| format!("a link made by {maker:.200}").try_into().ok());
+    let link = if answer.is_given() {
+        Some(links.create(LinkRequest { actor, ..LinkRequest::default() }, None).await?)
+    } else {
+        None
+    };
     show(Make { frame, link })
 }

@@ -1,19 +1,23 @@
 //! One file a page, each with its routes.
 
 mod attention;
+mod audit;
 mod catalog;
 mod deliveries;
 mod delivery;
 mod erasure;
 mod event_type;
 mod feed;
+mod guide;
 mod home;
 mod keys;
 mod link;
 mod orgs;
 mod pausing;
+mod recovery;
 mod reference;
 mod repair;
+mod search;
 mod secrets;
 mod settings;
 mod sign_in;
@@ -27,19 +31,23 @@ use std::sync::Arc;
 
 const PAGES: &[fn() -> Routes] = &[
     attention::routes,
+    audit::routes,
     catalog::routes,
     deliveries::routes,
     delivery::routes,
     erasure::routes,
     event_type::routes,
     feed::routes,
+    guide::routes,
     home::routes,
     keys::routes,
     link::routes,
     orgs::routes,
     pausing::routes,
+    recovery::routes,
     reference::routes,
     repair::routes,
+    search::routes,
     secrets::routes,
     settings::routes,
     sign_in::routes,

@@ -32,7 +32,7 @@ struct List {
 
 async fn list(visitor: Visitor, place: Place) -> Result {
     let frame = visitor.frame(Section::Orgs).await?;
-    let page = visitor.caller.orgs().await?.list(place.paging()).await?;
+    let page = visitor.caller.orgs().await?.list(None, place.paging()).await?;
     show(List { frame, pager: place.pager(&page)?, orgs: page.data })
 }
 

@@ -3,10 +3,12 @@
 use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, form::Form, frame::Frame, on_webhook::OnWebhook, show};
+use crate::ops::Manage;
 use askama::Template;
 use axum::routing::{get, post};
 use hookstep_core::line::{DeliveryStatus, Revival};
-use hookstep_store::{Count, Delivery, DeliveryQuery, Page, Paging, Webhook};
+use hookstep_core::time::Timestamp;
+use hookstep_store::{Count, Delivery, DeliveryQuery, Orders, Page, Paging, Webhook};
 use serde::Deserialize;
 
 const MAX_EXHAUSTED_SHOWN: usize = 5;
@@ -26,6 +28,8 @@ async fn pause(OnWebhook { webhooks, webhook, .. }: OnWebhook) -> Result {
 struct Fields {
     #[serde(default, deserialize_with = "serde_html_form::de::empty_as_none")]
     redeliver_exhausted: Option<bool>,
+    #[serde(default)]
+    recover: bool,
 }
 
 #[derive(Template)]
@@ -48,7 +52,7 @@ impl AskToResume {
         opened: Opened,
     ) -> Result<Self> {
         let paging = Paging { limit: MAX_EXHAUSTED_SHOWN, cursor: None };
-        let query = DeliveryQuery { status: Some(DeliveryStatus::Exhausted), event_id: None, paging };
+        let query = DeliveryQuery { status: Some(DeliveryStatus::Exhausted), ..DeliveryQuery::all(paging) };
         Ok(Self {
             exhausted: webhooks.deliveries(webhook.id, query).await?,
             since_last_success: webhooks.count_revived(webhook.id, Revival::SinceLastSuccess).await?,
@@ -78,7 +82,7 @@ fn opened_on(webhook: &Webhook) -> Opened {
 
 async fn ask_to_resume(on: OnWebhook) -> Result {
     let opened = opened_on(&on.webhook);
-    show(AskToResume::new(on, Fields::default(), opened).await?)
+    show(AskToResume::new(on, Fields { recover: true, ..Fields::default() }, opened).await?)
 }
 
 async fn resume(on: OnWebhook, Form(fields, stamp): Form<Fields>) -> Result {
@@ -88,5 +92,16 @@ async fn resume(on: OnWebhook, Form(fields, stamp): Form<Fields>) -> Result {
         return ask_again(AskToResume::new(on, fields, opened).await?);
     }
     on.webhooks.resume(on.webhook.id, fields.redeliver_exhausted.into(), None).await?;
+    if fields.recover {
+        let orders = Orders {
+            since: Timestamp::default(),
+            before: None,
+            webhook: Some(on.webhook.id),
+            resume: false,
+            dismiss: false,
+        };
+        on.caller.recoveries::<Manage>().await?.start(orders, None).await?;
+        return Ok(Done::Recovering.at(&on.webhook.path()));
+    }
     Ok(Done::Resumed.at(&on.webhook.path()))
 }

@@ -1,5 +1,6 @@
 //! The API reference, read off the OpenAPI document.
 
+use crate::console::failure::Failure;
 use crate::console::frame::{Frame, Section};
 use crate::console::{Result, Routes, indent::indented, show, visitor::Visitor};
 use crate::ops::App;
@@ -50,6 +51,9 @@ struct Member {
 }
 
 async fn reference(visitor: Visitor, State(app): State<Arc<App>>) -> Result {
+    if visitor.caller.is_customer() {
+        return Err(Failure::Moved("/console/guide".into()));
+    }
     let document =
         DOCUMENT.get_or_init(|| serde_json::to_value(crate::api::document(&app.rules.public_url)).unwrap_or_default());
     let base_url = text(&document["servers"][0]["url"]);

@@ -7,15 +7,16 @@ use crate::console::words::{AboutNumber, AboutTime, AboutWebhook, sentence};
 use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWebhook, params::Query, show};
 use crate::ops::ReplayRange;
 use askama::Template;
-use axum::routing::get;
+use axum::routing::{get, post};
 use hookstep_core::line::Status;
-use hookstep_store::{Count, Replay, Webhook};
+use hookstep_store::{Replay, Webhook};
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/console/orgs/{org}/webhooks/{webhook}/repair", get(tab))
         .route("/console/orgs/{org}/webhooks/{webhook}/replay", get(replay).post(replay))
+        .route("/console/orgs/{org}/webhooks/{webhook}/replay/cancel", post(cancel_replay))
         .route("/console/orgs/{org}/webhooks/{webhook}/skip", get(skip).post(skip))
 }
 
@@ -74,11 +75,11 @@ async fn replay(on: OnWebhook, Query(fields): Query<Fields>, answer: Answer) -> 
     let tab = format!("{}/repair", webhook.path());
     let confirm = Confirm::new(frame.clone(), "Replay these events?", Subject::of(&webhook), "Start replay", &tab);
     if let Some(confirm) = confirm.unless(&answer) {
-        match webhooks.count_replayed(&webhook, &range).await {
-            Ok(count) if count.is_zero() => faults.add("", NO_EVENT),
+        match webhooks.count_replayed(webhook.id, &range).await {
+            Ok(0) => faults.add("", NO_EVENT),
             Ok(count) => {
                 return confirm.ask(
-                    replay_extent(&webhook, &range, count),
+                    replay_extent(&range, count),
                     "They join the end of the line, and the receiver gets them whether or not it has had them before.",
                 );
             }
@@ -97,10 +98,14 @@ async fn replay(on: OnWebhook, Query(fields): Query<Fields>, answer: Answer) -> 
     send_back(Repair { frame, webhook, fields, faults })
 }
 
-fn replay_extent(webhook: &Webhook, range: &ReplayRange, count: Count) -> String {
+async fn cancel_replay(OnWebhook { webhooks, webhook, .. }: OnWebhook) -> Result {
+    webhooks.cancel_replay(webhook.id).await?;
+    Ok(Done::ReplayCancelled.at(&format!("{}/repair", webhook.path())))
+}
+
+fn replay_extent(range: &ReplayRange, count: usize) -> String {
     let (since, before) = (range.created_since.utc(), range.created_before.map_or("now".into(), |at| at.utc()));
-    let filtered = if webhook.filter.is_some() { ", less those that the webhook’s filter drops" } else { "" };
-    sentence(format_args!("{} from {since} until {before}{filtered}", count.counted("event", "events")))
+    sentence(format_args!("{} from {since} until {before}", count.counted("event", "events")))
 }
 
 async fn skip(on: OnWebhook, Query(fields): Query<Fields>, answer: Answer) -> Result {

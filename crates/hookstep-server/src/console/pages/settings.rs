@@ -8,6 +8,7 @@ use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::webhook_fields::{Fields, Intent};
 use crate::console::words::{AboutNumber, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, on_webhook::OnWebhook, show, visitor::Visitor};
+use crate::ops::{Manage, Right};
 use crate::ops::{TestResult, Webhooks};
 use askama::Template;
 use axum::routing::get;
@@ -36,13 +37,14 @@ struct Register {
 }
 
 async fn ask_to_register(visitor: Visitor) -> Result {
+    visitor.caller.require(Manage::PERMISSION)?;
     let (frame, catalog) = (visitor.frame(Section::Webhooks).await?, visitor.caller.catalog().await?);
     show(Register { frame, fields: Fields::blank(&catalog), catalog, faults: Faults::default() })
 }
 
 async fn register(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
     let frame = visitor.frame(Section::Webhooks).await?;
-    let (webhooks, mut faults) = (visitor.caller.clone().webhooks().await?, Faults::default());
+    let (webhooks, mut faults) = (visitor.caller.clone().webhooks::<Manage>().await?, Faults::default());
     match fields.to_create(&mut faults) {
         Some(input) => match webhooks.create(input, None).await {
             Ok(created) => return show(NewSecret::new(frame, "Webhook registered", created)),

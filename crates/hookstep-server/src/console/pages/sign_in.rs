@@ -7,7 +7,7 @@ use crate::console::{Result, Routes, show, visitor};
 use crate::ops::{App, Error};
 use askama::Template;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{get, post};
 use serde::Deserialize;
@@ -35,14 +35,18 @@ struct Fields {
     next: String,
 }
 
-async fn ask(Query(Fields { next, .. }): Query<Fields>) -> Result {
-    show(SignIn { next, faults: Faults::default() })
+/// A page that an ended sign-in asked for leads to the application that made the link, unless a script asked.
+async fn ask(State(app): State<Arc<App>>, headers: HeaderMap, Query(Fields { next, .. }): Query<Fields>) -> Result {
+    match visitor::return_url(&headers, &app.rules).filter(|_| !next.is_empty() && !headers.contains_key("x-refresh")) {
+        Some(url) if HeaderValue::try_from(&url).is_ok() => Ok(Redirect::to(&url).into_response()),
+        _ => show(SignIn { next, faults: Faults::default() }),
+    }
 }
 
 async fn with_key(State(app): State<Arc<App>>, headers: HeaderMap, Form(fields, _): Form<Fields>) -> Result {
     let mut faults = Faults::default();
     match app.sign_in_with_key(&fields.key).await {
-        Ok(token) => return replace_sign_in(&app, &headers, Some(token), own_page(&fields.next)).await,
+        Ok(token) => return replace_sign_in(&app, &headers, Some(token), None, own_page(&fields.next)).await,
         Err(error @ (Error::UnknownKey | Error::Forbidden(_))) => faults.add("key", error),
         Err(error) => return Err(error.into()),
     }
@@ -57,20 +61,30 @@ async fn with_link(State(app): State<Arc<App>>, headers: HeaderMap, Path(link): 
             "A link works once, within 15 minutes. Get a new one from the application that sent you here. \
              If you run this server, sign in with the operator key. The first start said where that is.",
         )),
-        token => replace_sign_in(&app, &headers, Some(token?), "/console").await,
+        signed_in => {
+            let (token, portal) = signed_in?;
+            let page = portal.page.as_deref().unwrap_or("/console");
+            replace_sign_in(&app, &headers, Some(token), portal.return_url.as_deref(), page).await
+        }
     }
 }
 
 async fn sign_out(State(app): State<Arc<App>>, headers: HeaderMap) -> Result {
-    replace_sign_in(&app, &headers, None, "/console/sign-in").await
+    replace_sign_in(&app, &headers, None, None, "/console/sign-in").await
 }
 
 /// Ends the browser's present sign-in, if it has one, so that none lives on without its cookie.
-async fn replace_sign_in(app: &App, headers: &HeaderMap, token: Option<String>, next: &str) -> Result {
+async fn replace_sign_in(
+    app: &App,
+    headers: &HeaderMap,
+    token: Option<String>,
+    return_url: Option<&str>,
+    next: &str,
+) -> Result {
     if let Some(present) = visitor::token(headers, &app.rules) {
         app.sign_out(&present).await?;
     }
-    Ok((visitor::set_token(token, headers, &app.rules), Redirect::to(next)).into_response())
+    Ok((visitor::set_token(token, return_url, headers, &app.rules), Redirect::to(next)).into_response())
 }
 
 /// Anyone can write `next`, so it may lead neither to another host nor to a link that signs in as someone else.

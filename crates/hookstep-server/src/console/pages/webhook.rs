@@ -3,7 +3,7 @@
 use crate::console::chart::{AboutSpan, Chart};
 use crate::console::words::{AboutNumber, AboutTally, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, form::Form, frame::Frame, on_webhook::OnWebhook, params::Query, show};
-use crate::ops::TestResult;
+use crate::ops::{Read, Right, TestResult};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::event::EventType;
@@ -19,7 +19,7 @@ pub(super) fn routes() -> Routes {
     Routes::new()
         .route(
             "/console/orgs/{org}/webhooks/{webhook}",
-            get(async |on, Query(Shown { span })| overview(on, span, None).await),
+            get(async |on: OnWebhook<Read>, Query(Shown { span })| overview(on, span, None).await),
         )
         .route("/console/orgs/{org}/webhooks/{webhook}/test", get(choose_example).post(test))
 }
@@ -46,7 +46,7 @@ impl Overview {
     }
 }
 
-async fn overview(on: OnWebhook, span: Option<Span>, test: Option<TestResult>) -> Result {
+async fn overview<R: Right>(on: OnWebhook<R>, span: Option<Span>, test: Option<TestResult>) -> Result {
     let OnWebhook { caller, webhooks, webhook, frame } = on;
     let span = span.unwrap_or(if webhook.created_at >= Span::Hour.start(now()) { Span::Hour } else { Span::Day });
     let stuck = webhooks.stuck(webhook.id, MAX_STUCK).await?;

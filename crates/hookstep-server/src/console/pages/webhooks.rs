@@ -34,7 +34,7 @@ async fn list(visitor: Visitor, Query(filter): Query<Filter>, place: Place) -> R
     let (caller, frame) = (&visitor.caller, visitor.frame(Section::Webhooks).await?);
     let wanted = if filter.troubled { WebhookFilter::Troubled } else { WebhookFilter::All };
     let page = caller.list_webhooks(wanted, place.paging()).await?;
-    let (pager, may_link) = (place.pager(&page)?, caller.serves_all_orgs());
+    let (pager, may_link) = (place.pager(&page)?, caller.serves_all_orgs() && frame.may_manage);
     let charts = caller.histories(&page.data, Span::Day).await?.into_iter().map(Chart);
     show(List {
         frame,

@@ -17,11 +17,15 @@ const CATCH_UP: &str = "
         WHERE created_at > (SELECT indexed_event FROM tip) ORDER BY 1, 2;
     INSERT INTO events_by_type SELECT org, type, created_at FROM events
         WHERE created_at > (SELECT indexed_event FROM tip) ORDER BY 1, 2, 3;
+    INSERT INTO events_by_object SELECT object_id, org, created_at FROM events
+        WHERE created_at > (SELECT indexed_event FROM tip) AND object_id IS NOT NULL ORDER BY 1, 2, 3;
     INSERT INTO line_index SELECT webhook, sequence, id FROM deliveries
         WHERE id > (SELECT indexed_delivery FROM tip) ORDER BY 1, 2;
     UPDATE tip SET indexed_event = last_event, indexed_delivery = last_delivery";
 
-const INDEX_ONE: [&str; 2] = [
+const INDEX_ONE: [&str; 3] = [
+    "INSERT INTO events_by_object SELECT object_id, org, created_at FROM events
+        WHERE created_at = ?1 AND ?1 <= (SELECT indexed_event FROM tip) AND object_id IS NOT NULL",
     "INSERT INTO events_by_org SELECT org, created_at FROM events
         WHERE created_at = ?1 AND ?1 <= (SELECT indexed_event FROM tip)",
     "INSERT INTO events_by_type SELECT org, type, created_at FROM events

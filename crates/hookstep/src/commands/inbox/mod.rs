@@ -5,7 +5,7 @@ mod show;
 mod status;
 
 use super::receive::Folder;
-use crate::flags::{count, path, patterns, positive_duration, trimmed};
+use crate::flags::{count, path, patterns, positive_duration, time_or_age, trimmed};
 use crate::{exit, output};
 use anyhow::{Result, anyhow};
 use hookstep_core::{pattern::Pattern, time::Timestamp};
@@ -107,10 +107,6 @@ impl TryFrom<Filters> for Selection {
 fn status_named(text: &str) -> Result<Status, String> {
     let found = Status::ALL.into_iter().find(|status| status.as_str().eq_ignore_ascii_case(text.trim()));
     found.ok_or_else(|| format!("must be one of {}", Status::ALL.map(Status::as_str).join(", ")))
-}
-
-fn time_or_age(text: &str) -> Result<Timestamp, String> {
-    trimmed(text).or_else(|fault| positive_duration(text).map(|age| hookstep_inbox::now() - age).map_err(|_| fault))
 }
 
 pub(crate) async fn run(Args { action, folder, json }: Args) -> Result<()> {

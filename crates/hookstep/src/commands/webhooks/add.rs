@@ -1,12 +1,14 @@
-//! `hookstep webhooks add`.
+//! `hookstep webhooks add` and `edit`.
 
-use super::reply::text;
 use crate::flags::{Hidden, count, header, trimmed};
-use crate::{output, remote::Remote};
-use anyhow::Result;
+use crate::remote::reply::text;
+use crate::{exit, output, remote::Remote};
+use anyhow::{Result, anyhow};
+use hookstep_core::id::WebhookId;
 use hookstep_core::options::{MaxEvents, MaxWaitMs, Ordering, RetrySchedule, TimeoutSeconds};
 use hookstep_core::pattern::Pattern;
 use hookstep_protocol::Secret;
+use reqwest::Method;
 use serde::{Serialize, Serializer, ser::Error};
 use serde_json::{Number, Value, value::RawValue};
 use std::collections::BTreeMap;
@@ -23,6 +25,19 @@ pub(super) struct NewWebhook {
     #[arg(long, value_name = "PATTERN", default_value = "*", value_delimiter = ',', value_parser = trimmed::<Pattern>)]
     events: Vec<Pattern>,
 
+    /// Sign with this secret [default: made by the server]
+    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "exposed")]
+    secret: Option<Secret>,
+
+    #[command(flatten)]
+    #[serde(flatten)]
+    settings: Settings,
+}
+
+/// What `add` and `edit` share.
+#[derive(clap::Args, Serialize)]
+pub(super) struct Settings {
     /// What the webhook is for
     #[arg(long, value_name = "TEXT")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,11 +47,6 @@ pub(super) struct NewWebhook {
     #[arg(long, value_parser = ["full", "thin"])]
     #[serde(skip_serializing_if = "Option::is_none")]
     payload: Option<String>,
-
-    /// Sign with this secret [default: made by the server]
-    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "exposed")]
-    secret: Option<Secret>,
 
     /// What a failing event holds up: all later ones, those about its object, or none [default: strict]
     #[arg(long, value_name = "strict|object|none", value_parser = trimmed::<Ordering>)]
@@ -63,9 +73,10 @@ pub(super) struct NewWebhook {
     timeout_seconds: Option<TimeoutSeconds>,
 
     /// Keep trying after a pause for failures, and resume at a success
-    #[arg(long)]
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    auto_resume: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    auto_resume: Option<bool>,
 
     /// The most attempts a second
     #[arg(long, value_name = "N", value_parser = trimmed::<Number>)]
@@ -81,6 +92,29 @@ pub(super) struct NewWebhook {
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = Hidden(header))]
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "by_name")]
     headers: Vec<(String, String)>,
+}
+
+#[derive(clap::Args, Serialize)]
+pub(super) struct Changes {
+    /// Where to deliver from now on
+    #[arg(long, value_name = "URL", value_parser = trimmed::<String>)]
+    #[serde(rename = "url", skip_serializing_if = "Option::is_none")]
+    destination: Option<String>,
+
+    /// The types to deliver from now on; may be repeated
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',', value_parser = trimmed::<Pattern>)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    events: Vec<Pattern>,
+
+    /// Put a setting back to its default; may be repeated
+    #[arg(long, value_name = "SETTING", value_delimiter = ',')]
+    #[arg(value_parser = ["description", "filter", "batch", "retry-schedule", "timeout-seconds", "rate-limit", "headers"])]
+    #[serde(flatten, serialize_with = "as_nulls")]
+    clear: Vec<String>,
+
+    #[command(flatten)]
+    #[serde(flatten)]
+    settings: Settings,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -103,6 +137,10 @@ fn exposed<S: Serializer>(secret: &Option<Secret>, serializer: S) -> Result<S::O
     secret.as_ref().map(Secret::expose).serialize(serializer)
 }
 
+fn as_nulls<S: Serializer>(names: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(names.iter().map(|name| (name.replace('-', "_"), ())))
+}
+
 fn by_name<S: Serializer>(headers: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
     let mut by_name = BTreeMap::new();
     for (name, value) in headers {
@@ -120,4 +158,13 @@ pub(super) async fn run(remote: &Remote, webhook: NewWebhook, as_json: bool) -> 
     }
     let [id, events, secret] = ["id", "events", "secret"].map(|member| text(&added[member]));
     output::line(format_args!("Added {id} for {events}\nSigning secret: {secret}\nKeep it now: it is not shown again."))
+}
+
+pub(super) async fn edit(remote: &Remote, id: WebhookId, changes: Changes, as_json: bool) -> Result<()> {
+    let body = serde_json::to_string(&changes)?;
+    if body == "{}" {
+        return Err(exit::wrong_setting(anyhow!("give what is to change; `hookstep webhooks edit --help` lists it")));
+    }
+    let edited: Value = remote.call(Method::PATCH, &format!("webhooks/{id}"), body).await?;
+    if as_json { output::json(&edited) } else { output::line(format_args!("Saved the changes to {id}.")) }
 }

@@ -1,10 +1,14 @@
 //! `hookstep webhooks deliveries`.
 
-use super::pages;
-use super::reply::{text, time};
-use crate::{flags::count, output, remote::Remote};
+use crate::remote::pages;
+use crate::remote::reply::{text, time};
+use crate::{
+    flags::{count, time_or_age},
+    output,
+    remote::Remote,
+};
 use anyhow::Result;
-use hookstep_core::id::WebhookId;
+use hookstep_core::{id::WebhookId, time::Timestamp};
 use serde_json::Value;
 
 #[derive(clap::Args)]
@@ -13,6 +17,14 @@ pub(super) struct Selection {
     #[arg(long, value_parser = ["pending", "succeeded", "exhausted", "skipped", "expired"])]
     status: Option<String>,
 
+    /// Only those queued at this time or later; a duration such as 12h means so long ago
+    #[arg(long, value_name = "TIME", value_parser = time_or_age)]
+    since: Option<Timestamp>,
+
+    /// Only those queued before this time
+    #[arg(long, value_name = "TIME", value_parser = time_or_age)]
+    before: Option<Timestamp>,
+
     /// The most deliveries to show
     #[arg(long, value_name = "N", default_value = "50", value_parser = count::<100_000>)]
     limit: u32,
@@ -20,7 +32,9 @@ pub(super) struct Selection {
 
 pub(super) async fn run(remote: &Remote, id: WebhookId, selection: Selection, as_json: bool) -> Result<()> {
     let path = format!("webhooks/{id}/deliveries");
-    let listing = pages::read(remote, &path, selection.status.as_deref(), selection.limit as usize).await?;
+    let [since, before] = [selection.since, selection.before].map(|at| at.map(|at| at.to_string()));
+    let filters = [("status", selection.status), ("created_since", since), ("created_before", before)];
+    let listing = pages::read(remote, &path, &filters, selection.limit as usize).await?;
     if as_json {
         return output::json(&listing.items);
     }

@@ -3,9 +3,8 @@
 mod add;
 mod deliveries;
 mod list;
-mod pages;
 mod pausing;
-mod reply;
+mod repair;
 mod trial;
 
 use crate::flags::trimmed;
@@ -32,6 +31,24 @@ enum Action {
     List,
     /// Register a webhook, and print its signing secret
     Add(Box<add::NewWebhook>),
+    /// Change what is given, and leave the rest as it is
+    Edit {
+        #[command(flatten)]
+        webhook: Named,
+
+        #[command(flatten)]
+        changes: Box<add::Changes>,
+    },
+    /// Delete a webhook, with its backlog and its log
+    Delete(Named),
+    /// Replace the signing secret, and print the new one
+    Rotate {
+        #[command(flatten)]
+        webhook: Named,
+
+        #[command(flatten)]
+        rotation: repair::Rotation,
+    },
     /// Send a test event, and exit with 1 if the receiver fails it
     Test {
         #[command(flatten)]
@@ -61,6 +78,32 @@ enum Action {
         #[command(flatten)]
         selection: deliveries::Selection,
     },
+    /// Make one more attempt at a delivery
+    Redeliver {
+        #[command(flatten)]
+        webhook: Named,
+
+        /// The delivery's id, as `deliveries` shows it
+        #[arg(value_parser = trimmed::<u64>)]
+        delivery: u64,
+    },
+    /// Send a range of the feed again, whether or not the receiver has had it
+    Replay {
+        #[command(flatten)]
+        webhook: Named,
+
+        #[command(flatten)]
+        replay: repair::Replay,
+    },
+    /// Give up on pending deliveries
+    #[command(override_usage = "hookstep webhooks skip [OPTIONS] <ID> <DELIVERY|--through <POSITION>>")]
+    Skip {
+        #[command(flatten)]
+        webhook: Named,
+
+        #[command(flatten)]
+        which: repair::Skip,
+    },
 }
 
 /// The id is held as a number, so nothing typed here can change a request's path.
@@ -72,10 +115,20 @@ struct Named {
 }
 
 pub(crate) async fn run(Args { action, remote, json }: Args) -> Result<()> {
-    let remote = &Remote::new(remote)?;
+    let remote = &Remote::spanning(remote)?;
     match action {
         Action::List => list::run(remote, json).await,
         Action::Add(webhook) => add::run(remote, *webhook, json).await,
+        Action::Edit { webhook, changes } => add::edit(remote, webhook.id, *changes, json).await,
+        Action::Delete(webhook) => repair::print(repair::delete(remote, webhook.id).await?, json),
+        Action::Rotate { webhook, rotation } => {
+            repair::print(repair::rotate(remote, webhook.id, rotation).await?, json)
+        }
+        Action::Redeliver { webhook, delivery } => {
+            repair::print(repair::redeliver(remote, webhook.id, delivery).await?, json)
+        }
+        Action::Replay { webhook, replay } => repair::print(repair::replay(remote, webhook.id, replay).await?, json),
+        Action::Skip { webhook, which } => repair::print(repair::skip(remote, webhook.id, which).await?, json),
         Action::Test { webhook, r#type } => trial::run(remote, webhook.id, r#type, json).await,
         Action::Pause(webhook) => pausing::pause(remote, webhook.id, json).await,
         Action::Resume { webhook, redeliver_exhausted } => {

@@ -1,6 +1,6 @@
 //! `hookstep webhooks pause` and `resume`.
 
-use super::reply::{status, text};
+use crate::remote::reply::{status, text};
 use crate::{output, remote::Remote};
 use anyhow::Result;
 use hookstep_core::id::WebhookId;
@@ -25,5 +25,11 @@ fn print(webhook: &Value, as_json: bool) -> Result<()> {
         return output::json(webhook);
     }
     let (id, pending) = (text(&webhook["id"]), text(&webhook["pending"]));
-    output::line(format_args!("{id} is {}, with {pending} pending.", status(webhook)))
+    output::line(format_args!("{id} is {}, with {pending} pending.", status(webhook)))?;
+    match webhook["undelivered"].as_i64() {
+        Some(missed @ 1..) => output::line(format_args!(
+            "It has missed {missed} events; `hookstep recoveries start --webhook {id} --since TIME` sends them."
+        )),
+        _ => Ok(()),
+    }
 }

@@ -1,7 +1,7 @@
 //! `hookstep webhooks test`.
 
-use super::reply::text;
 use crate::output;
+use crate::remote::reply::text;
 use crate::remote::{self, Failure, Remote};
 use anyhow::{Result, ensure};
 use hookstep_core::{event::EventType, id::WebhookId};

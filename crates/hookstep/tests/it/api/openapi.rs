@@ -65,6 +65,37 @@ async fn the_document_lists_exactly_the_routes_of_the_api() {
     assert_eq!(documented, tour.calls.iter().map(|call| name(call.method, call.route)).collect());
 }
 
+#[tokio::test]
+async fn every_route_that_changes_something_refuses_a_reader_and_leaves_an_entry_with_no_secret() {
+    let server = Server::start().await;
+    let (api, everywhere) = (server.api().in_org(1), server.api().in_org("*"));
+    let (document, tour) = (document(&server).await, Tour::prepare(&api).await);
+    let reader = json!({"role": "admin", "scopes": ["webhooks:read", "audit:read"], "all_orgs": true});
+    let reader = api.with_key(api.post("/v1/api-keys", reader).await.expect(201)["key"].text());
+    let mut changing = BTreeSet::from_iter(operations(&document).into_iter().map(|(name, _)| name));
+    changing.retain(|name| !name.starts_with("GET "));
+    let mut secrets = Vec::new();
+
+    for call in tour.calls.iter().filter(|call| changing.remove(&name(call.method, call.route))) {
+        let entries = everywhere.list("/v1/audit").await.len();
+        call.by(&reader).await.problem(403, "forbidden");
+        let reply = call.by(&api).await.expect(call.success);
+        secrets
+            .extend(["secret", "key", "url"].into_iter().filter_map(|member| reply[member].as_str().map(String::from)));
+
+        let log = everywhere.list("/v1/audit").await;
+        let is_publishing = call.need == super::tour::Need::Publishing;
+        assert_eq!(log.len(), entries + usize::from(!is_publishing), "{} {}", call.method, call.route);
+        assert_eq!(log[0]["key_id"], "operator");
+    }
+
+    assert_eq!(changing, BTreeSet::new());
+    let log = Value::from(everywhere.list("/v1/audit").await).to_string();
+    assert!(
+        secrets.iter().any(|secret| secret.starts_with("whsec_")) && secrets.iter().all(|secret| !log.contains(secret))
+    );
+}
+
 /// The tour covers what is under `/v1`. This covers the rest, and that the document asks for a key where one is needed.
 #[tokio::test]
 async fn only_the_health_checks_are_open_and_no_tenant_opens_another_route_outside_v1() {

@@ -102,3 +102,21 @@ async fn a_refusal_names_what_the_key_lacks() {
     member.post("/v1/events/erase", json!({})).await.problem(403, "forbidden").naming("events:erase");
     member.get("/v1/webhooks").await.problem(403, "forbidden").naming("admin");
 }
+
+#[tokio::test]
+async fn audit_read_opens_the_audit_log_alone() {
+    assert_opens_only("member", &["audit:read"], Reach::OneOrg, &[Need::Audit]).await;
+}
+
+#[tokio::test]
+async fn webhooks_read_opens_what_reads_webhooks_and_the_feed_for_any_role() {
+    let server = Server::start().await;
+    let operator = server.api().in_org(1);
+    let (tour, reader) = (Tour::prepare(&operator).await, operator.create_key("member", &["webhooks:read"]).await);
+
+    for call in &tour.calls {
+        let is_open = call.method == "GET" && [Webhooks, Feed, Nothing].contains(&call.need);
+        assert_eq!(call.by(&reader).await.status, if is_open { 200 } else { 403 }, "{} {}", call.method, call.route);
+    }
+    assert_eq!(tour.receiver.connections(), 0);
+}

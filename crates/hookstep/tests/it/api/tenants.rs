@@ -6,7 +6,7 @@ use super::tour::{Need, Tour};
 use crate::harness::{Api, Json, Receiver, Server, each};
 
 async fn admin_of(org: &Api) -> Api {
-    org.create_key("admin", &["webhooks:manage", "events:publish", "events:erase", "keys:manage"]).await
+    org.create_key("admin", &["webhooks:manage", "events:publish", "events:erase", "keys:manage", "audit:read"]).await
 }
 
 #[tokio::test]

@@ -13,6 +13,7 @@ pub enum Need {
     Erasing,
     Keys,
     Orgs,
+    Audit,
     /// Any key will do.
     Nothing,
 }
@@ -44,7 +45,7 @@ pub struct Tour {
 impl Tour {
     /// Makes the things that the calls name. The `operator` has to name an organisation.
     pub async fn prepare(operator: &Api) -> Self {
-        use Need::{Erasing, Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
+        use Need::{Audit, Erasing, Feed, Keys, Nothing, Orgs, Publishing, Webhooks};
 
         let receiver = Receiver::start().await;
         let webhook = operator.register(&receiver.url()).await;
@@ -54,6 +55,8 @@ impl Tour {
         let new_key = json!({"role": "admin", "scopes": ["keys:manage"]});
         let key = operator.post("/v1/api-keys", new_key.clone()).await.expect(201);
         let org = operator.post("/v1/orgs", json!({"name": "Spare"})).await.expect(201);
+        let nothing = json!({"created_since": "2020-01-01", "created_before": "2020-01-02"});
+        let recovery = operator.post("/v1/recoveries", nothing.clone()).await.expect(202);
 
         operator.send("PUT", "/v1/event-types/card.toured", "{}".to_owned()).await.expect(200);
 
@@ -63,6 +66,7 @@ impl Tour {
                 .replace("{webhook}", &webhook.id)
                 .replace("{delivery}", &delivery["id"].to_string())
                 .replace("{event}", event["id"].text())
+                .replace("{recovery}", recovery["id"].text())
                 .replace("{type}", "card.toured")
                 .replace("{key}", key["id"].to_string().trim_matches('"'))
                 .replace("{org}", &org["id"].to_string());
@@ -83,6 +87,11 @@ impl Tour {
             call(Webhooks, "POST /v1/webhooks/{webhook}/deliveries/{delivery}/skip", json!({}), 200),
             call(Webhooks, "POST /v1/webhooks/{webhook}/deliveries/{delivery}/redeliver", json!({}), 202),
             call(Webhooks, "POST /v1/webhooks/{webhook}/replay", json!({"created_since": "2020-01-01T00:00:00Z"}), 202),
+            call(Webhooks, "DELETE /v1/webhooks/{webhook}/replay", Value::Null, 204),
+            call(Webhooks, "GET /v1/webhook-events/{event}/outcomes", Value::Null, 200),
+            call(Webhooks, "POST /v1/recoveries", nothing, 202),
+            call(Webhooks, "GET /v1/recoveries/{recovery}", Value::Null, 200),
+            call(Webhooks, "DELETE /v1/recoveries/{recovery}", Value::Null, 204),
             call(Webhooks, "POST /v1/webhooks/{webhook}/skip", json!({"through_sequence": 2}), 200),
             call(Webhooks, "POST /v1/webhooks/{webhook}/resume", json!({}), 200),
             call(Webhooks, "DELETE /v1/webhooks/{webhook}", Value::Null, 204),
@@ -96,6 +105,7 @@ impl Tour {
             call(Nothing, "GET /v1/event-types/{type}", Value::Null, 200),
             call(Orgs, "PUT /v1/event-types/{type}", json!({"description": "changed"}), 200),
             call(Orgs, "DELETE /v1/event-types/{type}", Value::Null, 204),
+            call(Audit, "GET /v1/audit", Value::Null, 200),
             call(Keys, "POST /v1/api-keys", new_key, 201),
             call(Keys, "GET /v1/api-keys", Value::Null, 200),
             call(Keys, "DELETE /v1/api-keys/{key}", Value::Null, 204),

@@ -4,6 +4,7 @@ mod completions;
 mod json_lines;
 mod publishing;
 mod retries;
+mod support;
 mod webhooks;
 
 use std::net::SocketAddr;

@@ -28,8 +28,8 @@ fn grow(database: &Database) {
         "CREATE TEMPORARY TABLE added AS SELECT n + 1000000 AS id, n + (SELECT next_sequence FROM lines WHERE webhook = 1) AS sequence,
             (extract(epoch FROM now() - interval '1 hour') * 1e6)::bigint + n AS at, int8send(n) AS hash
             FROM generate_series(1::bigint, {ROWS}) n;
-        INSERT INTO events (created_at, org, nonce, type, api_version, idempotency_key, data)
-            SELECT at, 1, id, 'card.old', '1', id, '{{}}' FROM added;
+        INSERT INTO events (created_at, org, nonce, type, api_version, idempotency_key, object_type, object_id, data)
+            SELECT at, 1, id, 'card.old', '1', id, 'card', id, '{{}}' FROM added;
         INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at, status, attempts)
             SELECT id, 1, 1, sequence, at, at, 1, 1 FROM added;
         INSERT INTO attempts (delivery, number, started_at, duration_ms, status_code, detail)
@@ -76,6 +76,9 @@ async fn work(server: &Server, api: &Api, webhook: &Webhook, receiver: &Receiver
         format!("{log}&status=exhausted"),
         format!("{log}&event_id={first}"),
         format!("/v1/webhook-events/{first}"),
+        format!("/v1/webhook-events/{first}/outcomes"),
+        format!("{log}&created_since={since}"),
+        "/v1/webhook-events?object_id=123".into(),
         format!("/v1/webhook-events?limit=5&created_since={since}"),
         "/v1/webhook-events?limit=5".into(),
         "/v1/webhook-events?limit=5&type=card.held".into(),
@@ -91,6 +94,8 @@ async fn work(server: &Server, api: &Api, webhook: &Webhook, receiver: &Receiver
     assert!(webhook.post("replay", json!({"created_since": since})).await.status < 300);
     webhook.until("pending", 0).await;
     api.post("/v1/events/erase", json!({"event_id": first})).await.expect(200);
+    api.post("/v1/recoveries", json!({"created_since": since})).await.expect(202);
+    assert!(api.in_org("*").list("/v1/webhook-events?object_id=123").await.is_empty());
     api.post("/v1/console-links", json!({})).await.expect(201);
 
     let passing = api.register(&receiver.url()).await;

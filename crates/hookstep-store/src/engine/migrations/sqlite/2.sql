@@ -105,3 +105,96 @@ CREATE TABLE abandoned_lots (webhook INTEGER PRIMARY KEY) STRICT;
 
 -- The longest `timeout_seconds` that it has had, which a request from before a change may still be using.
 ALTER TABLE webhooks ADD COLUMN longest_timeout INTEGER;
+
+-- Another index that index.rs fills in bulk.
+CREATE TABLE events_by_object (
+    object_id TEXT NOT NULL,
+    org INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    PRIMARY KEY (object_id, org, created_at)
+) STRICT, WITHOUT ROWID;
+INSERT INTO events_by_object SELECT object_id, org, created_at FROM events
+    WHERE created_at <= (SELECT indexed_event FROM tip) AND object_id IS NOT NULL ORDER BY 1, 2, 3;
+CREATE TRIGGER unindex_object AFTER DELETE ON events WHEN old.object_id IS NOT NULL BEGIN
+    DELETE FROM events_by_object WHERE object_id = old.object_id AND org = old.org AND created_at = old.created_at;
+END;
+
+-- See delivery/verdicts.rs. Each of these times is that of the organisation's last event at a change.
+ALTER TABLE webhooks ADD COLUMN registered_after INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE webhooks ADD COLUMN recorded_after INTEGER NOT NULL DEFAULT 0;
+UPDATE webhooks SET recorded_after = coalesce((SELECT last_event_at FROM feeds WHERE org = webhooks.org), 0);
+CREATE TABLE past_subscriptions (
+    webhook INTEGER NOT NULL,
+    through INTEGER NOT NULL,
+    patterns TEXT NOT NULL,
+    filter TEXT,
+    PRIMARY KEY (webhook, through)
+) STRICT;
+CREATE INDEX past_subscriptions_by_time ON past_subscriptions (through);
+CREATE TABLE deleted_webhooks (key INTEGER PRIMARY KEY, org INTEGER NOT NULL, id TEXT NOT NULL, through INTEGER NOT NULL) STRICT;
+CREATE INDEX deleted_webhooks_by_org ON deleted_webhooks (org);
+CREATE INDEX deleted_webhooks_by_time ON deleted_webhooks (through);
+
+-- See lines/undelivered.rs.
+CREATE TABLE undelivered (
+    webhook INTEGER NOT NULL,
+    event_at INTEGER NOT NULL,
+    org INTEGER NOT NULL,
+    PRIMARY KEY (webhook, event_at)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX undelivered_by_event ON undelivered (event_at);
+CREATE TABLE undelivered_counts (webhook INTEGER PRIMARY KEY, count INTEGER NOT NULL) STRICT;
+CREATE TRIGGER count_undelivered AFTER INSERT ON undelivered BEGIN
+    INSERT INTO undelivered_counts VALUES (new.webhook, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER uncount_undelivered AFTER DELETE ON undelivered BEGIN
+    UPDATE undelivered_counts SET count = count - 1 WHERE webhook = old.webhook;
+END;
+INSERT INTO undelivered SELECT webhook, event_at, org FROM deliveries_given_up d
+WHERE status = 2 AND webhook IN (SELECT webhook FROM lines) AND NOT EXISTS (
+    SELECT 1 FROM deliveries o WHERE o.event_at = d.event_at AND o.webhook + 0 = d.webhook AND (o.status + 0 < 2 OR o.sequence > d.sequence)
+);
+
+-- See delivery/recovery.rs. `org` is 0 for all organisations, and `orders` is JSON.
+CREATE TABLE recoveries (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    org INTEGER NOT NULL,
+    orders TEXT NOT NULL,
+    left_out TEXT NOT NULL,
+    status INTEGER NOT NULL DEFAULT 0,
+    at_webhook INTEGER NOT NULL DEFAULT 0,
+    reached INTEGER NOT NULL DEFAULT 0,
+    queued INTEGER NOT NULL DEFAULT 0,
+    dismissed INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
+    stepped_at INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX recoveries_by_status ON recoveries (status, stepped_at);
+-- The positions that each step gave its deliveries.
+CREATE TABLE recovery_runs (
+    recovery INTEGER NOT NULL,
+    webhook INTEGER NOT NULL,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    PRIMARY KEY (recovery, webhook, first)
+) STRICT, WITHOUT ROWID;
+
+-- Hookstep's own events, as JSON, on their way to the organisation of `--notices-org`.
+CREATE TABLE notices (key INTEGER PRIMARY KEY AUTOINCREMENT, raised_at INTEGER NOT NULL, event TEXT NOT NULL) STRICT;
+
+-- `org` is 0 for a change that concerns no single organisation, and `entry` is JSON.
+CREATE TABLE audit (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    org INTEGER NOT NULL,
+    org_id INTEGER,
+    created_at INTEGER NOT NULL,
+    entry TEXT NOT NULL
+) STRICT;
+CREATE INDEX audit_by_org ON audit (org);
+CREATE INDEX audit_by_time ON audit (created_at);
+
+ALTER TABLE api_keys ADD COLUMN expires_at INTEGER;
+ALTER TABLE event_types ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0;
+-- What its link asked for, as JSON.
+ALTER TABLE sign_ins ADD COLUMN portal TEXT NOT NULL DEFAULT '{}';

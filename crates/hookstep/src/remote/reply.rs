@@ -4,7 +4,7 @@ use crate::output;
 use serde_json::Value;
 
 /// A member as text for a terminal, which would obey the control characters of whoever wrote it.
-pub(super) fn text(member: &Value) -> String {
+pub(crate) fn text(member: &Value) -> String {
     match member {
         Value::Null => String::new(),
         Value::String(text) => text.replace(char::is_control, " "),
@@ -13,12 +13,12 @@ pub(super) fn text(member: &Value) -> String {
     }
 }
 
-pub(super) fn time(member: &Value) -> String {
+pub(crate) fn time(member: &Value) -> String {
     text(member).parse().map(output::time).unwrap_or_default()
 }
 
 /// A webhook's status, with the reason for it.
-pub(super) fn status(webhook: &Value) -> String {
+pub(crate) fn status(webhook: &Value) -> String {
     match &webhook["status_reason"] {
         Value::Null => text(&webhook["status"]),
         reason => format!("{} ({})", text(&webhook["status"]), text(reason)),

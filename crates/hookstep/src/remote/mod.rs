@@ -1,5 +1,8 @@
 //! A client of a Hookstep server's API, for the commands that work over it.
 
+pub(crate) mod pages;
+pub(crate) mod reply;
+
 use crate::flags::{Hidden, http_url, key, trimmed};
 use hookstep_core::id::OrgRef;
 use hookstep_inbox::{ClientError, client_builder, explain_refusal};
@@ -23,12 +26,32 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_KEY", hide_env_values = true, global = true, value_parser = Hidden(key))]
     key: Option<String>,
 
-    /// The organisation's id or slug, for a key that serves all of them
-    #[arg(long, env = "HOOKSTEP_ORG", global = true, value_parser = trimmed::<OrgRef>)]
-    pub org: Option<OrgRef>,
+    /// The organisation's id or slug, for a key that serves all of them, or '*' where all can be read at once
+    #[arg(long, env = "HOOKSTEP_ORG", global = true, value_parser = orgs)]
+    org: Option<Orgs>,
+}
+
+#[derive(Clone)]
+enum Orgs {
+    One(OrgRef),
+    All,
+}
+
+fn orgs(text: &str) -> Result<Orgs, String> {
+    if text.trim() == "*" { Ok(Orgs::All) } else { trimmed(text).map(Orgs::One) }
 }
 
 impl Args {
+    /// For a command that cannot work on all of them.
+    pub(crate) fn one_org(&self) -> Option<OrgRef> {
+        match self.org.clone()? {
+            Orgs::One(org) => Some(org),
+            Orgs::All => {
+                clap::Error::raw(clap::error::ErrorKind::InvalidValue, "--org '*' is not taken here; name one\n").exit()
+            }
+        }
+    }
+
     /// Required, but clap cannot require a flag that may stand on either side of a subcommand.
     pub(crate) fn key(&self) -> String {
         let missing = "give an API key with --key or HOOKSTEP_KEY\n";
@@ -61,12 +84,25 @@ pub(crate) struct Remote {
     base: String,
     key: String,
     pub org: Option<OrgRef>,
+    pub spans_orgs: bool,
 }
 
 impl Remote {
+    /// As [`Self::new`], for a command that takes `--org '*'`.
+    pub(crate) fn spanning(mut args: Args) -> Result<Self, ClientError> {
+        let spans_orgs = args.org.take_if(|org| matches!(org, Orgs::All)).is_some();
+        Ok(Self { spans_orgs, ..Self::new(args)? })
+    }
+
     pub(crate) fn new(args: Args) -> Result<Self, ClientError> {
         let (key, base) = (args.key(), args.url.as_str().trim_end_matches('/').to_owned());
-        Ok(Self { client: client_builder(&args.url).timeout(TIMEOUT).build()?, base, key, org: args.org })
+        Ok(Self {
+            client: client_builder(&args.url).timeout(TIMEOUT).build()?,
+            base,
+            key,
+            org: args.one_org(),
+            spans_orgs: false,
+        })
     }
 
     pub(crate) async fn post<T: DeserializeOwned>(&self, path: &str, body: impl ToString) -> Result<T, Failure> {
@@ -87,6 +123,8 @@ impl Remote {
         let mut request = self.client.request(method, format!("{}/v1/{path}", self.base)).bearer_auth(&self.key);
         if let Some(org) = &self.org {
             request = request.header("x-org-id", org.to_string());
+        } else if self.spans_orgs {
+            request = request.header("x-org-id", "*");
         }
         request.header("content-type", "application/json").body(body)
     }
@@ -96,6 +134,8 @@ pub(crate) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, F
     let (status, body) = (response.status(), response.bytes().await?);
     let refusal = || explain_refusal(status, &body);
     match status.as_u16() {
+        204 => serde_json::from_str("null")
+            .map_err(|_| Failure::Refused(status, "the answer is empty; check --url".into())),
         200..=299 => serde_json::from_slice(&body)
             .map_err(|_| Failure::Refused(status, "the answer is not Hookstep's; check --url".into())),
         429 if serde_json::from_slice::<Value>(&body).is_ok_and(|problem| problem["code"] == "rate_limited") => {

@@ -16,18 +16,24 @@ struct Page {
     next_cursor: Option<String>,
 }
 
-pub(super) struct Listing {
+pub(crate) struct Listing {
     pub items: Vec<Value>,
     /// Whether the limit left some out.
     pub has_more: bool,
 }
 
-pub(super) async fn read(remote: &Remote, path: &str, status: Option<&str>, limit: usize) -> Result<Listing> {
+/// A filter that is `None` is left out.
+pub(crate) async fn read(
+    remote: &Remote,
+    path: &str,
+    filters: &[(&str, Option<String>)],
+    limit: usize,
+) -> Result<Listing> {
     let (mut items, mut cursor) = (Vec::new(), None::<String>);
     loop {
         let query = Serializer::new(String::new())
             .append_pair("limit", &(limit - items.len()).min(MAX_PAGE_ITEMS).to_string())
-            .extend_pairs(status.map(|status| ("status", status)))
+            .extend_pairs(filters.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))))
             .extend_pairs(cursor.as_ref().map(|cursor| ("cursor", cursor)))
             .finish();
         let page: Page = remote.call(Method::GET, &format!("{path}?{query}"), String::new()).await?;

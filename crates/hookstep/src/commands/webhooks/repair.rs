@@ -1,0 +1,104 @@
+//! `hookstep webhooks delete`, `rotate`, `redeliver`, `replay` and `skip`.
+
+use crate::flags::{Hidden, time_or_age, trimmed};
+use crate::output;
+use crate::remote::{Remote, reply::text};
+use anyhow::Result;
+use hookstep_core::{id::WebhookId, time::Timestamp};
+use hookstep_protocol::Secret;
+use reqwest::Method;
+use serde_json::{Number, Value, json};
+
+#[derive(clap::Args)]
+pub(super) struct Rotation {
+    /// How long the previous secret stays valid; 0 ends it at once [default: 24]
+    #[arg(long, value_name = "N", value_parser = trimmed::<Number>)]
+    overlap_hours: Option<Number>,
+
+    /// The new secret [default: made by the server]
+    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
+    secret: Option<Secret>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Replay {
+    /// The events created at this time or later; a duration such as 12h means so long ago
+    #[arg(long, value_name = "TIME", value_parser = time_or_age, required_unless_present = "cancel")]
+    since: Option<Timestamp>,
+
+    /// Only those created before this time
+    #[arg(long, value_name = "TIME", value_parser = time_or_age)]
+    before: Option<Timestamp>,
+
+    /// Only count the events
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Stop the replay that is under way
+    #[arg(long, conflicts_with_all = ["since", "before", "dry_run"])]
+    cancel: bool,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub(super) struct Skip {
+    /// The delivery's id, as `deliveries` shows it
+    #[arg(value_parser = trimmed::<u64>)]
+    delivery: Option<u64>,
+
+    /// Or every pending delivery up to and including this position
+    #[arg(long, value_name = "POSITION", value_parser = trimmed::<u64>)]
+    through: Option<u64>,
+}
+
+/// Each returns the server's reply, and what that means in words.
+type Said = (Value, String);
+
+pub(super) fn print((reply, words): Said, as_json: bool) -> Result<()> {
+    if as_json { output::json(&reply) } else { output::line(words) }
+}
+
+pub(super) async fn delete(remote: &Remote, id: WebhookId) -> Result<Said> {
+    Ok((remote.call(Method::DELETE, &format!("webhooks/{id}"), String::new()).await?, format!("Deleted {id}.")))
+}
+
+pub(super) async fn rotate(remote: &Remote, id: WebhookId, rotation: Rotation) -> Result<Said> {
+    let body = json!({"overlap_hours": rotation.overlap_hours, "secret": rotation.secret.as_ref().map(Secret::expose)});
+    let reply: Value = remote.post(&format!("webhooks/{id}/rotate-secret"), body).await?;
+    let words = format!("Signing secret: {}\nKeep it now: it is not shown again.", text(&reply["secret"]));
+    Ok((reply, words))
+}
+
+pub(super) async fn redeliver(remote: &Remote, id: WebhookId, delivery: u64) -> Result<Said> {
+    let reply = remote.post(&format!("webhooks/{id}/deliveries/{delivery}/redeliver"), json!({})).await?;
+    Ok((reply, format!("Delivery {delivery} gets one more attempt.")))
+}
+
+pub(super) async fn replay(
+    remote: &Remote,
+    id: WebhookId,
+    Replay { since, before, dry_run, cancel }: Replay,
+) -> Result<Said> {
+    let path = format!("webhooks/{id}/replay");
+    if cancel {
+        return Ok((remote.call(Method::DELETE, &path, String::new()).await?, "No replay is under way now.".into()));
+    }
+    let reply: Value =
+        remote.post(&path, json!({"created_since": since, "created_before": before, "dry_run": dry_run})).await?;
+    let words = match &reply["replay"] {
+        _ if dry_run => format!("Would replay {} events.", text(&reply["events"])),
+        Value::Null => "The events have joined the line.".into(),
+        replay => format!("The replay goes on by itself, and has queued {} events so far.", text(&replay["queued"])),
+    };
+    Ok((reply, words))
+}
+
+pub(super) async fn skip(remote: &Remote, id: WebhookId, Skip { delivery, through }: Skip) -> Result<Said> {
+    if let Some(delivery) = delivery {
+        let reply = remote.post(&format!("webhooks/{id}/deliveries/{delivery}/skip"), json!({})).await?;
+        return Ok((reply, format!("Skipped delivery {delivery}.")));
+    }
+    let reply: Value = remote.post(&format!("webhooks/{id}/skip"), json!({"through_sequence": through})).await?;
+    let words = format!("Skipped {} deliveries.", text(&reply["skipped"]));
+    Ok((reply, words))
+}
