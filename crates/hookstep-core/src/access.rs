@@ -143,7 +143,7 @@ impl Grant {
 
     /// What is left of it for someone who may only look.
     pub fn read_only(&self) -> Self {
-        let scopes = [Scope::WebhooksRead, Scope::AuditRead].into_iter().filter(|&scope| self.may_grant(scope));
+        let scopes = [Scope::WebhooksRead].into_iter().filter(|&scope| self.may_grant(scope));
         Self { role: Role::Member, scopes: scopes.collect(), all_orgs: self.all_orgs }
     }
 }

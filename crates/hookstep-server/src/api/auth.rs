@@ -3,13 +3,14 @@
 use super::Result;
 use crate::api::problem::Problem;
 use crate::ops::{
-    ApiKeys, App, Caller, CatalogEditor, Eraser, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Webhooks,
+    ApiKeys, App, Caller, CatalogEditor, Eraser, Feed, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Webhooks,
 };
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode, request::Parts};
+use hookstep_core::access::Permission;
 use hookstep_store::KeyHash;
-use std::sync::Arc;
+use std::{marker::PhantomData, sync::Arc};
 
 impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Problem;
@@ -38,6 +39,31 @@ fn org_choice(headers: &HeaderMap) -> Result<OrgChoice> {
     match String::from_utf8_lossy(value.as_bytes()).trim() {
         "*" => Ok(OrgChoice::All),
         name => Ok(OrgChoice::One(Some(name.parse().map_err(|cause| invalid(&cause))?))),
+    }
+}
+
+/// A caller that holds the permission for `T`, and whose organisation depends on what the request names.
+pub(super) struct Allowed<T>(pub Caller, pub PhantomData<T>);
+
+pub(super) trait Need {
+    const PERMISSION: Permission;
+}
+
+impl Need for Feed {
+    const PERMISSION: Permission = Permission::ReadFeed;
+}
+
+impl Need for Webhooks<Read> {
+    const PERMISSION: Permission = Permission::ReadWebhooks;
+}
+
+impl<T: Need> FromRequestParts<Arc<App>> for Allowed<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let caller = Caller::from_request_parts(parts, app).await?;
+        caller.require(T::PERMISSION)?;
+        Ok(Self(caller, PhantomData))
     }
 }
 

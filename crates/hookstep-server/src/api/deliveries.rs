@@ -1,12 +1,13 @@
 //! `/v1/webhooks/{id}/deliveries`.
 
+use super::auth::Allowed;
 use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
 use crate::api::body::Answer;
 use crate::api::shapes::deliveries::Delivery;
 use crate::api::shapes::page::Cursor;
 use crate::api::shapes::page::Page;
-use crate::ops::{Caller, Read, Webhooks};
+use crate::ops::{Read, Webhooks};
 use axum::{Json, http::StatusCode};
 use hookstep_core::id::{DeliveryId, EventId, WebhookId};
 use hookstep_core::{line::DeliveryStatus, time::Timestamp};
@@ -51,7 +52,7 @@ struct Ids {
     params(("id" = WebhookId, Path), ListParams),
     responses((status = 200, description = "A page of deliveries.", body = Page<Delivery>)))]
 async fn list_deliveries(
-    caller: Caller,
+    Allowed(caller, _): Allowed<Webhooks<Read>>,
     Path(id): Path<WebhookId>,
     Query(params): Query<ListParams>,
 ) -> Result<Json<Page<Delivery>>> {
@@ -63,7 +64,11 @@ async fn list_deliveries(
 /// Get a delivery
 #[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries/{delivery_id}", tag = "Deliveries", params(Ids),
     responses((status = 200, description = "The delivery.", body = Delivery)))]
-async fn get_delivery(caller: Caller, Path(ids): Path<Ids>, _: Query<NoParams>) -> Result<Json<Delivery>> {
+async fn get_delivery(
+    Allowed(caller, _): Allowed<Webhooks<Read>>,
+    Path(ids): Path<Ids>,
+    _: Query<NoParams>,
+) -> Result<Json<Delivery>> {
     let webhooks = caller.at_webhook(ids.id).await?.webhooks::<Read>().await?;
     Ok(Json(webhooks.delivery(ids.id, ids.delivery_id).await?.into()))
 }

@@ -1,16 +1,17 @@
 //! `/v1/webhook-events`: the feed.
 
+use super::auth::Allowed;
 use super::params::{Limit, NoParams, PageParams, Path, Query, paging};
 use super::{Result, Routes};
 use crate::api::problem::Problem;
 use crate::api::shapes::events::{FeedEvent, FeedPage};
 use crate::api::shapes::page::{Cursor, Page};
 use crate::api::shapes::support::Outcome;
-use crate::ops::{Caller, Read};
+use crate::ops::{Feed, Read, Webhooks};
 use axum::Json;
 use hookstep_core::id::{EventId, WebhookId};
+use hookstep_core::text::Name;
 use hookstep_core::time::Timestamp;
-use hookstep_core::{access::Permission, text::Name};
 use hookstep_store::FeedQuery;
 use serde::Deserialize;
 use std::time::Duration;
@@ -58,8 +59,7 @@ struct FeedParams {
 /// Oldest first. `next_cursor` is always set: keep it and ask again with the same filters, and no event is missed.
 #[utoipa::path(get, path = "/v1/webhook-events", tag = "Feed", params(FeedParams),
     responses((status = 200, description = "A page of events.", body = FeedPage)))]
-async fn list_events(caller: Caller, Query(params): Query<FeedParams>) -> Result<Json<FeedPage>> {
-    caller.require(Permission::ReadFeed)?;
+async fn list_events(Allowed(caller, _): Allowed<Feed>, Query(params): Query<FeedParams>) -> Result<Json<FeedPage>> {
     let types = (!params.r#type.is_empty()).then(|| params.r#type.join(",").parse()).transpose();
     let query = FeedQuery {
         types: types.map_err(|cause| Problem::invalid("type", cause))?,
@@ -89,7 +89,11 @@ async fn list_events(caller: Caller, Query(params): Query<FeedParams>) -> Result
 /// Get an event
 #[utoipa::path(get, path = "/v1/webhook-events/{event_id}", tag = "Feed", params(("event_id" = EventId, Path)),
     responses((status = 200, description = "The event.", body = FeedEvent)))]
-async fn get_event(caller: Caller, Path(id): Path<EventId>, _: Query<NoParams>) -> Result<Json<FeedEvent>> {
+async fn get_event(
+    Allowed(caller, _): Allowed<Feed>,
+    Path(id): Path<EventId>,
+    _: Query<NoParams>,
+) -> Result<Json<FeedEvent>> {
     let feed = caller.at_event(id).await?.feed().await?;
     Ok(Json(FeedEvent::new(&feed.org, feed.event(id).await?)))
 }
@@ -101,7 +105,7 @@ async fn get_event(caller: Caller, Path(id): Path<EventId>, _: Query<NoParams>) 
     params(("event_id" = EventId, Path), PageParams),
     responses((status = 200, description = "A page of outcomes.", body = Page<Outcome>)))]
 async fn list_outcomes(
-    caller: Caller,
+    Allowed(caller, _): Allowed<Webhooks<Read>>,
     Path(id): Path<EventId>,
     Query(params): Query<PageParams>,
 ) -> Result<Json<Page<Outcome>>> {

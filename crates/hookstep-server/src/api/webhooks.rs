@@ -1,5 +1,6 @@
 //! `/v1/webhooks`.
 
+use super::auth::Allowed;
 use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
 use crate::api::body::Answer;
@@ -69,7 +70,11 @@ async fn list_webhooks(caller: Caller, Query(params): Query<ListParams>) -> Resu
 /// Get a webhook
 #[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
     responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn get_webhook(caller: Caller, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<Json<Webhook>> {
+async fn get_webhook(
+    Allowed(caller, _): Allowed<Webhooks<Read>>,
+    Path(id): Path<WebhookId>,
+    _: Query<NoParams>,
+) -> Result<Json<Webhook>> {
     Ok(Json(caller.at_webhook(id).await?.webhooks::<Read>().await?.get(id).await?.into()))
 }
 

@@ -19,7 +19,7 @@ use std::{sync::Arc, time::Duration};
 
 /// Ends the name of a cookie that outlasts the sign-in.
 const RETURN: &str = "-return";
-const RETURN_LASTS: Duration = Duration::from_hours(30 * 24);
+const RETURN_LASTS: Duration = Duration::from_hours(3 * 24);
 
 pub(super) type SetCookies = AppendHeaders<Vec<(HeaderName, String)>>;
 

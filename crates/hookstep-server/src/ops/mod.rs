@@ -36,7 +36,7 @@ pub(crate) use catalog::{CatalogEditor, Definition};
 pub(crate) use directory::Directory;
 pub(crate) use erasure::Eraser;
 pub(crate) use error::{Error, Result};
-pub(crate) use feed::Arrivals;
+pub(crate) use feed::{Arrivals, Feed};
 pub(crate) use orgs::{Emails, Networks, Orgs};
 pub(crate) use outcomes::explain;
 pub(crate) use publish::Publisher;

@@ -74,7 +74,10 @@ impl Store {
 
     /// `org` is the one whose audit log tells of it.
     pub async fn sign_in(&self, token: KeyHash, issuer: Issuer, org: OrgKey, expires_at: Timestamp) -> Result<()> {
-        self.change(org, None, move |tx| {
+        // Not a `change`, which would let a key that may only read hold up its organisation's publishing.
+        let actor = self.1.clone();
+        self.write(Durability::Synced, move |tx| {
+            tx.actor = actor;
             tx.insert_sign_in(token, false, &issuer, expires_at)?;
             tx.audit(org, "console.signed_in", "")
         })

@@ -93,7 +93,11 @@ impl Store {
             let state = tx.line_of(org, id)?;
             let Some(from) = state.line.revives_from(revival) else { return Ok(Count::Exactly(0)) };
             let status = Some(DeliveryStatus::Exhausted);
-            Ok(Count::of(&tx.walk(state.webhook, from..=i64::MAX, status, Order::OldestFirst, Count::FETCH)?))
+            let exhausted = tx.walk(state.webhook, from..=i64::MAX, status, Order::OldestFirst, Count::FETCH)?;
+            match Count::of(&exhausted) {
+                Count::Exactly(_) => Ok(Count::Exactly(tx.still_owed(&exhausted, revival)?.len())),
+                more => Ok(more),
+            }
         })
         .await
     }

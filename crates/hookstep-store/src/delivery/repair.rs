@@ -1,6 +1,6 @@
 //! What an admin does to a line: pause, resume, redeliver and skip.
 
-use crate::engine::sql::params;
+use crate::engine::sql::{SqlExt, params};
 use crate::error::Result;
 use crate::lines::deliveries::{Delivery, DeliveryRow};
 use crate::tx::Tx;
@@ -12,7 +12,7 @@ use crate::webhooks::Webhook;
 use hookstep_core::id::{DeliveryId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::line::parking::{self, Touched};
 use hookstep_core::line::{DeliveryStatus, Line, Progress, Refusal, Revival, Status};
-use hookstep_core::verdict::Verdict;
+use hookstep_core::{time::Timestamp, verdict::Verdict};
 use std::collections::HashSet;
 
 /// Deliveries that one commit skips or revives.
@@ -192,6 +192,19 @@ impl Tx<'_> {
         self.walk(webhook, from..=i64::MAX, Some(DeliveryStatus::Exhausted), Order::OldestFirst, most)
     }
 
+    /// The events of these exhausted deliveries, less those that a recovery or a replay has queued again or delivered. A
+    /// plain resume also leaves those that were dismissed.
+    pub(crate) fn still_owed(&mut self, exhausted: &[DeliveryRow], revival: Revival) -> Result<HashSet<Timestamp>> {
+        if revival == Revival::SinceLastSuccess {
+            let select = "SELECT event_at FROM undelivered WHERE webhook = ?1 AND event_at = ?2";
+            let keys = exhausted.iter().map(|row| params![row.webhook, row.event_at]);
+            return Ok(self.sql.query_each(select, keys, |row| row.get())?.into_iter().collect());
+        }
+        let judged = exhausted.iter().zip(self.verdicts_on(exhausted)?);
+        let owed = judged.filter(|(_, verdict)| !matches!(verdict, Some((_, Verdict::Delivered | Verdict::Pending))));
+        Ok(owed.map(|(row, _)| row.event_at).collect())
+    }
+
     /// One step. Returns where the next begins, if it found any.
     pub(crate) fn revive(
         &mut self,
@@ -202,12 +215,8 @@ impl Tx<'_> {
     ) -> Result<Option<i64>> {
         let mut some = self.exhausted(webhook, from, STEP_DELIVERIES)?;
         let next = some.last().map(|last| last.progress.position + 1);
-        // What a recovery or a replay has queued again, or has delivered, is not to be sent twice.
-        let (mut verdicts, mut events) = (self.verdicts_on(&some)?.into_iter(), HashSet::new());
-        some.retain(|stored| {
-            !matches!(verdicts.next().flatten(), Some((_, Verdict::Delivered | Verdict::Pending)))
-                && events.insert(stored.event_at)
-        });
+        let (owed, mut events) = (self.still_owed(&some, revival)?, HashSet::new());
+        some.retain(|stored| owed.contains(&stored.event_at) && events.insert(stored.event_at));
         some.iter_mut().for_each(|stored| line.revive(&mut stored.progress, revival));
         self.save_progress(some.iter().map(|stored| (stored.id, stored.progress)))?;
         self.unmark_undelivered(some.iter().map(|stored| (webhook, stored.event_at)))?;

@@ -57,6 +57,7 @@ impl Store {
                 tx.sql.all(SELECT, &params![org, after, at, paging.fetch()], |row| Ok((row.get()?, row.parse()?)))?;
             let mut deliveries = tx.deliveries_of(&[(org, at)])?;
             deliveries.sort_unstable_by_key(|row| (row.webhook, row.progress.position));
+            let is_fanning_out = tx.unfinished_fan_outs()?.get(&org).is_some_and(|&first| first <= at);
             let (mut subject, mut rows, mut bytes) = (event.subject(), Vec::new(), 0);
             for some in webhooks[..webhooks.len().min(paging.limit)].chunks(STEP_WEBHOOKS) {
                 let range = params![org, some[0].0, some[some.len() - 1].0];
@@ -82,6 +83,9 @@ impl Store {
                             let own = &own[..own.partition_point(|row| row.webhook == key)];
                             let verdict = Verdict::of(own.iter().map(|row| row.progress.status))
                                 .unwrap_or_else(|| past.judge(&webhook, &event, &mut subject));
+                            let is_on_its_way =
+                                is_fanning_out && verdict == Verdict::Disabled && webhook.state.line.collects();
+                            let verdict = if is_on_its_way { Verdict::Pending } else { verdict };
                             Ok(tx.outcome(webhook, verdict, own)?)
                         }
                     };

@@ -35,7 +35,7 @@ impl Tx<'_> {
         self.sql.delete_each("undelivered", "webhook = ?1 AND event_at = ?2", rows)
     }
 
-    /// Call once these are saved, if they have been given up on or have ceased to be exhausted.
+    /// Call once these are saved, if they have been given up on, or have succeeded after that.
     pub(crate) fn reassess(&mut self, deliveries: &[DeliveryRow]) -> Result<()> {
         let (mut missed, mut others) = (Vec::new(), Vec::new());
         for (row, verdict) in deliveries.iter().zip(self.verdicts_on(deliveries)?) {

@@ -50,16 +50,23 @@ impl Store {
     /// Works in small commits. If it is cut short, asking again erases the rest.
     pub async fn erase(&self, org: OrgKey, what: Erasure, once: Option<IdempotencyKey<Erased>>) -> Result<Erased> {
         self.check_first(org, once).await?;
-        // First, so that no erasure that is cut short goes untold. An object's id may be the very data to be erased.
-        match &what {
-            Erasure::Event(id) => self.audit(org, "event.erased", id).await?,
-            Erasure::About(_) => self.audit(org, "object.erased", "").await?,
-        }
         let (mut after, mut erased) = (Some(Timestamp::default()), 0);
         while let Some(from) = after {
             let found;
             (found, after) = self.find_erasable(org, what.clone(), from).await?;
-            erased += self.erase_events(org, found).await?;
+            for some in found.chunks(STEP_EVENTS).map(<[_]>::to_vec) {
+                let untold = (erased == 0).then(|| what.clone());
+                let step = move |tx: &mut Tx<'_>| {
+                    match untold {
+                        Some(Erasure::Event(id)) => tx.audit(org, "event.erased", id)?,
+                        // An object's id may be the very data to be erased.
+                        Some(Erasure::About(_)) => tx.audit(org, "object.erased", "")?,
+                        None => {}
+                    }
+                    tx.erase(org, &some)
+                };
+                erased += self.write_for(org, Durability::Shredded, step).await?;
+            }
         }
         self.empty_log().await?;
         self.conclude(org, once, move |_| Ok(Erased { erased })).await
@@ -125,14 +132,6 @@ impl Store {
             }
         })
         .await
-    }
-
-    async fn erase_events(&self, org: OrgKey, times: Vec<Timestamp>) -> Result<usize> {
-        let mut erased = 0;
-        for some in times.chunks(STEP_EVENTS).map(<[_]>::to_vec) {
-            erased += self.write_for(org, Durability::Shredded, move |tx| tx.erase(org, &some)).await?;
-        }
-        Ok(erased)
     }
 }
 

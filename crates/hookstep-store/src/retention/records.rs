@@ -41,8 +41,9 @@ const SUBSCRIPTIONS: Records = Records {
     forget: |tx, rows| {
         let last = std::collections::BTreeMap::from_iter(rows.iter().map(|&[webhook, through]| (webhook, through)));
         let last = last.iter().map(|(&webhook, &through)| params![webhook, through]);
-        tx.sql.update_each("webhooks", "recorded_after = ?2", "key = ?1 AND recorded_after < ?2", last.clone())?;
-        tx.sql.delete_each("past_subscriptions", "webhook = ?1 AND through <= ?2", last)
+        // In the order in which deleting a webhook locks them.
+        tx.sql.delete_each("past_subscriptions", "webhook = ?1 AND through <= ?2", last.clone())?;
+        tx.sql.update_each("webhooks", "recorded_after = ?2", "key = ?1 AND recorded_after < ?2", last)
     },
 };
 

@@ -11,9 +11,7 @@ use crate::tx::store::wait_while_busy;
 use crate::write::GroupCommit;
 use crate::write::group::Job;
 use crate::write::request::{Item, Offer, Publish, Refusal, Request, Verdict};
-use hookstep_core::id::WebhookKey;
 use hookstep_core::time::Timestamp;
-use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 use tokio::sync::{OwnedMutexGuard, oneshot};
@@ -146,14 +144,10 @@ fn request(org: &Org, drafts: Vec<Draft>, is_batch: bool, once: Option<Idempoten
 }
 
 impl Request {
-    /// Neither repeats nor disabled webhooks count against the limit on deliveries.
+    /// Repeats do not count against the limit on deliveries. What a disabled webhook misses does, since that is stored too.
     fn fit_the_limit(self: Box<Self>, tx: &mut Tx<'_>) -> Result<Box<Self>> {
         let request = self.resolve_repeats(tx)?;
-        let webhooks: BTreeSet<WebhookKey> = request.offers().flat_map(|offer| &offer.webhooks).copied().collect();
-        let collecting = tx.lines(webhooks)?.into_iter().filter(|state| state.line.collects());
-        let collecting: HashSet<_> = collecting.map(|state| state.webhook).collect();
-        match request.offers().flat_map(|offer| &offer.webhooks).filter(|webhook| collecting.contains(webhook)).count()
-        {
+        match request.deliveries() {
             ..=MAX_DELIVERIES => Ok(request),
             count => Err(Error::Invalid(format!(
                 "events: these would queue {count} deliveries, and the limit is {MAX_DELIVERIES}; send smaller batches"

@@ -197,7 +197,8 @@ pub(super) fn apply(
                 continue;
             };
             let was = std::mem::replace(&mut row.progress, progress).status;
-            if (was == DeliveryStatus::Exhausted) != (progress.status == DeliveryStatus::Exhausted) {
+            if was != progress.status && (was, progress.status) != (DeliveryStatus::Pending, DeliveryStatus::Succeeded)
+            {
                 turned.push(*row);
             }
             touched.extend(parks.then_some(Touched { webhook, progress, own_retry: then.own_retry }));

@@ -95,8 +95,15 @@ impl Store {
             }
             let id = RecoveryId(rand::random());
             tx.sql.execute(
-                "INSERT INTO recoveries (id, org, orders, left_out, created_at) VALUES (?1, ?2, ?3, ?4, ?5)",
-                &params![&id.to_string(), org, &to_json(&orders)?, &to_json(&left_out)?, tx.now],
+                "INSERT INTO recoveries (id, org, orders, left_out, created_at, actor) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+                &params![
+                    &id.to_string(),
+                    org,
+                    &to_json(&orders)?,
+                    &to_json(&left_out)?,
+                    tx.now,
+                    &to_json(&tx.actor.as_deref())?
+                ],
             )?;
             tx.audit(org, if orders.dismiss { "recovery.dismissed" } else { "recovery.started" }, id)?;
             Ok(Recovery {

@@ -5,10 +5,11 @@ use crate::engine::sql::{Durability, SqlExt, params};
 use crate::error::{Error, Result};
 use crate::lines::sequences::SequenceCursor;
 use crate::lines::undelivered::COUNT;
-use crate::tx::Tx;
 use crate::tx::store::Store;
+use crate::tx::{NO_ORG, Tx};
 use hookstep_core::id::{OrgKey, WebhookKey};
 use hookstep_core::{line::Status, time::Timestamp};
+use std::sync::Arc;
 
 const STEP_EVENTS: usize = 1000;
 
@@ -128,14 +129,39 @@ impl Tx<'_> {
             let run = params![place.recovery, webhook, first, first + events.len() as i64 - 1];
             self.sql.defer("INSERT INTO recovery_runs VALUES (?1, ?2, ?3, ?4)", &run)?;
         }
+        // One for all organisations has left no entry in this one's log.
+        if place.org == NO_ORG
+            && !events.is_empty()
+            && (webhook, Timestamp::default()) >= (place.webhook, place.reached)
+        {
+            self.audit_for(
+                place,
+                (org, webhook),
+                if orders.dismiss { "webhook.events_dismissed" } else { "webhook.events_resent" },
+            )?;
+        }
         // Last, so that nothing which it exhausts afresh is swept up.
         if is_last && orders.resume {
             self.hurry(webhook)?;
+            if line.status == Status::PausedByFailures {
+                self.audit_for(place, (org, webhook), "webhook.resumed")?;
+            }
         }
         // With no event done, the one that was planned has gone, and the next step plans anew.
         let reached = events.last().copied().or(start.map(|(first, _)| first)).filter(|_| !is_last);
         let next = reached.map_or((WebhookKey(webhook.0 + 1), Timestamp::default()), |at| (webhook, at));
         self.move_on(place, next, if orders.dismiss { [0, events.len()] } else { [events.len(), 0] }).map(drop)
+    }
+
+    /// In the name of whoever began the recovery.
+    fn audit_for(&mut self, place: &Place, (org, webhook): (OrgKey, WebhookKey), action: &str) -> Result<()> {
+        let select = "SELECT r.actor, w.id FROM recoveries r, webhooks w WHERE r.key = ?1 AND w.key = ?2";
+        let found = self.sql.one(select, &params![place.recovery, webhook], |row| {
+            Ok((row.json::<Option<_>>()?, row.get::<String>()?))
+        })?;
+        let (actor, id) = found.ok_or(Error::NotFound("webhook"))?;
+        self.actor = actor.map(Arc::new);
+        self.audit(org, action, id)
     }
 
     fn hurry(&mut self, webhook: WebhookKey) -> Result<()> {

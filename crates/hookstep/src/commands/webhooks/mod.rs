@@ -93,7 +93,7 @@ enum Action {
         webhook: Named,
 
         #[command(flatten)]
-        replay: repair::Replay,
+        replay: repair::Range,
     },
     /// Give up on pending deliveries
     #[command(override_usage = "hookstep webhooks skip [OPTIONS] <ID> <DELIVERY|--through <POSITION>>")]
@@ -102,7 +102,7 @@ enum Action {
         webhook: Named,
 
         #[command(flatten)]
-        which: repair::Skip,
+        which: repair::Unwanted,
     },
 }
 

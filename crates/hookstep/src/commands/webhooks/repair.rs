@@ -21,7 +21,7 @@ pub(super) struct Rotation {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Replay {
+pub(super) struct Range {
     /// The events created at this time or later; a duration such as 12h means so long ago
     #[arg(long, value_name = "TIME", value_parser = time_or_age, required_unless_present = "cancel")]
     since: Option<Timestamp>,
@@ -41,7 +41,7 @@ pub(super) struct Replay {
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-pub(super) struct Skip {
+pub(super) struct Unwanted {
     /// The delivery's id, as `deliveries` shows it
     #[arg(value_parser = trimmed::<u64>)]
     delivery: Option<u64>,
@@ -77,7 +77,7 @@ pub(super) async fn redeliver(remote: &Remote, id: WebhookId, delivery: u64) -> 
 pub(super) async fn replay(
     remote: &Remote,
     id: WebhookId,
-    Replay { since, before, dry_run, cancel }: Replay,
+    Range { since, before, dry_run, cancel }: Range,
 ) -> Result<Said> {
     let path = format!("webhooks/{id}/replay");
     if cancel {
@@ -93,7 +93,7 @@ pub(super) async fn replay(
     Ok((reply, words))
 }
 
-pub(super) async fn skip(remote: &Remote, id: WebhookId, Skip { delivery, through }: Skip) -> Result<Said> {
+pub(super) async fn skip(remote: &Remote, id: WebhookId, Unwanted { delivery, through }: Unwanted) -> Result<Said> {
     if let Some(delivery) = delivery {
         let reply = remote.post(&format!("webhooks/{id}/deliveries/{delivery}/skip"), json!({})).await?;
         return Ok((reply, format!("Skipped delivery {delivery}.")));

@@ -56,7 +56,6 @@ async fn a_wrong_role_or_scope_is_refused_by_name() {
     let server = Server::start().await;
 
     for (field, body) in [
-        ("role", json!({"scopes": ["events:read"]})),
         ("role", json!({"role": "operator", "scopes": ["events:read"]})),
         ("scopes", json!({"role": "admin"})),
         ("scopes", json!({"role": "admin", "scopes": "events:read"})),

@@ -134,6 +134,7 @@ async fn with_several_organisations_only_routes_about_none_go_without_the_header
             (Need::Orgs | Need::Nothing, _) | (Need::Keys, "GET") => {
                 drop(call.by(&server.api()).await.expect(call.success))
             }
+            _ if call.route.contains("{recovery}") => drop(call.by(&server.api()).await.expect(call.success)),
             // Without the header these are the keys for all organisations, and this key is not among them.
             (Need::Keys, "DELETE") => drop(call.by(&server.api()).await.problem(404, "not_found")),
             _ => drop(call.by(&server.api()).await.invalid("X-Org-Id")),
@@ -161,7 +162,7 @@ async fn an_empty_header_does_not_stand_for_some_organisation() {
 }
 
 #[tokio::test]
-async fn a_star_lists_the_webhooks_of_all_organisations_and_does_nothing_else() {
+async fn a_star_lists_webhooks_reads_what_an_id_names_and_recovers_but_does_nothing_else() {
     let server = Server::start().await;
     let tour = Tour::prepare(&server.api().in_org(1)).await;
     let active = server.api().create_org("acme").await.register(&tour.receiver.url()).await;
@@ -176,7 +177,9 @@ async fn a_star_lists_the_webhooks_of_all_organisations_and_does_nothing_else() 
         .iter()
         .filter(|call| [Need::Webhooks, Need::Feed, Need::Publishing, Need::Erasing].contains(&call.need))
     {
-        if (call.method, call.route) != ("GET", "/v1/webhooks") {
+        if call.method == "GET" && call.route != "/v1/webhook-events" || call.route.starts_with("/v1/recoveries") {
+            call.by(&everywhere).await.expect(call.success);
+        } else {
             call.by(&everywhere).await.invalid("X-Org-Id");
         }
     }

@@ -24,7 +24,7 @@ async fn a_new_webhook_is_active_and_shows_its_secret_once() {
         "oldest_pending_at": null, "previous_secret_expires_at": null, "created_at": now, "updated_at": now,
         "filter": null, "header_names": [], "max_in_flight": 1, "rate_limit": null, "replay": null, "damage": null,
         "ordering": "strict", "batch": null, "retry_schedule": null, "timeout_seconds": null, "auto_resume": false,
-        "probing": false,
+        "probing": false, "undelivered": 0,
     });
     assert_eq!(created, expected);
     assert_eq!(api.get(&format!("/v1/webhooks/{}", created["id"].text())).await.expect(200), expected);

@@ -115,7 +115,9 @@ async fn assert_overlapping_becomes_order_by_object(setup: Setup) {
     ));
     let for_ever = setup.flag("--retention", "18000d").flag("--max-pending-age", "18000d");
     let receiver = Receiver::start().await;
-    receiver.answer_with(|request| if request.sequence() == 1 { 500 } else { 200 }.into());
+    receiver.answer_with(|request| {
+        if request.headers.get("x-kb-sequence").is_some_and(|it| it == "1") { 500 } else { 200 }.into()
+    });
     let server = for_ever.flag("--proxy-url", format!("http://{}", receiver.address())).start().await;
     let api = server.api().in_org("acme");
 

@@ -71,6 +71,11 @@ async fn one_for_all_organisations_resumes_what_failures_paused_and_names_what_i
     paused.until("pending", 0).await;
     assert_eq!(Vec::from_iter(down.requests().iter().map(Received::sequence)), [1, 2, 3, 1, 2]);
     assert_eq!(disabled.get().await["undelivered"], 1);
+    let log = acme.list("/v1/audit").await;
+    assert_eq!(
+        (each(&log[..2], "action"), &log[0]["key_id"]),
+        (vec![json!("webhook.resumed"), json!("webhook.events_resent")], &json!("operator"))
+    );
     acme.get(&format!("/v1/recoveries/{}", recovery["id"].text())).await.problem(404, "not_found");
 }
 
@@ -87,6 +92,36 @@ async fn a_resume_does_not_send_again_what_a_recovery_has_queued() {
 
     webhook.until("pending", 0).await;
     assert_eq!(receiver.count(), 2);
+}
+
+#[tokio::test]
+async fn a_plain_resume_does_not_send_what_was_dismissed() {
+    let (server, receiver) = (Setup::new().flag("--pause-after", 1).start().await, Receiver::start().await);
+    let (api, webhook) = (server.api(), impatient(&server.api(), &receiver).await);
+    receiver.script([500]);
+    api.publish("a").await;
+    webhook.until("status", "paused").await;
+
+    assert_eq!(recover(&api, json!({"dismiss": true})).await["dismissed"], 1);
+
+    assert_eq!(webhook.resume().await["pending"], 0);
+}
+
+#[tokio::test]
+async fn an_event_stops_counting_when_its_skipped_delivery_is_redelivered() {
+    let (server, receiver) = (server().await, Receiver::start().await);
+    let webhook = impatient(&server.api(), &receiver).await;
+    webhook.pause().await;
+    server.api().publish("a").await;
+    webhook.post("skip", json!({"through_sequence": 1})).await.expect(200);
+    receiver.script([500]);
+    webhook.post("replay", json!({"created_since": "2020-01-01"})).await.expect(202);
+    webhook.resume().await;
+    webhook.until("undelivered", 1).await;
+
+    webhook.post(&format!("deliveries/{}/redeliver", webhook.deliveries().await[1]["id"]), json!({})).await.expect(202);
+
+    webhook.until("undelivered", 0).await;
 }
 
 #[tokio::test]

@@ -136,6 +136,7 @@ CREATE TABLE recoveries (
     id TEXT NOT NULL UNIQUE,
     org BIGINT NOT NULL,
     orders TEXT NOT NULL,
+    actor TEXT NOT NULL,
     left_out TEXT NOT NULL,
     status BIGINT NOT NULL DEFAULT 0,
     at_webhook BIGINT NOT NULL DEFAULT 0,

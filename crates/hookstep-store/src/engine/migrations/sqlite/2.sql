@@ -155,12 +155,13 @@ WHERE status = 2 AND webhook IN (SELECT webhook FROM lines) AND NOT EXISTS (
     SELECT 1 FROM deliveries o WHERE o.event_at = d.event_at AND o.webhook + 0 = d.webhook AND (o.status + 0 < 2 OR o.sequence > d.sequence)
 );
 
--- See delivery/recovery.rs. `org` is 0 for all organisations, and `orders` is JSON.
+-- See delivery/recovery.rs. `org` is 0 for all organisations, and the texts but for `id` are JSON.
 CREATE TABLE recoveries (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
     org INTEGER NOT NULL,
     orders TEXT NOT NULL,
+    actor TEXT NOT NULL,
     left_out TEXT NOT NULL,
     status INTEGER NOT NULL DEFAULT 0,
     at_webhook INTEGER NOT NULL DEFAULT 0,

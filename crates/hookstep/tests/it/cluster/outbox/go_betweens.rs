@@ -11,18 +11,24 @@ use super::{Scene, insert};
 use crate::harness::{Answer, Json, Process, Receiver, Relay, each};
 
 impl Scene {
-    /// Relays the table's rows over one connection, and returns how many requests with events that took.
+    /// Relays the table's rows, and returns how many requests with events that took.
     async fn count_requests(&self) -> usize {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let _relay = self.relay_with("HOOKSTEP_URL", &format!("http://{}", listener.local_addr().unwrap()));
         let (server, sent) = (self.server.address(), Arc::new(Mutex::new(Vec::new())));
         let record = sent.clone();
         tokio::spawn(async move {
-            let (mut near, mut far) = (listener.accept().await?.0, TcpStream::connect(server).await?);
-            let ((from_near, mut to_near), (mut from_far, mut to_far)) = (near.split(), far.split());
-            let mut from_near = InspectReader::new(from_near, |bytes| record.lock().unwrap().extend_from_slice(bytes));
-            tokio::try_join!(copy(&mut from_near, &mut to_far), copy(&mut from_far, &mut to_near))?;
-            to_far.shutdown().await
+            while let Ok((mut near, _)) = listener.accept().await {
+                let record = record.clone();
+                tokio::spawn(async move {
+                    let mut far = TcpStream::connect(server).await?;
+                    let ((from_near, mut to_near), (mut from_far, mut to_far)) = (near.split(), far.split());
+                    let mut from_near =
+                        InspectReader::new(from_near, |bytes| record.lock().unwrap().extend_from_slice(bytes));
+                    tokio::try_join!(copy(&mut from_near, &mut to_far), copy(&mut from_far, &mut to_near))?;
+                    to_far.shutdown().await
+                });
+            }
         });
         self.drained().await;
         String::from_utf8_lossy(&sent.lock().unwrap()).matches(r#"{"events":[{"#).count()
