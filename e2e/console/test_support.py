@@ -140,7 +140,9 @@ def test_the_portal_works_under_another_name_in_another_sites_frame(
         link = server.post("/v1/console-links", theme="dark", actor="ada", **asked)["url"]
         page = f"http://{server.address}{webhook.replace('/v1', '/console/orgs/1')}"
         pages |= {"/": f'<iframe src="{link}" width=1000 height=700>', "/again": "A new link"}
-        pages["/forged"] = f'<iframe name=f></iframe><form method=post target=f action="{page}/test"><button>Go'
+        pages["/forged"] = (
+            f'<iframe name=f></iframe><form method=post target=f action="{page}/test"><button>Go'
+        )
         strangers_pages["/"] = f'<iframe src="{page}">'
         frame = blocking.frame_locator("iframe")
 
