@@ -42,7 +42,7 @@ def test_a_long_replay_shows_its_progress_until_it_ends(console, server, receive
     receiver.answer.status = 410
     console.fill({"From (UTC)": LONG_AGO})
     console.press("Start replay")
-    console.shows("More than 10,000 events")
+    console.shows("20,000 events")
     console.press("Start replay")
     console.shows("A replay is held up")
     console.shows(f"has added {server.get(webhook)['replay']['queued']:,} deliveries")

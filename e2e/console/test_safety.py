@@ -45,12 +45,12 @@ def test_a_customers_link_works_once_and_reaches_nothing_else(visit, server, rec
     latecomer.shows("This link no longer works", "the operator key")
 
 
-def test_a_sign_in_needs_a_managing_key_and_ends_when_that_is_revoked(visit, server):
+def test_a_sign_in_needs_a_key_for_webhooks_and_ends_when_that_is_revoked(visit, server):
     weak = server.post("/v1/api-keys", role="member", scopes=["events:read"])
     key = server.post("/v1/api-keys", role="admin", scopes=["webhooks:manage"])
     console = visit()
     console.sign_in(weak["key"])
-    console.shows("needs a key with the role “admin”")
+    console.shows("or the role “admin” and the scope “webhooks:manage”")
     console.sign_in(f" {key['key']} ")
     console.shows("No webhooks yet")
     [cookie] = console.page.context.cookies()

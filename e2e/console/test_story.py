@@ -133,7 +133,7 @@ def test_the_feed_is_filtered_and_shows_where_an_event_went(console, server, rec
     console.press("Filter")
     expect(console.page.get_by_role("rowheader")).to_have_text(["invoice.paid"])
     console.press("invoice.paid")
-    console.shows(data, "#1 Billing", "Succeeded")
+    console.shows(data, "Billing", "Delivered", "Delivery #1")
 
 
 def test_the_operator_manages_organisations_and_keys_and_sees_all_trouble(

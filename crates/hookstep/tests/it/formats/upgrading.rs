@@ -93,6 +93,11 @@ async fn assert_a_resume_revives_what_the_outage_cost(setup: Setup) {
     let server = for_ever.flag("--proxy-url", format!("http://{}", receiver.address())).start().await;
     let api = server.api().in_org("acme");
     let webhook = api.list("/v1/webhooks").await.remove(2);
+    assert_eq!(webhook["undelivered"], 2);
+    // The second webhook's filter dropped this one, but format 1 did not note what its filter was then.
+    let event = api.list("/v1/webhook-events?object_id=2").await.remove(0);
+    let outcomes = api.list(&format!("/v1/webhook-events/{}/outcomes", event["id"].as_str().unwrap())).await;
+    assert_eq!(each(&outcomes, "verdict"), ["pending", "unknown", "delivered", "pending"]);
 
     let resumed = api.post(&format!("/v1/webhooks/{}/resume", webhook["id"].as_str().unwrap()), json!({})).await;
 
