@@ -3,12 +3,11 @@
 use super::Result;
 use crate::api::problem::Problem;
 use crate::ops::{
-    ApiKeys, App, Caller, CatalogEditor, Eraser, Feed, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Webhooks,
+    ApiKeys, App, Caller, CatalogEditor, Eraser, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Right, Webhooks,
 };
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode, request::Parts};
-use hookstep_core::access::Permission;
 use hookstep_store::KeyHash;
 use std::{marker::PhantomData, sync::Arc};
 
@@ -45,19 +44,7 @@ fn org_choice(headers: &HeaderMap) -> Result<OrgChoice> {
 /// A caller that holds the permission for `T`, and whose organisation depends on what the request names.
 pub(super) struct Allowed<T>(pub Caller, pub PhantomData<T>);
 
-pub(super) trait Need {
-    const PERMISSION: Permission;
-}
-
-impl Need for Feed {
-    const PERMISSION: Permission = Permission::ReadFeed;
-}
-
-impl Need for Webhooks<Read> {
-    const PERMISSION: Permission = Permission::ReadWebhooks;
-}
-
-impl<T: Need> FromRequestParts<Arc<App>> for Allowed<T> {
+impl<T: Right> FromRequestParts<Arc<App>> for Allowed<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {

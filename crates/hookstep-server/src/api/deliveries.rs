@@ -52,7 +52,7 @@ struct Ids {
     params(("id" = WebhookId, Path), ListParams),
     responses((status = 200, description = "A page of deliveries.", body = Page<Delivery>)))]
 async fn list_deliveries(
-    Allowed(caller, _): Allowed<Webhooks<Read>>,
+    Allowed(caller, _): Allowed<Read>,
     Path(id): Path<WebhookId>,
     Query(params): Query<ListParams>,
 ) -> Result<Json<Page<Delivery>>> {
@@ -65,7 +65,7 @@ async fn list_deliveries(
 #[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries/{delivery_id}", tag = "Deliveries", params(Ids),
     responses((status = 200, description = "The delivery.", body = Delivery)))]
 async fn get_delivery(
-    Allowed(caller, _): Allowed<Webhooks<Read>>,
+    Allowed(caller, _): Allowed<Read>,
     Path(ids): Path<Ids>,
     _: Query<NoParams>,
 ) -> Result<Json<Delivery>> {

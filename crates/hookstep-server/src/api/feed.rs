@@ -7,7 +7,7 @@ use crate::api::problem::Problem;
 use crate::api::shapes::events::{FeedEvent, FeedPage};
 use crate::api::shapes::page::{Cursor, Page};
 use crate::api::shapes::support::Outcome;
-use crate::ops::{Feed, Read, Webhooks};
+use crate::ops::{Feed, Read};
 use axum::Json;
 use hookstep_core::id::{EventId, WebhookId};
 use hookstep_core::text::Name;
@@ -105,7 +105,7 @@ async fn get_event(
     params(("event_id" = EventId, Path), PageParams),
     responses((status = 200, description = "A page of outcomes.", body = Page<Outcome>)))]
 async fn list_outcomes(
-    Allowed(caller, _): Allowed<Webhooks<Read>>,
+    Allowed(caller, _): Allowed<Read>,
     Path(id): Path<EventId>,
     Query(params): Query<PageParams>,
 ) -> Result<Json<Page<Outcome>>> {

@@ -71,7 +71,7 @@ async fn list_webhooks(caller: Caller, Query(params): Query<ListParams>) -> Resu
 #[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
     responses((status = 200, description = "The webhook.", body = Webhook)))]
 async fn get_webhook(
-    Allowed(caller, _): Allowed<Webhooks<Read>>,
+    Allowed(caller, _): Allowed<Read>,
     Path(id): Path<WebhookId>,
     _: Query<NoParams>,
 ) -> Result<Json<Webhook>> {

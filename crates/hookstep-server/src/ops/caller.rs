@@ -16,7 +16,7 @@ pub(crate) enum OrgChoice {
     All,
 }
 
-/// What a group of operations on webhooks was obtained for. Those that change or send anything need [`Manage`].
+/// What a group of operations is obtained for. Those that change a webhook or send to it need [`Manage`].
 pub(crate) trait Right: Send + Sync + 'static {
     const PERMISSION: Permission;
 }

@@ -1,6 +1,6 @@
 //! Reading the feed, and waiting on it.
 
-use super::{Caller, Error, OrgChoice, Result};
+use super::{Caller, Error, OrgChoice, Result, Right};
 use crate::limits::quota::OrgQuota;
 use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, OrgKey, OrgRef, WebhookId};
@@ -68,6 +68,10 @@ impl Caller {
         }
         Ok(Page { data: found, has_more, next_cursor, damaged })
     }
+}
+
+impl Right for Feed {
+    const PERMISSION: Permission = Permission::ReadFeed;
 }
 
 impl Feed {

@@ -8,21 +8,10 @@ use anyhow::Result;
 use hookstep_core::{id::EventId, time::Timestamp};
 use serde_json::Value;
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    action: Action,
-
-    #[command(flatten)]
-    remote: remote::Args,
-
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
-}
+pub(crate) type Args = remote::Command<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub(crate) enum Action {
     /// Show the events of the feed that match, oldest first
     Find(Filters),
     /// Say what became of an event at each webhook, and why
@@ -34,7 +23,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Filters {
+pub(crate) struct Filters {
     /// About an object with this id; with it, --org '*' searches every organisation
     #[arg(long, value_name = "ID", value_parser = trimmed::<String>)]
     object_id: Option<String>,

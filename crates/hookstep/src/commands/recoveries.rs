@@ -14,21 +14,10 @@ use std::time::{Duration, Instant};
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const TELL_EVERY: Duration = Duration::from_secs(2);
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    action: Action,
-
-    #[command(flatten)]
-    remote: remote::Args,
-
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
-}
+pub(crate) type Args = remote::Command<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub(crate) enum Action {
     /// Queue the undelivered events of a range, in one organisation or with --org '*' in all
     Start(Orders),
     /// Say how far a recovery has come
@@ -38,7 +27,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Named {
+pub(crate) struct Named {
     /// The recovery's id, as `start` printed it
     #[arg(value_parser = trimmed::<RecoveryId>)]
     id: RecoveryId,
@@ -46,7 +35,7 @@ struct Named {
 
 /// The flags, and also the request's body.
 #[derive(clap::Args, Serialize)]
-struct Orders {
+pub(crate) struct Orders {
     /// The events created at this time or later; a duration such as 12h means so long ago
     #[arg(long = "since", value_name = "TIME", value_parser = time_or_age)]
     created_since: Timestamp,

@@ -31,6 +31,19 @@ pub(crate) struct Args {
     org: Option<Orgs>,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct Command<Action: clap::Subcommand> {
+    #[command(subcommand)]
+    pub action: Action,
+
+    #[command(flatten)]
+    pub remote: Args,
+
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
 #[derive(Clone)]
 enum Orgs {
     One(OrgRef),

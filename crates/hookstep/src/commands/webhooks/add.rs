@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 /// The flags, and also the request's body. What was not given is left out, so the server's defaults apply.
 #[derive(clap::Args, Serialize)]
-pub(super) struct NewWebhook {
+pub(crate) struct NewWebhook {
     /// Where to deliver
     #[arg(value_name = "URL", value_parser = trimmed::<String>)]
     #[serde(rename = "url")]
@@ -95,7 +95,7 @@ pub(super) struct Settings {
 }
 
 #[derive(clap::Args, Serialize)]
-pub(super) struct Changes {
+pub(crate) struct Changes {
     /// Where to deliver from now on
     #[arg(long, value_name = "URL", value_parser = trimmed::<String>)]
     #[serde(rename = "url", skip_serializing_if = "Option::is_none")]

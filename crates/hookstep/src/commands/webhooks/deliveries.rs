@@ -12,7 +12,7 @@ use hookstep_core::{id::WebhookId, time::Timestamp};
 use serde_json::Value;
 
 #[derive(clap::Args)]
-pub(super) struct Selection {
+pub(crate) struct Selection {
     /// Only deliveries with this status
     #[arg(long, value_parser = ["pending", "succeeded", "exhausted", "skipped", "expired"])]
     status: Option<String>,

@@ -12,21 +12,10 @@ use crate::remote::{self, Remote};
 use anyhow::Result;
 use hookstep_core::{event::EventType, id::WebhookId};
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    action: Action,
-
-    #[command(flatten)]
-    remote: remote::Args,
-
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
-}
+pub(crate) type Args = remote::Command<Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub(crate) enum Action {
     /// Show every webhook
     List,
     /// Register a webhook, and print its signing secret
@@ -108,7 +97,7 @@ enum Action {
 
 /// The id is held as a number, so nothing typed here can change a request's path.
 #[derive(clap::Args)]
-struct Named {
+pub(crate) struct Named {
     /// The webhook's id, as `list` shows it
     #[arg(value_parser = trimmed::<WebhookId>)]
     id: WebhookId,

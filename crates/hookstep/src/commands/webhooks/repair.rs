@@ -10,7 +10,7 @@ use reqwest::Method;
 use serde_json::{Number, Value, json};
 
 #[derive(clap::Args)]
-pub(super) struct Rotation {
+pub(crate) struct Rotation {
     /// How long the previous secret stays valid; 0 ends it at once [default: 24]
     #[arg(long, value_name = "N", value_parser = trimmed::<Number>)]
     overlap_hours: Option<Number>,
@@ -21,7 +21,7 @@ pub(super) struct Rotation {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Range {
+pub(crate) struct Range {
     /// The events created at this time or later; a duration such as 12h means so long ago
     #[arg(long, value_name = "TIME", value_parser = time_or_age, required_unless_present = "cancel")]
     since: Option<Timestamp>,
@@ -41,7 +41,7 @@ pub(super) struct Range {
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-pub(super) struct Unwanted {
+pub(crate) struct Unwanted {
     /// The delivery's id, as `deliveries` shows it
     #[arg(value_parser = trimmed::<u64>)]
     delivery: Option<u64>,
