@@ -15,7 +15,7 @@ fn round_trip<T: FromStr<Err: fmt::Debug> + fmt::Display + fmt::Debug + PartialE
 pub(crate) fn ids(text: &str) -> Option<()> {
     let org = round_trip::<OrgRef>(text);
     if let Some(slug) = round_trip::<Slug>(text) {
-        assert_eq!(org, Some(OrgRef::Slug(slug)), "a slug must not read as an id");
+        assert_eq!(format!("slug:{slug}").parse(), Ok(OrgRef::Slug(slug)), "a marked slug must not read as an id");
     }
     let accepted = [
         org.map(drop),

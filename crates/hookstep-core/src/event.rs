@@ -12,11 +12,11 @@ use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
 
 /// What happened, such as `card.updated`: letters, digits and `_ . - : /`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, ToSchema)]
-#[schema(min_length = 1, max_length = 128, pattern = "^[A-Za-z0-9_.:/-]+$", example = "card.updated")]
+#[schema(min_length = 1, max_length = 256, pattern = "^[A-Za-z0-9_.:/-]+$", example = "card.updated")]
 pub struct EventType(String);
 
 impl EventType {
-    pub const MAX_CHARS: usize = 128;
+    pub const MAX_CHARS: usize = 256;
     /// Starts the types of Hookstep's own events, and no publisher's.
     pub const OWN_PREFIX: &str = "webhook.";
 
@@ -63,7 +63,7 @@ impl fmt::Display for EventType {
 json_as_text!(EventType);
 
 /// The thing that an event is about.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `type` and `id`")]
 #[schema(as = EventObject)]
 pub struct Object {
@@ -120,6 +120,11 @@ impl Data {
     /// Data that Hookstep itself wrote.
     pub fn of(members: &serde_json::Map<String, serde_json::Value>) -> Self {
         Self(serde_json::value::to_raw_value(members).unwrap_or_default())
+    }
+
+    /// A JSON string.
+    pub fn text(text: &str) -> Self {
+        Self(serde_json::value::to_raw_value(text).unwrap_or_default())
     }
 
     /// Data that was accepted earlier.

@@ -4,15 +4,18 @@
 
 pub mod access;
 pub mod address;
+pub mod channels;
 pub mod clock;
 pub mod destination;
 pub mod event;
+pub mod extras;
 pub mod fairness;
 pub mod filter;
 pub mod id;
 pub mod json;
 pub mod lease;
 pub mod line;
+pub mod metadata;
 pub mod options;
 pub mod outgoing;
 pub mod pattern;

@@ -1,10 +1,13 @@
 //! A stored event, and a delivery that is ready to carry it.
 
+use crate::channels::Channels;
 use crate::event::{Data, EventType, Object};
+use crate::extras::{Extras, Verbatim};
 use crate::filter::Subject;
 use crate::id::{DeliveryId, EventId};
 use crate::scheduler::Queued;
 use crate::time::Timestamp;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -14,6 +17,7 @@ pub struct Event {
     pub api_version: String,
     pub object: Option<Object>,
     pub data: Data,
+    pub extras: Option<Box<Extras>>,
 }
 
 impl Event {
@@ -37,6 +41,19 @@ impl Event {
         /// The names of the members, their punctuation, and the values that have a fixed length.
         const FIXED_BYTES: usize = 184;
         FIXED_BYTES + serde_json::to_vec(&(r#type, api_version, object)).map_or(0, |json| json.len())
+    }
+
+    pub fn channels(&self) -> &Channels {
+        Extras::channels(self.extras.as_deref())
+    }
+
+    pub fn verbatim(&self) -> Option<&Verbatim> {
+        self.extras.as_ref()?.verbatim.as_ref()
+    }
+
+    /// Its data as a request's whole body.
+    pub fn body(&self) -> Cow<'_, str> {
+        self.verbatim().map_or(self.data.as_str().into(), |how| how.restore(&self.data))
     }
 
     pub fn subject(&self) -> Subject<'_> {

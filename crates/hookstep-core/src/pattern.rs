@@ -4,6 +4,9 @@ use crate::{Invalid, event::EventType, json_as_text};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
+/// What may stand before the `*` of a prefix.
+pub(crate) const SEPARATORS: [char; 3] = ['.', '/', ':'];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pattern {
     /// `*`: every type but Hookstep's own.
@@ -31,8 +34,10 @@ impl FromStr for Pattern {
         match text.split_once('*') {
             None => text.parse().map(Self::Exact),
             Some(("", "")) => Ok(Self::Any),
-            Some((prefix, "")) if prefix.len() > 1 && prefix.ends_with('.') => prefix.parse().map(Self::Prefix),
-            Some(_) => Err(Invalid::new("`*` may only stand alone or at the end after a dot, as in `card.*`")),
+            Some((prefix, "")) if prefix.len() > 1 && prefix.ends_with(SEPARATORS) => prefix.parse().map(Self::Prefix),
+            Some(_) => {
+                Err(Invalid::new("`*` may only stand alone or at the end after `.`, `/` or `:`, as in `card.*`"))
+            }
         }
     }
 }
@@ -49,7 +54,8 @@ impl fmt::Display for Pattern {
 
 json_as_text!(Pattern);
 
-/// Patterns of event types: an exact type, `card.*` for every type that starts with `card.`, or `*`.
+/// Patterns of event types: an exact type, `card.*` for every type that starts with `card.`, or `*`. A `*` may also
+/// follow `/` or `:`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(try_from = "Vec<Pattern>")]
 #[schema(value_type = Vec<String>, min_items = 1, max_items = 500, example = json!(["card.*"]))]
@@ -111,6 +117,7 @@ mod tests {
     fn a_prefix_matches_at_any_depth_and_only_in_its_own_case() {
         assert!(matches("card.*", "card.a") && matches("card.*", "card.a.b"));
         assert!(!matches("card.*", "card") && !matches("card.*", "cards.a") && !matches("card.*", "Card.a"));
+        assert!(matches("orders/*", "orders/paid") && matches("a:*", "a:b.c") && !matches("a:*", "a.b"));
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! Finds the webhooks that want an event, in a time that does not grow with the number of patterns.
 
+use crate::channels::Channels;
 use crate::event::{Data, EventType};
 use crate::filter::{Filter, Subject};
 use crate::id::WebhookKey;
-use crate::pattern::{Pattern, Patterns};
+use crate::pattern::{Pattern, Patterns, SEPARATORS};
 use std::collections::HashMap;
 
 /// One organisation's webhooks, by pattern.
@@ -13,6 +14,7 @@ pub struct Routes {
     prefixes: HashMap<String, Vec<WebhookKey>>,
     exact: HashMap<String, Vec<WebhookKey>>,
     filters: HashMap<WebhookKey, Filter>,
+    channels: HashMap<WebhookKey, Channels>,
     webhooks: usize,
     patterns: usize,
     /// Those that may want one of Hookstep's own events.
@@ -27,7 +29,7 @@ pub struct Routes {
 const BYTES_PER_EFFORT: usize = 16;
 
 impl Routes {
-    pub fn add(&mut self, webhook: WebhookKey, patterns: &Patterns, filter: Option<Filter>) {
+    pub fn add(&mut self, webhook: WebhookKey, patterns: &Patterns, filter: Option<Filter>, channels: Channels) {
         for pointer in filter.iter().flat_map(Filter::pointers) {
             self.filter_effort += 4 + pointer.len() / BYTES_PER_EFFORT;
             self.deepest_pointer = self.deepest_pointer.max(pointer.matches('/').count() - 1);
@@ -37,6 +39,10 @@ impl Routes {
             Pattern::Prefix(prefix) => prefix.to_string().starts_with(EventType::OWN_PREFIX),
             Pattern::Exact(exact) => exact.to_string().starts_with(EventType::OWN_PREFIX),
         };
+        if !channels.is_empty() {
+            self.filter_effort += channels.names().len();
+            self.channels.insert(webhook, channels);
+        }
         self.webhooks += 1;
         self.listeners += usize::from(patterns.iter().any(is_own));
         self.filters.extend(filter.map(|filter| (webhook, filter)));
@@ -66,8 +72,9 @@ impl Routes {
     }
 
     /// Each webhook that wants the event, once.
-    pub fn wanting(&self, mut event: Subject<'_>) -> Vec<WebhookKey> {
+    pub fn wanting(&self, mut event: Subject<'_>, channels: &Channels) -> Vec<WebhookKey> {
         let mut webhooks = self.matching(event.r#type);
+        webhooks.retain(|webhook| self.channels.get(webhook).is_none_or(|own| own.admit(channels)));
         webhooks.retain(|webhook| self.filters.get(webhook).is_none_or(|filter| filter.passes(&mut event)));
         webhooks
     }
@@ -75,7 +82,7 @@ impl Routes {
     fn matching(&self, event_type: &EventType) -> Vec<WebhookKey> {
         let name = event_type.as_str();
         let any = (!event_type.is_own()).then_some(&self.any);
-        let prefixes = name.match_indices('.').filter_map(|(dot, _)| self.prefixes.get(&name[..=dot]));
+        let prefixes = name.match_indices(SEPARATORS).filter_map(|(end, _)| self.prefixes.get(&name[..=end]));
         let mut webhooks: Vec<_> = prefixes.chain(any).chain(self.exact.get(name)).flatten().copied().collect();
         webhooks.sort_unstable();
         webhooks.dedup();
@@ -89,11 +96,12 @@ mod tests {
 
     #[test]
     fn routing_agrees_with_matching_each_webhook_in_turn() {
-        let webhooks = ["*", "a.*", "a.b.*,a.*,*", "a.b", "a,b.*", "webhook.*", "webhook.paused,a.b.c", "a."];
+        let webhooks =
+            ["*", "a.*", "a.b.*,a.*,*", "a.b", "a,b.*", "webhook.*", "webhook.paused,a.b.c", "a.", "a/*,a:b.*"];
         let webhooks = || (0..).map(WebhookKey).zip(webhooks.map(|patterns| patterns.parse::<Patterns>().unwrap()));
         let mut routes = Routes::default();
-        webhooks().for_each(|(key, patterns)| routes.add(key, &patterns, None));
-        for name in ["a", "a.", "a.b", "a.b.c", "ab.c", "b.a", "webhook.paused", "webhook.failing"] {
+        webhooks().for_each(|(key, patterns)| routes.add(key, &patterns, None, Channels::default()));
+        for name in ["a", "a.", "a.b", "a.b.c", "ab.c", "a/b", "a:b.c", "b.a", "webhook.paused", "webhook.failing"] {
             let name = name.parse().unwrap();
             let expected: Vec<_> = webhooks().filter(|(_, patterns)| patterns.matches(&name)).map(|w| w.0).collect();
             assert_eq!(routes.matching(&name), expected, "{name}");

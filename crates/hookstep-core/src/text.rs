@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Text<const MIN: usize, const MAX: usize>(String);
 
 pub type Name = Text<1, 255>;
+pub type EventKey = Text<1, 256>;
 pub type Description = Text<0, 1000>;
 
 impl<const MIN: usize, const MAX: usize> Text<MIN, MAX> {
@@ -33,6 +34,11 @@ impl<const MIN: usize, const MAX: usize> From<Text<MIN, MAX>> for String {
     fn from(text: Text<MIN, MAX>) -> Self {
         text.0
     }
+}
+
+/// The items of a list as a person types it, with commas or line ends between them.
+pub(crate) fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty())
 }
 
 pub(crate) fn check_length(text: &str, min: usize, max: usize) -> Result<(), Invalid> {

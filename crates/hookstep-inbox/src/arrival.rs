@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use std::{collections::HashMap, ops::Range};
 
 const MAX_ID_BYTES: usize = 1024;
-const MAX_TYPE_CHARS: usize = 255;
+const MAX_TYPE_CHARS: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Unfit {

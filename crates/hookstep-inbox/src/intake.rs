@@ -76,7 +76,11 @@ async fn take(State(intake): State<Arc<Intake>>, request: Request) -> Result<Sta
     let (body, _share) = read.map_err(|_| Refusal::TooSlow)??;
     let verified = intake.verifier.verify(|name| parts.headers.get(name), &body)?;
     let size = parts.headers.get(header::BATCH_SIZE).map(|size| size.to_str().unwrap_or_default());
-    intake.db.store(Arrival::all_in(verified.id, size, body.into())?).await?;
+    let mut arrivals = Arrival::all_in(verified.id, size, body.into())?;
+    if parts.headers.get(header::TEST).is_some_and(|value| value == "true") {
+        arrivals.iter_mut().for_each(|arrival| (arrival.envelope.is_test, arrival.envelope.version) = (true, None));
+    }
+    intake.db.store(arrivals).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -28,7 +28,7 @@ pub use reconcile::Reconcile;
 use db::{Db, Policy, Tracking};
 use handing::{Attempts, Handing};
 use hookstep_core::{options::Options, pattern::Patterns, time::Timestamp};
-use hookstep_protocol::{Secret, Verifier};
+use hookstep_protocol::Verifier;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 use tokio::task::JoinHandle;
@@ -36,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 pub struct Config {
     pub data_dir: PathBuf,
-    pub secrets: Vec<Secret>,
+    pub verifier: Verifier,
     pub handler: Handler,
     pub handler_timeout: Duration,
     /// The waits when the application fails. The last one repeats.
@@ -97,7 +97,7 @@ impl Inbox {
         for reconcile in config.reconcile {
             tokio::spawn(stopping.clone().run_until_cancelled_owned(reconcile.run(db.clone())));
         }
-        let router = intake::router(db.clone(), Verifier::new(config.secrets));
+        let router = intake::router(db.clone(), config.verifier);
         Ok(Self { db, router, handing: tokio::spawn(handing.run()), stopping })
     }
 

@@ -14,6 +14,9 @@ pub const SIGNATURE: &str = "webhook-signature";
 /// How many events a batch holds. Only a batch has it, and then the body is `{"events":[…]}`.
 pub const BATCH_SIZE: &str = "webhook-batch-size";
 
+/// `true` on a test whose body has no member that says so.
+pub const TEST: &str = "webhook-test";
+
 /// The signatures in Stripe's format; see [`Signatures::kb`](crate::Signatures::kb).
 pub const KB_SIGNATURE: &str = "x-kb-signature";
 

@@ -7,8 +7,9 @@
 //! | `webhook-signature` (Standard Webhooks) | `<id>.<timestamp>.<body>` | the secret after `whsec_`, decoded | base64 |
 //! | `X-KB-Signature` (in Stripe's format) | `<timestamp>.<body>` | the whole secret as text | hex |
 //!
-//! A sender calls [`sign`]; a receiver holds a [`Verifier`]. The feature `event`, which is on by default, adds the body
-//! as a type, and the feature `axum` adds extractors.
+//! A sender calls [`sign`]; a receiver holds a [`Verifier`]. A [`Scheme`] does both in the formats of Svix, Stripe,
+//! GitHub, Shopify and Slack. The feature `event`, which is on by default, adds the body as a type, and the feature
+//! `axum` adds extractors.
 //!
 //! ```
 //! use std::collections::HashMap;
@@ -31,19 +32,25 @@
 
 #![warn(missing_docs, missing_debug_implementations)]
 
+mod ed25519;
 #[cfg(feature = "event")]
 mod event;
 #[cfg(feature = "axum")]
 mod extract;
 pub mod header;
+mod scheme;
 mod secret;
 mod signing;
 mod verifier;
+mod verify_error;
 
+pub use ed25519::PublicKey;
 #[cfg(feature = "event")]
 pub use event::{Batch, Event, Object};
 #[cfg(feature = "axum")]
 pub use extract::{Deliveries, Delivery};
+pub use scheme::Scheme;
 pub use secret::{Secret, SecretError};
-pub use signing::{Signatures, sign};
-pub use verifier::{Verified, Verifier, VerifyError};
+pub use signing::{Message, Signatures, sign};
+pub use verifier::{Verified, Verifier};
+pub use verify_error::VerifyError;

@@ -1,4 +1,4 @@
-//! The secret that a webhook shares with its receiver, and the two digests that it keys.
+//! What a webhook signs with: a secret that it shares with its receiver, or a private key.
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -12,8 +12,11 @@ use hmac::digest::CtOutput;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
+use crate::ed25519::{KeyPair, PRIVATE_PREFIX, PUBLIC_PREFIX, PublicKey, SEED_BYTES};
+
 const PREFIX: &str = "whsec_";
-const KEY_BYTES: RangeInclusive<usize> = 24..=64;
+const KEY_BYTES: RangeInclusive<usize> = 16..=75;
+const TEXT_CHARS: RangeInclusive<usize> = 8..=256;
 
 /// A multiple of three, so that its base64 needs no padding.
 const GENERATED_KEY_BYTES: usize = 33;
@@ -27,7 +30,13 @@ pub(crate) const DIGEST_BYTES: usize = 32;
 /// An HMAC-SHA256 value, whose `==` takes constant time.
 pub(crate) type Digest = CtOutput<Hmac<Sha256>>;
 
-/// A signing secret: `whsec_`, then 24 to 64 bytes in base64.
+/// A signing secret.
+///
+/// | Written | Is |
+/// | --- | --- |
+/// | `whsec_`, then 16 to 75 bytes in base64 | A secret that the receiver holds too |
+/// | `whsk_`, then a seed of 32 bytes in base64, which the public key may follow | An Ed25519 key. The receiver holds its [`PublicKey`] |
+/// | Any text, given to [`from_text`](Self::from_text) | A secret that the receiver holds too |
 ///
 /// Parsing takes either base64 alphabet, with or without padding, and trims white space. The rest is kept as written,
 /// since `X-KB-Signature` is keyed with the text: two spellings of the same bytes are different secrets.
@@ -45,11 +54,24 @@ pub(crate) type Digest = CtOutput<Hmac<Sha256>>;
 #[derive(Clone)]
 pub struct Secret(Arc<Keys>);
 
-/// Both HMAC states are keyed once, here, and copied for each digest.
+/// Each HMAC state is keyed once, here, and copied for each digest.
 struct Keys {
     text: Box<str>,
-    standard: Hmac<Sha256>,
-    kb: Hmac<Sha256>,
+    by_text: Hmac<Sha256>,
+    kind: Kind,
+}
+
+enum Kind {
+    Encoded(Box<Hmac<Sha256>>),
+    Text,
+    Ed25519(KeyPair),
+}
+
+/// Which bytes of a shared secret key an HMAC.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum KeyedBy {
+    DecodedBytes,
+    Text,
 }
 
 impl Secret {
@@ -71,20 +93,84 @@ impl Secret {
         }
     }
 
-    /// The secret's text, `whsec_` included. Keep it out of logs.
+    /// Makes a random Ed25519 key.
+    ///
+    /// # Errors
+    ///
+    /// When the operating system gives no random bytes.
+    pub fn generate_ed25519() -> io::Result<Self> {
+        let mut seed = [0; SEED_BYTES];
+        getrandom::fill(&mut seed)?;
+        format!("{PRIVATE_PREFIX}{}", STANDARD.encode(seed)).parse().map_err(io::Error::other)
+    }
+
+    /// A secret in no special form, such as GitHub's. Its bytes are the key in every scheme, and nothing is trimmed.
+    ///
+    /// # Errors
+    ///
+    /// Unless it is 8 to 256 printable characters.
+    pub fn from_text(text: &str) -> Result<Self, SecretError> {
+        if !TEXT_CHARS.contains(&text.chars().count()) || text.contains(char::is_control) {
+            return Err(SecretError::UnfitText);
+        }
+        Self::new(text, Kind::Text)
+    }
+
+    /// As `parse`, and also takes a secret that was copied without its `whsec_`.
+    ///
+    /// # Errors
+    ///
+    /// When it is no secret even with that prefix.
+    pub fn parse_leniently(text: &str) -> Result<Self, SecretError> {
+        match text.parse() {
+            Err(missing @ SecretError::MissingPrefix) => format!("{PREFIX}{}", text.trim()).parse().or(Err(missing)),
+            parsed => parsed,
+        }
+    }
+
+    fn new(text: &str, kind: Kind) -> Result<Self, SecretError> {
+        Ok(Self(Arc::new(Keys { text: text.into(), by_text: keyed(text.as_bytes())?, kind })))
+    }
+
+    /// The secret's text, with its prefix. Keep it out of logs.
     #[must_use]
     pub fn expose(&self) -> &str {
         &self.0.text
     }
 
-    pub(crate) fn standard_digest(&self, id: &str, timestamp: &str, body: &[u8]) -> Digest {
-        let mac = self.0.standard.clone().chain_update(id).chain_update(".");
-        mac.chain_update(timestamp).chain_update(".").chain_update(body).finalize()
+    /// Whether it was made by [`from_text`](Self::from_text).
+    #[must_use]
+    pub fn is_text(&self) -> bool {
+        matches!(self.0.kind, Kind::Text)
     }
 
-    pub(crate) fn kb_digest(&self, timestamp: &str, body: &[u8]) -> Digest {
-        self.0.kb.clone().chain_update(timestamp).chain_update(".").chain_update(body).finalize()
+    /// What receivers verify with, if this is an Ed25519 key.
+    #[must_use]
+    pub fn public_key(&self) -> Option<PublicKey> {
+        self.key_pair().map(KeyPair::public_key)
     }
+
+    pub(crate) fn key_pair(&self) -> Option<&KeyPair> {
+        if let Kind::Ed25519(pair) = &self.0.kind { Some(pair) } else { None }
+    }
+
+    /// `None` for an Ed25519 key, which keys no HMAC.
+    pub(crate) fn digest(&self, keyed_by: KeyedBy, parts: &[&[u8]]) -> Option<Digest> {
+        let mac = match &self.0.kind {
+            Kind::Ed25519(_) => return None,
+            Kind::Encoded(by_bytes) if keyed_by == KeyedBy::DecodedBytes => by_bytes,
+            Kind::Encoded(_) | Kind::Text => &self.0.by_text,
+        };
+        Some(parts.iter().fold(mac.clone(), Mac::chain_update).finalize())
+    }
+}
+
+fn keyed(key: &[u8]) -> Result<Hmac<Sha256>, SecretError> {
+    Hmac::new_from_slice(key).or(Err(SecretError::WrongLength { bytes: key.len() }))
+}
+
+pub(crate) fn decode(encoded: &str) -> Option<Vec<u8>> {
+    KEY_DECODER.decode(encoded.replace('-', "+").replace('_', "/")).ok()
 }
 
 impl FromStr for Secret {
@@ -92,22 +178,25 @@ impl FromStr for Secret {
 
     fn from_str(text: &str) -> Result<Self, SecretError> {
         let text = text.trim();
-        let encoded = text.strip_prefix(PREFIX).ok_or(SecretError::MissingPrefix)?;
-        let key = KEY_DECODER.decode(encoded.replace('-', "+").replace('_', "/")).or(Err(SecretError::NotBase64))?;
-
-        let wrong_length = SecretError::WrongLength { bytes: key.len() };
-        if !KEY_BYTES.contains(&key.len()) {
-            return Err(wrong_length);
+        if let Some(encoded) = text.strip_prefix(PRIVATE_PREFIX) {
+            let pair = decode(encoded).and_then(|bytes| KeyPair::new(&bytes));
+            return Self::new(text, Kind::Ed25519(pair.ok_or(SecretError::BadPrivateKey)?));
         }
-        let keyed = |key: &[u8]| Hmac::new_from_slice(key).or(Err(wrong_length));
-        Ok(Self(Arc::new(Keys { text: text.into(), standard: keyed(&key)?, kb: keyed(text.as_bytes())? })))
+        if text.starts_with(PUBLIC_PREFIX) {
+            return Err(SecretError::IsPublic);
+        }
+        let key = decode(text.strip_prefix(PREFIX).ok_or(SecretError::MissingPrefix)?).ok_or(SecretError::NotBase64)?;
+        if !KEY_BYTES.contains(&key.len()) {
+            return Err(SecretError::WrongLength { bytes: key.len() });
+        }
+        Self::new(text, Kind::Encoded(Box::new(keyed(&key)?)))
     }
 }
 
 impl PartialEq for Secret {
     /// Compares digests keyed with the two texts, so the time taken tells neither a length nor a common prefix.
     fn eq(&self, other: &Self) -> bool {
-        self.kb_digest("", &[]) == other.kb_digest("", &[])
+        self.0.by_text.clone().finalize() == other.0.by_text.clone().finalize() && self.is_text() == other.is_text()
     }
 }
 
@@ -131,7 +220,7 @@ pub enum SecretError {
     #[error("the secret is malformed: what follows `{PREFIX}` is not base64; check that it was copied whole")]
     NotBase64,
 
-    /// The key is shorter than 24 bytes or longer than 64.
+    /// The key is shorter than 16 bytes or longer than 75.
     #[error(
         "the secret is malformed: what follows `{PREFIX}` holds {bytes} bytes, and must hold {} to {}",
         KEY_BYTES.start(),
@@ -142,4 +231,23 @@ pub enum SecretError {
         /// The length of the decoded key.
         bytes: usize,
     },
+
+    /// A secret in no special form is too short, too long or not printable.
+    #[error("the secret must be {} to {} printable characters", TEXT_CHARS.start(), TEXT_CHARS.end())]
+    UnfitText,
+
+    /// What follows `whsk_` is no Ed25519 key.
+    #[error(
+        "the key is malformed: `{PRIVATE_PREFIX}` must be followed by a seed of {SEED_BYTES} bytes in base64, \
+         or by the seed and its own public key"
+    )]
+    BadPrivateKey,
+
+    /// The text is no Ed25519 public key.
+    #[error("the key is malformed: a public key is `{PUBLIC_PREFIX}` and 32 bytes in base64")]
+    BadPublicKey,
+
+    /// A public key was given to sign with.
+    #[error("this is a public key, which cannot sign; the private one starts with `{PRIVATE_PREFIX}`")]
+    IsPublic,
 }

@@ -1,5 +1,6 @@
 //! Decides whether a delivery was signed by a holder of the secret, and recently.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -8,15 +9,19 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use hex::FromHex;
 
+use crate::scheme::{Encoding, Form, Name};
 use crate::secret::{DIGEST_BYTES, Digest};
-use crate::{Secret, header};
+use crate::{PublicKey, Scheme, Secret, VerifyError, ed25519};
 
-const TOLERANCE_SECONDS: u64 = 300;
+pub(crate) const TOLERANCE_SECONDS: u64 = 300;
+
+/// Of each version. Every one that is tried costs a pass over the body.
+const MAX_ED25519_SIGNATURES: usize = 8;
 
 /// Checks deliveries against the secrets that a receiver holds.
 ///
 /// A delivery is valid if any of its signatures matches any of the secrets, and its timestamp is within 300 seconds of
-/// the receiver's clock. `webhook-signature` decides when it is present; otherwise `X-KB-Signature` does.
+/// the receiver's clock. The first that is present decides: `webhook-signature`, `svix-signature` or `X-KB-Signature`.
 ///
 /// ```
 /// use std::collections::HashMap;
@@ -36,6 +41,8 @@ const TOLERANCE_SECONDS: u64 = 300;
 #[derive(Clone)]
 pub struct Verifier {
     secrets: Arc<[Secret]>,
+    public_keys: Arc<[PublicKey]>,
+    endpoint_id: Option<Arc<str>>,
     clock: Arc<dyn Fn() -> SystemTime + Send + Sync>,
 }
 
@@ -49,9 +56,9 @@ impl fmt::Debug for Verifier {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Verified<'h> {
-    /// The `webhook-id`. `None` when `X-KB-Signature` decided, which does not sign it: take the id from the body then.
+    /// The `webhook-id`. `None` in a scheme that does not sign one, such as `X-KB-Signature`: take the id from the body then.
     pub id: Option<&'h str>,
-    /// When the attempt was sent, in Unix seconds.
+    /// When the attempt was sent, in Unix seconds. In a scheme that does not say, when it was verified.
     pub timestamp: i64,
 }
 
@@ -59,7 +66,21 @@ impl Verifier {
     /// Accepts deliveries signed with any of `secrets`; with none, it accepts nothing.
     #[must_use]
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
-        Self { secrets: secrets.into_iter().collect(), clock: Arc::new(SystemTime::now) }
+        let secrets: Arc<[Secret]> = secrets.into_iter().collect();
+        let public_keys = secrets.iter().filter_map(Secret::public_key).collect();
+        Self { secrets, public_keys, endpoint_id: None, clock: Arc::new(SystemTime::now) }
+    }
+
+    /// Also accepts deliveries with a `v1a` signature by any of these Ed25519 keys.
+    #[must_use]
+    pub fn with_public_keys(self, keys: impl IntoIterator<Item = PublicKey>) -> Self {
+        Self { public_keys: self.public_keys.iter().copied().chain(keys).collect(), ..self }
+    }
+
+    /// Also accepts a `v2a` signature for this endpoint, whose id the sender shows beside its public key.
+    #[must_use]
+    pub fn for_endpoint(self, id: &str) -> Self {
+        Self { endpoint_id: Some(id.into()), ..self }
     }
 
     /// Reads the time from `clock` in place of the system's, so that a test can replay a recorded delivery.
@@ -111,66 +132,116 @@ impl Verifier {
         body: &[u8],
         now: i64,
     ) -> Result<Verified<'h>, VerifyError> {
-        let optional = |header| {
-            let text = headers(header).map(|value| str::from_utf8(value.as_ref()).map(str::trim));
-            text.transpose().or(Err(VerifyError::MalformedHeader { header }))
-        };
-        let required = |header| optional(header)?.ok_or(VerifyError::MissingHeader { header });
-
-        if let Some(signatures) = optional(header::SIGNATURE)? {
-            self.verify_standard(signatures, required(header::ID)?, required(header::TIMESTAMP)?, body, now)
-        } else if let Some(fields) = optional(header::KB_SIGNATURE)? {
-            self.verify_kb(fields, body, now)
-        } else {
-            Err(VerifyError::Unsigned)
-        }
+        let lookup = |name: &Name| if let Cow::Borrowed(name) = name { headers(name).map(V::as_ref) } else { None };
+        self.decide(Scheme::ACCEPTED, &lookup, body, now).unwrap_or(Err(VerifyError::Unsigned))
     }
 
-    fn verify_standard<'h>(
+    /// Like [`verify_at`](Self::verify_at), for another sender. The first of `schemes` whose signature is present decides.
+    ///
+    /// # Errors
+    ///
+    /// When the request must not be trusted.
+    pub fn verify_in<'h, V: AsRef<[u8]> + ?Sized + 'h>(
         &self,
-        signatures: &str,
-        id: &'h str,
-        sent: &str,
+        schemes: &[Scheme],
+        headers: impl Fn(&str) -> Option<&'h V>,
         body: &[u8],
         now: i64,
     ) -> Result<Verified<'h>, VerifyError> {
-        let timestamp = parse_timestamp(header::TIMESTAMP, sent)?;
-        let offered = signatures
-            .split_ascii_whitespace()
-            .filter_map(|entry| STANDARD_PAD_INDIFFERENT.decode(entry.strip_prefix("v1,")?).ok()?.try_into().ok());
-
-        self.find_match(header::SIGNATURE, offered, |secret| secret.standard_digest(id, sent, body))?;
-        check_age(header::TIMESTAMP, timestamp, now)?;
-        Ok(Verified { id: Some(id), timestamp })
+        self.decide(schemes, &|name| headers(name).map(V::as_ref), body, now).unwrap_or_else(|| {
+            let header = schemes.first().map_or("signature", |scheme| called(&scheme.signature, "signature"));
+            Err(VerifyError::MissingHeader { header })
+        })
     }
 
-    fn verify_kb(&self, fields: &str, body: &[u8], now: i64) -> Result<Verified<'static>, VerifyError> {
-        let header = header::KB_SIGNATURE;
-        let values = |label| fields.split(',').filter_map(move |field| field.trim().strip_prefix(label));
-        let sent = values("t=").next().unwrap_or_default();
-        let timestamp = parse_timestamp(header, sent)?;
-        let offered = values("v1=").filter_map(|digest| FromHex::from_hex(digest).ok());
+    /// `None` if the request is signed in none of the schemes.
+    fn decide<'h>(
+        &self,
+        schemes: &[Scheme],
+        headers: &Lookup<'_, 'h>,
+        body: &[u8],
+        now: i64,
+    ) -> Option<Result<Verified<'h>, VerifyError>> {
+        let scheme = schemes.iter().find(|scheme| headers(&scheme.signature).is_some())?;
+        Some(self.check(scheme, headers, body, now))
+    }
 
-        self.find_match(header, offered, |secret| secret.kb_digest(sent, body))?;
-        check_age(header, timestamp, now)?;
-        Ok(Verified { id: None, timestamp })
+    fn check<'h>(
+        &self,
+        scheme: &Scheme,
+        headers: &Lookup<'_, 'h>,
+        body: &[u8],
+        now: i64,
+    ) -> Result<Verified<'h>, VerifyError> {
+        let read = |name: &Name, part| {
+            let header = called(name, part);
+            let text = str::from_utf8(headers(name).ok_or(VerifyError::MissingHeader { header })?);
+            text.map(|text| (header, text.trim())).or(Err(VerifyError::MalformedHeader { header }))
+        };
+        let (header, signatures) = read(&scheme.signature, "signature")?;
+        let id = scheme.id.as_ref().map(|name| read(name, "id")).transpose()?.map(|(_, id)| id);
+        let sent = match &scheme.timestamp {
+            Some(name) => Some(read(name, "timestamp")?),
+            None => (scheme.form == Form::Timestamped)
+                .then(|| (header, fields(signatures).find_map(|field| field.strip_prefix("t=")).unwrap_or_default())),
+        };
+        let timestamp = sent.map(|(header, text)| text.parse().or(Err(VerifyError::MalformedTimestamp { header })));
+        let timestamp = timestamp.transpose()?.unwrap_or(now);
+
+        let covered = scheme.form.covered(id.unwrap_or_default(), sent.map_or("", |(_, text)| text), body);
+        let is_genuine = self.has_a_digest(scheme.form, signatures, &covered)
+            || scheme.is_standard() && self.has_an_ed25519_signature(signatures, &covered);
+        if !is_genuine {
+            return Err(VerifyError::NoMatchingSignature { header });
+        }
+        check_age(sent.map_or(header, |(header, _)| header), timestamp, now)?;
+        Ok(Verified { id, timestamp })
     }
 
     /// Hashes the body once for each secret, however many signatures the request offers.
-    fn find_match(
-        &self,
-        header: &'static str,
-        offered: impl Iterator<Item = [u8; DIGEST_BYTES]>,
-        digest: impl Fn(&Secret) -> Digest,
-    ) -> Result<(), VerifyError> {
-        let expected: Vec<Digest> = self.secrets.iter().map(digest).collect();
-        let found = offered.map(|bytes| Digest::new(bytes.into())).any(|offer| expected.contains(&offer));
-        found.then_some(()).ok_or(VerifyError::NoMatchingSignature { header })
+    fn has_a_digest(&self, form: Form, signatures: &str, covered: &[&[u8]]) -> bool {
+        let layout = form.layout();
+        let expected = Vec::from_iter(self.secrets.iter().filter_map(|secret| secret.digest(layout.keyed_by, covered)));
+        let matches = |text: &str| {
+            let bytes: Option<[u8; DIGEST_BYTES]> = match layout.encoding {
+                Encoding::Hex => FromHex::from_hex(text).ok(),
+                Encoding::Base64 => STANDARD_PAD_INDIFFERENT.decode(text).ok().and_then(|bytes| bytes.try_into().ok()),
+            };
+            bytes.is_some_and(|bytes| expected.contains(&Digest::new(bytes.into())))
+        };
+        match layout.label.strip_suffix(',') {
+            Some(version) => of_version(signatures, version).any(matches),
+            None => fields(signatures).filter_map(|field| field.strip_prefix(layout.label)).any(matches),
+        }
+    }
+
+    fn has_an_ed25519_signature(&self, signatures: &str, covered: &[&[u8]]) -> bool {
+        !self.public_keys.is_empty()
+            && ed25519::contents(covered, self.endpoint_id.as_deref()).any(|(version, content)| {
+                let offered = of_version(signatures, version).take(MAX_ED25519_SIGNATURES);
+                let mut offered = offered.filter_map(|text| STANDARD_PAD_INDIFFERENT.decode(text).ok());
+                offered.any(|signature| self.public_keys.iter().any(|key| key.has_signed(&content, &signature)))
+            })
     }
 }
 
-fn parse_timestamp(header: &'static str, text: &str) -> Result<i64, VerifyError> {
-    text.parse().or(Err(VerifyError::MalformedTimestamp { header }))
+type Lookup<'f, 'h> = dyn Fn(&Name) -> Option<&'h [u8]> + 'f;
+
+/// What an error calls a header.
+fn called(name: &Name, part: &'static str) -> &'static str {
+    if let Cow::Borrowed(name) = name { name } else { part }
+}
+
+/// Commas and spaces count alike, since a gateway may take a header apart at its commas and join it again.
+fn fields(header: &str) -> impl Iterator<Item = &str> {
+    header.split([',', ' ', '\t']).filter(|field| !field.is_empty())
+}
+
+fn of_version<'a>(header: &'a str, version: &str) -> impl Iterator<Item = &'a str> {
+    fields(header)
+        .zip(fields(header).skip(1))
+        .filter(move |&(label, _)| label == version)
+        .map(|(_, signature)| signature)
 }
 
 fn check_age(header: &'static str, timestamp: i64, now: i64) -> Result<(), VerifyError> {
@@ -179,68 +250,4 @@ fn check_age(header: &'static str, timestamp: i64, now: i64) -> Result<(), Verif
         seconds if timestamp < now => Err(VerifyError::TooOld { header, seconds }),
         seconds => Err(VerifyError::TooNew { header, seconds }),
     }
-}
-
-/// Why a delivery must not be trusted. It quotes nothing from the request, so it is safe to log and to answer with.
-///
-/// The signature is checked before the age: [`TooOld`](Self::TooOld) and [`TooNew`](Self::TooNew) mean a genuine
-/// delivery, and so a wrong clock or a replay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum VerifyError {
-    /// Neither signature header is present.
-    #[error("the request has neither a {} nor an {} header", header::SIGNATURE, header::KB_SIGNATURE)]
-    Unsigned,
-
-    /// A header that `webhook-signature` covers is absent.
-    #[error("the {header} header is missing")]
-    #[non_exhaustive]
-    MissingHeader {
-        /// The header's name.
-        header: &'static str,
-    },
-
-    /// A header's value is not UTF-8.
-    #[error("the {header} header is not UTF-8 text")]
-    #[non_exhaustive]
-    MalformedHeader {
-        /// The header's name.
-        header: &'static str,
-    },
-
-    /// The timestamp is not a whole number.
-    #[error("the {header} header holds no timestamp in whole Unix seconds")]
-    #[non_exhaustive]
-    MalformedTimestamp {
-        /// The header that should hold the timestamp.
-        header: &'static str,
-    },
-
-    /// The secret is wrong, or something that was signed has changed.
-    #[error("no signature in {header} matches: check the secret, and that the body is the exact bytes that were sent")]
-    #[non_exhaustive]
-    NoMatchingSignature {
-        /// The header that decided.
-        header: &'static str,
-    },
-
-    /// The timestamp is too far in the past.
-    #[error("the timestamp in {header} is {seconds} seconds old, and at most {TOLERANCE_SECONDS} are allowed")]
-    #[non_exhaustive]
-    TooOld {
-        /// The header that holds the timestamp.
-        header: &'static str,
-        /// How far it is behind the receiver's clock.
-        seconds: u64,
-    },
-
-    /// The timestamp is too far in the future.
-    #[error("the timestamp in {header} is {seconds} seconds ahead, and at most {TOLERANCE_SECONDS} are allowed")]
-    #[non_exhaustive]
-    TooNew {
-        /// The header that holds the timestamp.
-        header: &'static str,
-        /// How far it is ahead of the receiver's clock.
-        seconds: u64,
-    },
 }

@@ -22,5 +22,5 @@ pub use background::periods::Retention;
 pub use brand::{Brand, Color, Logo};
 pub use egress::transport::proxy::Proxy;
 pub use metrics::DROPPED_LOG_LINES;
-pub use ops::{console_link, generate_key};
+pub use ops::{WebhookDefaults, console_link, generate_key};
 pub use service::{Service, StartError, config::Config};

@@ -6,6 +6,7 @@ use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{Arg, Command, error::ErrorKind};
 use hookstep_core::destination::Destination;
 use hookstep_core::pattern::{Pattern, Patterns};
+use hookstep_protocol::Secret;
 use std::path::PathBuf;
 use std::{ffi::OsStr, fmt::Display, str::FromStr, time::Duration};
 use url::Url;
@@ -136,4 +137,8 @@ pub(crate) fn patterns(patterns: Vec<Pattern>) -> anyhow::Result<Option<Patterns
 /// A duration means so long ago.
 pub(crate) fn time_or_age(text: &str) -> Result<hookstep_core::time::Timestamp, String> {
     trimmed(text).or_else(|fault| positive_duration(text).map(|age| hookstep_inbox::now() - age).map_err(|_| fault))
+}
+
+pub(crate) fn secret_text(text: &str) -> Result<Secret, String> {
+    Secret::from_text(text).map_err(|error| error.to_string())
 }

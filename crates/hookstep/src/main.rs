@@ -6,6 +6,7 @@ mod exit;
 mod flags;
 mod http;
 mod input;
+mod keys;
 mod logging;
 mod operator_keys;
 mod output;

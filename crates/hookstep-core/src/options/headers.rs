@@ -8,9 +8,19 @@ use utoipa::ToSchema;
 const MAX_HEADERS: usize = 20;
 const MAX_NAME_CHARS: usize = 128;
 const MAX_VALUE_BYTES: usize = 4096;
-const RESERVED_PREFIXES: [&str; 4] = ["webhook-", "x-kb-", "content-", "proxy-"];
+const OWN_PREFIXES: [&str; 2] = ["webhook-", "x-kb-"];
+const RESERVED_PREFIXES: [&str; 2] = ["content-", "proxy-"];
 const RESERVED: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"];
+
+pub(super) fn check_header_name(name: &str) -> Result<(), Invalid> {
+    check_name(name, "!#$%&'*+-.^_|~", MAX_NAME_CHARS).map_err(|cause| Invalid(format!("a name {cause}")))
+}
+
+/// Whether HTTP itself gives a meaning to this name, in lower case.
+pub(super) fn is_the_connections(name: &str) -> bool {
+    RESERVED.contains(&name) || RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
 
 /// Up to 20 fixed headers, such as the receiver's own `Authorization`. The values are never shown again.
 // No `Debug`, and no error quotes a value, since most are credentials.
@@ -34,10 +44,10 @@ impl Headers {
     pub fn new<'a>(given: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, Invalid> {
         let (mut headers, mut seen) = (BTreeMap::new(), HashSet::new());
         for (name, value) in given.into_iter().map(|(name, value)| (name.trim(), value.trim())) {
-            check_name(name, "!#$%&'*+-.^_|~", MAX_NAME_CHARS).map_err(|cause| Invalid(format!("a name {cause}")))?;
+            check_header_name(name)?;
             let lower = name.to_ascii_lowercase();
             let refuse = |cause: &str| Err(Invalid(format!("`{name}` {cause}")));
-            if RESERVED.contains(&&*lower) || RESERVED_PREFIXES.iter().any(|prefix| lower.starts_with(prefix)) {
+            if is_the_connections(&lower) || OWN_PREFIXES.iter().any(|prefix| lower.starts_with(prefix)) {
                 return refuse("is Hookstep's or the connection's own, and cannot be set");
             }
             if !seen.insert(lower) {

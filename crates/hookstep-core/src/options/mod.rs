@@ -11,6 +11,7 @@ mod ordering;
 mod payload;
 mod rate_limit;
 mod retry_schedule;
+mod signing;
 mod timeout;
 
 pub use batch::{Batch, MaxEvents, MaxWaitMs};
@@ -20,6 +21,7 @@ pub use ordering::Ordering;
 pub use payload::Payload;
 pub use rate_limit::RateLimit;
 pub use retry_schedule::RetrySchedule;
+pub use signing::{Signing, SigningScheme};
 pub use timeout::TimeoutSeconds;
 
 use crate::Invalid;
@@ -36,7 +38,7 @@ macro_rules! document {
         }
 
         /// `None` leaves a member as it is.
-        #[derive(Default)]
+        #[derive(Clone, Default)]
         pub struct $patch {
             $(pub $member: Option<$type>,)+
         }
@@ -44,6 +46,11 @@ macro_rules! document {
         impl $patch {
             pub fn is_empty(&self) -> bool {
                 $(self.$member.is_none())&&+
+            }
+
+            /// Takes the members that it leaves out from `other`.
+            pub fn or(self, other: Self) -> Self {
+                Self { $($member: self.$member.or(other.$member),)+ }
             }
 
             pub fn apply(self, old: $name) -> $name {
@@ -64,6 +71,7 @@ document! {
         retry_schedule: Option<RetrySchedule>,
         timeout_seconds: Option<TimeoutSeconds>,
         auto_resume: bool,
+        signing: Option<Signing>,
     }
 }
 
@@ -85,6 +93,9 @@ impl OptionsPatch {
         }
         if new.batch.is_some() && !new.ordering.is_strict() {
             return Err(Invalid(format!("batch: needs ordering `strict`, and that is `{}`", new.ordering)));
+        }
+        if new.batch.is_some() && !new.payload.is_envelope() {
+            return Err(Invalid(format!("batch: needs payload `full` or `thin`, and that is `{}`", new.payload)));
         }
         Ok(new)
     }

@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use connection::{Connection, Connector, Request};
 use hookstep_core::options::Headers;
-use hookstep_protocol::{Secret, header, sign};
+use hookstep_protocol::{Message, Scheme, Secret, header};
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, USER_AGENT};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
@@ -76,20 +76,20 @@ impl Forwarder {
     }
 
     fn request(&self, event: Outgoing<'_>) -> hyper::http::Result<Request> {
-        let timestamp = crate::now().seconds();
-        let signatures = sign(&self.secrets, event.id, timestamp, &event.body);
+        let message = Message::new(event.id, crate::now().seconds(), &event.body);
         let mut request = hyper::Request::post(&self.url[Position::BeforePath..Position::AfterQuery])
             .header(HOST, &self.url[Position::BeforeHost..Position::AfterPort])
             .header(USER_AGENT, crate::client::USER_AGENT)
             .header(ACCEPT, "*/*")
             .header(CONTENT_TYPE, "application/json")
-            .header(header::ID, event.id)
-            .header(header::TIMESTAMP, timestamp)
-            .header(header::SIGNATURE, signatures.standard)
-            .header(header::KB_SIGNATURE, signatures.kb)
             .header(header::KB_EVENT_ID, event.id)
             .header(header::KB_EVENT, event.r#type)
             .header(header::KB_ATTEMPT, event.attempt);
+        for scheme in Scheme::USUAL {
+            request = scheme
+                .sign(&self.secrets, &message)
+                .fold(request, |request, (name, value)| request.header(name, value));
+        }
         if let Some(credentials) = basic_credentials(&self.url) {
             request = request.header(AUTHORIZATION, credentials);
         }

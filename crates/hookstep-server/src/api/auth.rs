@@ -1,15 +1,19 @@
 //! From a request's headers to the operations that it may use. This happens before any of its body is read.
 
 use super::Result;
+use super::params::Path;
 use crate::api::problem::Problem;
 use crate::ops::{
-    ApiKeys, App, Caller, CatalogEditor, Eraser, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Right, Webhooks,
+    ApiKeys, App, Bulk, Caller, CatalogEditor, Eraser, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Right,
+    Webhooks,
 };
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode, request::Parts};
+use hookstep_core::id::{WebhookId, WebhookRef};
 use hookstep_store::KeyHash;
-use std::{marker::PhantomData, sync::Arc};
+use serde::Deserialize;
+use std::{borrow::Cow, marker::PhantomData, sync::Arc};
 
 impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Problem;
@@ -19,7 +23,7 @@ impl FromRequestParts<Arc<App>> for Caller {
         let key =
             bearer(&parts.headers).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", missing))?;
         let caller = Self::authenticate(app.clone(), KeyHash::of(key)).await?;
-        Ok(caller.choose(org_choice(&parts.headers)?)?)
+        choose_org(caller, &parts.headers)
     }
 }
 
@@ -28,16 +32,54 @@ fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
     scheme.eq_ignore_ascii_case(b"Bearer ").then(|| key.trim_ascii())
 }
 
-fn org_choice(headers: &HeaderMap) -> Result<OrgChoice> {
-    let invalid = |cause: &dyn std::fmt::Display| Problem::invalid("X-Org-Id", cause);
-    let mut values = headers.get_all("x-org-id").into_iter();
-    let Some(value) = values.next() else { return Ok(OrgChoice::One(None)) };
+fn choose_org(caller: Caller, headers: &HeaderMap) -> Result<Caller> {
+    let chosen = match (single(headers, "X-Org-Id")?, single(headers, "X-Org-Slug")?) {
+        (None, None) => return Ok(caller),
+        (Some(_), Some(_)) => {
+            return Err(Problem::invalid("X-Org-Slug", "cannot go with X-Org-Id; send one of the two"));
+        }
+        (None, Some(slug)) => caller.choose_slug(slug.parse().map_err(|cause| Problem::invalid("X-Org-Slug", cause))?),
+        (Some(name), None) if name == "*" => caller.choose(OrgChoice::All),
+        (Some(name), None) => {
+            caller.choose(OrgChoice::One(Some(name.parse().map_err(|cause| Problem::invalid("X-Org-Id", cause))?)))
+        }
+    };
+    Ok(chosen?)
+}
+
+fn single<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<Cow<'a, str>>> {
+    let mut values = headers.get_all(name).into_iter();
+    let Some(value) = values.next() else { return Ok(None) };
     if values.any(|other| other != value) {
-        return Err(invalid(&"is given twice, with different values"));
+        return Err(Problem::invalid(name, "is given twice, with different values"));
     }
-    match String::from_utf8_lossy(value.as_bytes()).trim() {
-        "*" => Ok(OrgChoice::All),
-        name => Ok(OrgChoice::One(Some(name.parse().map_err(|cause| invalid(&cause))?))),
+    Ok(Some(String::from_utf8_lossy(value.as_bytes().trim_ascii())))
+}
+
+/// The webhook that a path names, by its id or its `uid`.
+pub(super) struct NamedWebhook(pub WebhookId);
+
+impl FromRequestParts<Arc<App>> for NamedWebhook {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct InPath {
+            id: WebhookRef,
+        }
+        let Path(InPath { id }) = Path::from_request_parts(parts, app).await?;
+        Ok(Self(Caller::from_request_parts(parts, app).await?.webhook_id(id).await?))
+    }
+}
+
+/// The operations on webhooks, in an organisation that may have been made for them.
+pub(super) struct Registrar(pub Webhooks);
+
+impl FromRequestParts<Arc<App>> for Registrar {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        Ok(Self(Caller::from_request_parts(parts, app).await?.registrar().await?))
     }
 }
 
@@ -67,6 +109,6 @@ macro_rules! granted {
 }
 
 granted!(
-    Publisher => publisher, Eraser => eraser, Webhooks => webhooks, Recoveries => recoveries, Recoveries<Read> => recoveries, Links => links, ApiKeys => api_keys, Orgs => orgs,
-    CatalogEditor => catalog_editor
+    Publisher => publisher, Bulk => bulk, Eraser => eraser, Webhooks => webhooks, Recoveries => recoveries,
+    Recoveries<Read> => recoveries, Links => links, ApiKeys => api_keys, Orgs => orgs, CatalogEditor => catalog_editor
 );

@@ -7,6 +7,7 @@ use crate::ops::{App, Error};
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
+use axum::http::header::CONTENT_ENCODING;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use hookstep_core::id::OrgKey;
 use hookstep_store::{IdempotencyKey, NO_ORG};
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 const DEFAULT_LIMIT_BYTES: usize = 256 << 10;
-const MAX_KEY_CHARS: usize = 255;
+const MAX_KEY_CHARS: usize = 256;
 
 pub(super) type Answer<Shape> = Result<(StatusCode, Json<Shape>)>;
 
@@ -30,13 +31,23 @@ impl Body {
         let (parts, stream) = request.into_parts();
         params::refuse_query(&parts.uri)?;
         let (idempotency_key, timeout) = (idempotency_key(&parts.headers)?, app.rules.body_timeout());
-        let bytes = app.requests.read(org, stream, limit_bytes, timeout).await.map_err(|refusal| match refusal {
+        let is_gzip = is_gzip(&parts.headers)?;
+        let read = async {
+            let bytes = app.requests.read(org, stream, limit_bytes, timeout).await?;
+            if is_gzip {
+                app.offload.run(org, || app.requests.inflate(org, &bytes, limit_bytes)).await
+            } else {
+                Ok(bytes)
+            }
+        };
+        let bytes = read.await.map_err(|refusal| match refusal {
             Refusal::TooLarge => Problem::too_large("the body", limit_bytes),
             Refusal::TooSlow => {
                 let cause = format_args!("the body did not arrive within {timeout:?}");
                 Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", cause)
             }
             Refusal::CutOff => json::malformed("it was cut off"),
+            Refusal::NotGzip => json::malformed("it is not the whole gzip that `Content-Encoding` announces"),
             Refusal::Crowded => Error::Busy("large requests").into(),
         })?;
         Ok(Self { uri: parts.uri, idempotency_key, bytes })
@@ -64,10 +75,14 @@ impl Body {
         status: StatusCode,
         operation: impl FnOnce(Option<IdempotencyKey<T>>) -> Work,
     ) -> Answer<S> {
+        Ok((status, Json(operation(self.once::<T, S>(status)).await?.into())))
+    }
+
+    /// The request's key, for a result that is answered in the shape `S`.
+    pub(super) fn once<T: Clone, S: From<T> + Serialize>(&self, status: StatusCode) -> Option<IdempotencyKey<T>> {
         let render = |result: &T| serde_json::to_vec(&S::from(result.clone()));
-        let key = self.idempotency_key.as_ref().map(String::as_bytes);
-        let once = key.map(|key| IdempotencyKey::new(self.uri.path(), key, &self.bytes, status.as_u16(), render));
-        Ok((status, Json(operation(once).await?.into())))
+        let key = self.idempotency_key.as_ref()?.as_bytes();
+        Some(IdempotencyKey::new(self.uri.path(), key, &self.bytes, status.as_u16(), render))
     }
 }
 
@@ -76,6 +91,17 @@ impl FromRequest<Arc<App>> for Body {
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
         Self::read(app, NO_ORG, request, DEFAULT_LIMIT_BYTES).await
+    }
+}
+
+fn is_gzip(headers: &HeaderMap) -> Result<bool> {
+    match headers.get(CONTENT_ENCODING).map(|value| value.as_bytes().to_ascii_lowercase()).as_deref() {
+        None | Some(b"" | b"identity") => Ok(false),
+        Some(b"gzip" | b"x-gzip") => Ok(true),
+        Some(_) => {
+            let cause = "Content-Encoding: only gzip is taken; send the body so, or as it is";
+            Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding", cause))
+        }
     }
 }
 

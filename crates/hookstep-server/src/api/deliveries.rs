@@ -1,6 +1,6 @@
 //! `/v1/webhooks/{id}/deliveries`.
 
-use super::auth::Allowed;
+use super::auth::{Allowed, NamedWebhook};
 use super::params::{Limit, NoParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
 use crate::api::body::Answer;
@@ -9,7 +9,7 @@ use crate::api::shapes::page::Cursor;
 use crate::api::shapes::page::Page;
 use crate::ops::{Read, Webhooks};
 use axum::{Json, http::StatusCode};
-use hookstep_core::id::{DeliveryId, EventId, WebhookId};
+use hookstep_core::id::{DeliveryId, EventId, WebhookRef};
 use hookstep_core::{line::DeliveryStatus, time::Timestamp};
 use hookstep_store::DeliveryQuery;
 use serde::Deserialize;
@@ -40,8 +40,7 @@ struct ListParams {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
-struct Ids {
-    id: WebhookId,
+struct Numbered {
     delivery_id: DeliveryId,
 }
 
@@ -49,11 +48,11 @@ struct Ids {
 ///
 /// Newest first.
 #[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries", tag = "Deliveries",
-    params(("id" = WebhookId, Path), ListParams),
+    params(("id" = WebhookRef, Path), ListParams),
     responses((status = 200, description = "A page of deliveries.", body = Page<Delivery>)))]
 async fn list_deliveries(
     Allowed(caller, _): Allowed<Read>,
-    Path(id): Path<WebhookId>,
+    NamedWebhook(id): NamedWebhook,
     Query(params): Query<ListParams>,
 ) -> Result<Json<Page<Delivery>>> {
     let ListParams { status, event_id, created_since: since, created_before: before, limit, cursor } = params;
@@ -62,31 +61,42 @@ async fn list_deliveries(
 }
 
 /// Get a delivery
-#[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries/{delivery_id}", tag = "Deliveries", params(Ids),
+#[utoipa::path(get, path = "/v1/webhooks/{id}/deliveries/{delivery_id}", tag = "Deliveries", params(("id" = WebhookRef, Path), Numbered),
     responses((status = 200, description = "The delivery.", body = Delivery)))]
 async fn get_delivery(
     Allowed(caller, _): Allowed<Read>,
-    Path(ids): Path<Ids>,
+    NamedWebhook(id): NamedWebhook,
+    Path(Numbered { delivery_id }): Path<Numbered>,
     _: Query<NoParams>,
 ) -> Result<Json<Delivery>> {
-    let webhooks = caller.at_webhook(ids.id).await?.webhooks::<Read>().await?;
-    Ok(Json(webhooks.delivery(ids.id, ids.delivery_id).await?.into()))
+    let webhooks = caller.at_webhook(id).await?.webhooks::<Read>().await?;
+    Ok(Json(webhooks.delivery(id, delivery_id).await?.into()))
 }
 
 /// Redeliver
 ///
 /// One extra attempt of a finished delivery or of a pending one that waits for no other, ahead of whatever is waiting.
-#[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/redeliver", tag = "Deliveries", params(Ids),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/redeliver", tag = "Deliveries", params(("id" = WebhookRef, Path), Numbered),
     responses((status = 202, description = "The attempt will be made.", body = Delivery)))]
-async fn redeliver(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Answer<Delivery> {
+async fn redeliver(
+    webhooks: Webhooks,
+    NamedWebhook(id): NamedWebhook,
+    Path(Numbered { delivery_id }): Path<Numbered>,
+    body: Body,
+) -> Answer<Delivery> {
     body.expect_empty()?;
-    body.answer(StatusCode::ACCEPTED, |once| webhooks.redeliver(ids.id, ids.delivery_id, once)).await
+    body.answer(StatusCode::ACCEPTED, |once| webhooks.redeliver(id, delivery_id, once)).await
 }
 
 /// Skip a pending delivery
-#[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/skip", tag = "Deliveries", params(Ids),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{delivery_id}/skip", tag = "Deliveries", params(("id" = WebhookRef, Path), Numbered),
     responses((status = 200, description = "The delivery.", body = Delivery)))]
-async fn skip_delivery(webhooks: Webhooks, Path(ids): Path<Ids>, body: Body) -> Answer<Delivery> {
+async fn skip_delivery(
+    webhooks: Webhooks,
+    NamedWebhook(id): NamedWebhook,
+    Path(Numbered { delivery_id }): Path<Numbered>,
+    body: Body,
+) -> Answer<Delivery> {
     body.expect_empty()?;
-    body.answer(StatusCode::OK, |once| webhooks.skip(ids.id, ids.delivery_id, once)).await
+    body.answer(StatusCode::OK, |once| webhooks.skip(id, delivery_id, once)).await
 }

@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 const MAX_BATCH_EVENTS: usize = 1000;
-const MAX_BATCH_BYTES: usize = 16 << 20;
+pub(super) const MAX_BATCH_BYTES: usize = 16 << 20;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(publish_event)).routes(routes!(publish_batch))
@@ -71,7 +71,7 @@ fn read_batch(text: &str, max_event_bytes: usize) -> Result<Vec<PublishEvent>> {
 }
 
 /// Stops at the first event too many, since a body of tiny items would otherwise take many times its size in memory.
-fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'de RawValue>, D::Error> {
+pub(super) fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<&'de RawValue>, D::Error> {
     struct Bounded;
 
     impl<'de> Visitor<'de> for Bounded {

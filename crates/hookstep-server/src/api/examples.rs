@@ -32,7 +32,7 @@ fn reply(schema: &str) -> Option<Value> {
     let extending = |base| Some(listed(base)?.into_iter().chain(listed(schema)?).collect());
     match (schema, schema.strip_prefix("Page_").or((schema == "FeedPage").then_some("Event"))) {
         (_, Some(item)) => Some(json!({"data": [listed(item)?], "has_more": false, "next_cursor": null})),
-        ("Receipts", _) => Some(json!({"data": [listed("Receipt")?]})),
+        ("Receipts" | "BulkResults", _) => Some(json!({"data": [listed("Receipt")?]})),
         ("NewApiKey", _) => extending("ApiKey"),
         ("WebhookWithSecret", _) => extending("Webhook"),
         _ => listed(schema).map(Value::Object),

@@ -9,8 +9,9 @@ use crate::api::shapes::page::{Cursor, Page};
 use crate::api::shapes::support::Outcome;
 use crate::ops::{Feed, Read};
 use axum::Json;
-use hookstep_core::id::{EventId, WebhookId};
-use hookstep_core::text::Name;
+use futures_util::future::OptionFuture;
+use hookstep_core::id::{EventId, WebhookRef};
+use hookstep_core::text::{EventKey, Name};
 use hookstep_core::time::Timestamp;
 use hookstep_store::FeedQuery;
 use serde::Deserialize;
@@ -31,9 +32,9 @@ struct FeedParams {
     /// Patterns, repeated or separated by commas. Without any, every event is listed, Hookstep's own too.
     #[serde(default)]
     r#type: Vec<String>,
-    /// Only the events that this webhook's patterns and filter pass, and without `data` if it is thin. A page may then
+    /// Only the events that this webhook's patterns, channels and filter pass, and without `data` if it is thin. A page may then
     /// be short or empty though `has_more` is true.
-    webhook_id: Option<WebhookId>,
+    webhook_id: Option<WebhookRef>,
     /// Only events about an object with this id. With it, `X-Org-Id: *` searches every organisation.
     #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
     object_id: Option<Name>,
@@ -41,8 +42,8 @@ struct FeedParams {
     #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
     object_type: Option<Name>,
     /// Only the event that was published with this member.
-    #[param(value_type = Option<String>, min_length = 1, max_length = 255)]
-    idempotency_key: Option<Name>,
+    #[param(value_type = Option<String>, min_length = 1, max_length = 256)]
+    idempotency_key: Option<EventKey>,
     /// Includes its instant. A date alone is midnight UTC.
     created_since: Option<Timestamp>,
     /// Excludes its instant.
@@ -80,8 +81,9 @@ async fn list_events(Allowed(caller, _): Allowed<Feed>, Query(params): Query<Fee
         let page = caller.feeds_about(query, false).await?;
         return Ok(Json(FeedPage::new(page.map(|(org, event)| FeedEvent::new(&org, event)).into(), None)));
     }
+    let webhook = OptionFuture::from(params.webhook_id.map(|name| caller.webhook_id(name))).await.transpose()?;
     let feed = caller.feed().await?;
-    let (page, webhook) = feed.page(query, params.webhook_id, wait).await?;
+    let (page, webhook) = feed.page(query, webhook, wait).await?;
     let payload = webhook.as_ref().map(|webhook| webhook.options.payload).unwrap_or_default();
     Ok(Json(FeedPage::new(page.map(|event| FeedEvent::new(&feed.org, event).sent_as(payload)).into(), webhook)))
 }

@@ -2,6 +2,7 @@
 
 use super::Result;
 use crate::api::problem::Problem;
+use crate::ops::Error;
 use axum::http::StatusCode;
 use hookstep_core::json::explain;
 use serde::{Deserialize, de::IgnoredAny};
@@ -33,9 +34,18 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str, within: Option<&dyn D
 
     // Finding out what is wrong takes two more passes, which a good body is spared.
     serde_json::from_str::<IgnoredAny>(text).map_err(|error| malformed(explain(text, &error)))?;
-    let whole = within.map_or_else(|| "the body".to_owned(), ToString::to_string);
-    if start != Some(b'{') {
-        return Err(Problem::invalid(whole, "must be a JSON object"));
+    Ok(parse_object(text, "the body", within)?)
+}
+
+/// As [`parse`], for text that is known to be JSON. `whole` is what to call it if it is not `within` anything.
+pub(super) fn parse_object<'a, T: Deserialize<'a>>(
+    text: &'a str,
+    whole: &str,
+    within: Option<&dyn Display>,
+) -> Result<T, Error> {
+    let whole = within.map_or_else(|| whole.to_owned(), ToString::to_string);
+    if !text.trim_start().starts_with('{') {
+        return Err(Error::invalid(whole, "must be a JSON object"));
     }
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
         let field = match within {
@@ -43,7 +53,7 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str, within: Option<&dyn D
             Some(within) => format!("{within}.{}", error.path()),
             None => error.path().to_string(),
         };
-        Problem::invalid(field, cause(error.inner()))
+        Error::invalid(field, cause(error.inner()))
     })
 }
 

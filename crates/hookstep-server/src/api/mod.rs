@@ -4,7 +4,9 @@ mod api_keys;
 mod audit;
 mod auth;
 mod body;
+mod bulk;
 mod console_links;
+mod defaults;
 mod deliveries;
 mod event_types;
 mod events;
@@ -54,15 +56,19 @@ fn resources() -> Routes {
     resources.into_iter().fold(Routes::default(), |all, routes| all.merge(routes()))
 }
 
+fn publishing() -> Routes {
+    events::routes().merge(bulk::routes())
+}
+
 fn routes() -> Routes {
-    openapi::base().merge(events::routes()).merge(resources())
+    openapi::base().merge(publishing()).merge(resources())
 }
 
 pub(crate) fn router(app: Arc<App>) -> axum::Router {
     axum::Router::from(resources())
         .route("/openapi.json", get(async |State(app): State<Arc<App>>| Json(document(&app.rules.public_url))))
         .layer(middleware::map_response_with_state(app.clone(), count_page))
-        .merge(events::routes())
+        .merge(publishing())
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
         .with_state(app)

@@ -3,7 +3,7 @@
 use super::problem::{CODES, Details};
 use super::{Routes, examples, params::Limit};
 use axum::http::StatusCode;
-use hookstep_core::access::Scope;
+use hookstep_core::{access::Scope, id::WebhookRef};
 use std::sync::LazyLock;
 use utoipa::OpenApi;
 use utoipa::openapi::example::ExampleBuilder;
@@ -15,7 +15,7 @@ use utoipa::openapi::{Response, ResponseBuilder, Schema, Server, Type};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Hookstep", description = "Publish events, and have them delivered signed and in strict order."),
-    components(schemas(Details, Limit))
+    components(schemas(Details, Limit, WebhookRef))
 )]
 struct Base;
 
@@ -89,8 +89,9 @@ fn require(operation: &mut Operation, scopes: &[Scope]) {
 
 fn add_conventions(operation: &mut Operation, concerns_an_org: bool) {
     if concerns_an_org {
-        let org = header("X-Org-Id", "The organisation's id or slug, for a key that serves all of them.");
-        operation.parameters.get_or_insert_default().push(org.into());
+        let slug = header("X-Org-Slug", "The organisation's slug, for a key that serves all of them.");
+        let id = header("X-Org-Id", "In place of that, its id, or a slug that is not all digits.");
+        operation.parameters.get_or_insert_default().extend([slug.into(), id.into()]);
     }
     if let Some(RefOr::T(body)) = &mut operation.request_body {
         body.content.values_mut().for_each(forbid_null);
@@ -126,6 +127,6 @@ fn header(name: &str, description: &str) -> Parameter {
         .parameter_in(ParameterIn::Header)
         .required(Required::False)
         .description(Some(description))
-        .schema(Some(ObjectBuilder::new().schema_type(Type::String).min_length(Some(1)).max_length(Some(255))))
+        .schema(Some(ObjectBuilder::new().schema_type(Type::String).min_length(Some(1)).max_length(Some(256))))
         .build()
 }

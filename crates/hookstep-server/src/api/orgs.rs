@@ -21,7 +21,7 @@ pub(super) fn routes() -> Routes {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 struct Named {
-    /// The organisation's id or slug.
+    /// The organisation's slug or id. `slug:42` is only a slug, and `id:42` only an id.
     #[param(value_type = String)]
     id: OrgRef,
 }

@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 const MAX_DETAIL_CHARS: usize = 600;
 
 /// Every `code`, with its status and its cause.
-pub(super) const CODES: [(u16, &str, &str); 16] = [
+pub(super) const CODES: [(u16, &str, &str); 18] = [
     (400, "invalid_json", "The body does not parse."),
     (401, "unauthorized", "The key is missing, unknown or revoked."),
     (403, "forbidden", "The key's role, scopes or organisation do not cover the call."),
@@ -25,9 +25,11 @@ pub(super) const CODES: [(u16, &str, &str); 16] = [
     (409, "conflict", "The present state forbids it, such as a slug in use or a disabled webhook."),
     (410, "cursor_expired", "A feed cursor is older than the retention."),
     (413, "too_large", "A body or an event is too big."),
+    (415, "unsupported_encoding", "The body has a `Content-Encoding` other than gzip."),
     (422, "invalid_value", "A member, parameter or header is missing, unknown or wrong, or `data` fails its schema."),
     (422, "url_refused", "The URL is not an allowed destination."),
     (422, "idempotency_mismatch", "The idempotency key was used with another body or event."),
+    (424, "held_back", "In a bulk, an earlier event about the same object was refused."),
     (429, "overloaded", "The server is busy. Try again after `Retry-After`."),
     (429, "rate_limited", "The organisation is past its `publish_rate_limit`. Try again after `Retry-After`."),
     (500, "damaged", "A row of the store cannot be read, and trying again will not help."),
@@ -73,11 +75,16 @@ impl Problem {
     }
 
     pub(super) fn too_large(what: impl Display, limit_bytes: usize) -> Self {
-        Self::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "too_large",
-            format!("{what} is over its limit of {limit_bytes} bytes"),
-        )
+        Error::TooLarge { what: what.to_string(), limit_bytes }.into()
+    }
+
+    /// As it stands inside a reply.
+    pub(super) fn into_details(self) -> Details {
+        match self {
+            Self::Refused(status, code, detail) => Details::new(status, code, detail),
+            Self::RateLimited { detail, .. } => Details::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail),
+            Self::Repeated(_) => Details::new(StatusCode::CONFLICT, "conflict", "this was answered before".into()),
+        }
     }
 }
 
@@ -94,6 +101,8 @@ impl From<Error> for Problem {
             Error::Invalid { .. } | Error::Store(StoreError::Invalid(_)) => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value")
             }
+            Error::HeldBack(_) => (StatusCode::FAILED_DEPENDENCY, "held_back"),
+            Error::TooLarge { .. } => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
             Error::UrlRefused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "url_refused"),
             Error::Store(StoreError::IdempotencyMismatch(_)) => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch")

@@ -7,6 +7,7 @@ use crate::api::shapes::support::{CreateRecovery, Recovery, RecoveryPreview};
 use crate::ops::{Read, Recoveries};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, http::StatusCode};
+use futures_util::future::OptionFuture;
 use hookstep_core::id::RecoveryId;
 use utoipa_axum::routes;
 
@@ -23,11 +24,14 @@ pub(super) fn routes() -> Routes {
         (status = 202, description = "The recovery, which goes on by itself.", body = Recovery),
         (status = 200, description = "With `dry_run`.", body = RecoveryPreview)))]
 async fn create_recovery(recoveries: Recoveries, body: Body) -> Result<Response> {
-    let input = body.json::<CreateRecovery>()?;
-    if input.dry_run == Some(true) {
-        return Ok(Json(RecoveryPreview::from(recoveries.preview(input.into()).await?)).into_response());
+    let mut input = body.json::<CreateRecovery>()?;
+    let webhook =
+        OptionFuture::from(input.webhook_id.take().map(|name| recoveries.webhook_id(name))).await.transpose()?;
+    let (is_dry_run, orders) = (input.dry_run == Some(true), input.into_orders(webhook));
+    if is_dry_run {
+        return Ok(Json(RecoveryPreview::from(recoveries.preview(orders).await?)).into_response());
     }
-    let answer: Answer<Recovery> = body.answer(StatusCode::ACCEPTED, |once| recoveries.start(input.into(), once)).await;
+    let answer: Answer<Recovery> = body.answer(StatusCode::ACCEPTED, |once| recoveries.start(orders, once)).await;
     Ok(answer?.into_response())
 }
 

@@ -1,7 +1,8 @@
 //! Repairs in bulk: replaying, skipping and erasing.
 
+use super::auth::NamedWebhook;
 use super::body::Body;
-use super::params::{NoParams, Path, Query};
+use super::params::{NoParams, Query};
 use super::{Result, Routes};
 use crate::api::body::Answer;
 use crate::api::shapes::deliveries::SkipThrough;
@@ -13,7 +14,7 @@ use crate::api::shapes::webhooks::Webhook;
 use crate::ops::{Eraser, Webhooks};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, http::StatusCode};
-use hookstep_core::id::WebhookId;
+use hookstep_core::id::WebhookRef;
 use utoipa_axum::routes;
 
 pub(super) fn routes() -> Routes {
@@ -26,12 +27,12 @@ pub(super) fn routes() -> Routes {
 /// Replay a range of the feed
 ///
 /// The matching events join the end of the line in order, with the ids and sequences that they had.
-#[utoipa::path(post, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookId, Path)),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookRef, Path)),
     request_body = ReplayRange,
     responses(
         (status = 202, description = "The webhook, whose `replay` is null once all have joined.", body = Webhook),
         (status = 200, description = "With `dry_run`.", body = ReplayPreview)))]
-async fn replay_events(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Response> {
+async fn replay_events(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Result<Response> {
     let input = body.json::<ReplayRange>()?;
     if input.dry_run == Some(true) {
         return Ok(Json(ReplayPreview { events: webhooks.count_replayed(id, &input.into()).await? }).into_response());
@@ -44,17 +45,17 @@ async fn replay_events(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body
 /// Cancel a replay
 ///
 /// The events that have joined the line stay there.
-#[utoipa::path(delete, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookId, Path)),
+#[utoipa::path(delete, path = "/v1/webhooks/{id}/replay", tag = "Deliveries", params(("id" = WebhookRef, Path)),
     responses((status = 204, description = "No replay is under way now.")))]
-async fn cancel_replay(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<StatusCode> {
+async fn cancel_replay(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, _: Query<NoParams>) -> Result<StatusCode> {
     webhooks.cancel_replay(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Skip every pending delivery up to a position
-#[utoipa::path(post, path = "/v1/webhooks/{id}/skip", tag = "Deliveries", params(("id" = WebhookId, Path)),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/skip", tag = "Deliveries", params(("id" = WebhookRef, Path)),
     request_body = SkipThrough, responses((status = 200, description = "Skipped.", body = Skipped)))]
-async fn skip_deliveries(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Skipped> {
+async fn skip_deliveries(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<Skipped> {
     let input = body.json::<SkipThrough>()?.through_sequence;
     body.answer(StatusCode::OK, |once| webhooks.skip_through(id, input, once)).await
 }

@@ -1,7 +1,7 @@
 //! `/v1/webhooks`.
 
-use super::auth::Allowed;
-use super::params::{Limit, NoParams, Path, Query, paging};
+use super::auth::{Allowed, NamedWebhook, Registrar};
+use super::params::{Limit, NoParams, Query, paging};
 use super::{Result, Routes, body::Body};
 use crate::api::body::Answer;
 use crate::api::shapes::deliveries::Resume;
@@ -9,15 +9,13 @@ use crate::api::shapes::deliveries::Test;
 use crate::api::shapes::deliveries::TestResult;
 use crate::api::shapes::page::Cursor;
 use crate::api::shapes::page::Page;
-use crate::api::shapes::webhooks::CreateWebhook;
-use crate::api::shapes::webhooks::RotateSecret;
-use crate::api::shapes::webhooks::UpdateWebhook;
+use crate::api::shapes::registration::{CreateWebhook, RotateSecret, UpdateWebhook};
 use crate::api::shapes::webhooks::Webhook;
 use crate::api::shapes::webhooks::WebhookStatus;
 use crate::api::shapes::webhooks::WebhookWithSecret;
 use crate::ops::{Caller, Read, Webhooks};
 use axum::{Json, http::StatusCode};
-use hookstep_core::id::WebhookId;
+use hookstep_core::id::WebhookRef;
 use hookstep_store::WebhookFilter;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -39,7 +37,7 @@ pub(super) fn routes() -> Routes {
 /// It gets the events that are published from now on.
 #[utoipa::path(post, path = "/v1/webhooks", tag = "Webhooks", request_body = CreateWebhook,
     responses((status = 201, description = "The webhook, with its secret.", body = WebhookWithSecret)))]
-async fn create_webhook(webhooks: Webhooks, body: Body) -> Answer<WebhookWithSecret> {
+async fn create_webhook(Registrar(webhooks): Registrar, body: Body) -> Answer<WebhookWithSecret> {
     let input = body.json::<CreateWebhook>()?.into();
     body.answer(StatusCode::CREATED, |once| webhooks.create(input, once)).await
 }
@@ -68,11 +66,11 @@ async fn list_webhooks(caller: Caller, Query(params): Query<ListParams>) -> Resu
 }
 
 /// Get a webhook
-#[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
+#[utoipa::path(get, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookRef, Path)),
     responses((status = 200, description = "The webhook.", body = Webhook)))]
 async fn get_webhook(
     Allowed(caller, _): Allowed<Read>,
-    Path(id): Path<WebhookId>,
+    NamedWebhook(id): NamedWebhook,
     _: Query<NoParams>,
 ) -> Result<Json<Webhook>> {
     Ok(Json(caller.at_webhook(id).await?.webhooks::<Read>().await?.get(id).await?.into()))
@@ -80,18 +78,18 @@ async fn get_webhook(
 
 /// Change a webhook
 ///
-/// A change of `events` applies to later events, and any other change to every later attempt.
-#[utoipa::path(patch, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
+/// A change of `events`, `channels` or `filter` applies to later events, and any other change to every later attempt.
+#[utoipa::path(patch, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookRef, Path)),
     request_body = Option<UpdateWebhook>,
     responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn update_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Result<Json<Webhook>> {
+async fn update_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Result<Json<Webhook>> {
     Ok(Json(webhooks.update(id, body.json::<UpdateWebhook>()?.into()).await?.into()))
 }
 
 /// Delete a webhook
-#[utoipa::path(delete, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookId, Path)),
+#[utoipa::path(delete, path = "/v1/webhooks/{id}", tag = "Webhooks", params(("id" = WebhookRef, Path)),
     responses((status = 204, description = "Deleted.")))]
-async fn delete_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<NoParams>) -> Result<StatusCode> {
+async fn delete_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, _: Query<NoParams>) -> Result<StatusCode> {
     webhooks.delete(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -99,9 +97,9 @@ async fn delete_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, _: Query<
 /// Send a test event
 ///
 /// It goes out at once, whatever the webhook's status, and changes nothing.
-#[utoipa::path(post, path = "/v1/webhooks/{id}/test", tag = "Webhooks", params(("id" = WebhookId, Path)),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/test", tag = "Webhooks", params(("id" = WebhookRef, Path)),
     request_body = Option<Test>, responses((status = 200, description = "What the receiver did.", body = TestResult)))]
-async fn test_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<TestResult> {
+async fn test_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<TestResult> {
     let input = body.json::<Test>()?.r#type;
     body.answer(StatusCode::OK, |once| webhooks.test(id, input, once)).await
 }
@@ -109,9 +107,9 @@ async fn test_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body)
 /// Pause a webhook
 ///
 /// It keeps collecting deliveries.
-#[utoipa::path(post, path = "/v1/webhooks/{id}/pause", tag = "Webhooks", params(("id" = WebhookId, Path)),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/pause", tag = "Webhooks", params(("id" = WebhookRef, Path)),
     responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn pause_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
+async fn pause_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<Webhook> {
     body.expect_empty()?;
     body.answer(StatusCode::OK, |once| webhooks.pause(id, once)).await
 }
@@ -120,9 +118,9 @@ async fn pause_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body
 ///
 /// Sends the head of its line at once, and enables it if it was disabled. `undelivered` then says how many events it has missed,
 /// and a recovery sends those.
-#[utoipa::path(post, path = "/v1/webhooks/{id}/resume", tag = "Webhooks", params(("id" = WebhookId, Path)),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/resume", tag = "Webhooks", params(("id" = WebhookRef, Path)),
     request_body = Option<Resume>, responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn resume_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
+async fn resume_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<Webhook> {
     let input = body.json::<Resume>()?.redeliver_exhausted.into();
     body.answer(StatusCode::OK, |once| webhooks.resume(id, input, once)).await
 }
@@ -130,18 +128,18 @@ async fn resume_webhook(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Bod
 /// Rotate a webhook's secret
 ///
 /// During the overlap, every attempt is signed with the previous secret too.
-#[utoipa::path(post, path = "/v1/webhooks/{id}/rotate-secret", tag = "Webhooks", params(("id" = WebhookId, Path)),
+#[utoipa::path(post, path = "/v1/webhooks/{id}/rotate-secret", tag = "Webhooks", params(("id" = WebhookRef, Path)),
     request_body = Option<RotateSecret>,
     responses((status = 200, description = "The webhook, with its new secret.", body = WebhookWithSecret)))]
-async fn rotate_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<WebhookWithSecret> {
+async fn rotate_secret(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<WebhookWithSecret> {
     let input = body.json::<RotateSecret>()?.into();
     body.answer(StatusCode::OK, |once| webhooks.rotate_secret(id, input, once)).await
 }
 
 /// Revoke a webhook's previous secrets
 #[utoipa::path(post, path = "/v1/webhooks/{id}/revoke-previous-secret", tag = "Webhooks",
-    params(("id" = WebhookId, Path)), responses((status = 200, description = "The webhook.", body = Webhook)))]
-async fn revoke_previous_secret(webhooks: Webhooks, Path(id): Path<WebhookId>, body: Body) -> Answer<Webhook> {
+    params(("id" = WebhookRef, Path)), responses((status = 200, description = "The webhook.", body = Webhook)))]
+async fn revoke_previous_secret(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<Webhook> {
     body.expect_empty()?;
     body.answer(StatusCode::OK, |once| webhooks.revoke_previous_secrets(id, once)).await
 }

@@ -68,7 +68,11 @@ impl From<Error> for Failure {
             Error::Busy(_) | Error::RateLimited { .. } | Error::Store(StoreError::Overloaded) => {
                 StatusCode::TOO_MANY_REQUESTS
             }
-            Error::Invalid { .. } | Error::UrlRefused(_) | Error::Store(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Error::Invalid { .. }
+            | Error::HeldBack(_)
+            | Error::TooLarge { .. }
+            | Error::UrlRefused(_)
+            | Error::Store(_) => StatusCode::UNPROCESSABLE_ENTITY,
         };
         let text = error.to_string();
         Self::new(status, about_a_member(&text).map_or(text.as_str(), |(_, cause)| cause))

@@ -18,6 +18,7 @@ mod once;
 mod opened;
 mod pages;
 mod params;
+mod secret_fields;
 mod visitor;
 mod webhook_fields;
 mod words;

@@ -74,7 +74,9 @@ async fn read(app: &App, body: Body) -> Result<Bytes> {
                 format_args!("The form is over its limit of {} MiB.", MAX_BYTES >> 20),
             ),
             budget::Refusal::TooSlow => Failure::new(StatusCode::REQUEST_TIMEOUT, "The form took too long to arrive."),
-            budget::Refusal::CutOff => Failure::new(StatusCode::BAD_REQUEST, "The form was cut off."),
+            budget::Refusal::CutOff | budget::Refusal::NotGzip => {
+                Failure::new(StatusCode::BAD_REQUEST, "The form was cut off.")
+            }
             budget::Refusal::Crowded => Error::Busy("large forms").into(),
         }
     })

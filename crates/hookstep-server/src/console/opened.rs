@@ -131,3 +131,15 @@ pub(super) fn ask_again(page: impl Template) -> Result {
 pub(super) fn as_typed(text: &str) -> String {
     text.trim().replace("\r\n", "\n").replace('\r', "\n")
 }
+
+/// A part that is one field of text.
+macro_rules! text_part {
+    ($label:literal, $field:ident) => {
+        $crate::console::opened::Part {
+            label: $label,
+            read: |form| $crate::console::opened::as_typed(&form.$field),
+            copy: |form, from| form.$field.clone_from(&from.$field),
+        }
+    };
+}
+pub(super) use text_part;

@@ -46,7 +46,7 @@ impl FromRequestParts<Arc<App>> for Visitor {
         let Path(InPath { org }) = Path::from_request_parts(parts, app).await?;
         let is_in_an_org = org.is_some();
         let caller = caller
-            .choose(OrgChoice::One(org))
+            .choose(OrgChoice::One(org.map(OrgRef::with_digits_as_id)))
             .map_err(|_| Failure::new(StatusCode::FORBIDDEN, "You are signed in to another organisation."))?;
         let done = Done::of(&parts.uri, &parts.headers);
         Ok(Self { org: caller.org_if_clear().await?, caller, is_in_an_org, done })

@@ -1,10 +1,12 @@
 //! The form that registers or edits a webhook.
 
 use super::form::{Faults, filled, items, json, patterns};
-use super::opened::{Editable, Part, as_typed};
-use crate::ops::{Registration, Update};
+use super::opened::{Editable, Part, text_part};
+use super::secret_fields::new_secret;
+use crate::ops::{Registration, SecretType, Update, WebhookDefaults};
 use hookstep_core::Invalid;
-use hookstep_core::options::{Batch, CredentialsPatch, Headers, MaxInFlight, OptionsPatch, Ordering, Payload};
+use hookstep_core::options::{Batch, CredentialsPatch, Headers, MaxInFlight, Options, OptionsPatch, Ordering, Payload};
+use hookstep_core::pattern::Patterns;
 use hookstep_core::text::Description;
 use hookstep_protocol::Secret;
 use hookstep_store::{CatalogEntry, Settings, Webhook};
@@ -23,6 +25,12 @@ pub(super) struct Fields {
     pub description: String,
     pub payload: Payload,
     pub secret: String,
+    pub secret_text: String,
+    pub ed25519: bool,
+    pub signing: String,
+    pub channels: String,
+    pub uid: String,
+    pub metadata: String,
     pub ordering: Ordering,
     pub max_in_flight: String,
     pub batch: String,
@@ -52,11 +60,7 @@ const EVENTS: Part<Fields> = Part {
     read: |form| Vec::from_iter(BTreeSet::from_iter(form.patterns())).join(", "),
     copy: |form, from| (form.types, form.events) = (from.types.clone(), from.events.clone()),
 };
-const DESCRIPTION: Part<Fields> = Part {
-    label: "Description",
-    read: |form| as_typed(&form.description),
-    copy: |form, from| form.description.clone_from(&from.description),
-};
+const DESCRIPTION: Part<Fields> = text_part!("Description", description);
 const PAYLOAD: Part<Fields> = Part {
     label: "Payload",
     read: |form| format!("{:?}", form.payload),
@@ -77,31 +81,19 @@ const BATCH: Part<Fields> = Part {
     },
     copy: |form, from| (form.batch, form.batch_wait) = (from.batch.clone(), from.batch_wait.clone()),
 };
-const RETRY_SCHEDULE: Part<Fields> = Part {
-    label: "Retry schedule",
-    read: |form| as_typed(&form.retry_schedule),
-    copy: |form, from| form.retry_schedule.clone_from(&from.retry_schedule),
-};
-const TIMEOUT: Part<Fields> = Part {
-    label: "Timeout",
-    read: |form| as_typed(&form.timeout_seconds),
-    copy: |form, from| form.timeout_seconds.clone_from(&from.timeout_seconds),
-};
+const RETRY_SCHEDULE: Part<Fields> = text_part!("Retry schedule", retry_schedule);
+const TIMEOUT: Part<Fields> = text_part!("Timeout", timeout_seconds);
 const AUTO_RESUME: Part<Fields> = Part {
     label: "End a pause for failures automatically",
     read: |form| if form.auto_resume { "Yes" } else { "No" }.into(),
     copy: |form, from| form.auto_resume = from.auto_resume,
 };
-const RATE_LIMIT: Part<Fields> = Part {
-    label: "Rate limit",
-    read: |form| as_typed(&form.rate_limit),
-    copy: |form, from| form.rate_limit.clone_from(&from.rate_limit),
-};
-const FILTER: Part<Fields> = Part {
-    label: "Filter",
-    read: |form| as_typed(&form.filter),
-    copy: |form, from| form.filter.clone_from(&from.filter),
-};
+const RATE_LIMIT: Part<Fields> = text_part!("Rate limit", rate_limit);
+const FILTER: Part<Fields> = text_part!("Filter", filter);
+const CHANNELS: Part<Fields> = text_part!("Channels", channels);
+const SIGNING: Part<Fields> = text_part!("Signature schemes", signing);
+const UID: Part<Fields> = text_part!("Your own id", uid);
+const METADATA: Part<Fields> = text_part!("Metadata", metadata);
 
 impl Editable for Fields {
     const PARTS: &'static [Part<Self>] = &[
@@ -116,24 +108,53 @@ impl Editable for Fields {
         RETRY_SCHEDULE,
         TIMEOUT,
         AUTO_RESUME,
+        CHANNELS,
         FILTER,
+        SIGNING,
+        UID,
+        METADATA,
     ];
 }
 
 impl Fields {
-    pub(super) fn blank(catalog: &[CatalogEntry]) -> Self {
-        Self { events: if catalog.is_empty() { "*" } else { "" }.into(), ..Self::default() }
+    /// Shows the operator's defaults, so that whoever registers sees what the webhook gets.
+    pub(super) fn blank(
+        WebhookDefaults { events, secret_type, settings }: &WebhookDefaults,
+        catalog: &[CatalogEntry],
+    ) -> Self {
+        let Settings { description, filter, channels, metadata, options, .. } = Settings::clone(settings);
+        let events = events.clone().or_else(|| catalog.is_empty().then(|| "*".parse().ok()).flatten());
+        let options = options.for_a_new_webhook().apply_checked(Options::default()).unwrap_or_default();
+        Self {
+            description: shown(description.flatten()),
+            filter: shown(filter.flatten()),
+            channels: shown(channels),
+            metadata: shown(metadata),
+            ed25519: *secret_type == SecretType::Ed25519,
+            ..Self::with(events.as_ref(), &options, catalog)
+        }
     }
 
     pub(super) fn of(webhook: &Webhook, catalog: &[CatalogEntry]) -> Self {
-        let is_offered = |pattern: &String| catalog.iter().any(|entry| entry.r#type.as_str() == pattern);
-        let (types, others): (_, Vec<_>) = webhook.events.iter().map(ToString::to_string).partition(is_offered);
-        let options = &webhook.options;
         Self {
             url: webhook.url.clone(),
+            description: shown(webhook.description.as_ref()),
+            filter: shown(webhook.filter.as_ref()),
+            channels: webhook.channels.to_string(),
+            metadata: webhook.metadata.to_string(),
+            uid: shown(webhook.uid.as_ref()),
+            ..Self::with(Some(&webhook.events), &webhook.options, catalog)
+        }
+    }
+
+    fn with(events: Option<&Patterns>, options: &Options, catalog: &[CatalogEntry]) -> Self {
+        let is_offered = |pattern: &String| catalog.iter().any(|entry| entry.r#type.as_str() == pattern);
+        let (types, others): (_, Vec<_>) =
+            events.into_iter().flat_map(Patterns::iter).map(ToString::to_string).partition(is_offered);
+        Self {
             types,
             events: others.join(", "),
-            description: webhook.description.clone().unwrap_or_default(),
+            signing: shown(options.signing.as_ref()),
             payload: options.payload,
             ordering: options.ordering,
             max_in_flight: shown(Some(options.max_in_flight).filter(|&it| it != MaxInFlight::usual(options.ordering))),
@@ -143,7 +164,6 @@ impl Fields {
             timeout_seconds: shown(options.timeout_seconds),
             auto_resume: options.auto_resume,
             rate_limit: shown(options.rate_limit.as_ref()),
-            filter: shown(webhook.filter.as_ref()),
             ..Self::default()
         }
     }
@@ -155,7 +175,11 @@ impl Fields {
     pub(super) fn has_advanced(&self) -> bool {
         let texts = [&self.secret, &self.max_in_flight, &self.rate_limit, &self.filter, &self.headers];
         let more = [&self.batch, &self.batch_wait, &self.retry_schedule, &self.timeout_seconds];
-        self.auto_resume || !self.ordering.is_strict() || texts.iter().chain(&more).any(|text| filled(text).is_some())
+        let names = [&self.secret_text, &self.signing, &self.channels, &self.uid, &self.metadata];
+        self.auto_resume
+            || self.ed25519
+            || !self.ordering.is_strict()
+            || texts.iter().chain(&more).chain(&names).any(|text| filled(text).is_some())
     }
 
     fn patterns(&self) -> impl Iterator<Item = &str> {
@@ -165,10 +189,15 @@ impl Fields {
 
     pub(super) fn to_create(&self, faults: &mut Faults) -> Option<Registration> {
         let events = faults.check("events", patterns(&Vec::from_iter(self.patterns()).join(",")));
-        let secret = faults.optional("secret", &self.secret, |text| text.parse::<Secret>().map(|_| text));
-        // Strict order is the default, which more than one in flight overrides.
-        let settings = self.settings(faults, |part| part.label != ORDERING.label || !self.ordering.is_strict());
-        Some(Registration { url: self.url.trim().into(), events: events?, secret: secret?, settings: settings? })
+        let secret = faults.optional("secret", &self.secret, |text| text.parse::<Secret>());
+        let secret_text = faults.optional("secret_text", &self.secret_text, |text| Secret::from_text(&text));
+        let mut settings = self.settings(faults, |_| true)?;
+        // Strict order is ticked to begin with, and more than one in flight overrides it.
+        if self.ordering.is_strict() && settings.options.max_in_flight.is_some_and(|most| most.get() > 1) {
+            settings.options.ordering = self.batch.trim().is_empty().then_some(Ordering::Object);
+        }
+        let secret = secret.and(secret_text).map(|_| new_secret(&self.secret, &self.secret_text, self.ed25519))?;
+        Some(Registration { url: self.url.trim().into(), events: Some(events?), secret, svix_id: None, settings })
     }
 
     /// Holds only what differs from `stored`, so that it undoes nothing which is saved in the same moment.
@@ -192,11 +221,19 @@ impl Fields {
         let timeout_seconds = faults.optional("timeout_seconds", &self.timeout_seconds, |text| text.parse());
         let filter = faults.optional("filter", &self.filter, json);
         let headers = faults.optional("headers", &self.headers, headers);
+        let signing = faults.optional("signing", &self.signing, |text| text.parse());
+        let channels = faults.optional("channels", &self.channels, |text| text.parse());
+        let uid = faults.optional("uid", &self.uid, |text| text.parse());
+        let metadata = faults.optional("metadata", &self.metadata, json);
         Some(Settings {
+            uid: is_given(UID).then_some(uid?),
+            channels: is_given(CHANNELS).then_some(channels?.unwrap_or_default()),
+            metadata: is_given(METADATA).then_some(metadata?.unwrap_or_default()),
             description: is_given(DESCRIPTION).then_some(description?.map(Into::into)),
             filter: is_given(FILTER).then_some(filter?),
             options: OptionsPatch {
                 payload: is_given(PAYLOAD).then_some(self.payload),
+                signing: is_given(SIGNING).then_some(signing?),
                 ordering: is_given(ORDERING).then_some(self.ordering),
                 max_in_flight: is_given(IN_FLIGHT)
                     .then_some(max_in_flight?.unwrap_or(MaxInFlight::usual(self.ordering))),

@@ -45,7 +45,7 @@ impl Egress {
             waited if bytes > Event::LARGE_BYTES && waited > self.transport.timeout(target) / 4 => {
                 Err(Failure::local("too much is being signed"))
             }
-            _ => sign::sign(shape::shape(delivery, rest, target)?, &target.secrets, began.0),
+            _ => sign::sign(shape::shape(delivery, rest, target)?, target, began.0),
         };
         let response = match self.offload.run_if_large(target.org, bytes, prepare).await {
             Ok(signed) => self.transport.send(&signed, target, line, began.1).await,

@@ -3,8 +3,9 @@
 use crate::egress::failure::Failure;
 use bytes::Bytes;
 use hookstep_core::event::{Data, EventType, Object};
+use hookstep_core::extras::Verbatim;
 use hookstep_core::id::{EventId, OrgId, Slug};
-use hookstep_core::options::Payload;
+use hookstep_core::options::{Options, Payload};
 use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::time::Timestamp;
 use hookstep_protocol::header;
@@ -14,6 +15,9 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::ops::Range;
 use std::sync::Arc;
+
+/// Enough for all but the data of most events.
+const ENVELOPE_BYTES: usize = 512;
 
 pub(super) type Headers = Vec<(HeaderName, HeaderValue)>;
 
@@ -48,38 +52,71 @@ struct Body<'a> {
 
 impl Body<'_> {
     fn usual_bytes(&self) -> usize {
-        512 + self.data.map_or(0, |data| data.as_str().len())
+        ENVELOPE_BYTES + self.data.map_or(0, |data| data.as_str().len())
     }
 }
 
-pub(super) fn shape(delivery: &Outgoing, rest: &[Outgoing], target: &Target) -> Result<Message, Failure> {
-    let text = |text| HeaderValue::from_str(text).map_err(Failure::unbuildable);
-    let is_batch = target.options.batch.is_some();
-    let id = if is_batch { batch_id(std::iter::once(delivery).chain(rest)) } else { delivery.event.id.to_string() };
-    let mut labels = Vec::with_capacity(5);
-    labels.push((const { HeaderName::from_static(header::KB_EVENT_ID) }, text(&id)?));
-    if is_batch {
-        labels.push((const { HeaderName::from_static(header::BATCH_SIZE) }, (1 + rest.len()).into()));
-    } else {
-        labels.push((const { HeaderName::from_static(header::KB_EVENT) }, text(delivery.event.r#type.as_str())?));
-        labels.push((const { HeaderName::from_static(header::KB_DELIVERY) }, delivery.id.0.into()));
-    }
-    labels.push((const { HeaderName::from_static(header::KB_ATTEMPT) }, (delivery.attempts + 1).into()));
-    labels.push((const { HeaderName::from_static(header::KB_SEQUENCE) }, delivery.sequence.into()));
+#[derive(Serialize)]
+struct CloudEvent<'a> {
+    specversion: &'static str,
+    id: EventId,
+    r#type: &'a EventType,
+    time: Timestamp,
+    source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subject: Option<String>,
+    /// The last member.
+    data: &'a Data,
+}
 
+pub(super) fn shape(delivery: &Outgoing, rest: &[Outgoing], target: &Target) -> Result<Message, Failure> {
+    let (event, options) = (&delivery.event, &target.options);
+    let is_batch = options.batch.is_some();
+    let id = if is_batch { batch_id(std::iter::once(delivery).chain(rest)) } else { event.id.to_string() };
+    let labels = labels(&id, delivery, is_batch.then_some(1 + rest.len()), options)?;
     let body =
         if is_batch { batch(delivery, rest, target) } else { body(delivery, target) }.map_err(Failure::unbuildable)?;
-    let quotes = (rest.is_empty() && delivery.event.is_large() && target.options.payload == Payload::Full).then(|| {
-        let end = body.iter().rposition(|&byte| byte == b',').unwrap_or_default();
-        (end.saturating_sub(delivery.event.data.as_str().len())..end, delivery.event.clone())
-    });
-    Ok(Message {
-        id,
-        content_type: const { HeaderValue::from_static("application/json") },
-        labels,
-        body: body.into(),
-        quotes,
-    })
+    let quotes = (rest.is_empty() && event.is_large()).then(|| place_of_data(&body, event, options.payload)).flatten();
+    let content_type = match (options.payload, event.extras.as_ref().and_then(|it| it.content_type.as_deref())) {
+        (Payload::Cloudevents, _) => const { HeaderValue::from_static("application/cloudevents+json") },
+        (Payload::Data, Some(own)) => text(own)?,
+        _ => const { HeaderValue::from_static("application/json") },
+    };
+    Ok(Message { id, content_type, labels, body: body.into(), quotes: quotes.map(|place| (place, event.clone())) })
+}
+
+fn text(text: &str) -> Result<HeaderValue, Failure> {
+    HeaderValue::from_str(text).map_err(Failure::unbuildable)
+}
+
+fn labels(id: &str, delivery: &Outgoing, batch_size: Option<usize>, options: &Options) -> Result<Headers, Failure> {
+    let mut labels = Vec::with_capacity(5);
+    if options.signing.is_none() {
+        labels.push((const { HeaderName::from_static(header::KB_EVENT_ID) }, text(id)?));
+        if batch_size.is_none() {
+            labels.push((const { HeaderName::from_static(header::KB_EVENT) }, text(delivery.event.r#type.as_str())?));
+            labels.push((const { HeaderName::from_static(header::KB_DELIVERY) }, delivery.id.0.into()));
+        }
+        labels.push((const { HeaderName::from_static(header::KB_ATTEMPT) }, (delivery.attempts + 1).into()));
+        labels.push((const { HeaderName::from_static(header::KB_SEQUENCE) }, delivery.sequence.into()));
+    }
+    labels.extend(batch_size.map(|size| (const { HeaderName::from_static(header::BATCH_SIZE) }, size.into())));
+    if delivery.is_test() && !options.payload.is_envelope() {
+        labels.push((const { HeaderName::from_static(header::TEST) }, const { HeaderValue::from_static("true") }));
+    }
+    Ok(labels)
+}
+
+/// Where the body of one event holds its data unchanged, if it does.
+fn place_of_data(body: &[u8], event: &Event, payload: Payload) -> Option<Range<usize>> {
+    let end = match (payload, event.verbatim()) {
+        (Payload::Full, _) => body.iter().rposition(|&byte| byte == b',')?,
+        (Payload::Cloudevents, _) => body.len().checked_sub("}".len())?,
+        (Payload::Data, None) => body.len(),
+        (Payload::Data, Some(Verbatim::Margins(_, after))) => body.len().checked_sub(after.len())?,
+        (Payload::Data, Some(Verbatim::Text)) | (Payload::Thin, _) => return None,
+    };
+    Some(end.checked_sub(event.data.as_str().len())?..end)
 }
 
 /// The same for the same deliveries, and for no others.
@@ -96,16 +133,37 @@ fn batch(first: &Outgoing, rest: &[Outgoing], target: &Target) -> serde_json::Re
         events: Vec<Body<'a>>,
     }
     let events = Vec::from_iter(std::iter::once(first).chain(rest).map(|delivery| item(delivery, target)));
-    let mut json = Vec::with_capacity(events.iter().map(Body::usual_bytes).sum());
-    serde_json::to_writer(&mut json, &Batch { events })?;
-    Ok(json)
+    let usual_bytes = events.iter().map(Body::usual_bytes).sum();
+    json(&Batch { events }, usual_bytes)
 }
 
 pub(crate) fn body(delivery: &Outgoing, target: &Target) -> serde_json::Result<Vec<u8>> {
-    let body = item(delivery, target);
-    let mut json = Vec::with_capacity(body.usual_bytes());
-    serde_json::to_writer(&mut json, &body)?;
-    Ok(json)
+    let event = &delivery.event;
+    match target.options.payload {
+        Payload::Full | Payload::Thin => {
+            let body = item(delivery, target);
+            json(&body, body.usual_bytes())
+        }
+        Payload::Data => Ok(event.body().into_owned().into_bytes()),
+        Payload::Cloudevents => json(&cloud_event(event, target.org_id), ENVELOPE_BYTES + event.data.as_str().len()),
+    }
+}
+
+fn json(body: &impl Serialize, usual_bytes: usize) -> serde_json::Result<Vec<u8>> {
+    let mut json = Vec::with_capacity(usual_bytes);
+    serde_json::to_writer(&mut json, body).map(|()| json)
+}
+
+fn cloud_event(event: &Event, org: OrgId) -> CloudEvent<'_> {
+    CloudEvent {
+        specversion: "1.0",
+        id: event.id,
+        r#type: &event.r#type,
+        time: event.id.created_at(),
+        source: format!("/orgs/{}", org.0),
+        subject: event.object.as_ref().map(|object| format!("{}/{}", object.r#type, object.id)),
+        data: &event.data,
+    }
 }
 
 /// A new member must be allowed for in [`Event::envelope_bytes`].

@@ -3,12 +3,15 @@
 use crate::egress::failure::Failure;
 use crate::egress::shape::{Headers, Message};
 use bytes::Bytes;
+use hookstep_core::options::Signing;
 use hookstep_core::outgoing::Event;
 use hookstep_core::time::Timestamp;
-use hookstep_protocol::header;
-use hookstep_store::Secrets;
+use hookstep_protocol::{Scheme, header};
+use hookstep_store::Target;
 use hyper::header::{HeaderName, HeaderValue};
 use std::sync::Arc;
+
+const USUAL_HEADERS: usize = 9;
 
 pub(super) struct Signed {
     pub content_type: HeaderValue,
@@ -25,15 +28,25 @@ impl AsRef<[u8]> for DataOf {
     }
 }
 
-pub(super) fn sign(message: Message, secrets: &Secrets, now: Timestamp) -> Result<Signed, Failure> {
-    let signatures = hookstep_protocol::sign(secrets.valid_at(now), &message.id, now.seconds(), &message.body);
-    let text = |text: String| HeaderValue::try_from(text).map_err(Failure::unbuildable);
-    let mut headers = vec![
-        (const { HeaderName::from_static(header::ID) }, text(message.id)?),
-        (const { HeaderName::from_static(header::TIMESTAMP) }, now.seconds().into()),
-        (const { HeaderName::from_static(header::SIGNATURE) }, text(signatures.standard)?),
-        (const { HeaderName::from_static(header::KB_SIGNATURE) }, text(signatures.kb)?),
-    ];
+pub(super) fn sign(message: Message, target: &Target, now: Timestamp) -> Result<Signed, Failure> {
+    let secrets = || target.secrets.valid_at(now);
+    let endpoint_id = secrets().any(|secret| secret.public_key().is_some()).then(|| target.id.to_string());
+    let content = hookstep_protocol::Message::new(&message.id, now.seconds(), &message.body);
+    let content = endpoint_id.as_ref().map_or(content, |id| content.for_endpoint(id));
+    let mut headers = Headers::with_capacity(USUAL_HEADERS);
+    let mut add = |name: &str, value: String| {
+        let name = HeaderName::try_from(name).map_err(Failure::unbuildable)?;
+        HeaderValue::try_from(value).map(|value| headers.push((name, value))).map_err(Failure::unbuildable)
+    };
+
+    let signing = target.options.signing.as_ref();
+    if signing.is_some_and(|signing| !signing.writes(header::ID)) {
+        add(header::ID, message.id.clone())?;
+    }
+    let usual = if signing.is_none() { Scheme::USUAL } else { &[] };
+    for scheme in usual.iter().chain(signing.into_iter().flat_map(Signing::schemes)) {
+        scheme.sign(secrets(), &content).try_for_each(|(name, value)| add(name, value))?;
+    }
     headers.extend(message.labels);
     let body = match message.quotes {
         Some((data, event)) => [

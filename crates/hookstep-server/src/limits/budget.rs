@@ -1,10 +1,12 @@
 //! The memory that bodies may take in all, whether they are arriving or waiting to be read by their client.
 
 use axum::body::{Body, Bytes, HttpBody};
+use flate2::bufread::MultiGzDecoder;
 use hookstep_core::fairness::{Pool, Share, SharedPool};
 use hookstep_core::id::OrgKey;
 use hookstep_store::NO_ORG;
 use http_body_util::BodyExt;
+use std::io::Read;
 use std::time::Duration;
 
 /// So much of each body is free, so that large ones never crowd out ordinary ones. The limit on connections bounds it.
@@ -15,6 +17,7 @@ pub(crate) enum Refusal {
     TooLarge,
     TooSlow,
     CutOff,
+    NotGzip,
     Crowded,
 }
 
@@ -66,6 +69,20 @@ impl Budget {
             Ok(())
         };
         tokio::time::timeout(timeout, fill).await.map_err(|_| Refusal::TooSlow)??;
+        Ok(Bytes::from_owner(held))
+    }
+
+    /// Decodes gzip, taking memory as it goes.
+    pub(crate) fn inflate(&self, org: OrgKey, gzip: &[u8], limit_bytes: usize) -> Result<Bytes, Refusal> {
+        let (mut decoder, mut held) = (MultiGzDecoder::new(gzip), Held { buffer: Vec::new(), share: None });
+        while (&mut decoder).take(ORDINARY_BYTES as u64).read_to_end(&mut held.buffer).map_err(|_| Refusal::NotGzip)?
+            > 0
+        {
+            if held.buffer.len() > limit_bytes {
+                return Err(Refusal::TooLarge);
+            }
+            self.grow(org, &mut held.share, held.buffer.len())?;
+        }
         Ok(Bytes::from_owner(held))
     }
 

@@ -12,6 +12,7 @@ use crate::metrics::tallies::Tallies;
 use crate::ops::directory::Directory;
 use crate::ops::feed::Arrivals;
 use crate::ops::schemas::Schemas;
+use crate::ops::webhooks::WebhookDefaults;
 use hookstep_store::{GroupCommit, KeyHash, Readiness, Store};
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,6 +41,11 @@ pub(crate) struct Rules {
     pub public_url: String,
     /// The origins that may show the console in a frame.
     pub frame_ancestors: Vec<String>,
+    pub webhook_defaults: WebhookDefaults,
+    /// Whether a slug that is unknown may make its organisation.
+    pub create_orgs: bool,
+    /// Whether `/api/v1` answers as Svix does.
+    pub svix_api: bool,
 }
 
 impl Rules {

@@ -3,11 +3,12 @@
 use super::{App, Error, Result, directory::Key};
 use crate::metrics::Metrics;
 use hookstep_core::access::Permission;
-use hookstep_core::id::{EventId, OrgId, OrgKey, OrgRef, WebhookId};
-use hookstep_store::{KeyHash, NO_ORG, Org, Portal, Store};
+use hookstep_core::id::{EventId, OrgId, OrgKey, OrgRef, Slug, WebhookId, WebhookRef};
+use hookstep_store::{Error as StoreError, KeyHash, NO_ORG, NewOrg, Org, Portal, Store};
 use std::sync::Arc;
 
 const FIELD: &str = "X-Org-Id";
+const MAX_NAME_CHARS: usize = 255;
 
 #[derive(Clone)]
 pub(crate) enum OrgChoice {
@@ -39,13 +40,21 @@ pub(crate) struct Caller {
     pub(super) app: Arc<App>,
     pub(super) key: Arc<Key>,
     pub(super) choice: OrgChoice,
+    /// Whether the choice can be nothing but a slug, and so may [make](Self::org_made_for) its organisation.
+    pub(super) chose_by_slug: bool,
     /// For someone who is signed in to the console.
     pub portal: Option<Arc<Portal>>,
 }
 
 impl Caller {
     pub(crate) async fn authenticate(app: Arc<App>, key: KeyHash) -> Result<Self> {
-        Ok(Self { key: app.directory.key(key).await?, app, choice: OrgChoice::One(None), portal: None })
+        Ok(Self {
+            key: app.directory.key(key).await?,
+            app,
+            choice: OrgChoice::One(None),
+            chose_by_slug: false,
+            portal: None,
+        })
     }
 
     pub(crate) fn choose(self, choice: OrgChoice) -> Result<Self> {
@@ -57,7 +66,23 @@ impl Caller {
         if !is_allowed {
             return Err(Error::Forbidden(format!("{FIELD}: this key belongs to another organisation")));
         }
-        Ok(Self { choice, ..self })
+        Ok(Self { choice, chose_by_slug: false, ..self })
+    }
+
+    pub(crate) fn choose_slug(self, slug: Slug) -> Result<Self> {
+        let chosen = self.choose(OrgChoice::One(Some(OrgRef::Slug(slug))));
+        let refused = |_| Error::Forbidden("X-Org-Slug: this key belongs to another organisation".into());
+        Ok(Self { chose_by_slug: true, ..chosen.map_err(refused)? })
+    }
+
+    /// A `uid` is looked for in the chosen organisation.
+    pub(crate) async fn webhook_id(&self, name: WebhookRef) -> Result<WebhookId> {
+        match name {
+            WebhookRef::Id(id) => Ok(id),
+            WebhookRef::Uid(uid) => {
+                Ok(self.app.store.webhook_called(self.org_for(Permission::ReadFeed).await?.key, uid).await?)
+            }
+        }
     }
 
     /// Narrows `*` to the organisation that has this webhook.
@@ -130,10 +155,29 @@ impl Caller {
         }
     }
 
+    /// As [`Self::org_for`]. If the operator allows it, a slug that is unknown makes its organisation.
+    pub(super) async fn org_made_for(&self, permission: Permission) -> Result<Arc<Org>> {
+        match self.org_for(permission).await {
+            Err(Error::Store(StoreError::UnknownOrg(OrgRef::Slug(slug))))
+                if self.chose_by_slug && self.app.rules.create_orgs =>
+            {
+                let name = format!("{:.MAX_NAME_CHARS$}", slug.as_str());
+                let new = NewOrg { name, slug: Some(slug), ..NewOrg::default() };
+                match Box::pin(self.store().create_org(new, None)).await {
+                    Ok(org) => Ok(Arc::new(org)),
+                    // Another call has just made it.
+                    Err(StoreError::Conflict(_)) => self.org_for(permission).await,
+                    Err(error) => Err(error.into()),
+                }
+            }
+            found => found,
+        }
+    }
+
     /// Checks the permission, and gives the organisation to use it on.
     pub(super) async fn org_for(&self, permission: Permission) -> Result<Arc<Org>> {
         self.require(permission)?;
-        let missing = "is missing; a key for all organisations must name one by id or slug in this header, \
+        let missing = "is missing; a key for all organisations must name one in this header or in X-Org-Slug, \
             unless the one that the first start made is the only one";
         self.org_if_clear().await?.ok_or_else(|| Error::invalid(FIELD, missing))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error("the API key is unknown, was revoked or has expired")]
     UnknownKey,
@@ -15,6 +15,10 @@ pub(crate) enum Error {
     Invalid { field: String, cause: String },
     #[error("url: {0}")]
     UrlRefused(String),
+    #[error("events[{0}] was refused, and this one is about the same object; send both again, in order")]
+    HeldBack(usize),
+    #[error("{what} is over its limit of {limit_bytes} bytes")]
+    TooLarge { what: String, limit_bytes: usize },
     #[error("too many {0} at once")]
     Busy(&'static str),
     /// The same request may pass after the wait, unless it is more than a burst.

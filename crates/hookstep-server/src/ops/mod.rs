@@ -7,6 +7,7 @@
 mod api_keys;
 mod app;
 mod audit;
+mod bulk;
 mod caller;
 mod catalog;
 mod directory;
@@ -22,15 +23,18 @@ mod repair;
 mod schema;
 mod schemas;
 mod search;
+mod secrets;
 mod sign_in;
 mod test_event;
 mod webhooks;
 
 pub use api_keys::generate_key;
 pub use sign_in::console_link;
+pub use webhooks::WebhookDefaults;
 
 pub(crate) use api_keys::ApiKeys;
 pub(crate) use app::{App, Rules};
+pub(crate) use bulk::{Bulk, Entry, Verdicts};
 pub(crate) use caller::{Caller, Manage, OrgChoice, Read, Right};
 pub(crate) use catalog::{CatalogEditor, Definition};
 pub(crate) use directory::Directory;
@@ -44,6 +48,7 @@ pub(crate) use recoveries::Recoveries;
 pub(crate) use repair::ReplayRange;
 pub(crate) use schemas::Schemas;
 pub(crate) use search::Finds;
+pub(crate) use secrets::{NewSecret, Rotation, SecretType};
 pub(crate) use sign_in::{LinkRequest, Links, SIGN_IN_LASTS, Theme};
 pub(crate) use test_event::TestResult;
-pub(crate) use webhooks::{Registration, Rotation, Update, Webhooks};
+pub(crate) use webhooks::{Registration, Update, Webhooks};

@@ -37,7 +37,7 @@ pub(crate) fn explain(Outcome { verdict, webhook, deliveries, .. }: &Outcome) ->
             "The webhook wanted it, but was disabled because its receiver had answered 410 Gone.".into()
         }
         Verdict::NotSubscribed => "The webhook did not ask for this type of event at the time.".into(),
-        Verdict::Filtered => "The filter that the webhook had at the time did not let it pass.".into(),
+        Verdict::Filtered => "The filter or the channels that the webhook had at the time did not let it pass.".into(),
         Verdict::RegisteredLater => "The webhook was registered after the event was published.".into(),
         Verdict::WebhookDeleted => "The webhook has been deleted since, and its log with it.".into(),
         Verdict::Unknown => "The event is older than the record of what this webhook asked for.".into(),

@@ -3,7 +3,7 @@
 use super::{App, Caller, Error, Result};
 use hookstep_core::access::Permission;
 use hookstep_core::id::OrgKey;
-use hookstep_store::{Draft, IdempotencyKey, Org, Published};
+use hookstep_store::{Draft, IdempotencyKey, Org, Published, Receipt};
 use std::sync::Arc;
 
 pub(crate) struct Publisher {
@@ -13,7 +13,7 @@ pub(crate) struct Publisher {
 
 impl Caller {
     pub(crate) async fn publisher(self) -> Result<Publisher> {
-        Ok(Publisher { org: self.org_for(Permission::Publish).await?, app: self.app })
+        Ok(Publisher { org: self.org_made_for(Permission::Publish).await?, app: self.app })
     }
 }
 
@@ -40,6 +40,20 @@ impl Publisher {
             Ok(self.app.commits.publish_batch(&self.org, drafts, once).await?)
         })
         .await
+    }
+
+    /// For events that have passed [`Self::check`].
+    pub(super) async fn commit(&self, mut drafts: Vec<Draft>) -> Result<Vec<Receipt>> {
+        let (commits, count) = (&self.app.commits, drafts.len());
+        // Alone, an event is refused in words that name no place in a batch.
+        let commit = async move || match drafts.pop_if(|_| count == 1) {
+            Some(draft) => Ok(commits.publish(&self.org, draft, None).await?),
+            None => Ok(commits.publish_batch(&self.org, drafts, None).await?),
+        };
+        Ok(match self.counted(count, None, commit).await? {
+            Published::One(receipt) => vec![receipt],
+            Published::Batch { data } => data,
+        })
     }
 
     /// Events count against the organisation's limit unless their request fails, or is a repeat.
@@ -72,7 +86,7 @@ impl Publisher {
     }
 
     /// Checks each event against its type's schema, if the catalog has one.
-    async fn check(
+    pub(super) async fn check(
         &self,
         drafts: &[Draft],
         once: Option<IdempotencyKey<Published>>,

@@ -1,7 +1,7 @@
 //! Resending exactly what webhooks have missed, in one organisation or in all.
 
 use super::{Caller, Error, Manage, OrgChoice, Result, Right};
-use hookstep_core::id::{OrgKey, RecoveryId};
+use hookstep_core::id::{OrgKey, RecoveryId, WebhookId, WebhookRef};
 use hookstep_store::{IdempotencyKey, NO_ORG, Orders, Recovery, Shortfall};
 use std::marker::PhantomData;
 
@@ -14,6 +14,10 @@ impl Caller {
 }
 
 impl<R: Right> Recoveries<R> {
+    pub(crate) async fn webhook_id(&self, name: WebhookRef) -> Result<WebhookId> {
+        self.0.webhook_id(name).await
+    }
+
     pub(crate) async fn preview(&self, orders: Orders) -> Result<Vec<Shortfall>> {
         Ok(self.0.app.store.shortfalls(self.covered(&orders).await?, orders).await?)
     }

@@ -2,7 +2,7 @@
 
 use super::{Caller, Error, OrgChoice, Read, Result};
 use hookstep_core::access::Permission;
-use hookstep_core::id::{EventId, OrgRef, WebhookId};
+use hookstep_core::id::{EventId, OrgRef, WebhookId, WebhookRef};
 use hookstep_core::outgoing::Event;
 use hookstep_store::{Error as StoreError, FeedQuery, Org, Paging, Webhook};
 use std::sync::Arc;
@@ -28,7 +28,7 @@ fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 impl Caller {
-    /// An idempotency key is looked for only in the organisation that is chosen.
+    /// An idempotency key or a `uid` is looked for only in the organisation that is chosen.
     pub(crate) async fn search(&self, text: &str) -> Result<Finds> {
         let widest = if self.serves_all_orgs() { self.clone().choose(OrgChoice::All)? } else { self.clone() };
         let (org, store, mut finds) =
@@ -36,7 +36,10 @@ impl Caller {
         if let Ok(id) = text.parse() {
             finds.events.extend(if_found(widest.clone().event_by_id(id).await)?);
         }
-        if let Ok(id) = text.parse() {
+        let has_org = self.org_if_clear().await?.is_some();
+        if let Some(name) = text.parse().ok().filter(|name| has_org || matches!(name, WebhookRef::Id(_)))
+            && let Some(id) = if_found(self.webhook_id(name).await)?
+        {
             finds.webhooks.extend(if_found(widest.clone().webhook_by_id(id).await)?);
         }
         let about = FeedQuery { object_id: Some(text.into()), ..FeedQuery::all(PAGE) };
@@ -48,12 +51,12 @@ impl Caller {
             finds.events.extend(page.data);
             finds.has_more_events = page.has_more;
             finds.orgs = store.orgs(Some(text.into()), PAGE).await?.data;
-            if let Ok(id @ OrgRef::Id(_)) = text.parse() {
-                let numbered = if_found(store.org(id).await.map_err(Error::from))?;
+            if let Ok(OrgRef::Digits(id, _)) = text.parse() {
+                let numbered = if_found(store.org(OrgRef::Id(id)).await.map_err(Error::from))?;
                 finds.orgs.extend(numbered.filter(|new| finds.orgs.iter().all(|org| org.id != new.id)));
             }
         }
-        if self.org_if_clear().await?.is_some() {
+        if has_org {
             let feed = self.clone().feed().await?;
             for query in queries {
                 let page = feed.recent(query).await?;
@@ -63,7 +66,8 @@ impl Caller {
         }
         finds.events.sort_by_key(|(_, event)| std::cmp::Reverse(event.id.0));
         finds.events.dedup_by_key(|(_, event)| event.id);
-        finds.webhooks.extend(store.webhooks_at(org, text, MOST).await?);
+        let (named, by_url) = (finds.webhooks.first().map(|it| it.id), store.webhooks_at(org, text, MOST).await?);
+        finds.webhooks.extend(by_url.into_iter().filter(|webhook| Some(webhook.id) != named));
         Ok(finds)
     }
 

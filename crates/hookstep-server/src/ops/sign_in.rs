@@ -2,7 +2,7 @@
 
 use super::{App, Caller, Error, OrgChoice, Read, Result, directory::Key};
 use hookstep_core::access::{Grant, Permission, Role, Scope};
-use hookstep_core::id::{EventId, WebhookId};
+use hookstep_core::id::{EventId, WebhookRef};
 use hookstep_core::text::{Name, Text};
 use hookstep_store::{
     Actor, ConsoleLink, Error as StoreError, IdempotencyKey, Issuer, KeyHash, NO_ORG, Portal, Store, now,
@@ -85,7 +85,13 @@ impl Caller {
         if portal.read_only {
             key.grant = key.grant.read_only();
         }
-        Ok(Self { app, key: Arc::new(key), choice: OrgChoice::One(None), portal: Some(Arc::new(portal)) })
+        Ok(Self {
+            app,
+            key: Arc::new(key),
+            choice: OrgChoice::One(None),
+            chose_by_slug: false,
+            portal: Some(Arc::new(portal)),
+        })
     }
 
     /// Whether this is an organisation's own admin, who came through a link and holds no key.
@@ -110,7 +116,7 @@ pub(crate) struct LinkRequest {
     pub read_only: bool,
     pub all_orgs: bool,
     pub actor: Option<Name>,
-    pub webhook: Option<WebhookId>,
+    pub webhook: Option<WebhookRef>,
     pub event: Option<EventId>,
     pub return_url: Option<Text<1, 2000>>,
     pub theme: Option<Theme>,
@@ -129,7 +135,7 @@ impl Links {
             true => {
                 return Err(Error::Forbidden("all_orgs: only a key for all organisations can make such a link".into()));
             }
-            false => (self.0.clone(), Some(self.0.org_for(Permission::ManageWebhooks).await?.key)),
+            false => (self.0.clone(), Some(self.0.org_made_for(Permission::ManageWebhooks).await?.key)),
         };
         let portal = Portal {
             is_delegated: true,
@@ -144,10 +150,11 @@ impl Links {
     }
 }
 
-async fn first_page(caller: Caller, webhook: Option<WebhookId>, event: Option<EventId>) -> Result<Option<String>> {
+async fn first_page(caller: Caller, webhook: Option<WebhookRef>, event: Option<EventId>) -> Result<Option<String>> {
     let (org, rest) = match (webhook, event) {
         (None, None) => return Ok(None),
-        (Some(id), event) => {
+        (Some(name), event) => {
+            let id = caller.webhook_id(name).await?;
             let webhook = caller.at_webhook(id).await?.webhooks::<Read>().await?.get(id).await?;
             let deliveries = event.map(|event| format!("/deliveries?event_id={event}")).unwrap_or_default();
             (webhook.org_id, format!("webhooks/{id}{deliveries}"))

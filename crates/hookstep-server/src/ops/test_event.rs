@@ -77,6 +77,7 @@ impl Webhooks {
             api_version: self.app.api_version.to_string(),
             object: Some(Object { r#type: "webhook".into(), id: target.id.to_string() }),
             data,
+            extras: None,
         };
         let (delivery, began) = (Outgoing::test(event), (now(), Instant::now()));
         let (attempt, outcome) =

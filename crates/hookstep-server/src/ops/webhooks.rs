@@ -1,27 +1,31 @@
 //! Managing an organisation's webhooks, and reading their deliveries.
 
-use super::{App, Caller, Error, Manage, Result, Right};
+use super::{App, Caller, Error, Manage, NewSecret, Result, Right, SecretType};
 use hookstep_core::access::Permission;
 use hookstep_core::destination::{BadUrl, Destination};
 use hookstep_core::filter::Filter;
-use hookstep_core::id::{DeliveryId, WebhookId};
+use hookstep_core::id::{DeliveryId, Uid, WebhookId};
 use hookstep_core::pattern::Patterns;
-use hookstep_protocol::Secret;
 use hookstep_store::{
     Delivery, DeliveryQuery, IdempotencyKey, NewWebhook, Org, Page, Paging, Settings, Store, Webhook, WebhookFilter,
     WebhookPatch, WebhookWithSecret,
 };
-use std::{marker::PhantomData, sync::Arc, time::Duration};
+use std::{marker::PhantomData, sync::Arc};
 
-const DEFAULT_OVERLAP_HOURS: f64 = 24.0;
-const MAX_OVERLAP_HOURS: f64 = 168.0;
+/// What the operator gives to every new webhook that leaves it out.
+#[derive(Clone, Default)]
+pub struct WebhookDefaults {
+    pub(crate) events: Option<Patterns>,
+    pub(crate) secret_type: SecretType,
+    pub(crate) settings: Box<Settings>,
+}
 
 /// The URL and the secret are as they were given, and have yet to be checked.
 pub(crate) struct Registration {
     pub url: String,
-    pub events: Patterns,
-    /// By default one is generated.
-    pub secret: Option<String>,
+    pub events: Option<Patterns>,
+    pub secret: NewSecret,
+    pub svix_id: Option<Uid>,
     pub settings: Settings,
 }
 
@@ -30,12 +34,6 @@ pub(crate) struct Update {
     pub url: Option<String>,
     pub events: Option<Patterns>,
     pub settings: Settings,
-}
-
-pub(crate) struct Rotation {
-    pub overlap_hours: Option<f64>,
-    /// By default one is generated.
-    pub secret: Option<String>,
 }
 
 #[derive(Clone)]
@@ -52,6 +50,12 @@ impl Caller {
         let (org, store, sees_hidden_types) =
             (self.org_for(R::PERMISSION).await?, self.store(), self.serves_all_orgs());
         Ok(Webhooks { org, store, sees_hidden_types, app: self.app, right: PhantomData })
+    }
+
+    /// As [`Self::webhooks`], to register one.
+    pub(crate) async fn registrar(self) -> Result<Webhooks> {
+        self.org_made_for(Permission::ManageWebhooks).await?;
+        self.webhooks().await
     }
 
     /// Spans organisations, for a key that serves them all and names none.
@@ -75,6 +79,10 @@ impl<R: Right> Webhooks<R> {
 }
 
 impl Webhooks {
+    pub(crate) fn defaults(&self) -> &WebhookDefaults {
+        &self.app.rules.webhook_defaults
+    }
+
     pub(crate) async fn create(
         &self,
         input: Registration,
@@ -82,9 +90,11 @@ impl Webhooks {
     ) -> Result<WebhookWithSecret> {
         // A repeat gets the first reply before the network is asked anything.
         self.store.check_first(self.org.key, once).await?;
-        let Registration { url, events, secret, settings } = input;
+        let (Registration { url, events, secret, svix_id, settings }, defaults) = (input, self.defaults().clone());
+        let events = events.or(defaults.events).ok_or_else(|| Error::invalid("the body", "missing field `events`"))?;
+        let (secret, settings) = (secret.make(defaults.secret_type)?, settings.or(*defaults.settings));
         check_matchable(&settings)?;
-        let new = NewWebhook { secret: given_or_generated(secret)?, url: self.vet(&url).await?, events, settings };
+        let new = NewWebhook { url: self.vet(&url).await?, events, secret, svix_id, settings };
         Ok(self.store.create_webhook(self.org.key, new, once).await?)
     }
 
@@ -100,37 +110,6 @@ impl Webhooks {
 
     pub(crate) async fn delete(&self, id: WebhookId) -> Result<()> {
         Ok(self.store.delete_webhook(self.org.key, id).await?)
-    }
-
-    pub(crate) async fn rotate_secret(
-        &self,
-        id: WebhookId,
-        input: Rotation,
-        once: Option<IdempotencyKey<WebhookWithSecret>>,
-    ) -> Result<WebhookWithSecret> {
-        let hours = input.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS);
-        if !(0.0..=MAX_OVERLAP_HOURS).contains(&hours) {
-            return Err(Error::invalid("overlap_hours", format!("{hours} is not between 0 and {MAX_OVERLAP_HOURS}")));
-        }
-        let (secret, overlap) = (given_or_generated(input.secret)?, Duration::from_secs_f64(hours.abs() * 3600.0));
-        Ok(self.store.rotate_secret(self.org.key, id, secret, overlap, once).await?)
-    }
-
-    /// For a person, to whom the present secret is a slip. A program that gives it is repeating its call.
-    pub(crate) async fn rotate_to_another_secret(&self, id: WebhookId, input: Rotation) -> Result<WebhookWithSecret> {
-        let given = input.secret.as_deref().and_then(|text| text.parse::<Secret>().ok());
-        if given.as_ref() == self.store.target(self.org.key, id).await?.secrets.present() {
-            return Err(Error::invalid("secret", "is the present secret; give another, or none to have one generated"));
-        }
-        self.rotate_secret(id, input, None).await
-    }
-
-    pub(crate) async fn revoke_previous_secrets(
-        &self,
-        id: WebhookId,
-        once: Option<IdempotencyKey<Webhook>>,
-    ) -> Result<Webhook> {
-        Ok(self.store.revoke_previous_secrets(self.org.key, id, once).await?)
     }
 
     pub(crate) async fn vet(&self, url: &str) -> Result<Destination> {
@@ -155,11 +134,4 @@ fn check_matchable(settings: &Settings) -> Result<()> {
         .flatten()
         .try_for_each(Filter::check_matchable)
         .map_err(|cause| Error::invalid("filter", cause))
-}
-
-fn given_or_generated(secret: Option<String>) -> Result<Secret> {
-    match secret {
-        Some(text) => text.parse().map_err(|cause| Error::invalid("secret", cause)),
-        None => Secret::generate().map_err(Error::local),
-    }
 }

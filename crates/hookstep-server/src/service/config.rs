@@ -4,6 +4,7 @@ use crate::background::mail::Smtp;
 use crate::background::periods::Retention;
 use crate::brand::Brand;
 use crate::egress::transport::proxy::Proxy;
+use crate::ops::WebhookDefaults;
 use hookstep_core::address::AddressPolicy;
 use hookstep_core::id::Slug;
 use hookstep_core::retry::RetryPolicy;
@@ -33,4 +34,9 @@ pub struct Config {
     pub brand: Brand,
     /// The organisation that gets every other's `webhook.*` events.
     pub notices_org: Option<Slug>,
+    pub webhook_defaults: WebhookDefaults,
+    /// Whether a slug that is unknown may make its organisation.
+    pub create_orgs: bool,
+    /// Whether `/api/v1` answers as Svix does.
+    pub svix_api: bool,
 }

@@ -59,6 +59,9 @@ impl Service {
             max_event_bytes: config.max_event_bytes,
             public_url: config.public_url,
             frame_ancestors: config.frame_ancestors,
+            webhook_defaults: config.webhook_defaults,
+            create_orgs: config.create_orgs,
+            svix_api: config.svix_api,
         };
         let app = Arc::new(App::new(rules, tools.clone()));
         let service = Self { app, dispatcher: Dispatcher::start(tools, max_connections), chores: TaskTracker::new() };

@@ -50,18 +50,24 @@ fn keys(tx: &mut Tx<'_>, hashes: &[KeyHash]) -> Result<Vec<Result<Option<KeyAndO
     Ok((0..hashes.len()).map(assemble).collect())
 }
 
-fn orgs(tx: &mut Tx<'_>, names: &[OrgRef]) -> Result<Vec<Result<Org>>> {
+pub(super) fn orgs(tx: &mut Tx<'_>, names: &[OrgRef]) -> Result<Vec<Result<Org>>> {
     let (mut ids, mut slugs) = (Vec::new(), Vec::new());
     for (index, name) in names.iter().enumerate() {
-        match name {
-            OrgRef::Id(id) => ids.push((index, Value::from(*id))),
-            OrgRef::Slug(slug) => slugs.push((index, Value::from(slug.as_str()))),
+        if let OrgRef::Id(id) | OrgRef::Digits(id, _) = name {
+            ids.push((index, Value::from(*id)));
+        }
+        if let OrgRef::Slug(slug) | OrgRef::Digits(_, slug) = name {
+            slugs.push((index, Value::from(slug.as_str())));
         }
     }
-    let mut found = orgs_by(tx, "id", ids)?;
-    found.extend(orgs_by(tx, "slug", slugs)?);
-    let pick =
-        |(index, name): (usize, &OrgRef)| found.remove(&index).unwrap_or_else(|| Err(Error::UnknownOrg(name.clone())));
+    let (mut by_id, mut by_slug) = (orgs_by(tx, "id", ids)?, orgs_by(tx, "slug", slugs)?);
+    let pick = |(index, name): (usize, &OrgRef)| match (name, by_slug.remove(&index)) {
+        (OrgRef::Digits(id, slug), Some(Ok(other))) if other.id != *id => Err(Error::Invalid(format!(
+            "org: `{slug}` means an id here, but is the slug of the organisation {}; write slug:{slug} or id:{}",
+            other.id.0, id.0
+        ))),
+        (_, slugged) => by_id.remove(&index).or(slugged).unwrap_or_else(|| Err(Error::UnknownOrg(name.clone()))),
+    };
     Ok(names.iter().enumerate().map(pick).collect())
 }
 

@@ -1,6 +1,7 @@
 //! Organisations.
 
-use crate::engine::sql::{Row, SqlExt, params};
+use crate::access::lookups;
+use crate::engine::sql::{Row, SqlExt, Value, params};
 use crate::error::{Error, Result};
 use crate::lines::Lines;
 use crate::tx::audit::changed;
@@ -10,11 +11,15 @@ use crate::tx::page::{List, Page, Paging, listed};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx, to_json};
 use hookstep_core::id::{EventId, MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookId, WebhookKey};
+use hookstep_core::metadata::Metadata;
 use hookstep_core::publish_rate::PublishRateLimit;
 use hookstep_core::{line::Line, time::Timestamp};
 use ipnet::IpNet;
+use std::fmt::Display;
 
-pub(super) const COLUMNS: &str = "key, id, name, slug, admin_emails, allowed_networks, publish_rate_limit, created_at";
+pub(super) const COLUMNS: &str =
+    "key, id, name, slug, svix_id, metadata, admin_emails, allowed_networks, publish_rate_limit,
+    created_at, coalesce(updated_at, created_at)";
 const SEARCH_ORGS: usize = 4096;
 
 /// A tenant: one of the application's customers.
@@ -24,11 +29,15 @@ pub struct Org {
     pub id: OrgId,
     pub name: String,
     pub slug: Option<Slug>,
+    /// What Svix called it, if it was imported.
+    pub svix_id: Option<Slug>,
+    pub metadata: Metadata,
     pub admin_emails: Vec<String>,
     /// Ranges that its webhooks may deliver to although they are not public.
     pub allowed_networks: Vec<IpNet>,
     pub publish_rate_limit: Option<PublishRateLimit>,
     pub created_at: Timestamp,
+    pub updated_at: Timestamp,
 }
 
 #[derive(Default)]
@@ -36,13 +45,19 @@ pub struct NewOrg {
     pub id: Option<OrgId>,
     pub name: String,
     pub slug: Option<Slug>,
+    pub svix_id: Option<Slug>,
+    pub metadata: Metadata,
     pub admin_emails: Vec<String>,
     pub allowed_networks: Vec<IpNet>,
     pub publish_rate_limit: Option<PublishRateLimit>,
 }
 
+/// `None` leaves a part as it is.
+#[derive(Default)]
 pub struct OrgPatch {
     pub name: Option<String>,
+    pub slug: Option<Option<Slug>>,
+    pub metadata: Option<Metadata>,
     pub admin_emails: Option<Vec<String>>,
     pub allowed_networks: Option<Vec<IpNet>>,
     pub publish_rate_limit: Option<Option<PublishRateLimit>>,
@@ -55,10 +70,13 @@ impl Org {
             id: row.get()?,
             name: row.get()?,
             slug: row.parse_optional()?,
+            svix_id: row.parse_optional()?,
+            metadata: row.json()?,
             admin_emails: row.json()?,
             allowed_networks: row.json()?,
             publish_rate_limit: row.json()?,
             created_at: row.get()?,
+            updated_at: row.get()?,
         })
     }
 
@@ -69,10 +87,14 @@ impl Org {
 
     pub fn is(&self, name: &OrgRef) -> bool {
         match name {
-            OrgRef::Id(id) => self.id == *id,
+            OrgRef::Id(id) | OrgRef::Digits(id, _) => self.id == *id,
             OrgRef::Slug(slug) => self.slug.as_ref() == Some(slug),
         }
     }
+}
+
+fn taken(field: &str, name: impl Display) -> Error {
+    Error::Conflict(format!("{field}: `{name}` is taken by another organisation"))
 }
 
 impl Store {
@@ -85,7 +107,11 @@ impl Store {
     }
 
     pub async fn org(&self, name: OrgRef) -> Result<Org> {
-        self.read(move |tx| tx.find_org(&name)?.ok_or(Error::UnknownOrg(name))).await
+        self.read(move |tx| lookups::orgs(tx, std::slice::from_ref(&name))?.pop().ok_or(Error::UnknownOrg(name))?).await
+    }
+
+    pub async fn org_with_svix_id(&self, id: Slug) -> Result<Org> {
+        self.read(move |tx| tx.org_by("svix_id", id.as_str().into())?.ok_or(Error::NotFound("organisation"))).await
     }
 
     /// The organisation of calls that name none: that of the first start, while there is no other. Any other is some
@@ -139,28 +165,33 @@ impl Store {
     pub async fn update_org(&self, org: OrgKey, patch: OrgPatch) -> Result<Org> {
         self.change(org, None, move |tx| {
             let old = tx.org(org)?;
-            let emails = patch.admin_emails.as_ref().map(to_json).transpose()?;
-            tx.sql.execute(
-                "UPDATE orgs SET name = coalesce(?2, name), admin_emails = coalesce(?3, admin_emails) WHERE key = ?1",
-                &params![org, patch.name.as_deref(), emails.as_deref()],
-            )?;
-            if let Some(limit) = patch.publish_rate_limit {
-                tx.sql.execute(
-                    "UPDATE orgs SET publish_rate_limit = ?2 WHERE key = ?1",
-                    &params![org, &to_json(&limit)?],
-                )?;
+            let slug = patch.slug.unwrap_or_else(|| old.slug.clone());
+            if slug != old.slug {
+                tx.check_org_name_is_free("slug", slug.as_ref())?;
             }
-            if let Some(networks) = patch.allowed_networks {
-                tx.sql.execute(
-                    "UPDATE orgs SET allowed_networks = ?2 WHERE key = ?1",
-                    &params![org, &to_json(&networks)?],
-                )?;
+            tx.sql.execute(
+                "UPDATE orgs SET name = ?2, slug = ?3, metadata = ?4, admin_emails = ?5, allowed_networks = ?6,
+                 publish_rate_limit = ?7, updated_at = ?8 WHERE key = ?1",
+                &params![
+                    org,
+                    patch.name.as_ref().unwrap_or(&old.name),
+                    slug.as_ref().map(Slug::as_str),
+                    &to_json(patch.metadata.as_ref().unwrap_or(&old.metadata))?,
+                    &to_json(patch.admin_emails.as_ref().unwrap_or(&old.admin_emails))?,
+                    &to_json(patch.allowed_networks.as_ref().unwrap_or(&old.allowed_networks))?,
+                    &to_json(patch.publish_rate_limit.as_ref().unwrap_or(&old.publish_rate_limit))?,
+                    tx.now,
+                ],
+            )?;
+            if patch.allowed_networks.is_some() || slug != old.slug {
                 tx.revise_lines(org)?;
             }
             tx.changes.push(Change::Access);
             let new = tx.org(org)?;
             let changed = changed([
                 ("name", new.name != old.name),
+                ("slug", new.slug != old.slug),
+                ("metadata", new.metadata != old.metadata),
                 ("admin_emails", new.admin_emails != old.admin_emails),
                 ("allowed_networks", new.allowed_networks != old.allowed_networks),
                 ("publish_rate_limit", new.publish_rate_limit != old.publish_rate_limit),
@@ -173,8 +204,7 @@ impl Store {
 
 impl Tx<'_> {
     pub(crate) fn org(&mut self, key: OrgKey) -> Result<Org> {
-        let org = self.sql.one(&format!("SELECT {COLUMNS} FROM orgs WHERE key = ?1"), &params![key], Org::read)?;
-        org.ok_or(Error::NotFound("organisation"))
+        self.org_by("key", key.into())?.ok_or(Error::NotFound("organisation"))
     }
 
     pub(crate) fn webhook_keys(&mut self, org: OrgKey) -> Result<Vec<WebhookKey>> {
@@ -189,34 +219,32 @@ impl Tx<'_> {
         lines.save(self)
     }
 
-    fn find_org(&mut self, name: &OrgRef) -> Result<Option<Org>> {
+    fn org_by(&mut self, column: &str, value: Value<'_>) -> Result<Option<Org>> {
+        self.sql.one(&format!("SELECT {COLUMNS} FROM orgs WHERE {column} = ?1"), &[value], Org::read)
+    }
+
+    fn check_org_name_is_free(&mut self, column: &str, name: Option<&Slug>) -> Result<()> {
         match name {
-            OrgRef::Id(id) => {
-                self.sql.one(&format!("SELECT {COLUMNS} FROM orgs WHERE id = ?1"), &params![*id], Org::read)
-            }
-            OrgRef::Slug(slug) => {
-                self.sql.one(&format!("SELECT {COLUMNS} FROM orgs WHERE slug = ?1"), &params![slug.as_str()], Org::read)
-            }
+            Some(name) if self.org_by(column, name.as_str().into())?.is_some() => Err(taken(column, name)),
+            _ => Ok(()),
         }
     }
 
     pub(crate) fn insert_org(&mut self, new: NewOrg) -> Result<Org> {
         let id = new.id.map_or_else(|| self.unused_org_id(), Ok)?;
-        for (field, name) in [("id", Some(OrgRef::Id(id))), ("slug", new.slug.clone().map(OrgRef::Slug))] {
-            if let Some(name) = name
-                && self.find_org(&name)?.is_some()
-            {
-                return Err(Error::Conflict(format!("{field}: `{name}` is taken by another organisation")));
-            }
+        if self.org_by("id", id.into())?.is_some() {
+            return Err(taken("id", id.0));
         }
+        self.check_org_name_is_free("slug", new.slug.as_ref())?;
+        self.check_org_name_is_free("svix_id", new.svix_id.as_ref())?;
         let is_first = self.exists("SELECT next FROM org_ids WHERE next = 1", &[])?;
         // Generated ids pass over chosen ones too, but not over one so high that it would leave none to generate.
         if new.id.is_none() || id.0 < MAX_SAFE_INTEGER / 2 {
             self.sql.execute("UPDATE org_ids SET next = ?1 WHERE next < ?1", &params![id.0 + 1])?;
         }
         let key = self.sql.one(
-            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at, is_first, publish_rate_limit)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING key",
+            "INSERT INTO orgs (id, slug, name, admin_emails, allowed_networks, created_at, is_first, publish_rate_limit,
+             svix_id, metadata) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) RETURNING key",
             &params![
                 id,
                 new.slug.as_ref().map(Slug::as_str),
@@ -226,18 +254,26 @@ impl Tx<'_> {
                 self.now,
                 is_first,
                 &to_json(&new.publish_rate_limit)?,
+                new.svix_id.as_ref().map(Slug::as_str),
+                &to_json(&new.metadata)?,
             ],
             |row| row.get::<OrgKey>(),
         )?;
         let key = key.ok_or_else(|| Error::damaged("organisation"))?;
         self.sql.execute("INSERT INTO feeds (org) VALUES (?1)", &params![key])?;
         self.changes.push(Change::NewOrg);
+        // Servers may remember these digits as another organisation's id, and must now refuse them.
+        if let Some(Ok(OrgRef::Digits(id, _))) = new.slug.map(|slug| slug.as_str().parse())
+            && self.org_by("id", id.into())?.is_some()
+        {
+            self.changes.push(Change::Access);
+        }
         self.org(key)
     }
 
     fn unused_org_id(&mut self) -> Result<OrgId> {
         let mut id = self.sql.one("SELECT next FROM org_ids", &[], |row| row.get())?.unwrap_or(OrgId(1));
-        while self.find_org(&OrgRef::Id(id))?.is_some() {
+        while self.org_by("id", id.into())?.is_some() {
             id.0 += 1;
         }
         Ok(id)

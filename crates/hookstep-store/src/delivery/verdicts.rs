@@ -12,6 +12,7 @@ use crate::tx::Tx;
 use crate::tx::page::{List, MAX_PAGE_BYTES, Page, Paging};
 use crate::tx::store::Store;
 use crate::webhooks::Webhook;
+use hookstep_core::channels::Channels;
 use hookstep_core::filter::{Filter, Subject};
 use hookstep_core::id::{EventId, OrgKey, WebhookId, WebhookKey};
 use hookstep_core::{outgoing::Event, pattern::Patterns, time::Timestamp, verdict::Verdict};
@@ -34,7 +35,7 @@ pub struct Outcome {
 struct Past {
     registered_after: Timestamp,
     recorded_after: Timestamp,
-    subscription: Option<(Patterns, Option<Filter>)>,
+    subscription: Option<(Patterns, Option<Filter>, Channels)>,
 }
 
 impl Store {
@@ -115,10 +116,8 @@ impl Outcome {
 
 impl Past {
     fn judge(&self, webhook: &Webhook, event: &Event, subject: &mut Subject<'_>) -> Verdict {
-        let subscription = self.subscription.as_ref().map_or(webhook.subscription(), |(events, filter)| Subscription {
-            webhook: webhook.id,
-            events,
-            filter: filter.as_ref(),
+        let subscription = self.subscription.as_ref().map_or(webhook.subscription(), |(events, filter, channels)| {
+            Subscription { webhook: webhook.id, events, filter: filter.as_ref(), channels }
         });
         match event.id.created_at() {
             at if at <= self.registered_after => Verdict::RegisteredLater,
@@ -131,13 +130,18 @@ impl Past {
 impl Tx<'_> {
     /// One for each of the webhooks that still exists.
     fn pasts(&mut self, webhooks: impl Iterator<Item = WebhookKey>, at: Timestamp) -> Result<Vec<Past>> {
-        const SELECT: &str = "SELECT w.registered_after, w.recorded_after, p.patterns, p.filter FROM webhooks w
+        const SELECT: &str =
+            "SELECT w.registered_after, w.recorded_after, p.patterns, p.filter, p.channels FROM webhooks w
             LEFT JOIN past_subscriptions p ON p.webhook = w.key
                 AND p.through = (SELECT min(through) FROM past_subscriptions WHERE webhook = ?1 AND through >= ?2)
             WHERE w.key = ?1";
         self.sql.query_each(SELECT, webhooks.map(|key| params![key, at]), |row| {
             let (registered_after, recorded_after) = (row.get()?, row.get()?);
-            Ok(Past { registered_after, recorded_after, subscription: row.parse_optional()?.zip(Some(row.json()?)) })
+            let subscription = match row.parse_optional()? {
+                Some(patterns) => Some((patterns, row.json()?, row.json()?)),
+                None => None,
+            };
+            Ok(Past { registered_after, recorded_after, subscription })
         })
     }
 

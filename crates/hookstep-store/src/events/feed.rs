@@ -8,6 +8,7 @@ use crate::tx::damage::sift;
 use crate::tx::page::{Cursor, List, MAX_PAGE_BYTES, Order, Page, Paging};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx};
+use hookstep_core::channels::Channels;
 use hookstep_core::filter::{Filter, Subject};
 use hookstep_core::id::{EventId, OrgId, OrgKey, WebhookId};
 use hookstep_core::outgoing::Event;
@@ -145,6 +146,7 @@ pub(crate) struct Subscription<'a> {
     pub webhook: WebhookId,
     pub events: &'a Patterns,
     pub filter: Option<&'a Filter>,
+    pub channels: &'a Channels,
 }
 
 impl Subscription<'_> {
@@ -160,7 +162,8 @@ impl Subscription<'_> {
         if is_about_it || !self.events.matches(&event.r#type) {
             return Some(Verdict::NotSubscribed);
         }
-        self.filter.is_some_and(|filter| !filter.passes(subject)).then_some(Verdict::Filtered)
+        let passes = self.channels.admit(event.channels()) && self.filter.is_none_or(|filter| filter.passes(subject));
+        (!passes).then_some(Verdict::Filtered)
     }
 }
 
@@ -199,8 +202,9 @@ impl Tx<'_> {
         }
 
         let through = query.before.map_or(last_event_at, |before| before.previous().min(last_event_at));
-        let is_filtered =
-            webhook.is_some_and(|webhook| webhook.filter.is_some() || query.types.is_some() || query.is_narrow());
+        let is_filtered = webhook.is_some_and(|webhook| {
+            webhook.filter.is_some() || !webhook.channels.is_empty() || query.types.is_some() || query.is_narrow()
+        });
         let candidates = if is_filtered { MAX_FILTERED_EVENTS } else { query.candidates() };
         let search = Search::all(org, after.max(expired), through, candidates + 1);
         let types = query.types.as_ref().or(webhook.map(|webhook| webhook.events));

@@ -7,9 +7,11 @@ pub(crate) mod shared;
 
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::{Error, Result};
-use crate::tx::Tx;
 use crate::tx::damage::{Damaged, isolate};
+use crate::tx::{Tx, to_json};
+use hookstep_core::channels::Channels;
 use hookstep_core::event::{Data, EventType, Object};
+use hookstep_core::extras::Extras;
 use hookstep_core::id::{EventId, OrgId, OrgKey};
 use hookstep_core::outgoing::Event;
 use hookstep_core::{filter::Subject, time::Timestamp};
@@ -22,9 +24,14 @@ pub struct Draft {
     pub api_version: String,
     pub data: Data,
     pub idempotency_key: Option<String>,
+    pub extras: Option<Box<Extras>>,
 }
 
 impl Draft {
+    pub(crate) fn channels(&self) -> &Channels {
+        Extras::channels(self.extras.as_deref())
+    }
+
     pub(crate) fn subject(&self) -> Subject<'_> {
         Subject::new(&self.r#type, self.object.as_ref(), &self.api_version, &self.data)
     }
@@ -39,7 +46,8 @@ impl Draft {
     }
 
     pub(crate) fn into_event(self, id: EventId) -> Event {
-        Event { id, r#type: self.r#type, api_version: self.api_version, object: self.object, data: self.data }
+        let Self { r#type, object, api_version, data, extras, .. } = self;
+        Event { id, r#type, api_version, object, data, extras }
     }
 }
 
@@ -62,16 +70,20 @@ impl EventHeader {
         })
     }
 
-    pub(crate) fn with_data(self, data: Vec<u8>) -> Result<Event> {
+    pub(crate) fn with_data(self, data: Vec<u8>, extras: Option<Box<Extras>>) -> Result<Event> {
         let Self { id, r#type, api_version, object } = self;
         let data = Data::stored(data).ok_or_else(|| Error::damaged("event"))?;
         let data = if r#type.is_own() { data.with_url_cut_to_origin() } else { data };
-        Ok(Event { id, r#type, api_version, object, data })
+        Ok(Event { id, r#type, api_version, object, data, extras })
     }
 }
 
 fn read_event(row: &mut Row<'_>) -> Result<Event> {
-    EventHeader::read(row)?.with_data(row.get()?)
+    EventHeader::read(row)?.with_data(row.get()?, row.json()?)
+}
+
+pub(crate) fn extras_json(extras: &Option<Box<Extras>>) -> Result<Option<String>> {
+    extras.as_ref().map(to_json).transpose()
 }
 
 /// An event that is safely stored.
@@ -160,7 +172,7 @@ impl Tx<'_> {
     /// Those of the events at these times that exist, up to and including the one that takes their size past `max_bytes`.
     pub(crate) fn events(&mut self, org: OrgKey, times: &[Timestamp], max_bytes: usize) -> Result<Vec<Event>> {
         const SIZE: &str = "SELECT CAST(length(data) AS BIGINT) FROM events WHERE org + 0 = ?1 AND created_at = ?2";
-        const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id, data
+        const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id, data, extras
             FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         let keys = times.iter().map(|&at| params![org, at]);
         let sizes: Vec<usize> = self.sql.query_each(SIZE, keys.clone(), |row| row.get())?;

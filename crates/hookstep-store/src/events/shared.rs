@@ -2,7 +2,7 @@
 
 use crate::engine::sql::{SqlExt, params};
 use crate::error::Result;
-use crate::events::EventHeader;
+use crate::events::{EventHeader, read_event};
 use crate::tx::Tx;
 use hookstep_core::id::OrgKey;
 use hookstep_core::outgoing::Event;
@@ -49,7 +49,7 @@ impl HeldEvents {
     /// Leaves out any that is missing.
     pub(crate) fn look_up(&self, tx: &mut Tx<'_>, keys: &BTreeSet<EventKey>) -> Result<HashMap<EventKey, Found>> {
         const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id,
-            CAST(length(data) AS BIGINT), CASE WHEN length(data) <= ?3 THEN data END
+            CAST(length(data) AS BIGINT), CASE WHEN length(data) <= ?3 THEN data END, extras
             FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         let held = self.0.lock();
         let mut found: HashMap<_, _> =
@@ -60,7 +60,7 @@ impl HeldEvents {
         let read = tx.sql.query_each(SELECT, others, |row| {
             let (org, header, bytes) = (row.get()?, EventHeader::read(row)?, row.get()?);
             match row.get_optional()? {
-                Some(data) => Ok(self.hold(org, header.with_data(data)?)),
+                Some(data) => Ok(self.hold(org, header.with_data(data, row.json()?)?)),
                 None => {
                     let envelope_bytes =
                         Event::envelope_bytes(&header.r#type, &header.api_version, header.object.as_ref());
@@ -73,10 +73,10 @@ impl HeldEvents {
     }
 
     pub(crate) fn read(&self, tx: &mut Tx<'_>, keys: &BTreeSet<EventKey>) -> Result<Vec<(EventKey, Found)>> {
-        const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id, data
+        const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id, data, extras
             FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         tx.sql.query_each(SELECT, keys.iter().map(|&(org, at)| params![org, at]), |row| {
-            Ok(self.hold(row.get()?, EventHeader::read(row)?.with_data(row.get()?)?))
+            Ok(self.hold(row.get()?, read_event(row)?))
         })
     }
 
@@ -98,7 +98,7 @@ pub(crate) fn without_data(tx: &mut Tx<'_>, keys: &BTreeSet<EventKey>) -> Result
     const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id
         FROM events WHERE org + 0 = ?1 AND created_at = ?2";
     let events = tx.sql.query_each(SELECT, keys.iter().map(|&(org, at)| params![org, at]), |row| {
-        let (org, event) = (row.get()?, EventHeader::read(row)?.with_data(b"{}".into())?);
+        let (org, event) = (row.get()?, EventHeader::read(row)?.with_data(b"{}".into(), None)?);
         Ok(((org, event.id.created_at()), Found::Whole(Arc::new(event))))
     })?;
     Ok(events.into_iter().collect())

@@ -34,7 +34,7 @@ async fn new_database(server: &str) -> DatabaseUrl {
 
 fn draft(name: &str) -> Draft {
     let r#type = name.parse().unwrap();
-    Draft { r#type, object: None, api_version: "1".into(), data: Data::empty(), idempotency_key: None }
+    Draft { r#type, object: None, api_version: "1".into(), data: Data::empty(), idempotency_key: None, extras: None }
 }
 
 fn ending_all_before(now: Timestamp) -> Cutoffs {
@@ -84,6 +84,7 @@ impl Fixture {
 
     async fn register(&self, org: usize) -> Webhook {
         let new = NewWebhook {
+            svix_id: None,
             url: "http://127.0.0.1/never-sent-to".parse().unwrap(),
             events: "a,b".parse().unwrap(),
             settings: Settings::default(),

@@ -41,6 +41,16 @@ impl<T> IdempotencyKey<T> {
         Self { key: fingerprint(key), request: fingerprint(Sha256::new().chain_update(body)), status, render }
     }
 
+    /// For a route whose status depends on its result.
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status, ..self }
+    }
+
+    /// A name for the request, which only a repeat shares.
+    pub fn fingerprint(&self) -> u128 {
+        u128::from_be_bytes(fingerprint(Sha256::new().chain_update(self.key).chain_update(self.request)))
+    }
+
     pub(crate) fn reply(&self, value: &T) -> Result<Reply> {
         Ok(Reply { status: self.status, body: (self.render)(value).map_err(Error::unavailable)? })
     }

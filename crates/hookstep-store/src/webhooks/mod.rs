@@ -14,13 +14,16 @@ use crate::tx::damage::isolate;
 use crate::tx::page::{List, Listed, MAX_PAGE_BYTES, Page, Paging, listed};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx};
+use hookstep_core::channels::Channels;
 use hookstep_core::filter::Filter;
-use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
+use hookstep_core::id::{OrgId, OrgKey, Uid, WebhookId, WebhookKey};
 use hookstep_core::line::{LineState, Status};
+use hookstep_core::metadata::Metadata;
 use hookstep_core::options::{CredentialsSummary, Options};
 use hookstep_core::outgoing::Event;
 use hookstep_core::pattern::Patterns;
 use hookstep_core::time::Timestamp;
+use hookstep_protocol::{PublicKey, Secret};
 
 /// A page is read a few at a time, since each may have 64 KiB of patterns and as much of filter.
 const STEP_WEBHOOKS: usize = 25;
@@ -41,12 +44,19 @@ pub enum WebhookFilter {
 pub struct Webhook {
     pub state: LineState,
     pub id: WebhookId,
+    pub uid: Option<Uid>,
+    /// What Svix called it, if it was imported.
+    pub svix_id: Option<Uid>,
     pub org_id: OrgId,
     pub url: String,
     pub description: Option<String>,
     pub events: Patterns,
     pub filter: Option<Filter>,
+    pub channels: Channels,
+    pub metadata: Metadata,
     pub options: Options,
+    /// Of its present secret, if that is an Ed25519 key.
+    pub public_key: Option<PublicKey>,
     pub credentials: CredentialsSummary,
     /// While it is paused at damage in the store: the row, and the way out.
     pub damage: Option<String>,
@@ -65,8 +75,14 @@ pub struct Webhook {
 #[derive(Clone)]
 pub struct WebhookWithSecret {
     pub webhook: Webhook,
-    /// The signing secret, shown only here.
-    pub secret: String,
+    /// The signing secret, shown only here. A private key is not shown at all.
+    pub secret: Option<String>,
+}
+
+impl WebhookWithSecret {
+    fn new(webhook: Webhook, secret: &Secret) -> Self {
+        Self { webhook, secret: secret.public_key().is_none().then(|| secret.expose().to_owned()) }
+    }
 }
 
 /// A replay that is under way.
@@ -96,11 +112,20 @@ impl Webhook {
     }
 
     pub(crate) fn subscription(&self) -> Subscription<'_> {
-        Subscription { webhook: self.id, events: &self.events, filter: self.filter.as_ref() }
+        Subscription { webhook: self.id, events: &self.events, filter: self.filter.as_ref(), channels: &self.channels }
     }
 
     pub(crate) fn routing_bytes(&self) -> usize {
         self.events.to_string().len() + self.filter.as_ref().map_or(0, |filter| filter.to_string().len())
+    }
+
+    /// Refuses settings that cannot go together, once all of a change has been made.
+    fn checked(self) -> Result<Self> {
+        if let Some(signing) = &self.options.signing {
+            let checked = signing.check_with(self.public_key.is_some(), &self.credentials.header_names);
+            checked.map_err(|cause| Error::Invalid(format!("signing: {cause}")))?;
+        }
+        Ok(self)
     }
 
     fn read(row: &mut Row<'_>, now: Timestamp) -> Result<Self> {
@@ -108,12 +133,17 @@ impl Webhook {
         Ok(Self {
             state,
             id: row.parse()?,
+            uid: row.parse_optional()?,
+            svix_id: row.parse_optional()?,
             org_id: row.get()?,
             url: row.get()?,
             description: row.get_optional()?,
             events: row.parse()?,
             filter: row.json()?,
+            channels: row.json()?,
+            metadata: row.json()?,
             options: row.json()?,
+            public_key: row.parse_optional()?,
             credentials: row.json()?,
             damage: row.get_optional()?.filter(|_| state.line.status == Status::PausedByDamage),
             oldest_pending_at: None,
@@ -130,6 +160,11 @@ impl Webhook {
 impl Store {
     pub async fn webhook(&self, org: OrgKey, id: WebhookId) -> Result<Webhook> {
         self.read_for(org, move |tx| tx.webhook_key(org, id).and_then(|key| tx.webhook(key))).await
+    }
+
+    /// The webhook that has this `uid` or `svix_id`.
+    pub async fn webhook_called(&self, org: OrgKey, name: Uid) -> Result<WebhookId> {
+        self.read_for(org, move |tx| tx.webhook_called(org, &name)?.ok_or(Error::NotFound("webhook"))).await
     }
 
     /// The events that a webhook wants, and the webhook. A page may be empty though there are more.
@@ -197,6 +232,11 @@ impl Tx<'_> {
         Ok(self.webhooks("w.key = ?1", &params![key])?.pop().ok_or(Error::NotFound("webhook"))?.1?)
     }
 
+    fn webhook_called(&mut self, org: OrgKey, name: &Uid) -> Result<Option<WebhookId>> {
+        let select = "SELECT id FROM webhooks WHERE org = ?1 AND (uid = ?2 OR svix_id = ?2)";
+        self.sql.one(select, &params![org, name.as_str()], |row| row.parse())
+    }
+
     pub(crate) fn updated_webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
         self.sql.execute("UPDATE webhooks SET updated_at = ?2 WHERE key = ?1", &params![key, self.now])?;
         self.webhook(key)
@@ -204,7 +244,8 @@ impl Tx<'_> {
 
     pub(crate) fn webhooks(&mut self, clause: &str, params: &[Value<'_>]) -> Result<Vec<Listed<Webhook>>> {
         let select = format!(
-            "SELECT {}, w.id, o.id, w.url, w.description, w.patterns, w.filter, w.options,
+            "SELECT {}, w.id, w.uid, w.svix_id, o.id, w.url, w.description, w.patterns, w.filter,
+             w.channels, w.metadata, w.options, w.public_key,
              w.credentials_summary, w.damage, w.previous_secret_expires_at, w.created_at, w.updated_at, {UNDELIVERED},
              r.since, r.through, r.reached, r.queued
              FROM webhooks w JOIN lines l ON l.webhook = w.key JOIN orgs o ON o.key = w.org

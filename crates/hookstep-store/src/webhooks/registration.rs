@@ -8,9 +8,11 @@ use crate::tx::store::Store;
 use crate::tx::{Tx, to_json};
 use crate::webhooks::secrets::Secrets;
 use crate::webhooks::{Webhook, WebhookWithSecret};
+use hookstep_core::channels::Channels;
 use hookstep_core::destination::Destination;
 use hookstep_core::filter::Filter;
-use hookstep_core::id::{OrgKey, WebhookId, WebhookKey};
+use hookstep_core::id::{OrgKey, Uid, WebhookId, WebhookKey};
+use hookstep_core::metadata::Metadata;
 use hookstep_core::options::{CredentialsPatch, OptionsPatch, TimeoutSeconds};
 use hookstep_core::pattern::Patterns;
 use hookstep_protocol::Secret;
@@ -20,18 +22,39 @@ use std::collections::BTreeSet;
 const MAX_PER_ORG: usize = 1000;
 
 /// What has a default. `None` leaves one as it is, and `Some(None)` removes it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings {
+    pub uid: Option<Option<Uid>>,
     pub description: Option<Option<String>>,
     pub filter: Option<Option<Filter>>,
+    pub channels: Option<Channels>,
+    pub metadata: Option<Metadata>,
     pub options: OptionsPatch,
     pub credentials: CredentialsPatch,
+}
+
+impl Settings {
+    /// Takes what it leaves out from `defaults`.
+    pub fn or(self, mut defaults: Self) -> Self {
+        // Asking for strict order is asking for one request at a time.
+        defaults.options.max_in_flight.take_if(|_| self.options.ordering.is_some_and(|it| it.is_strict()));
+        Self {
+            uid: self.uid.or(defaults.uid),
+            description: self.description.or(defaults.description),
+            filter: self.filter.or(defaults.filter),
+            channels: self.channels.or(defaults.channels),
+            metadata: self.metadata.or(defaults.metadata),
+            options: self.options.or(defaults.options),
+            credentials: self.credentials.or(defaults.credentials),
+        }
+    }
 }
 
 pub struct NewWebhook {
     pub url: Destination,
     pub events: Patterns,
     pub secret: Secret,
+    pub svix_id: Option<Uid>,
     pub settings: Settings,
 }
 
@@ -74,6 +97,9 @@ fn differences(old: &Webhook, new: &Webhook) -> Result<Vec<String>> {
             ("description".into(), webhook.description.as_deref().into()),
             ("events".into(), webhook.events.to_string().into()),
             ("filter".into(), to_json(&webhook.filter)?.into()),
+            ("uid".into(), webhook.uid.as_ref().map(Uid::as_str).into()),
+            ("channels".into(), webhook.channels.to_string().into()),
+            ("metadata".into(), webhook.metadata.to_string().into()),
         ]);
         Ok::<_, Error>(all)
     };
@@ -94,19 +120,30 @@ impl Store {
             if count >= Some(MAX_PER_ORG) {
                 return Err(Error::Conflict(format!("the organisation has its {MAX_PER_ORG} webhooks; delete one first")));
             }
-            let (id, secret) = (WebhookId(rand::random()), new.secret.expose().to_owned());
-            let sealed = Secrets::only(new.secret).seal(tx.cipher)?;
+            let (id, secrets) = (WebhookId(rand::random()), Secrets::only(new.secret.clone()));
+            tx.check_name_is_free((org, id), "svix_id", new.svix_id.as_ref())?;
             tx.sql.execute(
                 "INSERT INTO webhooks (org, id, url, patterns, secrets, created_at, updated_at, headers, credentials_summary,
-                 registered_after) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, '{}', (SELECT last_event_at FROM feeds WHERE org = ?1))",
-                &params![org, &id.to_string(), new.url.as_str(), &new.events.to_string(), &sealed[..], tx.now, &[][..]],
+                 public_key, svix_id, registered_after)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, '{}', ?8, ?9, (SELECT last_event_at FROM feeds WHERE org = ?1))",
+                &params![
+                    org,
+                    &id.to_string(),
+                    new.url.as_str(),
+                    &new.events.to_string(),
+                    secrets.seal(tx.cipher)?.as_slice(),
+                    tx.now,
+                    &[][..],
+                    secrets.public_key().as_deref(),
+                    new.svix_id.as_ref().map(Uid::as_str),
+                ],
             )?;
             let key = tx.webhook_key(org, id)?;
             tx.sql.execute("INSERT INTO lines (webhook, org) VALUES (?1, ?2)", &params![key, org])?;
             let defaults = tx.webhook(key)?;
             tx.configure(defaults, Settings { options: new.settings.options.for_a_new_webhook(), ..new.settings }, false)?;
             tx.audit(org, "webhook.created", id)?;
-            Ok(WebhookWithSecret { webhook: tx.webhook(key)?, secret })
+            Ok(WebhookWithSecret::new(tx.webhook(key)?.checked()?, &new.secret))
         })
         .await
     }
@@ -122,9 +159,9 @@ impl Store {
                 .execute("UPDATE webhooks SET url = ?2, patterns = ?3 WHERE key = ?1", &params![key, url, &patterns])?;
             let (has_moved, has_new_headers) = (url != old.url, !patch.settings.credentials.is_empty());
             tx.configure(old.clone(), patch.settings, has_moved)?;
-            let new = tx.updated_webhook(key)?;
+            let new = tx.updated_webhook(key)?.checked()?;
             let mut changed = differences(&old, &new)?;
-            if changed.iter().any(|member| member == "events" || member == "filter") {
+            if changed.iter().any(|member| matches!(&**member, "events" | "filter" | "channels")) {
                 tx.keep_subscription(&old)?;
             }
             changed.extend(has_new_headers.then(|| "headers".into()));
@@ -148,11 +185,20 @@ impl Store {
 }
 
 impl Tx<'_> {
+    fn check_name_is_free(&mut self, (org, id): (OrgKey, WebhookId), field: &str, name: Option<&Uid>) -> Result<()> {
+        let Some(name) = name else { return Ok(()) };
+        match self.webhook_called(org, name)? {
+            Some(other) if other != id => Err(Error::Conflict(format!("{field}: `{name}` is taken by {other}"))),
+            _ => Ok(()),
+        }
+    }
+
     fn configure(&mut self, old: Webhook, new: Settings, has_moved: bool) -> Result<()> {
+        self.check_name_is_free((old.state.org, old.id), "uid", new.uid.as_ref().and_then(Option::as_ref))?;
         let filter = new.filter.unwrap_or(old.filter).filter(|filter| !filter.is_empty());
         let options = new.options.apply_checked(old.options).map_err(|invalid| Error::Invalid(invalid.0))?;
         self.sql.execute(
-            "UPDATE webhooks SET description = ?2, filter = ?3, options = ?4,
+            "UPDATE webhooks SET description = ?2, filter = ?3, options = ?4, uid = ?6, channels = ?7, metadata = ?8,
              longest_timeout = CASE WHEN ?5 > coalesce(longest_timeout, 0) THEN ?5 ELSE longest_timeout END WHERE key = ?1",
             &params![
                 old.state.webhook,
@@ -160,6 +206,9 @@ impl Tx<'_> {
                 filter.as_ref().map(to_json).transpose()?.as_deref(),
                 &to_json(&options)?,
                 options.timeout_seconds.map_or(0, TimeoutSeconds::get),
+                new.uid.unwrap_or(old.uid).as_ref().map(Uid::as_str),
+                &to_json(&new.channels.unwrap_or(old.channels))?,
+                &to_json(&new.metadata.unwrap_or(old.metadata))?,
             ],
         )?;
         self.change_line(old.state.webhook, |_, line| {
@@ -178,8 +227,9 @@ impl Tx<'_> {
     /// Notes what a webhook asked for up to now. With no event since the last such note, that one stays.
     fn keep_subscription(&mut self, old: &Webhook) -> Result<()> {
         let (through, filter) = (self.last_event_at(old.state.org)?, old.filter.as_ref().map(to_json).transpose()?);
-        let insert = "INSERT INTO past_subscriptions VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING";
-        self.sql.defer(insert, &params![old.state.webhook, through, &old.events.to_string(), filter.as_deref()])
+        let insert = "INSERT INTO past_subscriptions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING";
+        let (patterns, channels) = (old.events.to_string(), to_json(&old.channels)?);
+        self.sql.defer(insert, &params![old.state.webhook, through, &patterns, filter.as_deref(), &channels])
     }
 
     pub(crate) fn delete_webhooks(&mut self, keys: &[WebhookKey]) -> Result<()> {

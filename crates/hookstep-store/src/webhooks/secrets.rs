@@ -13,6 +13,8 @@ use hookstep_protocol::Secret;
 use std::time::Duration;
 
 const MAX_VALID: usize = 5;
+/// Marks a secret in no special form. Every other starts with `wh`.
+const AS_TEXT: &str = "text:";
 
 /// Newest first, each with the instant at which it ends. The current one never does.
 #[derive(Clone, Debug)]
@@ -27,6 +29,11 @@ impl Secrets {
         self.0.first().map(|(secret, _)| secret)
     }
 
+    pub(crate) fn public_key(&self) -> Option<String> {
+        Some(self.present()?.public_key()?.to_string())
+    }
+
+    /// Newest first.
     pub fn valid_at(&self, now: Timestamp) -> impl Iterator<Item = &Secret> {
         self.0.iter().filter(move |(_, ends)| *ends > now).map(|(secret, _)| secret)
     }
@@ -45,13 +52,17 @@ impl Secrets {
     }
 
     pub(crate) fn seal(&self, cipher: &Cipher) -> Result<Vec<u8>> {
-        let plain: Vec<_> = self.0.iter().map(|(secret, ends)| (secret.expose(), ends.micros())).collect();
+        let written = |secret: &Secret| [if secret.is_text() { AS_TEXT } else { "" }, secret.expose()].concat();
+        let plain: Vec<_> = self.0.iter().map(|(secret, ends)| (written(secret), ends.micros())).collect();
         cipher.seal(to_json(&plain)?.as_bytes())
     }
 
     pub(crate) fn open(sealed: &[u8], cipher: &Cipher) -> Result<Self> {
         let plain = serde_json::from_slice::<Vec<(String, i64)>>(&cipher.open(sealed)?).ok();
-        let parse = |(text, ends): (String, i64)| Some((text.parse().ok()?, Timestamp::from_micros(ends)));
+        let parse = |(text, ends): (String, i64)| {
+            let secret = text.strip_prefix(AS_TEXT).map_or_else(|| text.parse(), Secret::from_text);
+            Some((secret.ok()?, Timestamp::from_micros(ends)))
+        };
         plain.and_then(|plain| plain.into_iter().map(parse).collect()).map(Self).ok_or_else(|| Error::damaged("secret"))
     }
 }
@@ -72,10 +83,10 @@ impl Store {
         once: Option<IdempotencyKey<WebhookWithSecret>>,
     ) -> Result<WebhookWithSecret> {
         self.change(org, once, move |tx| {
-            let (key, shown, now) = (tx.webhook_key(org, id)?, secret.expose().to_owned(), tx.now);
-            let webhook = tx.change_secrets(key, |secrets| secrets.rotate(secret, overlap, now))?;
+            let (key, now) = (tx.webhook_key(org, id)?, tx.now);
+            let webhook = tx.change_secrets(key, |secrets| secrets.rotate(secret.clone(), overlap, now))?.checked()?;
             tx.audit_members(org, "webhook.secret_rotated", id, ["secret"])?;
-            Ok(WebhookWithSecret { webhook, secret: shown })
+            Ok(WebhookWithSecret::new(webhook, &secret))
         })
         .await
     }
@@ -115,8 +126,8 @@ impl Tx<'_> {
         change(&mut secrets)?;
         let previous_expires_at = secrets.0.iter().skip(1).map(|(_, ends)| *ends).max();
         self.sql.execute(
-            "UPDATE webhooks SET secrets = ?2, previous_secret_expires_at = ?3 WHERE key = ?1",
-            &params![key, secrets.seal(self.cipher)?.as_slice(), previous_expires_at],
+            "UPDATE webhooks SET secrets = ?2, previous_secret_expires_at = ?3, public_key = ?4 WHERE key = ?1",
+            &params![key, secrets.seal(self.cipher)?.as_slice(), previous_expires_at, secrets.public_key().as_deref()],
         )?;
         self.change_line(key, |_, line| {
             line.revise();

@@ -2,7 +2,7 @@
 
 use crate::engine::sql::{SqlExt, params};
 use crate::error::{Error, Result};
-use crate::events::Draft;
+use crate::events::{Draft, extras_json};
 use crate::lines::Lines;
 use crate::lines::deliveries::NEW_DELIVERIES;
 use crate::lines::undelivered::Miss;
@@ -23,12 +23,20 @@ struct Feed {
     routes: Option<Arc<Routes>>,
 }
 
+struct EventRow {
+    org: OrgKey,
+    key: Option<String>,
+    /// As JSON.
+    extras: Option<String>,
+    event: Arc<Event>,
+}
+
 /// Gathers a transaction's new rows, to write each table in one go.
 pub(super) struct Appender<'a> {
     cache: Option<&'a RouteCache>,
     stamps: u64,
     feeds: BTreeMap<OrgKey, Feed>,
-    events: Vec<(OrgKey, Option<String>, Arc<Event>)>,
+    events: Vec<EventRow>,
     deliveries: Vec<(DeliveryId, OrgKey, WebhookKey, i64, Timestamp)>,
     /// By webhooks that are disabled.
     missed: Vec<Miss>,
@@ -76,7 +84,7 @@ impl<'a> Appender<'a> {
                 read.1
             }
         };
-        Ok(feed.routes.insert(routes).wanting(draft.subject()))
+        Ok(feed.routes.insert(routes).wanting(draft.subject(), draft.channels()))
     }
 
     /// The time of the next event in an open feed.
@@ -110,14 +118,14 @@ impl<'a> Appender<'a> {
                 self.missed.push((webhook, created_at, org));
             }
         }
-        self.events.push((org, idempotency_key, event));
+        self.events.push(EventRow { org, key: idempotency_key, extras: extras_json(&event.extras)?, event });
         Ok(())
     }
 
     pub(super) fn save(self, tx: &mut Tx<'_>) -> Result<()> {
         tx.sql.insert_each(
-            "events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data)",
-            self.events.iter().map(|(org, key, event)| {
+            "events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data, extras)",
+            self.events.iter().map(|EventRow { org, key, extras, event }| {
                 params![
                     event.id.created_at(),
                     *org,
@@ -128,6 +136,7 @@ impl<'a> Appender<'a> {
                     event.object.as_ref().map(|object| object.id.as_str()),
                     key.as_deref(),
                     event.data.as_str().as_bytes(),
+                    extras.as_deref(),
                 ]
             }),
         )?;

@@ -52,7 +52,8 @@ impl Store {
             let (mut lines, mut appender) = (Lines::default(), Appender::new(None));
             appender.open(tx, [org])?;
             for Queued { r#type, object, api_version, data } in some.into_iter().filter_map(|(_, event)| event) {
-                let draft = Draft { r#type, object, api_version, data: Data::of(&data), idempotency_key: None };
+                let draft =
+                    Draft { r#type, object, api_version, data: Data::of(&data), idempotency_key: None, extras: None };
                 let webhooks = appender.matching(tx, org, &draft)?;
                 lines.load(tx, webhooks.iter().copied())?;
                 let created_at = appender.stamp(tx, org)?;

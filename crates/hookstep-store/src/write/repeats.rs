@@ -9,6 +9,7 @@ use crate::tx::idempotency::IdempotencyKey;
 use crate::tx::store::Store;
 use crate::write::calls::receipts;
 use crate::write::request::{Item, Request};
+use hookstep_core::channels::Channels;
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::id::OrgKey;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -60,13 +61,14 @@ struct Content<'a> {
     r#type: &'a EventType,
     object: &'a Option<Object>,
     data: &'a Data,
+    channels: &'a Channels,
     /// Worked out once, since a batch may repeat a large event a thousand times.
     canonical: OnceCell<String>,
 }
 
 impl<'a> Content<'a> {
-    fn new(r#type: &'a EventType, object: &'a Option<Object>, data: &'a Data) -> Self {
-        Self { r#type, object, data, canonical: OnceCell::new() }
+    fn new(r#type: &'a EventType, object: &'a Option<Object>, data: &'a Data, channels: &'a Channels) -> Self {
+        Self { r#type, object, data, channels, canonical: OnceCell::new() }
     }
 
     fn has_the_value_of(&self, data: &Data) -> bool {
@@ -101,7 +103,8 @@ impl Request {
 
         let (mut earliest, mut unread, mut repeats) = (HashMap::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (index, key, draft @ Draft { r#type, object, data, .. }) in self.keys() {
-            let (earlier, first) = earliest.entry(key).or_insert_with(|| (index, Content::new(r#type, object, data)));
+            let (earlier, first) =
+                earliest.entry(key).or_insert_with(|| (index, Content::new(r#type, object, data, draft.channels())));
             self.compare((index, draft), format_args!("events[{earlier}]"), first)?;
             if let Some(first) = firsts.get(key) {
                 unread.entry(first.id.created_at()).or_default().push((index, draft));
@@ -116,7 +119,7 @@ impl Request {
                 return Err(Error::damaged("event"));
             }
             for first in events {
-                let content = Content::new(&first.r#type, &first.object, &first.data);
+                let content = Content::new(&first.r#type, &first.object, &first.data, first.channels());
                 for repeat in unread.remove(&first.id.created_at()).unwrap_or_default() {
                     self.compare(repeat, first.id, &content)?;
                 }
@@ -132,6 +135,7 @@ impl Request {
             _ if draft.r#type != *content.r#type => "type",
             _ if draft.object != *content.object => "object",
             _ if !content.has_the_value_of(&draft.data) => "data",
+            _ if draft.channels() != content.channels => "channels",
             _ => return Ok(()),
         };
         let within = if self.is_batch { format!("events[{index}].") } else { String::new() };

@@ -141,6 +141,7 @@ impl<'a> Report<'a> {
             api_version: self.api_version.to_owned(),
             data: Data::of(&data),
             idempotency_key: None,
+            extras: None,
         }
     }
 }

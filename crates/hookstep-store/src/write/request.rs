@@ -75,7 +75,8 @@ impl Request {
     }
 
     pub(super) fn route(&mut self, routes: &Routes) {
-        self.offers_mut().for_each(|offer| offer.webhooks = routes.wanting(offer.draft.subject()));
+        self.offers_mut()
+            .for_each(|offer| offer.webhooks = routes.wanting(offer.draft.subject(), offer.draft.channels()));
     }
 
     pub(super) fn deliveries(&self) -> usize {

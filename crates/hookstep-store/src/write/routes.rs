@@ -85,20 +85,25 @@ pub(super) fn read_all(tx: &mut Tx<'_>, org: OrgKey) -> Result<Versioned> {
 /// `None` for one that is deleted, or has as many webhooks as the limit.
 fn read(tx: &mut Tx<'_>, orgs: &[OrgKey], limit: usize) -> Result<Vec<Option<Versioned>>> {
     const SELECT: &str = "SELECT ?3, f.routes_version, CAST(CASE WHEN w.key IS NULL THEN 0 ELSE 1 END AS BIGINT),
-        w.key, w.patterns, w.filter FROM feeds f LEFT JOIN webhooks w ON w.org = f.org WHERE f.org = ?1 LIMIT ?2";
+        w.key, w.patterns, w.filter, w.channels FROM feeds f LEFT JOIN webhooks w ON w.org = f.org WHERE f.org = ?1 LIMIT ?2";
     let mut found = Vec::from_iter(orgs.iter().map(|_| (None, Vec::new())));
     let asked = orgs.iter().enumerate().map(|(index, &org)| params![org, limit, index]);
     tx.sql.query_each(SELECT, asked, |row| {
         let (version, webhooks) = found.get_mut(row.get::<usize>()?).ok_or_else(|| Error::damaged("feed"))?;
         *version = Some(row.get()?);
         if row.get()? {
-            webhooks.push(listed("webhooks", row, |row: &mut Row<'_>| Ok((row.get()?, row.parse()?, row.json()?)))?.1);
+            webhooks.push(
+                listed("webhooks", row, |row: &mut Row<'_>| Ok((row.get()?, row.parse()?, row.json()?, row.json()?)))?
+                    .1,
+            );
         }
         Ok(())
     })?;
     let build = |(version, webhooks): (Option<i64>, Vec<_>)| {
         let (version, mut routes) = (version.filter(|_| webhooks.len() < limit)?, Routes::default());
-        pass_over(webhooks).into_iter().for_each(|(webhook, patterns, filter)| routes.add(webhook, &patterns, filter));
+        for (webhook, patterns, filter, channels) in pass_over(webhooks) {
+            routes.add(webhook, &patterns, filter, channels);
+        }
         Some((version, Arc::new(routes)))
     };
     Ok(found.into_iter().map(build).collect())

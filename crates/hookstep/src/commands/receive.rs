@@ -3,6 +3,7 @@
 use crate::flags::{
     Hidden, count, header, http_url, key, listen_address, path, patterns, positive_duration, switch, trimmed,
 };
+use crate::keys::Keys;
 use crate::logging::Logging;
 use crate::{exit, http, signals};
 use anyhow::{Context, Result};
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 #[derive(clap::Args)]
+#[command(mut_arg("secret", |secret| secret.required_unless_present("as_keeper")))]
 pub(crate) struct Args {
     /// Address at which deliveries are taken, on any path
     #[arg(long, env = "HOOKSTEP_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:3000")]
@@ -26,10 +28,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     folder: Folder,
 
-    /// The webhook's signing secret; may be repeated, for rotation
-    #[arg(long, env = "HOOKSTEP_SECRET", hide_env_values = true, value_delimiter = ',')]
-    #[arg(required_unless_present = "as_keeper", value_parser = Hidden(trimmed::<Secret>))]
-    secret: Vec<Secret>,
+    #[command(flatten)]
+    keys: Keys,
 
     /// POST each event here, signed afresh; 2xx means done
     #[arg(long, env = "HOOKSTEP_FORWARD_TO", value_name = "URL", hide_env_values = true, value_parser = Hidden(http_url))]
@@ -165,6 +165,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if let Some(command) = args.exec.as_ref().filter(|_| args.as_keeper) {
         return Ok(hookstep_inbox::keep(command, &data_dir).await?);
     }
+    let verifier = args.keys.verifier().unwrap_or_else(|cause| Keys::refuse(cause));
     let (feed, mut webhooks) = (args.feed.open()?, args.webhook);
     webhooks.sort_unstable();
     webhooks.dedup();
@@ -190,7 +191,13 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     rlimit::increase_nofile_limit(u64::MAX).context("cannot read the open-file limit")?;
     let handler = match (args.forward_to, args.exec) {
         (Some(url), _) => {
-            let secrets = if args.forward_secret.is_empty() { args.secret.clone() } else { args.forward_secret };
+            let secrets = if args.forward_secret.is_empty() { args.keys.secrets()? } else { args.forward_secret };
+            if secrets.is_empty() {
+                refuse(
+                    ErrorKind::MissingRequiredArgument,
+                    "a public key cannot sign what is forwarded; give --forward-secret",
+                )
+            }
             Handler::Forward(Box::new(Forwarder::new(url, secrets, &headers)?))
         }
         (None, Some(command)) => Handler::Exec(Box::new(commands(&command, &data_dir))),
@@ -206,7 +213,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     };
     let inbox = Inbox::start(Config {
         data_dir,
-        secrets: args.secret,
+        verifier,
         handler,
         handler_timeout: args.handler_timeout,
         retry_schedule: args.retry_schedule,

@@ -4,7 +4,7 @@ use crate::flags::{time_or_age, trimmed};
 use crate::output;
 use crate::remote::{self, Remote, reply::text};
 use anyhow::Result;
-use hookstep_core::id::{RecoveryId, WebhookId};
+use hookstep_core::id::{RecoveryId, WebhookRef};
 use hookstep_core::time::Timestamp;
 use reqwest::Method;
 use serde::Serialize;
@@ -45,8 +45,8 @@ pub(crate) struct Orders {
     created_before: Option<Timestamp>,
 
     /// Only this webhook
-    #[arg(long = "webhook", value_name = "ID", value_parser = trimmed::<WebhookId>)]
-    webhook_id: Option<WebhookId>,
+    #[arg(long = "webhook", value_name = "ID", value_parser = trimmed::<WebhookRef>)]
+    webhook_id: Option<WebhookRef>,
 
     /// Only count the events
     #[arg(long)]

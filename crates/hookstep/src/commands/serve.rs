@@ -9,7 +9,9 @@ use crate::{exit::wrong_setting, http, operator_keys, signals};
 use anyhow::{Context, Result, anyhow, ensure};
 use hookstep_core::address::{AddressPolicy, network};
 use hookstep_core::{id::Slug, retry::RetryPolicy, text::Name};
-use hookstep_server::{Brand, Color, Config, Logo, Proxy, Retention, Service, Smtp, SmtpUrl, StartError};
+use hookstep_server::{
+    Brand, Color, Config, Logo, Proxy, Retention, Service, Smtp, SmtpUrl, StartError, WebhookDefaults,
+};
 use hookstep_store::{DATABASE_FILE, DatabaseUrl, EncryptionKey, Location, OpenError, OpenOptions, Store};
 use ipnet::IpNet;
 use lettre::message::Mailbox;
@@ -115,6 +117,19 @@ pub(crate) struct Args {
     /// Also publish every organisation's webhook.* events in this one
     #[arg(long, env = "HOOKSTEP_NOTICES_ORG", value_name = "SLUG", value_parser = trimmed::<Slug>)]
     notices_org: Option<Slug>,
+
+    /// Members for every new webhook that leaves them out, such as '{"payload":"data"}'
+    #[arg(long, env = "HOOKSTEP_WEBHOOK_DEFAULTS", value_name = "JSON", hide_env_values = true)]
+    #[arg(value_parser = Hidden(trimmed::<WebhookDefaults>))]
+    webhook_defaults: Option<WebhookDefaults>,
+
+    /// Make the organisation that an unknown X-Org-Slug names, for a key that serves all of them
+    #[arg(long, env = "HOOKSTEP_CREATE_ORGS", value_parser = switch)]
+    create_orgs: bool,
+
+    /// Also serve Svix's API under /api/v1, for its SDKs
+    #[arg(long, env = "HOOKSTEP_SVIX_API", value_parser = switch)]
+    svix_api: bool,
 
     /// Let this site show the console in a frame, such as https://app.example.com; may be repeated
     #[arg(long, env = "HOOKSTEP_FRAME_ANCESTORS", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
@@ -244,6 +259,9 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         frame_ancestors: args.frame_ancestors,
         brand: Brand { name: args.brand_name.map(Into::into), logo: args.brand_logo, color: args.brand_color },
         notices_org: args.notices_org,
+        webhook_defaults: args.webhook_defaults.unwrap_or_default(),
+        create_orgs: args.create_orgs,
+        svix_api: args.svix_api,
     };
     let service = Service::start(config, store.clone()).await?;
     Ok((listener, store, service))

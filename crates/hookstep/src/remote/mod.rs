@@ -4,8 +4,9 @@ pub(crate) mod pages;
 pub(crate) mod reply;
 
 use crate::flags::{Hidden, http_url, key, trimmed};
-use hookstep_core::id::OrgRef;
+use hookstep_core::id::{OrgRef, WebhookId, WebhookRef};
 use hookstep_inbox::{ClientError, client_builder, explain_refusal};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -26,7 +27,7 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_KEY", hide_env_values = true, global = true, value_parser = Hidden(key))]
     key: Option<String>,
 
-    /// The organisation's id or slug, for a key that serves all of them, or '*' where all can be read at once
+    /// The organisation's slug or id, for a key that serves all of them; slug:42 is only a slug, and '*' is all
     #[arg(long, env = "HOOKSTEP_ORG", global = true, value_parser = orgs)]
     org: Option<Orgs>,
 }
@@ -118,6 +119,20 @@ impl Remote {
         })
     }
 
+    pub(crate) async fn webhook_id(&self, name: WebhookRef) -> Result<WebhookId, Failure> {
+        #[derive(serde::Deserialize)]
+        struct Found {
+            id: WebhookId,
+        }
+        match name {
+            WebhookRef::Id(id) => Ok(id),
+            WebhookRef::Uid(uid) => {
+                let path = format!("webhooks/{}", utf8_percent_encode(uid.as_str(), NON_ALPHANUMERIC));
+                self.call(Method::GET, &path, String::new()).await.map(|Found { id }| id)
+            }
+        }
+    }
+
     pub(crate) async fn post<T: DeserializeOwned>(&self, path: &str, body: impl ToString) -> Result<T, Failure> {
         self.call(Method::POST, path, body.to_string()).await
     }
@@ -135,7 +150,8 @@ impl Remote {
     pub(crate) fn request(&self, method: Method, path: &str, body: String) -> RequestBuilder {
         let mut request = self.client.request(method, format!("{}/v1/{path}", self.base)).bearer_auth(&self.key);
         if let Some(org) = &self.org {
-            request = request.header("x-org-id", org.to_string());
+            let (name, value) = org.header();
+            request = request.header(name, value);
         } else if self.spans_orgs {
             request = request.header("x-org-id", "*");
         }

@@ -3,7 +3,8 @@
 use crate::api::shapes::optional::present;
 use crate::ops::{Emails, LinkRequest, Networks, Theme};
 use hookstep_core::access::{Grant, Role, Scope};
-use hookstep_core::id::{ApiKeyId, EventId, OrgId, Slug, WebhookId};
+use hookstep_core::id::{ApiKeyId, EventId, OrgId, Slug, WebhookRef};
+use hookstep_core::metadata::Metadata;
 use hookstep_core::publish_rate::PublishRateLimit;
 use hookstep_core::text::{Name, Text};
 use hookstep_core::time::Timestamp;
@@ -20,8 +21,10 @@ pub(crate) struct CreateOrg {
     pub name: Name,
     /// Lets an application keep its own numbers.
     pub id: Option<OrgId>,
-    /// Never changes.
     pub slug: Option<Slug>,
+    /// The id that Svix gave it, which then works under `/api/v1`.
+    pub svix_id: Option<Slug>,
+    pub metadata: Option<Metadata>,
     #[schema(value_type = Option<Vec<String>>, max_items = 100)]
     pub admin_emails: Option<Emails>,
     /// Ranges that its webhooks may deliver to although they are not public, such as `10.1.0.0/16`.
@@ -36,6 +39,12 @@ pub(crate) struct UpdateOrg {
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = String, min_length = 1, max_length = 255)]
     pub name: Option<Name>,
+    /// The old one stops working at once, and later attempts carry the new one.
+    #[serde(default, deserialize_with = "present")]
+    pub slug: Option<Option<Slug>>,
+    /// Replaces all of it.
+    #[serde(default, deserialize_with = "present")]
+    pub metadata: Option<Option<Metadata>>,
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Vec<String>, max_items = 100)]
     pub admin_emails: Option<Emails>,
@@ -52,6 +61,8 @@ impl From<CreateOrg> for NewOrg {
         Self {
             id: body.id,
             slug: body.slug,
+            svix_id: body.svix_id,
+            metadata: body.metadata.unwrap_or_default(),
             name: body.name.into(),
             admin_emails: body.admin_emails.unwrap_or_default().0,
             allowed_networks: body.allowed_networks.unwrap_or_default().0,
@@ -64,6 +75,8 @@ impl From<UpdateOrg> for OrgPatch {
     fn from(body: UpdateOrg) -> Self {
         Self {
             name: body.name.map(Into::into),
+            slug: body.slug,
+            metadata: body.metadata.map(Option::unwrap_or_default),
             admin_emails: body.admin_emails.map(|all| all.0),
             allowed_networks: body.allowed_networks.map(|all| all.0),
             publish_rate_limit: body.publish_rate_limit,
@@ -77,6 +90,11 @@ pub(crate) struct Org {
     pub id: OrgId,
     pub name: String,
     pub slug: Option<Slug>,
+    /// Absent unless it was imported from Svix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub svix_id: Option<Slug>,
+    pub metadata: Metadata,
     pub admin_emails: Vec<String>,
     /// Ranges that its webhooks may deliver to although they are not public.
     #[schema(value_type = Vec<String>)]
@@ -91,6 +109,8 @@ impl From<store::Org> for Org {
             id: org.id,
             name: org.name,
             slug: org.slug,
+            svix_id: org.svix_id,
+            metadata: org.metadata,
             admin_emails: org.admin_emails,
             allowed_networks: org.allowed_networks,
             publish_rate_limit: org.publish_rate_limit,
@@ -153,7 +173,7 @@ pub(crate) struct CreateConsoleLink {
     #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
     pub actor: Option<Name>,
     /// The page to open.
-    pub webhook_id: Option<WebhookId>,
+    pub webhook_id: Option<WebhookRef>,
     /// The page to open. With `webhook_id`, that is the webhook's deliveries of the event.
     pub event_id: Option<EventId>,
     /// Where "Back" leads, and where an ended sign-in is sent for a new link.

@@ -4,50 +4,91 @@ use crate::api::shapes::optional::present;
 use crate::api::shapes::page::{Cursor, Page};
 use crate::api::shapes::webhooks::WebhookStatus;
 use crate::ops::{Error, Result};
+use hookstep_core::channels::Channels;
 use hookstep_core::event::{Data, EventObject, EventType};
-use hookstep_core::id::{EventId, OrgId, Slug};
+use hookstep_core::extras::Extras;
+use hookstep_core::id::{EventId, OrgId, OrgRef, Slug};
 use hookstep_core::options::{Ordering, Payload};
 use hookstep_core::outgoing::Event;
-use hookstep_core::text::Name;
+use hookstep_core::text::{EventKey, Name};
 use hookstep_core::time::Timestamp;
 use hookstep_store as store;
 use hookstep_store::{Draft, Erasure, Org};
 use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
 use utoipa::ToSchema;
+use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct PublishEvent {
-    #[serde(deserialize_with = "publishable")]
-    pub r#type: EventType,
-    pub object: Option<EventObject>,
-    /// Any JSON value, delivered byte for byte. By default `{}`.
-    #[serde(default, deserialize_with = "present")]
-    #[schema(value_type = Value)]
-    pub data: Option<Data>,
-    /// By default the server's `--api-version`.
-    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
-    pub api_version: Option<Name>,
-    /// For as long as the first event with this key is kept, a repeat answers with it, and an event with another
-    /// `type`, `object` or `data` gets 422 `idempotency_mismatch`.
-    #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
-    pub idempotency_key: Option<Name>,
+/// Declares an event to publish, with members of its own. `flatten` could keep neither `data`'s text nor unknown members out.
+macro_rules! event_to_publish {
+    ($(#[$about:meta])* $name:ident { $($own:tt)* }) => {
+        $(#[$about])*
+        #[derive(Deserialize, ToSchema)]
+        #[serde(deny_unknown_fields)]
+        pub(crate) struct $name {
+            $($own)*
+            #[serde(deserialize_with = "publishable")]
+            pub r#type: EventType,
+            pub object: Option<EventObject>,
+            /// Any JSON value, delivered byte for byte. By default `{}`.
+            #[serde(default, deserialize_with = "present")]
+            #[schema(value_type = Value)]
+            pub data: Option<Data>,
+            pub channels: Option<Channels>,
+            /// By default the server's `--api-version`.
+            #[schema(value_type = Option<String>, min_length = 1, max_length = 255)]
+            pub api_version: Option<Name>,
+            /// For as long as the first event with this key is kept, a repeat answers with it, and an event with another
+            /// `type`, `object`, `data` or `channels` gets 422 `idempotency_mismatch`.
+            #[schema(value_type = Option<String>, min_length = 1, max_length = 256)]
+            pub idempotency_key: Option<EventKey>,
+        }
+
+        impl $name {
+            pub(crate) fn into_draft(self, default_api_version: &str) -> Draft {
+                Draft {
+                    r#type: self.r#type,
+                    object: self.object,
+                    api_version: self.api_version.map_or_else(|| default_api_version.into(), Into::into),
+                    data: self.data.unwrap_or_else(Data::empty),
+                    idempotency_key: self.idempotency_key.map(Into::into),
+                    extras: self.channels.and_then(|channels| Extras { channels, ..Extras::default() }.boxed()),
+                }
+            }
+        }
+    };
+}
+
+event_to_publish!(PublishEvent {});
+
+event_to_publish!(
+    /// With neither `org_slug` nor `org_id`, it goes to the organisation of the request.
+    BulkEvent {
+        pub org_slug: Option<Slug>,
+        #[schema(schema_with = number_or_text)]
+        pub org_id: Option<OrgName>,
+    }
+);
+
+pub(crate) struct OrgName(pub OrgRef);
+
+impl<'de> Deserialize<'de> for OrgName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = match Value::deserialize(deserializer)? {
+            Value::String(text) => text.parse().map_err(de::Error::custom)?,
+            other => OrgRef::Id(OrgId::deserialize(other).map_err(de::Error::custom)?),
+        };
+        Ok(Self(name))
+    }
+}
+
+fn number_or_text() -> ObjectBuilder {
+    let types = SchemaType::from_iter([Type::Integer, Type::String, Type::Null]);
+    ObjectBuilder::new().schema_type(types).description(Some("The organisation's id, or a text as in `X-Org-Id`."))
 }
 
 fn publishable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<EventType, D::Error> {
     EventType::deserialize(deserializer)?.publishable().map_err(de::Error::custom)
-}
-
-impl PublishEvent {
-    pub(crate) fn into_draft(self, default_api_version: &str) -> Draft {
-        Draft {
-            r#type: self.r#type,
-            object: self.object,
-            api_version: self.api_version.map_or_else(|| default_api_version.into(), Into::into),
-            data: self.data.unwrap_or_else(Data::empty),
-            idempotency_key: self.idempotency_key.map(Into::into),
-        }
-    }
 }
 
 /// An event that is safely stored.
@@ -108,6 +149,10 @@ pub(crate) struct FeedEvent {
     org_slug: Option<Slug>,
     pub api_version: String,
     pub object: Option<EventObject>,
+    /// Absent if it has none.
+    #[serde(skip_serializing_if = "Channels::is_empty")]
+    #[schema(required = false)]
+    channels: Channels,
     /// `thin` where `data` is left out, and otherwise absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -119,7 +164,8 @@ pub(crate) struct FeedEvent {
 }
 
 impl FeedEvent {
-    pub(crate) fn new(org: &Org, Event { id, r#type, api_version, object, data }: Event) -> Self {
+    pub(crate) fn new(org: &Org, Event { id, r#type, api_version, object, data, extras }: Event) -> Self {
+        let Extras { channels, .. } = *extras.unwrap_or_default();
         let (org_id, org_slug) = (org.id, org.slug.clone());
         Self {
             id,
@@ -129,6 +175,7 @@ impl FeedEvent {
             org_slug,
             api_version,
             object,
+            channels,
             payload: None,
             data: Some(data),
         }
@@ -136,7 +183,7 @@ impl FeedEvent {
 
     pub(crate) fn sent_as(self, payload: Payload) -> Self {
         match payload {
-            Payload::Full => self,
+            Payload::Full | Payload::Data | Payload::Cloudevents => self,
             Payload::Thin => Self { payload: Some(payload), data: None, ..self },
         }
     }

@@ -6,5 +6,6 @@ pub(crate) mod deliveries;
 pub(crate) mod events;
 mod optional;
 pub(crate) mod page;
+pub(crate) mod registration;
 pub(crate) mod support;
 pub(crate) mod webhooks;

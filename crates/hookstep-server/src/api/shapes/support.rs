@@ -3,7 +3,7 @@
 use super::deliveries::Delivery;
 use super::webhooks::WebhookStatus;
 use crate::ops::explain;
-use hookstep_core::id::{OrgId, RecoveryId, WebhookId};
+use hookstep_core::id::{OrgId, RecoveryId, WebhookId, WebhookRef};
 use hookstep_core::{time::Timestamp, verdict::Verdict};
 use hookstep_store as store;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub(crate) struct CreateRecovery {
     /// Excludes its instant.
     pub created_before: Option<Timestamp>,
     /// Only this webhook.
-    pub webhook_id: Option<WebhookId>,
+    pub webhook_id: Option<WebhookRef>,
     /// Only count the events.
     pub dry_run: Option<bool>,
     /// Also resume the webhooks that were paused for failures, and make waiting retries due.
@@ -44,14 +44,14 @@ pub(crate) struct CreateRecovery {
     pub dismiss: Option<bool>,
 }
 
-impl From<CreateRecovery> for store::Orders {
-    fn from(body: CreateRecovery) -> Self {
-        Self {
-            since: body.created_since,
-            before: body.created_before,
-            webhook: body.webhook_id,
-            resume: body.resume.unwrap_or_default(),
-            dismiss: body.dismiss.unwrap_or_default(),
+impl CreateRecovery {
+    pub(crate) fn into_orders(self, webhook: Option<WebhookId>) -> store::Orders {
+        store::Orders {
+            since: self.created_since,
+            before: self.created_before,
+            webhook,
+            resume: self.resume.unwrap_or_default(),
+            dismiss: self.dismiss.unwrap_or_default(),
         }
     }
 }

@@ -1,146 +1,19 @@
-//! Webhooks, with each of their options.
+//! Webhooks, as they are shown.
 
-use crate::api::shapes::optional::present;
-use crate::ops::{Registration, Rotation, Update};
+use hookstep_core::channels::Channels;
 use hookstep_core::filter::Filter;
-use hookstep_core::id::{OrgId, WebhookId};
+use hookstep_core::id::{OrgId, Uid, WebhookId};
 use hookstep_core::line::Status;
+use hookstep_core::metadata::Metadata;
 use hookstep_core::options::{
-    Batch, CredentialsPatch, Headers, MaxInFlight, Options, OptionsPatch, Ordering, Payload, RateLimit, RetrySchedule,
-    TimeoutSeconds,
+    Batch, MaxInFlight, Options, Ordering, Payload, RateLimit, RetrySchedule, Signing, TimeoutSeconds,
 };
 use hookstep_core::pattern::Patterns;
-use hookstep_core::text::Description;
 use hookstep_core::time::Timestamp;
 use hookstep_store as store;
-use hookstep_store::{Settings, WebhookFilter};
+use hookstep_store::WebhookFilter;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct CreateWebhook {
-    #[schema(min_length = 1, max_length = 2048, example = "https://example.com/hooks")]
-    pub url: String,
-    pub events: Patterns,
-    #[schema(value_type = Option<String>, max_length = 1000)]
-    pub description: Option<Description>,
-    pub payload: Option<Payload>,
-    /// `whsec_` and 24 to 64 bytes in base64. By default one is generated.
-    pub secret: Option<String>,
-    pub filter: Option<Filter>,
-    /// By default `strict`, or `object` with `max_in_flight` above 1.
-    pub ordering: Option<Ordering>,
-    pub max_in_flight: Option<MaxInFlight>,
-    pub batch: Option<Batch>,
-    pub rate_limit: Option<RateLimit>,
-    pub retry_schedule: Option<RetrySchedule>,
-    pub timeout_seconds: Option<TimeoutSeconds>,
-    /// Whether a pause for failures ends by itself, once a try succeeds.
-    #[schema(default = false)]
-    pub auto_resume: Option<bool>,
-    pub headers: Option<Headers>,
-}
-
-/// A member that is left out stays as it is. `null` removes one that has a default.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct UpdateWebhook {
-    #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false, min_length = 1, max_length = 2048)]
-    pub url: Option<String>,
-    #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false)]
-    pub events: Option<Patterns>,
-    #[serde(default, deserialize_with = "present")]
-    #[schema(value_type = Option<String>, max_length = 1000)]
-    pub description: Option<Option<Description>>,
-    #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false)]
-    pub payload: Option<Payload>,
-    #[serde(default, deserialize_with = "present")]
-    pub filter: Option<Option<Filter>>,
-    /// A change ends the waits for retries. `strict` needs `max_in_flight` 1.
-    #[serde(default, deserialize_with = "present")]
-    #[schema(nullable = false)]
-    pub ordering: Option<Ordering>,
-    /// Above 1 and without `ordering`, it makes a `strict` webhook `object`. `null` is 1.
-    #[serde(default, deserialize_with = "present")]
-    pub max_in_flight: Option<Option<MaxInFlight>>,
-    #[serde(default, deserialize_with = "present")]
-    pub batch: Option<Option<Batch>>,
-    #[serde(default, deserialize_with = "present")]
-    pub retry_schedule: Option<Option<RetrySchedule>>,
-    #[serde(default, deserialize_with = "present")]
-    pub timeout_seconds: Option<Option<TimeoutSeconds>>,
-    #[serde(default, deserialize_with = "present")]
-    pub auto_resume: Option<Option<bool>>,
-    #[serde(default, deserialize_with = "present")]
-    pub rate_limit: Option<Option<RateLimit>>,
-    /// Replaces all of them. If any are stored, it is required with a `url` on another host or port, or without TLS.
-    #[serde(default, deserialize_with = "present")]
-    pub headers: Option<Option<Headers>>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RotateSecret {
-    /// How long the previous secret stays valid. 0 ends all previous secrets at once.
-    #[schema(minimum = 0, maximum = 168, default = 24)]
-    pub overlap_hours: Option<f64>,
-    /// By default one is generated.
-    pub secret: Option<String>,
-}
-
-impl From<CreateWebhook> for Registration {
-    fn from(body: CreateWebhook) -> Self {
-        let options = OptionsPatch {
-            payload: body.payload,
-            max_in_flight: body.max_in_flight,
-            rate_limit: Some(body.rate_limit),
-            ordering: body.ordering,
-            batch: Some(body.batch),
-            retry_schedule: Some(body.retry_schedule),
-            timeout_seconds: Some(body.timeout_seconds),
-            auto_resume: body.auto_resume,
-        };
-        let settings = Settings {
-            description: Some(body.description.map(Into::into)),
-            filter: Some(body.filter),
-            options,
-            credentials: CredentialsPatch { headers: body.headers },
-        };
-        Self { url: body.url, events: body.events, secret: body.secret, settings }
-    }
-}
-
-impl From<UpdateWebhook> for Update {
-    fn from(body: UpdateWebhook) -> Self {
-        let options = OptionsPatch {
-            payload: body.payload,
-            max_in_flight: body.max_in_flight.map(Option::unwrap_or_default),
-            rate_limit: body.rate_limit,
-            ordering: body.ordering,
-            batch: body.batch,
-            retry_schedule: body.retry_schedule,
-            timeout_seconds: body.timeout_seconds,
-            auto_resume: body.auto_resume.map(Option::unwrap_or_default),
-        };
-        let settings = Settings {
-            description: body.description.map(|description| description.map(Into::into)),
-            filter: body.filter,
-            options,
-            credentials: CredentialsPatch { headers: body.headers.map(Option::unwrap_or_default) },
-        };
-        Self { url: body.url, events: body.events, settings }
-    }
-}
-
-impl From<RotateSecret> for Rotation {
-    fn from(body: RotateSecret) -> Self {
-        Self { overlap_hours: body.overlap_hours, secret: body.secret }
-    }
-}
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -182,11 +55,27 @@ pub(crate) enum StatusReason {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Webhook {
     pub id: WebhookId,
+    pub uid: Option<Uid>,
+    /// Absent unless it was imported from Svix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub svix_id: Option<Uid>,
     pub org_id: OrgId,
     pub url: String,
     pub description: Option<String>,
+    pub metadata: Metadata,
     pub events: Patterns,
+    pub channels: Channels,
     pub payload: Payload,
+    pub signing: Option<Signing>,
+    /// What its receiver verifies with. Absent unless its secret is an Ed25519 key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub public_key: Option<String>,
+    /// What a `v2a` signature covers beside the request. It comes with `public_key`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub endpoint_id: Option<WebhookId>,
     pub filter: Option<Filter>,
     pub ordering: Ordering,
     pub max_in_flight: MaxInFlight,
@@ -220,8 +109,10 @@ pub(crate) struct Webhook {
 pub(crate) struct WebhookWithSecret {
     #[serde(flatten)]
     pub webhook: Webhook,
-    /// The signing secret, shown only here.
-    pub secret: String,
+    /// The signing secret, shown only here. Absent for an Ed25519 key, whose private half is never shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub secret: Option<String>,
 }
 
 impl From<store::Webhook> for Webhook {
@@ -236,6 +127,7 @@ impl From<store::Webhook> for Webhook {
             retry_schedule,
             timeout_seconds,
             auto_resume,
+            signing,
         } = webhook.options;
         let status_reason = match line.status {
             Status::Active => None,
@@ -246,11 +138,18 @@ impl From<store::Webhook> for Webhook {
         };
         Self {
             id: webhook.id,
+            uid: webhook.uid,
+            svix_id: webhook.svix_id,
             org_id: webhook.org_id,
             url: webhook.url,
             description: webhook.description,
+            metadata: webhook.metadata,
             events: webhook.events,
+            channels: webhook.channels,
             payload,
+            signing,
+            public_key: webhook.public_key.map(|key| key.to_string()),
+            endpoint_id: webhook.public_key.map(|_| webhook.id),
             filter: webhook.filter,
             ordering,
             max_in_flight,

@@ -2,10 +2,12 @@
 
 use crate::console::frame::{Frame, Section};
 use crate::console::{Result, Routes, form::Faults, form::send_back, params::Query, show, visitor::Visitor};
+use crate::ops::{Error, OrgChoice};
 use askama::Template;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use hookstep_core::{access::Permission, id::OrgRef};
+use hookstep_store::Error as StoreError;
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
@@ -29,12 +31,21 @@ struct ChooseOrg {
 
 async fn home(visitor: Visitor, Query(Choice { org: typed }): Query<Choice>) -> Result {
     let mut faults = Faults::default();
-    let chosen = match &typed {
-        Some(text) => faults.check("org", text.trim().parse::<OrgRef>()),
-        None => visitor.org.as_ref().map(|org| OrgRef::Id(org.id)),
+    let chosen = match typed.as_ref().map(|text| faults.check("org", text.trim().parse::<OrgRef>())) {
+        Some(Some(name)) => {
+            let found = async { visitor.caller.clone().choose(OrgChoice::One(Some(name)))?.org_if_clear().await };
+            match found.await {
+                Err(Error::Store(cause @ (StoreError::UnknownOrg(_) | StoreError::Invalid(_)))) => {
+                    faults.check("org", Err(cause))
+                }
+                found => found?,
+            }
+        }
+        Some(None) => None,
+        None => visitor.org.clone(),
     };
     if let Some(org) = chosen {
-        return Ok(Redirect::to(&format!("/console/orgs/{org}/webhooks")).into_response());
+        return Ok(Redirect::to(&format!("/console/orgs/{}/webhooks", org.id.0)).into_response());
     }
     if visitor.caller.may(Permission::ManageOrgs) {
         return Ok(Redirect::to("/console/orgs").into_response());

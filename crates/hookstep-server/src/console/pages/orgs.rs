@@ -1,9 +1,9 @@
 //! The operator's organisations: listing, adding, editing and deleting them.
 
 use crate::console::confirm::{Answer, Confirm, Subject};
-use crate::console::form::{Faults, Form, filled, items, send_back};
+use crate::console::form::{Faults, Form, filled, items, json, send_back};
 use crate::console::frame::{Frame, Section};
-use crate::console::opened::{Editable, Opened, Part, ask_again};
+use crate::console::opened::{Editable, Opened, Part, ask_again, text_part};
 use crate::console::params::{Pager, Path, Place};
 use crate::console::words::{AboutNumber, AboutTime};
 use crate::console::{Result, Routes, done::Done, show, visitor::Visitor};
@@ -41,6 +41,7 @@ async fn list(visitor: Visitor, place: Place) -> Result {
 struct Fields {
     name: String,
     slug: String,
+    metadata: String,
     admin_emails: String,
     allowed_networks: String,
     publish_rate_limit: String,
@@ -52,6 +53,8 @@ const NAME: Part<Fields> = Part {
     read: |form| form.name.trim().replace(['\r', '\n'], ""),
     copy: |form, from| form.name.clone_from(&from.name),
 };
+const SLUG: Part<Fields> = text_part!("Slug", slug);
+const METADATA: Part<Fields> = text_part!("Metadata", metadata);
 const EMAILS: Part<Fields> = Part {
     label: "Admins’ addresses",
     read: |form| Vec::from_iter(items(&form.admin_emails)).join(", "),
@@ -63,21 +66,18 @@ const NETWORKS: Part<Fields> = Part {
     copy: |form, from| form.allowed_networks.clone_from(&from.allowed_networks),
 };
 
-const RATE_LIMIT: Part<Fields> = Part {
-    label: "Publishing limit",
-    read: |form| form.publish_rate_limit.trim().to_owned(),
-    copy: |form, from| form.publish_rate_limit.clone_from(&from.publish_rate_limit),
-};
+const RATE_LIMIT: Part<Fields> = text_part!("Publishing limit", publish_rate_limit);
 
 impl Editable for Fields {
-    const PARTS: &'static [Part<Self>] = &[NAME, EMAILS, NETWORKS, RATE_LIMIT];
+    const PARTS: &'static [Part<Self>] = &[NAME, SLUG, EMAILS, NETWORKS, RATE_LIMIT, METADATA];
 }
 
 impl Fields {
     fn of(org: &Org) -> Self {
         Self {
             name: org.name.clone(),
-            slug: String::new(),
+            slug: org.slug.as_ref().map(ToString::to_string).unwrap_or_default(),
+            metadata: org.metadata.to_string(),
             admin_emails: org.admin_emails.join("\n"),
             allowed_networks: Vec::from_iter(org.allowed_networks.iter().map(ToString::to_string)).join("\n"),
             publish_rate_limit: org.publish_rate_limit.as_ref().map(ToString::to_string).unwrap_or_default(),
@@ -91,10 +91,13 @@ impl Fields {
         let admin_emails = faults.check("admin_emails", Emails::try_from(list(&self.admin_emails)));
         let allowed_networks = faults.check("allowed_networks", Networks::try_from(list(&self.allowed_networks)));
         let limit = faults.check("publish_rate_limit", filled(&self.publish_rate_limit).map(str::parse).transpose());
+        let metadata = faults.optional("metadata", &self.metadata, json);
         Some(NewOrg {
             name: name?.into(),
             id: None,
             slug: slug?,
+            svix_id: None,
+            metadata: metadata?.unwrap_or_default(),
             admin_emails: admin_emails?.0,
             allowed_networks: allowed_networks?.0,
             publish_rate_limit: limit?,
@@ -138,12 +141,13 @@ async fn add(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
 
 async fn ask_to_edit(visitor: Visitor, Path(org): Path<OrgRef>) -> Result {
     let frame = visitor.frame(Section::Orgs).await?;
-    let fields = Fields::of(&visitor.caller.orgs().await?.get(org).await?);
+    let fields = Fields::of(&visitor.caller.orgs().await?.get(org.with_digits_as_id()).await?);
     show(Settings { frame, is_new: false, opened: Opened::editing(&fields), fields, faults: Faults::default() })
 }
 
 async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(mut fields, stamp): Form<Fields>) -> Result {
     let (frame, orgs) = (visitor.frame(Section::Orgs).await?, visitor.caller.orgs().await?);
+    let org = org.with_digits_as_id();
     let stored = Fields::of(&orgs.get(org.clone()).await?);
     let (mut opened, mut faults) = (Opened::editing(&stored), Faults::default());
     opened.merge(&stamp, &mut fields, &stored);
@@ -155,16 +159,22 @@ async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(mut fields, stamp)
     };
     let update = OrgPatch {
         name: NAME.differs(&fields, &stored).then_some(new.name),
+        slug: SLUG.differs(&fields, &stored).then_some(new.slug),
+        metadata: METADATA.differs(&fields, &stored).then_some(new.metadata),
         admin_emails: EMAILS.differs(&fields, &stored).then_some(new.admin_emails),
         allowed_networks: NETWORKS.differs(&fields, &stored).then_some(new.allowed_networks),
         publish_rate_limit: RATE_LIMIT.differs(&fields, &stored).then_some(new.publish_rate_limit),
     };
-    orgs.update(org, update).await?;
-    Ok(Done::Saved.at("/console/orgs"))
+    match orgs.update(org, update).await {
+        Ok(_) => return Ok(Done::Saved.at("/console/orgs")),
+        Err(error) => faults.note(error)?,
+    }
+    send_back(Settings { frame, is_new: false, fields, faults, opened })
 }
 
 async fn delete(visitor: Visitor, Path(name): Path<OrgRef>, answer: Answer) -> Result {
     let (frame, orgs) = (visitor.frame(Section::Orgs).await?, visitor.caller.orgs().await?);
+    let name = name.with_digits_as_id();
     let (org, back) = (orgs.get(name.clone()).await?, format!("{}/edit", frame.org_path));
     let subject =
         Subject { name: org.name.clone(), detail: Some(format!("Id {}, added {}", org.id.0, org.created_at.utc())) };

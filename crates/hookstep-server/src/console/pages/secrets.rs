@@ -1,8 +1,9 @@
 //! Rotating a webhook's secret, showing a new one, and revoking those before it.
 
 use crate::console::confirm::{Answer, Confirm, Subject};
-use crate::console::form::{Faults, Form, filled, send_back};
+use crate::console::form::{Faults, Form, send_back};
 use crate::console::opened::{Fact, Opened, ask_again};
+use crate::console::secret_fields::new_secret;
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWebhook, show};
 use crate::ops::{Rotation, Webhooks};
@@ -23,7 +24,7 @@ pub(super) struct NewSecret {
     frame: Frame,
     title: &'static str,
     webhook: Webhook,
-    secret: String,
+    secret: Option<String>,
 }
 
 impl NewSecret {
@@ -37,6 +38,8 @@ impl NewSecret {
 struct Fields {
     overlap_hours: String,
     secret: String,
+    secret_text: String,
+    ed25519: bool,
 }
 
 #[derive(Template)]
@@ -55,7 +58,7 @@ async fn secrets(webhooks: &Webhooks, webhook: &Webhook) -> Result<Fact> {
 
 async fn ask_to_rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook) -> Result {
     let (fields, opened) = (
-        Fields { overlap_hours: "24".into(), secret: String::new() },
+        Fields { overlap_hours: "24".into(), ed25519: webhook.public_key.is_some(), ..Fields::default() },
         Opened::on([secrets(&webhooks, &webhook).await?]),
     );
     show(Rotate { frame, webhook, fields, faults: Faults::default(), opened })
@@ -69,7 +72,10 @@ async fn rotate(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, Form(fiel
     }
     let hours = fields.overlap_hours.trim().parse().map_err(|_| "write a number of hours, such as 24 or 0.5");
     if let Some(hours) = faults.check("overlap_hours", hours) {
-        let input = Rotation { overlap_hours: Some(hours), secret: filled(&fields.secret).map(Into::into) };
+        let input = Rotation {
+            overlap_hours: Some(hours),
+            secret: new_secret(&fields.secret, &fields.secret_text, fields.ed25519),
+        };
         match webhooks.rotate_to_another_secret(webhook.id, input).await {
             Ok(rotated) => return show(NewSecret::new(frame, "Secret rotated", rotated)),
             Err(error) => faults.note(error)?,

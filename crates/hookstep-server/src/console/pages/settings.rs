@@ -8,8 +8,7 @@ use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::webhook_fields::{Fields, Intent};
 use crate::console::words::{AboutNumber, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, on_webhook::OnWebhook, show, visitor::Visitor};
-use crate::ops::{Manage, Right};
-use crate::ops::{TestResult, Webhooks};
+use crate::ops::{Manage, TestResult, Webhooks};
 use askama::Template;
 use axum::routing::get;
 use hookstep_core::options::Payload;
@@ -37,9 +36,9 @@ struct Register {
 }
 
 async fn ask_to_register(visitor: Visitor) -> Result {
-    visitor.caller.require(Manage::PERMISSION)?;
+    let webhooks = visitor.caller.clone().webhooks::<Manage>().await?;
     let (frame, catalog) = (visitor.frame(Section::Webhooks).await?, visitor.caller.catalog().await?);
-    show(Register { frame, fields: Fields::blank(&catalog), catalog, faults: Faults::default() })
+    show(Register { frame, fields: Fields::blank(webhooks.defaults(), &catalog), catalog, faults: Faults::default() })
 }
 
 async fn register(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {

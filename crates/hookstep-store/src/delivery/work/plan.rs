@@ -67,7 +67,7 @@ impl Plan {
 
     /// A thousand thin deliveries may be of a gigabyte of events.
     pub(super) fn needs_data(&self) -> bool {
-        !matches!(self.scope, Scope::Batch(_)) || self.target.options.payload == Payload::Full
+        !matches!(self.scope, Scope::Batch(_)) || self.target.options.payload != Payload::Thin
     }
 
     /// A batch cannot be cut to the room that is left, so it takes what it may need or else waits.

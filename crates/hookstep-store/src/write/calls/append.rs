@@ -7,6 +7,7 @@ use super::{receipts, shared};
 use crate::engine::now;
 use crate::engine::sql::{Column, list};
 use crate::error::{Error, Result};
+use crate::events::extras_json;
 use crate::lines::{COLUMNS, read_line};
 use crate::tx::change::{Change, Summary};
 use crate::tx::damage::{isolate, pass_over};
@@ -23,7 +24,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-const ARRAYS: usize = 28;
+const ARRAYS: usize = 29;
 
 pub(in crate::write) fn commit(session: &mut Session, jobs: Vec<Publish>) {
     let clashing = repeats::clashing(&requests(&jobs));
@@ -138,6 +139,8 @@ fn call(session: &mut Session, feeds: &[Feed]) -> Result<Appended> {
         ..Summary::default()
     })?];
 
+    let extras = events.iter().map(|(.., offer)| extras_json(&offer.draft.extras)).collect::<Result<Vec<_>>>()?;
+
     let database = shared(&mut *session.sql)?;
     let ids = database.delivery_ids(deliveries.len())?;
     let arrays: [_; ARRAYS] = [
@@ -156,6 +159,7 @@ fn call(session: &mut Session, feeds: &[Feed]) -> Result<Appended> {
         Column::texts(&events, |(.., offer)| offer.draft.object.as_ref().map(|object| object.id.as_str())),
         Column::texts(&events, |(.., offer)| offer.draft.idempotency_key.as_deref()),
         Column::bytes(&events, |(.., offer)| offer.draft.data.as_str().as_bytes()),
+        Column::texts(&extras, Option::as_deref),
         Column::ints(&lines, |&(feed, ..)| feed),
         Column::ints(&lines, |&(_, webhook, _)| webhook),
         Column::ints(&lines, |(.., own)| own.start + 1),

@@ -1,6 +1,6 @@
 //! Which rows may go now, so that the events about one object keep their order.
 
-use super::row::{Head, Org, Row, Standing, Text};
+use super::row::{Head, Org, Standing, Text};
 use hookstep_core::id::OrgRef;
 use std::collections::HashMap;
 
@@ -9,7 +9,10 @@ const MAX_READY_ROWS: usize = 500;
 /// An organisation goes by its id, by its slug, or by no name, and only the server knows which belong together.
 fn may_be_the_same(one: &Org, other: &Org) -> bool {
     match (one, other) {
-        (Some(OrgRef::Id(_)), Some(OrgRef::Id(_))) | (Some(OrgRef::Slug(_)), Some(OrgRef::Slug(_))) => one == other,
+        (Some(OrgRef::Id(one) | OrgRef::Digits(one, _)), Some(OrgRef::Id(other) | OrgRef::Digits(other, _))) => {
+            one == other
+        }
+        (Some(OrgRef::Slug(_)), Some(OrgRef::Slug(_))) => one == other,
         _ => true,
     }
 }
@@ -66,11 +69,4 @@ impl Survey {
         }
         self.holds.add(head);
     }
-}
-
-/// Takes out an organisation's rows, up to the first that may be its own under another name.
-pub(super) fn take_batch(rows: &mut Vec<Row>, org: &Org) -> Vec<Row> {
-    let is_in_the_way = |row: &Row| row.head.org.as_ref().is_ok_and(|its| its != org && may_be_the_same(its, org));
-    let end = rows.iter().position(is_in_the_way).unwrap_or(rows.len());
-    rows.extract_if(..end, |row| row.head.org.as_ref() == Ok(org)).collect()
 }

@@ -1,18 +1,19 @@
 //! Publishing to the server, and telling whose fault a refusal is: an event's, its organisation's, or the relay's.
 
-use super::{Fault, row::Org};
+use super::Fault;
+use super::row::{Org, Standing};
 use crate::remote::{Failure, Remote};
 use reqwest::{Method, StatusCode};
 use serde::{Deserialize, de::IgnoredAny};
 
-/// A reason is written as it goes into a row's `error`.
-pub(super) enum Refusal {
-    /// Of the event at this place in the batch.
-    Event(usize, String),
-    Org(String),
-    /// Of the batch as a whole, or of an event that the answer does not name.
-    Batch,
-    /// The organisation is past its `publish_rate_limit`.
+/// What became of one event. A reason is written as it goes into a row's `error`.
+pub(super) enum Verdict {
+    Published,
+    Refused(String),
+    OrgRefused(String),
+    /// An earlier one about its object was refused.
+    HeldBack,
+    /// Its organisation is past its `publish_rate_limit`, or the server could not take it just now.
     TooSoon,
 }
 
@@ -20,32 +21,52 @@ pub(super) enum Refusal {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum OwnAnswer {
-    Receipts { data: Vec<Receipt> },
-    Problem { status: u16, detail: String, code: String },
+    Results { data: Vec<OwnResult> },
+    Problem(Problem),
 }
 
 #[derive(Deserialize)]
-struct Receipt {
-    #[serde(rename = "id")]
-    _id: IgnoredAny,
+#[serde(untagged)]
+enum OwnResult {
+    Refused {
+        error: Problem,
+    },
+    Receipt {
+        #[serde(rename = "id")]
+        _id: IgnoredAny,
+    },
 }
 
+#[derive(Deserialize)]
 struct Problem {
-    status: StatusCode,
+    status: u16,
+    code: String,
     detail: String,
 }
 
 impl Problem {
     fn reason(&self) -> String {
+        let status = StatusCode::from_u16(self.status).unwrap_or_default();
         // It may quote what was sent, and a terminal would obey the control characters.
-        format!("{}: {}", self.status, self.detail.replace(char::is_control, " "))
+        format!("{status}: {}", self.detail.replace(char::is_control, " "))
     }
+}
 
-    /// The place of the event that it names, and the problem as it reads for that event alone.
-    fn of_one_event(&self) -> Option<(usize, Self)> {
-        let (place, rest) = self.detail.strip_prefix("events[")?.split_once(']')?;
-        let detail = rest.strip_prefix('.').map_or_else(|| format!("the event{rest}"), str::to_owned);
-        Some((place.parse().ok()?, Self { status: self.status, detail }))
+fn may_pass(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500..)
+}
+
+impl From<OwnResult> for Verdict {
+    fn from(result: OwnResult) -> Self {
+        match result {
+            OwnResult::Receipt { .. } => Self::Published,
+            OwnResult::Refused { error } if error.code == "held_back" => Self::HeldBack,
+            OwnResult::Refused { error } if may_pass(error.status) => Self::TooSoon,
+            OwnResult::Refused { error } => match error.reason() {
+                reason if Standing::of(Some(&reason)) == Standing::OrgRefused => Self::OrgRefused(reason),
+                reason => Self::Refused(reason),
+            },
+        }
     }
 }
 
@@ -70,7 +91,7 @@ impl Publisher {
         match self.probe(self.org()).await? {
             None => {}
             // No `--org` is needed while every row names its organisation.
-            Some(problem) if problem.status == StatusCode::UNPROCESSABLE_ENTITY && self.org().is_none() => {}
+            Some(problem) if StatusCode::UNPROCESSABLE_ENTITY == problem.status && self.org().is_none() => {}
             Some(problem) => return Err(Fault::WrongSetting(problem.reason())),
         }
         self.has_worked = true;
@@ -84,56 +105,61 @@ impl Publisher {
         Ok(Some(problem.reason()))
     }
 
-    /// Publishes all of the events, or none.
-    pub(super) async fn publish(&mut self, org: &Org, events: &[&str]) -> Result<Option<Refusal>, Fault> {
-        let Some(problem) = self.post(org, events).await? else { return Ok(None) };
-        if problem.status == StatusCode::TOO_MANY_REQUESTS {
-            let is_too_large = events.len() > 1 && problem.detail.starts_with("events");
-            return Ok(Some(if is_too_large { Refusal::Batch } else { Refusal::TooSoon }));
+    /// A verdict for each event, or `None` if they are too much for one request.
+    pub(super) async fn publish(&mut self, events: &[&str]) -> Result<Option<Vec<Verdict>>, Fault> {
+        let verdicts = match self.post("events/bulk", &None, events).await? {
+            OwnAnswer::Results { data } => Vec::from_iter(data.into_iter().map(Verdict::from)),
+            OwnAnswer::Problem(Problem { status: 413, .. }) if events.len() > 1 => return Ok(None),
+            OwnAnswer::Problem(problem @ Problem { status: 413, .. }) => vec![Verdict::Refused(problem.reason())],
+            OwnAnswer::Problem(problem) => {
+                self.check_access().await?;
+                return Err(Fault::Passing(problem.reason()));
+            }
+        };
+        // No row is to blame if the relay's own `--org` has gone.
+        if verdicts.iter().any(|verdict| matches!(verdict, Verdict::OrgRefused(_))) {
+            self.check_access().await?;
         }
-        if let Some((place, problem)) = problem.of_one_event().filter(|(place, _)| *place < events.len()) {
-            return Ok(Some(Refusal::Event(place, problem.reason())));
-        }
-        Ok(Some(match self.refusal_of(org).await? {
-            Some(reason) => Refusal::Org(reason),
-            None if events.len() == 1 => Refusal::Event(0, problem.reason()),
-            None => Refusal::Batch,
-        }))
+        Ok(Some(verdicts))
     }
 
     /// An empty batch is refused for its `events` only once all else has passed.
     async fn probe(&self, org: &Org) -> Result<Option<Problem>, Fault> {
-        Ok(self.post(org, &[]).await?.filter(|problem| !problem.detail.starts_with("events")))
+        Ok(match self.post("events/batch", org, &[]).await? {
+            OwnAnswer::Problem(problem) if !problem.detail.starts_with("events") => Some(problem),
+            _ => None,
+        })
     }
 
-    async fn post(&self, org: &Org, events: &[&str]) -> Result<Option<Problem>, Fault> {
+    async fn post(&self, path: &str, org: &Org, events: &[&str]) -> Result<OwnAnswer, Fault> {
         let mut remote = self.remote.clone();
         remote.org.clone_from(org);
-        let request = remote.request(Method::POST, "events/batch", format!(r#"{{"events":[{}]}}"#, events.join(",")));
+        let request = remote.request(Method::POST, path, format!(r#"{{"events":[{}]}}"#, events.join(",")));
         let exchange = async {
             let response = request.send().await?;
             Ok((response.status(), response.bytes().await?))
         };
         let (status, body) = exchange.await.map_err(|failure: Failure| Fault::Passing(failure.to_string()))?;
 
-        let may_pass = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
         match serde_json::from_slice(&body) {
-            Ok(OwnAnswer::Receipts { data }) if status == StatusCode::ACCEPTED && data.len() == events.len() => {
-                Ok(None)
+            Ok(OwnAnswer::Results { data }) if matches!(status.as_u16(), 202 | 422) && data.len() == events.len() => {
+                Ok(OwnAnswer::Results { data })
             }
-            Ok(OwnAnswer::Problem { status: own, detail, code }) if status == own => {
-                let problem = Problem { status, detail };
-                if may_pass && code != "rate_limited" {
+            Ok(OwnAnswer::Problem(problem)) if status == problem.status => {
+                if may_pass(problem.status) {
                     Err(Fault::Passing(problem.reason()))
                 } else {
-                    Ok(Some(problem))
+                    Ok(OwnAnswer::Problem(problem))
                 }
             }
-            // A proxy's limit on size does not pass, but a smaller batch may fit.
+            // A proxy's limit on size does not pass, but fewer events may fit.
             _ if status == StatusCode::PAYLOAD_TOO_LARGE && !events.is_empty() => {
-                Ok(Some(Problem { status, detail: "something in front of Hookstep refuses a body this large".into() }))
+                let detail = "something in front of Hookstep refuses a body this large".into();
+                Ok(OwnAnswer::Problem(Problem { status: status.as_u16(), code: String::new(), detail }))
             }
-            _ if may_pass || self.has_worked => Err(Fault::Passing(format!("the answer {status} is not Hookstep's"))),
+            _ if may_pass(status.as_u16()) || self.has_worked => {
+                Err(Fault::Passing(format!("the answer {status} is not Hookstep's")))
+            }
             _ => Err(Fault::Lasting(format!("the answer {status} is not Hookstep's; check --url"))),
         }
     }

@@ -1,8 +1,8 @@
 //! The relay's turns at the table: find the rows that may go, publish them, and write down what became of each.
 
 use super::Fault;
-use super::order::{Holds, Survey, take_batch};
-use super::publisher::{Publisher, Refusal};
+use super::order::{Holds, Survey};
+use super::publisher::{Publisher, Verdict};
 use super::row::{Head, Org, Row, UNDELETABLE};
 use super::table::{POLICY, Sight, Stuck, Turn};
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
@@ -54,7 +54,11 @@ impl Progress {
     }
 
     /// Whether a row is to be sent: it can be, and no earlier one about its object has stayed behind.
-    fn lets_through(&mut self, Row { head, event }: &Row) -> bool {
+    fn lets_through(&mut self, Row { head, event }: &Row, must_wait: bool) -> bool {
+        if must_wait {
+            self.holds.add(head);
+            return false;
+        }
         !self.holds.catch(head) && event.as_ref().inspect_err(|reason| self.refuse(head, reason)).is_ok()
     }
 
@@ -104,7 +108,7 @@ impl Relay {
         self.too_soon.retain(|_, until| *until > Instant::now());
         let mut survey = Survey::default();
         let wants_more = |head: &Head| {
-            survey.add(head, head.org.as_ref().is_ok_and(|org| self.must_wait(org)));
+            survey.add(head, self.must_wait(head));
             !survey.is_full()
         };
         turn.walk(self.publisher.org(), wants_more).await?;
@@ -123,8 +127,8 @@ impl Relay {
         outcome.map(|()| has_moved)
     }
 
-    fn must_wait(&self, org: &Org) -> bool {
-        (self.needs_org && org.is_none()) || self.too_soon.contains_key(org)
+    fn must_wait(&self, head: &Head) -> bool {
+        head.org.as_ref().is_ok_and(|org| (self.needs_org && org.is_none()) || self.too_soon.contains_key(org))
     }
 
     fn begin_retry_if_due(&mut self) -> bool {
@@ -170,77 +174,61 @@ impl Relay {
             return Ok(());
         }
 
-        while let Some(first) = rows.first()
-            && Instant::now() < deadline
-        {
-            let org = match first.head.org.clone() {
-                Ok(org) => org,
-                Err(reason) => {
-                    progress.refuse(&rows.remove(0).head, &reason);
-                    continue;
-                }
-            };
-            let batch = take_batch(&mut rows, &org);
-            let Some(earlier) = survey.shut_out.get(&org) else {
-                self.publish_batch(&org, batch, deadline, progress).await?;
+        // An organisation's earlier rows go first, if it has been let in since they were refused.
+        for (org, earlier) in &survey.shut_out {
+            let its_rows = Vec::from_iter(rows.extract_if(.., |row| row.head.org.as_ref() == Ok(org)));
+            if its_rows.is_empty() {
                 continue;
-            };
-            match self.publisher.refusal_of(&org).await? {
-                Some(reason) => self.shut_out(&org, &batch, &reason, progress),
+            }
+            let refusal = if Instant::now() < deadline { self.publisher.refusal_of(org).await? } else { return Ok(()) };
+            match refusal {
+                Some(reason) => its_rows.iter().for_each(|row| self.shut_out(&row.head, &reason, progress)),
                 None => {
                     progress.readmit(earlier);
-                    break;
+                    return Ok(());
                 }
             }
         }
-        Ok(())
+        self.send(rows, deadline, progress).await
     }
 
-    /// Sends an organisation's rows again without each that is refused, and in halves if the answer names none.
-    async fn publish_batch(
-        &mut self,
-        org: &Org,
-        mut rows: Vec<Row>,
-        deadline: Instant,
-        progress: &mut Progress,
-    ) -> Result<(), Fault> {
+    /// Sends the rows of all organisations together, and in halves if they are too much for one request.
+    async fn send(&mut self, mut rows: Vec<Row>, deadline: Instant, progress: &mut Progress) -> Result<(), Fault> {
         let mut limit = usize::MAX;
         while Instant::now() < deadline {
-            if self.too_soon.contains_key(org) {
-                rows.iter().for_each(|row| progress.holds.add(&row.head));
-                break;
-            }
-            rows.retain(|row| progress.lets_through(row));
+            rows.retain(|row| progress.lets_through(row, self.must_wait(&row.head)));
             let events = Vec::from_iter(rows.iter().take(limit).filter_map(|row| row.event.as_deref().ok()));
-            let count = events.len();
-            if count == 0 {
+            if events.is_empty() {
                 break;
             }
-            match self.publisher.publish(org, &events).await? {
-                None => progress.published.extend(rows.drain(..count).map(|row| row.head.id)),
-                Some(Refusal::Event(place, reason)) => {
-                    progress.refuse(&rows.remove(place).head, &reason);
-                    limit = usize::MAX;
-                }
-                Some(Refusal::Batch) => limit = count.div_ceil(2),
-                Some(Refusal::TooSoon) => _ = self.too_soon.insert(org.clone(), Instant::now() + FIRST_RETRY),
-                Some(Refusal::Org(reason)) => {
-                    self.shut_out(org, &rows, &reason, progress);
-                    break;
+            let Some(verdicts) = self.publisher.publish(&events).await? else {
+                limit = events.len().div_ceil(2);
+                continue;
+            };
+            for (Row { head, .. }, verdict) in rows.drain(..verdicts.len()).zip(verdicts) {
+                match verdict {
+                    Verdict::Published => progress.published.push(head.id),
+                    Verdict::Refused(reason) => progress.refuse(&head, &reason),
+                    Verdict::OrgRefused(reason) => self.shut_out(&head, &reason, progress),
+                    Verdict::HeldBack => progress.holds.add(&head),
+                    Verdict::TooSoon => {
+                        progress.holds.add(&head);
+                        self.too_soon.extend(head.org.map(|org| (org, Instant::now() + FIRST_RETRY)));
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    fn shut_out(&mut self, org: &Org, rows: &[Row], reason: &str, progress: &mut Progress) {
-        if org.is_some() {
-            return rows.iter().for_each(|row| progress.refuse(&row.head, reason));
+    fn shut_out(&mut self, head: &Head, reason: &str, progress: &mut Progress) {
+        if head.org != Ok(None) {
+            return progress.refuse(head, reason);
         }
-        rows.iter().for_each(|row| progress.holds.add(&row.head));
+        progress.holds.add(head);
         if !std::mem::replace(&mut self.needs_org, true) {
             tracing::error!(
-                id = rows.first().map(|row| row.head.id),
+                id = head.id,
                 "rows that name no organisation wait, since the key serves several; start the relay with --org"
             );
         }

@@ -40,7 +40,7 @@ impl Standing {
         let detail = error.split_once(": ").map_or("", |(_status, detail)| detail);
         match error.split(' ').next() {
             Some("403" | "404") => Self::OrgRefused,
-            Some("422") if detail.starts_with("X-Org-") => Self::OrgRefused,
+            Some("422") if detail.starts_with("X-Org-") || detail.starts_with("org:") => Self::OrgRefused,
             Some("413") => Self::DataRefused,
             Some("422") if detail.starts_with("data") => Self::DataRefused,
             _ if error.starts_with(UNDELETABLE) => Self::Published,
@@ -64,13 +64,17 @@ pub(super) fn org(named: &Text, default: &Org) -> Result<Org, String> {
 }
 
 /// `data` is put in as the text that it is. It is `None` if it is larger than any event may be.
-pub(super) fn event(key: &Text, r#type: &Text, object: &(Text, Text), data: &Text) -> Result<String, String> {
+pub(super) fn event(Head { org, object, .. }: &Head, key: &Text, r#type: &Text, data: &Text) -> Result<String, String> {
+    let org = match org.as_ref()? {
+        Some(OrgRef::Slug(slug)) => format!(r#""org_slug":{}"#, json!(slug)),
+        other => format!(r#""org_id":{}"#, json!(other)),
+    };
     let key = json!(format!("outbox:{}", text("key", key)?.ok_or("key: is null")?));
     let object = (text("object_type", &object.0)?, text("object_id", &object.1)?);
     let object = json!((object != (None, None)).then(|| json!({"type": object.0, "id": object.1})));
     let (r#type, data) = (json!(text("type", r#type)?), text("data", data)?.ok_or("data: is over 16 MiB")?);
     let data: &RawValue = serde_json::from_str(data).map_err(|_| "data: is not JSON")?;
-    Ok(format!(r#"{{"idempotency_key":{key},"type":{type},"object":{object},"data":{data}}}"#))
+    Ok(format!(r#"{{{org},"idempotency_key":{key},"type":{type},"object":{object},"data":{data}}}"#))
 }
 
 fn text<'a>(column: &str, value: &'a Text) -> Result<Option<&'a str>, String> {

@@ -97,7 +97,7 @@ impl<'a> Turn<'a> {
         );
         let read = |columns: &tokio_postgres::Row| {
             let head = read_head(columns, default_org)?;
-            let event = row::event(&columns.try_get(5)?, &columns.try_get(6)?, &head.object, &columns.try_get(7)?);
+            let event = row::event(&head, &columns.try_get(5)?, &columns.try_get(6)?, &columns.try_get(7)?);
             Ok(Row { head, event })
         };
         self.transaction.query_typed(&select, &[(&ids, Type::INT8_ARRAY)]).await?.iter().map(read).collect()

@@ -3,7 +3,7 @@ CREATE TABLE hookstep_outbox (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- The event's idempotency key, which makes it one event however often the row is read.
     key uuid NOT NULL DEFAULT gen_random_uuid(),
-    -- The organisation's id or slug. Null means the API key's own.
+    -- The organisation's slug or id. Write a slug of digits as 'slug:42'. Null means the API key's own.
     org text,
     type text NOT NULL,
     object_type text,

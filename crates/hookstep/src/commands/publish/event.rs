@@ -22,6 +22,10 @@ pub(super) struct Members {
     #[arg(long, value_name = "TYPE:ID", value_parser = object)]
     object: Option<Object>,
 
+    /// Deliver it also to the webhooks of this channel; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = trimmed::<String>)]
+    channels: Vec<String>,
+
     /// The version of the data's format [default: the server's]
     #[arg(long, value_name = "VERSION", value_parser = trimmed::<String>)]
     api_version: Option<String>,

@@ -1,17 +1,31 @@
 //! `hookstep webhooks add` and `edit`.
 
+use super::secret::{self, NewSecret};
 use crate::flags::{Hidden, count, header, trimmed};
 use crate::remote::reply::text;
 use crate::{exit, output, remote::Remote};
 use anyhow::{Result, anyhow};
-use hookstep_core::id::WebhookId;
-use hookstep_core::options::{MaxEvents, MaxWaitMs, Ordering, RetrySchedule, TimeoutSeconds};
+use hookstep_core::id::{Uid, WebhookId};
+use hookstep_core::options::{MaxEvents, MaxWaitMs, Ordering, RetrySchedule, SigningScheme, TimeoutSeconds};
 use hookstep_core::pattern::Pattern;
-use hookstep_protocol::Secret;
 use reqwest::Method;
 use serde::{Serialize, Serializer, ser::Error};
 use serde_json::{Number, Value, value::RawValue};
 use std::collections::BTreeMap;
+
+const CLEARABLE: [&str; 11] = [
+    "description",
+    "uid",
+    "metadata",
+    "channels",
+    "signing",
+    "filter",
+    "batch",
+    "retry-schedule",
+    "timeout-seconds",
+    "rate-limit",
+    "headers",
+];
 
 /// The flags, and also the request's body. What was not given is left out, so the server's defaults apply.
 #[derive(clap::Args, Serialize)]
@@ -25,10 +39,9 @@ pub(crate) struct NewWebhook {
     #[arg(long, value_name = "PATTERN", default_value = "*", value_delimiter = ',', value_parser = trimmed::<Pattern>)]
     events: Vec<Pattern>,
 
-    /// Sign with this secret [default: made by the server]
-    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "exposed")]
-    secret: Option<Secret>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    secret: NewSecret,
 
     #[command(flatten)]
     #[serde(flatten)]
@@ -43,10 +56,30 @@ pub(super) struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
 
-    /// A thin payload leaves out the event's data [default: full]
-    #[arg(long, value_parser = ["full", "thin"])]
+    /// Your own name for it, which works wherever its id does
+    #[arg(long, value_name = "NAME", value_parser = trimmed::<Uid>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uid: Option<Uid>,
+
+    /// Your own notes on it: '{"team":"billing"}'
+    #[arg(long, value_name = "JSON", value_parser = json)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Box<RawValue>>,
+
+    /// Deliver only events that have one of these channels; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = trimmed::<String>)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    channels: Vec<String>,
+
+    /// The body: the event with its data or without, the data alone, or CloudEvents [default: full]
+    #[arg(long, value_parser = ["full", "thin", "data", "cloudevents"])]
     #[serde(skip_serializing_if = "Option::is_none")]
     payload: Option<String>,
+
+    /// Sign in this scheme, such as standard:svix or hex:X-Hub-Signature-256; may be repeated [default: the usual headers]
+    #[arg(long, value_name = "SCHEME[:HEADER]", value_delimiter = ',', value_parser = trimmed::<SigningScheme>)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    signing: Vec<SigningScheme>,
 
     /// What a failing event holds up: all later ones, those about its object, or none [default: strict]
     #[arg(long, value_name = "strict|object|none", value_parser = trimmed::<Ordering>)]
@@ -84,7 +117,7 @@ pub(super) struct Settings {
     rate_limit: Option<Number>,
 
     /// JSON Pointers into the event, each with the values that pass: '{"/data/space":["hr","it"]}'
-    #[arg(long, value_name = "JSON", value_parser = filter)]
+    #[arg(long, value_name = "JSON", value_parser = json)]
     #[serde(skip_serializing_if = "Option::is_none")]
     filter: Option<Box<RawValue>>,
 
@@ -108,7 +141,7 @@ pub(crate) struct Changes {
 
     /// Put a setting back to its default; may be repeated
     #[arg(long, value_name = "SETTING", value_delimiter = ',')]
-    #[arg(value_parser = ["description", "filter", "batch", "retry-schedule", "timeout-seconds", "rate-limit", "headers"])]
+    #[arg(value_parser = CLEARABLE)]
     #[serde(flatten, serialize_with = "as_nulls")]
     clear: Vec<String>,
 
@@ -129,12 +162,8 @@ struct Batch {
     max_wait_ms: Option<MaxWaitMs>,
 }
 
-fn filter(text: &str) -> Result<Box<RawValue>, String> {
+fn json(text: &str) -> Result<Box<RawValue>, String> {
     serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))
-}
-
-fn exposed<S: Serializer>(secret: &Option<Secret>, serializer: S) -> Result<S::Ok, S::Error> {
-    secret.as_ref().map(Secret::expose).serialize(serializer)
 }
 
 fn as_nulls<S: Serializer>(names: &[String], serializer: S) -> Result<S::Ok, S::Error> {
@@ -156,8 +185,8 @@ pub(super) async fn run(remote: &Remote, webhook: NewWebhook, as_json: bool) -> 
     if as_json {
         return output::json(&added);
     }
-    let [id, events, secret] = ["id", "events", "secret"].map(|member| text(&added[member]));
-    output::line(format_args!("Added {id} for {events}\nSigning secret: {secret}\nKeep it now: it is not shown again."))
+    let [id, events] = ["id", "events"].map(|member| text(&added[member]));
+    output::line(format_args!("Added {id} for {events}\n{}", secret::shown(&added)))
 }
 
 pub(super) async fn edit(remote: &Remote, id: WebhookId, changes: Changes, as_json: bool) -> Result<()> {

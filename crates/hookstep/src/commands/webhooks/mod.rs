@@ -5,12 +5,13 @@ mod deliveries;
 mod list;
 mod pausing;
 mod repair;
+mod secret;
 mod trial;
 
 use crate::flags::trimmed;
 use crate::remote::{self, Remote};
 use anyhow::Result;
-use hookstep_core::{event::EventType, id::WebhookId};
+use hookstep_core::{event::EventType, id::WebhookId, id::WebhookRef};
 
 pub(crate) type Args = remote::Command<Action>;
 
@@ -95,12 +96,18 @@ pub(crate) enum Action {
     },
 }
 
-/// The id is held as a number, so nothing typed here can change a request's path.
 #[derive(clap::Args)]
 pub(crate) struct Named {
-    /// The webhook's id, as `list` shows it
-    #[arg(value_parser = trimmed::<WebhookId>)]
-    id: WebhookId,
+    /// The webhook's id, as `list` shows it, or its uid
+    #[arg(value_parser = trimmed::<WebhookRef>)]
+    id: WebhookRef,
+}
+
+impl Named {
+    /// A number, so nothing that was typed can change a request's path.
+    async fn id(self, remote: &Remote) -> Result<WebhookId> {
+        Ok(remote.webhook_id(self.id).await?)
+    }
 }
 
 pub(crate) async fn run(Args { action, remote, json }: Args) -> Result<()> {
@@ -108,21 +115,27 @@ pub(crate) async fn run(Args { action, remote, json }: Args) -> Result<()> {
     match action {
         Action::List => list::run(remote, json).await,
         Action::Add(webhook) => add::run(remote, *webhook, json).await,
-        Action::Edit { webhook, changes } => add::edit(remote, webhook.id, *changes, json).await,
-        Action::Delete(webhook) => repair::print(repair::delete(remote, webhook.id).await?, json),
+        Action::Edit { webhook, changes } => add::edit(remote, webhook.id(remote).await?, *changes, json).await,
+        Action::Delete(webhook) => repair::print(repair::delete(remote, webhook.id(remote).await?).await?, json),
         Action::Rotate { webhook, rotation } => {
-            repair::print(repair::rotate(remote, webhook.id, rotation).await?, json)
+            repair::print(repair::rotate(remote, webhook.id(remote).await?, rotation).await?, json)
         }
         Action::Redeliver { webhook, delivery } => {
-            repair::print(repair::redeliver(remote, webhook.id, delivery).await?, json)
+            repair::print(repair::redeliver(remote, webhook.id(remote).await?, delivery).await?, json)
         }
-        Action::Replay { webhook, replay } => repair::print(repair::replay(remote, webhook.id, replay).await?, json),
-        Action::Skip { webhook, which } => repair::print(repair::skip(remote, webhook.id, which).await?, json),
-        Action::Test { webhook, r#type } => trial::run(remote, webhook.id, r#type, json).await,
-        Action::Pause(webhook) => pausing::pause(remote, webhook.id, json).await,
+        Action::Replay { webhook, replay } => {
+            repair::print(repair::replay(remote, webhook.id(remote).await?, replay).await?, json)
+        }
+        Action::Skip { webhook, which } => {
+            repair::print(repair::skip(remote, webhook.id(remote).await?, which).await?, json)
+        }
+        Action::Test { webhook, r#type } => trial::run(remote, webhook.id(remote).await?, r#type, json).await,
+        Action::Pause(webhook) => pausing::pause(remote, webhook.id(remote).await?, json).await,
         Action::Resume { webhook, redeliver_exhausted } => {
-            pausing::resume(remote, webhook.id, redeliver_exhausted, json).await
+            pausing::resume(remote, webhook.id(remote).await?, redeliver_exhausted, json).await
         }
-        Action::Deliveries { webhook, selection } => deliveries::run(remote, webhook.id, selection, json).await,
+        Action::Deliveries { webhook, selection } => {
+            deliveries::run(remote, webhook.id(remote).await?, selection, json).await
+        }
     }
 }

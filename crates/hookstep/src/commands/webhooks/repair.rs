@@ -1,23 +1,24 @@
 //! `hookstep webhooks delete`, `rotate`, `redeliver`, `replay` and `skip`.
 
-use crate::flags::{Hidden, time_or_age, trimmed};
+use super::secret::{self, NewSecret};
+use crate::flags::{time_or_age, trimmed};
 use crate::output;
 use crate::remote::{Remote, reply::text};
 use anyhow::Result;
 use hookstep_core::{id::WebhookId, time::Timestamp};
-use hookstep_protocol::Secret;
 use reqwest::Method;
+use serde::Serialize;
 use serde_json::{Number, Value, json};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
 pub(crate) struct Rotation {
     /// How long the previous secret stays valid; 0 ends it at once [default: 24]
     #[arg(long, value_name = "N", value_parser = trimmed::<Number>)]
     overlap_hours: Option<Number>,
 
-    /// The new secret [default: made by the server]
-    #[arg(long, value_parser = Hidden(trimmed::<Secret>))]
-    secret: Option<Secret>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    secret: NewSecret,
 }
 
 #[derive(clap::Args)]
@@ -63,9 +64,8 @@ pub(super) async fn delete(remote: &Remote, id: WebhookId) -> Result<Said> {
 }
 
 pub(super) async fn rotate(remote: &Remote, id: WebhookId, rotation: Rotation) -> Result<Said> {
-    let body = json!({"overlap_hours": rotation.overlap_hours, "secret": rotation.secret.as_ref().map(Secret::expose)});
-    let reply: Value = remote.post(&format!("webhooks/{id}/rotate-secret"), body).await?;
-    let words = format!("Signing secret: {}\nKeep it now: it is not shown again.", text(&reply["secret"]));
+    let reply: Value = remote.post(&format!("webhooks/{id}/rotate-secret"), serde_json::to_string(&rotation)?).await?;
+    let words = secret::shown(&reply);
     Ok((reply, words))
 }
 

@@ -94,6 +94,7 @@ CREATE TABLE past_subscriptions (
     through BIGINT NOT NULL,
     patterns TEXT NOT NULL,
     filter TEXT,
+    channels TEXT NOT NULL,
     PRIMARY KEY (webhook, through)
 );
 CREATE INDEX ON past_subscriptions (through);
@@ -171,6 +172,12 @@ ALTER TABLE api_keys ADD expires_at BIGINT;
 ALTER TABLE event_types ADD hidden BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE sign_ins ADD portal TEXT NOT NULL DEFAULT '{}';
 
+ALTER TABLE orgs ADD metadata TEXT NOT NULL DEFAULT '{}', ADD svix_id TEXT, ADD updated_at BIGINT;
+CREATE UNIQUE INDEX ON orgs (svix_id) WHERE svix_id IS NOT NULL;
+ALTER TABLE webhooks ADD uid TEXT, ADD svix_id TEXT, ADD metadata TEXT NOT NULL DEFAULT '{}',
+    ADD channels TEXT NOT NULL DEFAULT '[]', ADD public_key TEXT;
+ALTER TABLE events ADD extras TEXT;
+
 -- An organisation's advisory lock. A transaction of several round trips takes it alone. The two calls below share it,
 -- and wait only for each other's rows, which they lock in the order of their keys.
 CREATE FUNCTION lock_of(org BIGINT) RETURNS BIGINT LANGUAGE sql IMMUTABLE RETURN org # x'486f6f6b00000000'::bigint;
@@ -197,7 +204,7 @@ CREATE FUNCTION append_events(
     alone BIGINT[], changes BYTEA[],
     f_org BIGINT[], f_routes BIGINT[], f_first BIGINT[], f_last BIGINT[],
     e_feed BIGINT[], e_at BIGINT[], e_nonce BIGINT[], e_type TEXT[], e_api_version TEXT[],
-    e_object_type TEXT[], e_object_id TEXT[], e_key TEXT[], e_data BYTEA[],
+    e_object_type TEXT[], e_object_id TEXT[], e_key TEXT[], e_data BYTEA[], e_extras TEXT[],
     l_feed BIGINT[], l_webhook BIGINT[], l_first BIGINT[], l_count BIGINT[],
     d_id BIGINT[], d_at BIGINT[],
     r_feed BIGINT[], r_claim BYTEA[], r_request BYTEA[], r_status BIGINT[], r_void_through BIGINT[],
@@ -245,11 +252,11 @@ BEGIN
     END IF;
 
     WITH announced AS (INSERT INTO news (changes) VALUES (append_events.changes[1]))
-    INSERT INTO events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data)
-    SELECT at + shifts[feed], f_org[feed], nonce, type, api_version, object_type, object_id, key, data
+    INSERT INTO events (created_at, org, nonce, type, api_version, object_type, object_id, idempotency_key, data, extras)
+    SELECT at + shifts[feed], f_org[feed], nonce, type, api_version, object_type, object_id, key, data, extras
     FROM (SELECT unnest(e_feed) feed, unnest(e_at) at, unnest(e_nonce) nonce, unnest(e_type) type,
         unnest(e_api_version) api_version, unnest(e_object_type) object_type, unnest(e_object_id) object_id,
-        unnest(e_key) key, unnest(e_data) data) g
+        unnest(e_key) key, unnest(e_data) data, unnest(e_extras) extras) g
     WHERE shifts[feed] >= 0;
 
     RETURN QUERY WITH grown AS (

@@ -128,6 +128,7 @@ CREATE TABLE past_subscriptions (
     through INTEGER NOT NULL,
     patterns TEXT NOT NULL,
     filter TEXT,
+    channels TEXT NOT NULL,
     PRIMARY KEY (webhook, through)
 ) STRICT;
 CREATE INDEX past_subscriptions_by_time ON past_subscriptions (through);
@@ -199,3 +200,18 @@ ALTER TABLE api_keys ADD COLUMN expires_at INTEGER;
 ALTER TABLE event_types ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0;
 -- What its link asked for, as JSON.
 ALTER TABLE sign_ins ADD COLUMN portal TEXT NOT NULL DEFAULT '{}';
+
+-- An application's own names and notes. `svix_id` is the id that an import from Svix found. `metadata` and `channels` are JSON.
+ALTER TABLE orgs ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE orgs ADD COLUMN svix_id TEXT;
+CREATE UNIQUE INDEX orgs_by_svix_id ON orgs (svix_id) WHERE svix_id IS NOT NULL;
+ALTER TABLE orgs ADD COLUMN updated_at INTEGER;
+ALTER TABLE webhooks ADD COLUMN uid TEXT;
+ALTER TABLE webhooks ADD COLUMN svix_id TEXT;
+ALTER TABLE webhooks ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE webhooks ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
+-- Of its present secret, if that is an Ed25519 key.
+ALTER TABLE webhooks ADD COLUMN public_key TEXT;
+
+-- JSON, for the few events that have any: see `extras::Extras`.
+ALTER TABLE events ADD COLUMN extras TEXT;

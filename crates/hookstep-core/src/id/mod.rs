@@ -5,6 +5,10 @@ use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 use utoipa::ToSchema;
 
+mod names;
+
+pub use names::{OrgRef, Slug, Uid, WebhookRef};
+
 /// The largest integer that every JSON reader keeps exact.
 pub const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
 
@@ -35,71 +39,6 @@ impl TryFrom<i64> for OrgId {
         match id {
             1..=MAX_SAFE_INTEGER => Ok(Self(id)),
             _ => Err(Invalid(format!("{id} is not between 1 and {MAX_SAFE_INTEGER}"))),
-        }
-    }
-}
-
-/// An application's own text key for an organisation: letters, digits and `_ . -`, and not all digits.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, ToSchema)]
-#[schema(min_length = 1, max_length = 255, pattern = "^[A-Za-z0-9_.-]+$")]
-pub struct Slug(String);
-
-impl Slug {
-    const MAX_CHARS: usize = 255;
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for Slug {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        crate::text::check_name(text, "_.-", Self::MAX_CHARS)?;
-        if text.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(Invalid::new("must not be all digits, which would read as an id"));
-        }
-        if matches!(text, "." | "..") {
-            return Err(Invalid::new("must not be `.` or `..`, which cannot stand in a URL's path"));
-        }
-        Ok(Self(text.to_owned()))
-    }
-}
-
-impl fmt::Display for Slug {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-json_as_text!(Slug);
-
-/// An organisation as a caller names it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum OrgRef {
-    Id(OrgId),
-    Slug(Slug),
-}
-
-impl FromStr for OrgRef {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        match text.parse::<i64>() {
-            Ok(id) if text.starts_with(|c: char| c.is_ascii_digit()) => id.try_into().map(Self::Id),
-            _ => text.parse().map(Self::Slug),
-        }
-    }
-}
-
-json_as_text!(OrgRef);
-
-impl fmt::Display for OrgRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Id(id) => id.0.fmt(f),
-            Self::Slug(slug) => slug.fmt(f),
         }
     }
 }
@@ -182,14 +121,5 @@ mod tests {
         let created_at = Timestamp::from_micros(1_791_194_400_000_000);
         let id: EventId = EventId::new(created_at, -2).to_string().parse().unwrap();
         assert_eq!((id.created_at(), id.nonce()), (created_at, -2));
-    }
-
-    #[test]
-    fn digits_name_an_organisation_by_id_and_anything_else_by_slug() {
-        assert_eq!("42".parse(), Ok(OrgRef::Id(OrgId(42))));
-        assert_eq!("-42".parse(), Ok(OrgRef::Slug(Slug("-42".into()))));
-        for text in ["", "0", "a b", "..", "99999999999999999999"] {
-            assert!(text.parse::<OrgRef>().is_err(), "{text}");
-        }
     }
 }
