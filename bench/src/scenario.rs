@@ -69,6 +69,8 @@ pub(crate) enum Scenario {
     Recovery,
     /// Bytes stored for an event of 1 KiB with its delivery
     Disk,
+    /// `hookstep outbox` on the rows of one organisation, and on those of 100 in turn
+    Outbox,
     /// `hookstep receive`, taking deliveries from 64 connections and printing them
     Inbox,
     /// The same, handing on to an HTTP application in order per object

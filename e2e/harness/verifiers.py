@@ -12,6 +12,8 @@ from pathlib import Path
 
 import standardwebhooks
 import stripe
+import svix
+from slack_sdk.signature import SignatureVerifier
 
 from harness.process import PATIENCE_SECONDS
 from harness.receiver import Delivery
@@ -26,13 +28,31 @@ def standardwebhooks_from_pypi(delivery: Delivery, secret: str) -> bool:
 
 
 def standardwebhooks_from_npm(delivery: Delivery, secret: str) -> bool:
-    script = Path(__file__).with_name("verify.js")
-    verdict = _run(["node", str(script), secret, json.dumps(delivery.headers)], delivery.body)
-    return {b"accepted": True, b"rejected": False}[verdict.strip()]
+    return _ask_node("standardwebhooks", delivery, secret)
+
+
+def svix_from_pypi(delivery: Delivery, secret: str) -> bool:
+    try:
+        svix.Webhook(secret).verify(delivery.body, delivery.headers)
+    except svix.WebhookVerificationError:
+        return False
+    return True
+
+
+def octokit_from_npm(delivery: Delivery, secret: str) -> bool:
+    return _ask_node("octokit", delivery, secret)
+
+
+def shopify_from_npm(delivery: Delivery, secret: str) -> bool:
+    return _ask_node("shopify", delivery, secret)
+
+
+def slack_from_pypi(delivery: Delivery, secret: str) -> bool:
+    return SignatureVerifier(secret).is_valid_request(delivery.body, delivery.headers)
 
 
 def stripe_from_pypi(delivery: Delivery, secret: str) -> bool:
-    header = delivery.headers["x-kb-signature"]
+    header = delivery.headers.get("stripe-signature") or delivery.headers["x-kb-signature"]
     try:
         stripe.WebhookSignature.verify_header(delivery.body, header, secret, tolerance=300)
     except stripe.SignatureVerificationError:
@@ -61,6 +81,12 @@ VERIFIERS: list[Callable[[Delivery, str], bool]] = [
     openssl_on_webhook_signature,
     openssl_on_x_kb_signature,
 ]
+
+
+def _ask_node(library: str, delivery: Delivery, secret: str) -> bool:
+    script = str(Path(__file__).with_name("verify.js"))
+    verdict = _run(["node", script, library, secret, json.dumps(delivery.headers)], delivery.body)
+    return {b"accepted": True, b"rejected": False}[verdict.strip()]
 
 
 def _openssl_hmac(key: str, message: bytes) -> bytes:

@@ -8,6 +8,7 @@ mod idle;
 mod inbox;
 mod latency;
 mod neighbours;
+mod outbox;
 mod pages;
 mod rates;
 mod readers;
@@ -63,6 +64,7 @@ impl Run<'_> {
             Scenario::Chores => chores::measure(self).await,
             Scenario::Recovery => chores::recovery(self).await,
             Scenario::Disk => disk::measure(self).await,
+            Scenario::Outbox => outbox::measure(self).await,
             Scenario::Inbox => inbox::printing(self).await,
             Scenario::InboxHttp => inbox::forwarding(self).await,
             Scenario::InboxSlow => inbox::to_a_slow_application(self).await,

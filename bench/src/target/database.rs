@@ -29,6 +29,12 @@ impl Database {
         Ok(Self { url: format!("{server_url}/{name}"), name, admin })
     }
 
+    pub(crate) async fn connect(&self) -> Result<Client> {
+        let (client, connection) = tokio_postgres::connect(&self.url, NoTls).await?;
+        tokio::spawn(connection);
+        Ok(client)
+    }
+
     /// With a round trip of this length added.
     pub(crate) fn url_at(&self, distance: Option<Duration>) -> Result<String> {
         let Some(distance) = distance else { return Ok(self.url.clone()) };

@@ -8,11 +8,11 @@ mod process;
 mod slow_disk;
 
 pub(crate) use api::{Account, Api};
+pub(crate) use database::Database;
 pub(crate) use places::Places;
 pub(crate) use process::{Process, run_to_its_end};
 
 use anyhow::{Context, Result};
-use database::Database;
 use std::{fmt, net::SocketAddr};
 use tempfile::TempDir;
 

@@ -132,8 +132,7 @@ impl Feed {
     async fn get(&self, url: Url, wait: Duration) -> Result<(Answer, Bytes), FeedError> {
         let mut request = self.client.get(url).bearer_auth(&self.key).timeout(wait + TIMEOUT);
         if let Some(org) = &self.org {
-            let (name, value) = org.header();
-            request = request.header(name, value);
+            request = request.header("x-org-id", org.to_string());
         }
         let response = request.send().await?;
         Ok((Answer::new(&self.url, response.status(), response.headers()), response.bytes().await?))

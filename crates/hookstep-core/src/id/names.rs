@@ -85,14 +85,6 @@ pub enum OrgRef {
 }
 
 impl OrgRef {
-    /// The header that names it to a server, and its value.
-    pub fn header(&self) -> (&'static str, String) {
-        match self {
-            Self::Slug(slug) => ("x-org-slug", slug.to_string()),
-            Self::Id(_) | Self::Digits(..) => ("x-org-id", self.to_string()),
-        }
-    }
-
     /// For digits that Hookstep itself wrote, as in the console's links.
     pub fn with_digits_as_id(self) -> Self {
         if let Self::Digits(id, _) = self { Self::Id(id) } else { self }

@@ -39,13 +39,13 @@ fn a_badly_pasted_secret_is_called_malformed_and_not_echoed() {
 }
 
 #[test]
-fn a_key_holds_24_to_64_bytes() {
+fn a_key_holds_16_to_75_bytes() {
     let of_characters = |count| format!("whsec_{}", "A".repeat(count)).parse::<Secret>();
 
-    assert!(matches!(of_characters(31), Err(SecretError::WrongLength { bytes: 23, .. })));
-    assert!(of_characters(32).is_ok());
-    assert!(of_characters(86).is_ok());
-    assert!(matches!(of_characters(87), Err(SecretError::WrongLength { bytes: 65, .. })));
+    assert!(matches!(of_characters(20), Err(SecretError::WrongLength { bytes: 15, .. })));
+    assert!(of_characters(22).is_ok());
+    assert!(of_characters(100).is_ok());
+    assert!(matches!(of_characters(102), Err(SecretError::WrongLength { bytes: 76, .. })));
 }
 
 #[test]

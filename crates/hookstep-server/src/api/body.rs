@@ -96,12 +96,13 @@ impl FromRequest<Arc<App>> for Body {
 
 fn is_gzip(headers: &HeaderMap) -> Result<bool> {
     match headers.get(CONTENT_ENCODING).map(|value| value.as_bytes().to_ascii_lowercase()).as_deref() {
-        None | Some(b"" | b"identity") => Ok(false),
         Some(b"gzip" | b"x-gzip") => Ok(true),
-        Some(_) => {
+        Some(b"br" | b"deflate" | b"zstd" | b"compress") => {
             let cause = "Content-Encoding: only gzip is taken; send the body so, or as it is";
             Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding", cause))
         }
+        // Some clients name a character set here.
+        _ => Ok(false),
     }
 }
 

@@ -5,7 +5,7 @@ use super::events::{MAX_BATCH_BYTES, bounded};
 use super::problem::{Details, Problem};
 use super::{Result, Routes, json};
 use crate::api::shapes::events::{BulkEvent, OrgName, Receipt};
-use crate::ops::{App, Bulk, Entry, Error, Verdicts};
+use crate::ops::{Addressee, App, Bulk, Entry, Error, Verdicts};
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
@@ -94,10 +94,11 @@ fn entry(json: &str, app: &App) -> Entry {
     }
 }
 
-fn org(slug: Option<Slug>, id: Option<OrgRef>) -> Result<Option<OrgRef>, Error> {
+fn org(slug: Option<Slug>, id: Option<OrgRef>) -> Result<Addressee, Error> {
     match (slug, id) {
         (Some(_), Some(_)) => Err(Error::invalid("org_id", "cannot go with `org_slug`; give one of the two")),
-        (slug, id) => Ok(slug.map(OrgRef::Slug).or(id)),
+        (Some(slug), None) => Ok(Addressee::Slug(slug)),
+        (None, id) => Ok(id.map_or(Addressee::Implied, Addressee::IdOrSlug)),
     }
 }
 
@@ -110,5 +111,9 @@ fn refused(json: &str, error: Error) -> Entry {
             (Ok(slug), Ok(id)) => org(slug, id.map(|id| id.0)),
             _ => Err(error.clone()),
         };
-    Entry { org, object: serde_json::from_str(member("object")).ok(), draft: Err(error) }
+    let object = serde_json::from_str::<HashMap<String, &RawValue>>(member("object")).ok().and_then(|mut members| {
+        members.retain(|name, _| name == "type" || name == "id");
+        serde_json::from_str(&serde_json::to_string(&members).ok()?).ok()
+    });
+    Entry { org, object, draft: Err(error) }
 }

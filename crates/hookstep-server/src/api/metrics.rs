@@ -26,7 +26,7 @@ async fn read_metrics(caller: Caller) -> Result<impl IntoResponse> {
 
 pub(crate) async fn measure(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let route = match request.uri().path() {
-        "/v1/events" | "/v1/events/batch" => "publish",
+        "/v1/events" | "/v1/events/batch" | "/v1/events/bulk" => "publish",
         // Apart, because its readers ask to be kept waiting.
         "/v1/webhook-events" => "feed",
         path if path.starts_with("/v1/") => "api",

@@ -6,7 +6,7 @@ use super::{Caller, Error, OrgChoice, Publisher, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hookstep_core::access::Permission;
 use hookstep_core::event::Object;
-use hookstep_core::id::{OrgKey, OrgRef};
+use hookstep_core::id::{OrgKey, OrgRef, Slug};
 use hookstep_store::{Draft, Error as StoreError, IdempotencyKey, Receipt};
 use std::collections::{HashMap, HashSet};
 
@@ -14,10 +14,18 @@ use std::collections::{HashMap, HashSet};
 const ORGS_AT_ONCE: usize = 256;
 const STATUS_WITH_REFUSALS: u16 = 422;
 
+/// How an event names its organisation.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Addressee {
+    /// It leaves that to the request.
+    Implied,
+    Slug(Slug),
+    IdOrSlug(OrgRef),
+}
+
 /// An event of the request, with as much as could be read of it.
 pub(crate) struct Entry {
-    /// `None` leaves it to the request.
-    pub org: Result<Option<OrgRef>>,
+    pub org: Result<Addressee>,
     pub object: Option<Object>,
     pub draft: Result<Draft>,
 }
@@ -29,6 +37,12 @@ pub(crate) struct Verdicts(pub Vec<Result<Receipt>>);
 impl Verdicts {
     pub(crate) fn has_refusals(&self) -> bool {
         self.0.iter().any(Result::is_err)
+    }
+
+    /// A commit whose outcome is unknown may have stored its events, and only a repeat under the same key finds out.
+    fn is_worth_remembering(&self) -> bool {
+        let is_unknown = |verdict: &Result<Receipt>| matches!(verdict, Err(Error::Store(StoreError::Unavailable(_))));
+        self.0.iter().any(Result::is_ok) && !self.0.iter().any(is_unknown)
     }
 }
 
@@ -51,9 +65,14 @@ impl Bulk {
         once: Option<IdempotencyKey<Verdicts>>,
     ) -> Result<Verdicts> {
         let store = &self.0.app.store;
+        let once = match &self.0.choice {
+            OrgChoice::One(Some(org)) if self.0.serves_all_orgs() => once.map(|once| once.within(&org.to_string())),
+            _ => once,
+        };
         store.check_first(self.home(), once).await?;
         let publishers = self.publishers(&entries).await?;
         let (mut verdicts, mut runs) = (Vec::new(), HashMap::<_, Run<'_>>::new());
+        let mut strays = HashMap::new();
         for (place, Entry { org, object, mut draft }) in entries.into_iter().enumerate() {
             // The commits are several, so after a crash between them only its events' own keys can tell a repeat.
             if let (Ok(draft), Some(once)) = (&mut draft, once) {
@@ -64,15 +83,21 @@ impl Bulk {
                     let run = runs.entry(publisher.org()).or_insert_with(|| Run::new(publisher));
                     run.waiting.push(Waiting { place, object, draft });
                 }
-                Err(error) => verdicts.push((place, Err(error))),
+                Err(error) => {
+                    // It is not clear whose event this is, so no organisation's may pass it.
+                    if let (Error::Invalid { .. }, Some(object)) = (&error, object) {
+                        strays.entry(object).or_insert(place);
+                    }
+                    verdicts.push((place, Err(error)));
+                }
             }
         }
-        let runs = Vec::from_iter(runs.into_values().map(Run::finish));
+        let runs = Vec::from_iter(runs.into_values().map(|run| run.finish(&strays)));
         verdicts.extend(stream::iter(runs).buffer_unordered(ORGS_AT_ONCE).concat().await);
         verdicts.sort_unstable_by_key(|&(place, _)| place);
         let verdicts = Verdicts(verdicts.into_iter().map(|(_, verdict)| verdict).collect());
 
-        if let Some(once) = once.filter(|_| verdicts.0.iter().any(Result::is_ok)) {
+        if let Some(once) = once.filter(|_| verdicts.is_worth_remembering()) {
             let once = if verdicts.has_refusals() { once.with_status(STATUS_WITH_REFUSALS) } else { once };
             store.settle(self.home(), once, &verdicts).await?;
         }
@@ -80,20 +105,20 @@ impl Bulk {
     }
 
     /// Fails if a name cannot be looked up. Its events might be those of an organisation that another name finds.
-    async fn publishers(&self, entries: &[Entry]) -> Result<HashMap<Option<OrgRef>, Result<Publisher>>> {
+    async fn publishers(&self, entries: &[Entry]) -> Result<HashMap<Addressee, Result<Publisher>>> {
         let names: HashSet<_> = entries.iter().filter_map(|entry| entry.org.clone().ok()).collect();
-        let find = async |name: Option<OrgRef>| match self.publisher(name.clone()).await {
+        let find = async |name: Addressee| match self.publisher(name.clone()).await {
             Err(error) if may_pass(&error) => Err(error),
             found => Ok((name, found)),
         };
         stream::iter(Vec::from_iter(names.into_iter().map(find))).buffer_unordered(ORGS_AT_ONCE).try_collect().await
     }
 
-    async fn publisher(&self, name: Option<OrgRef>) -> Result<Publisher> {
+    async fn publisher(&self, name: Addressee) -> Result<Publisher> {
         let caller = match (self.0.clone(), name) {
-            (caller, None) => caller,
-            (caller, Some(OrgRef::Slug(slug))) => caller.choose_slug(slug)?,
-            (caller, name) => caller.choose(OrgChoice::One(name))?,
+            (caller, Addressee::Implied) => caller,
+            (caller, Addressee::Slug(slug)) => caller.choose_slug(slug)?,
+            (caller, Addressee::IdOrSlug(name)) => caller.choose(OrgChoice::One(Some(name)))?,
         };
         caller.publisher().await
     }
@@ -128,8 +153,12 @@ impl<'a> Run<'a> {
         Self { publisher, waiting: Vec::new(), verdicts: Vec::new(), refused: HashMap::new() }
     }
 
-    async fn finish(mut self) -> Vec<(usize, Result<Receipt>)> {
-        for Waiting { draft, .. } in &mut self.waiting {
+    /// `strays` are the places of refused events that may be this organisation's, by their objects.
+    async fn finish(mut self, strays: &HashMap<Object, usize>) -> Vec<(usize, Result<Receipt>)> {
+        for Waiting { draft, object, .. } in &mut self.waiting {
+            if let Some((object, &place)) = object.as_ref().and_then(|object| strays.get_key_value(object)) {
+                self.refused.insert(object.clone(), place);
+            }
             if let Ok(unchecked) = draft
                 && let Err(error) = self.publisher.check(std::slice::from_ref(unchecked), None, |_| "data".into()).await
             {

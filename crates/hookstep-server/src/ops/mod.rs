@@ -34,7 +34,7 @@ pub use webhooks::WebhookDefaults;
 
 pub(crate) use api_keys::ApiKeys;
 pub(crate) use app::{App, Rules};
-pub(crate) use bulk::{Bulk, Entry, Verdicts};
+pub(crate) use bulk::{Addressee, Bulk, Entry, Verdicts};
 pub(crate) use caller::{Caller, Manage, OrgChoice, Read, Right};
 pub(crate) use catalog::{CatalogEditor, Definition};
 pub(crate) use directory::Directory;

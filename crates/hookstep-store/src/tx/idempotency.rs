@@ -41,6 +41,11 @@ impl<T> IdempotencyKey<T> {
         Self { key: fingerprint(key), request: fingerprint(Sha256::new().chain_update(body)), status, render }
     }
 
+    /// For a route that is kept outside its organisation, where one key may be used for several.
+    pub fn within(self, scope: &str) -> Self {
+        Self { key: fingerprint(Sha256::new().chain_update(self.key).chain_update(scope)), ..self }
+    }
+
     /// For a route whose status depends on its result.
     pub fn with_status(self, status: u16) -> Self {
         Self { status, ..self }

@@ -150,8 +150,7 @@ impl Remote {
     pub(crate) fn request(&self, method: Method, path: &str, body: String) -> RequestBuilder {
         let mut request = self.client.request(method, format!("{}/v1/{path}", self.base)).bearer_auth(&self.key);
         if let Some(org) = &self.org {
-            let (name, value) = org.header();
-            request = request.header(name, value);
+            request = request.header("x-org-id", org.to_string());
         } else if self.spans_orgs {
             request = request.header("x-org-id", "*");
         }

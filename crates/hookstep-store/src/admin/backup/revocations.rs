@@ -99,8 +99,8 @@ pub(super) fn uphold(
         };
         upheld.unreadable_secrets.remove(&id);
         copy.execute(
-            "UPDATE webhooks SET secrets = ?2, previous_secret_expires_at = ?3, updated_at = ?4 WHERE id = ?1",
-            &params![&id, &sealed[..], secrets.previous_expires_at, secrets.updated_at],
+            "UPDATE webhooks SET secrets = ?2, previous_secret_expires_at = ?3, updated_at = ?4, public_key = ?5 WHERE id = ?1",
+            &params![&id, &sealed[..], secrets.previous_expires_at, secrets.updated_at, secrets.public_key.as_deref()],
         )?;
     }
     Ok(true)
@@ -126,17 +126,24 @@ struct SealedSecrets {
     sealed: Vec<u8>,
     previous_expires_at: Option<Timestamp>,
     updated_at: Timestamp,
+    public_key: Option<String>,
 }
 
 impl Access {
     fn read(sql: &mut dyn Sql, keys: &[EncryptionKey]) -> Result<Self> {
         let orgs = sql.all("SELECT key, created_at FROM orgs", &[], |row| Ok((row.get()?, row.get()?)))?;
         let last_api_key = sql.one("SELECT seq FROM sqlite_sequence WHERE name = 'api_keys'", &[], |row| row.get())?;
-        let secrets =
-            sql.all("SELECT id, secrets, previous_secret_expires_at, updated_at FROM webhooks", &[], |row| {
-                let (id, sealed) = (row.get()?, row.get()?);
-                Ok((id, SealedSecrets { sealed, previous_expires_at: row.get_optional()?, updated_at: row.get()? }))
-            })?;
+        // A store that was set aside keeps its format, and format 1 had no Ed25519 keys.
+        let public_key =
+            if sql.one("PRAGMA user_version", &[], |row| row.get())? >= Some(2_i64) { "public_key" } else { "NULL" };
+        let select = format!("SELECT id, secrets, previous_secret_expires_at, updated_at, {public_key} FROM webhooks");
+        let secrets = sql.all(&select, &[], |row| {
+            let (id, sealed, previous_expires_at) = (row.get()?, row.get()?, row.get_optional()?);
+            Ok((
+                id,
+                SealedSecrets { sealed, previous_expires_at, updated_at: row.get()?, public_key: row.get_optional()? },
+            ))
+        })?;
         Ok(Self {
             key_check: settings::key_check(sql)?,
             cipher: fitting_key(keys.iter().cloned(), sql)?.map(|key| Cipher::new(&key, &[])),

@@ -98,7 +98,7 @@ async fn a_key_is_the_same_bare_or_quoted() {
 async fn an_empty_or_overlong_key_is_refused() {
     let server = Server::start().await;
 
-    for key in ["", "\"\"", &"k".repeat(256)] {
+    for key in ["", "\"\"", &"k".repeat(257)] {
         keyed(&server.api(), key).post("/v1/events", json!({"type": "a"})).await.invalid("Idempotency-Key");
     }
     assert!(server.api().feed().await.is_empty());

@@ -150,13 +150,13 @@ async fn texts_are_limited_in_characters() {
     check("/v1/webhooks", "url", 2048, &|n| json!({"url": format!("{url:x<n$}"), "events": ["b"]})).await;
     check("/v1/webhooks", "description", 1000, &|n| json!({"url": url, "events": ["b"], "description": "é".repeat(n)}))
         .await;
-    check("/v1/webhooks", "events", 128, &|n| json!({"url": url, "events": ["b".repeat(n)]})).await;
-    check("/v1/events", "type", 128, &|n| json!({"type": "a".repeat(n)})).await;
+    check("/v1/webhooks", "events", 256, &|n| json!({"url": url, "events": ["b".repeat(n)]})).await;
+    check("/v1/events", "type", 256, &|n| json!({"type": "a".repeat(n)})).await;
     check("/v1/events", "object.type", 255, &|n| json!({"type": "a", "object": {"type": "é".repeat(n), "id": 1}}))
         .await;
     check("/v1/events", "object.id", 255, &|n| json!({"type": "a", "object": {"type": "a", "id": "é".repeat(n)}}))
         .await;
-    check("/v1/events", "idempotency_key", 255, &|n| json!({"type": "a", "idempotency_key": "é".repeat(n)})).await;
+    check("/v1/events", "idempotency_key", 256, &|n| json!({"type": "a", "idempotency_key": "é".repeat(n)})).await;
 }
 
 #[tokio::test]

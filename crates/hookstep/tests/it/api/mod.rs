@@ -2,6 +2,7 @@
 
 mod batches;
 mod bodies;
+mod bulk;
 mod catalog;
 mod console_forms;
 mod console_links;
@@ -16,6 +17,7 @@ mod keys;
 mod limits;
 mod openapi;
 mod orgs;
+mod own_names;
 mod paging;
 mod permissions;
 mod problems;

@@ -15,7 +15,7 @@ async fn an_organisation_needs_only_a_name() {
         org,
         json!({
             "id": 2, "name": "Acme", "slug": null, "admin_emails": [], "allowed_networks": [],
-            "publish_rate_limit": null,
+            "publish_rate_limit": null, "metadata": {},
             "created_at": format!("{created_at:.6}"),
         })
     );
@@ -61,7 +61,7 @@ async fn a_wrong_value_is_refused_by_name() {
         ("id", json!({"name": "Acme", "id": -5})),
         ("id", json!({"name": "Acme", "id": 2.5})),
         ("id", json!({"name": "Acme", "id": u64::MAX})),
-        ("slug", json!({"name": "Acme", "slug": "12345"})),
+        ("slug", json!({"name": "Acme", "slug": ".."})),
         ("slug", json!({"name": "Acme", "slug": ""})),
         ("slug", json!({"name": "Acme", "slug": "acme inc"})),
         ("slug", json!({"name": "Acme", "slug": "*"})),
@@ -89,12 +89,14 @@ async fn a_change_touches_only_what_it_names() {
 }
 
 #[tokio::test]
-async fn id_and_slug_never_change() {
+async fn a_slug_can_change_and_an_id_cannot() {
     let server = Server::start().await;
     server.api().create_org("acme").await;
 
-    server.api().patch("/v1/orgs/acme", json!({"slug": "other"})).await.invalid("slug");
-    server.api().patch("/v1/orgs/acme", json!({"id": 9})).await.invalid("id");
+    server.api().patch("/v1/orgs/acme", json!({"slug": "other"})).await.expect(200);
+
+    server.api().get("/v1/orgs/acme").await.problem(404, "not_found");
+    server.api().patch("/v1/orgs/other", json!({"id": 9})).await.invalid("id");
 }
 
 #[tokio::test]

@@ -98,6 +98,7 @@ impl Tour {
             call(Webhooks, "POST /v1/console-links", json!({}), 201),
             call(Publishing, "POST /v1/events", json!({"type": "card.issued"}), 202),
             call(Publishing, "POST /v1/events/batch", json!({"events": [{"type": "card.issued"}]}), 202),
+            call(Publishing, "POST /v1/events/bulk", json!({"events": [{"type": "card.issued"}]}), 202),
             call(Feed, "GET /v1/webhook-events", Value::Null, 200),
             call(Feed, "GET /v1/webhook-events/{event}", Value::Null, 200),
             call(Erasing, "POST /v1/events/erase", json!({"event_id": event["id"]}), 200),

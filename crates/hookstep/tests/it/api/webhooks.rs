@@ -24,7 +24,7 @@ async fn a_new_webhook_is_active_and_shows_its_secret_once() {
         "oldest_pending_at": null, "previous_secret_expires_at": null, "created_at": now, "updated_at": now,
         "filter": null, "header_names": [], "max_in_flight": 1, "rate_limit": null, "replay": null, "damage": null,
         "ordering": "strict", "batch": null, "retry_schedule": null, "timeout_seconds": null, "auto_resume": false,
-        "probing": false, "undelivered": 0,
+        "probing": false, "undelivered": 0, "uid": null, "metadata": {}, "channels": [], "signing": null,
     });
     assert_eq!(created, expected);
     assert_eq!(api.get(&format!("/v1/webhooks/{}", created["id"].text())).await.expect(200), expected);
@@ -46,7 +46,7 @@ async fn a_pasted_url_and_secret_are_trimmed_and_otherwise_kept_as_written() {
 #[tokio::test]
 async fn a_badly_pasted_secret_is_called_malformed() {
     let (server, receiver) = (Server::start().await, Receiver::start().await);
-    let (too_short, too_long) = (format!("whsec_{}", "A".repeat(31)), format!("whsec_{}", "A".repeat(87)));
+    let (too_short, too_long) = (format!("whsec_{}", "A".repeat(20)), format!("whsec_{}", "A".repeat(102)));
 
     for secret in ["whsec_", "whsec_ab!", &format!("v1,{OWN_SECRET}"), &OWN_SECRET[6..], &too_short, &too_long] {
         let reply =

@@ -71,7 +71,8 @@ async fn resume_can_redeliver_what_was_exhausted() {
 #[tokio::test]
 async fn wrong_values_are_refused_without_repeating_a_secret() {
     let (server, receiver) = (Server::start().await, Receiver::start().await);
-    run(&server, &["webhooks", "pause", "../orgs/1?"]).await.failed(2, "32 hex digits");
+    run(&server, &["webhooks", "pause", "../orgs/1?"]).await.failed(1, "there is no such webhook");
+    run(&server, &["webhooks", "pause", "a b"]).await.failed(2, "visible ASCII");
     run(&server, &["webhooks", "pause", &format!("wh_{:032}", 0)]).await.failed(1, "404");
     for flag in ["--secret", "--header"] {
         let ended = run(&server, &["webhooks", "add", &receiver.url(), flag, "whsec_hush!"]).await;

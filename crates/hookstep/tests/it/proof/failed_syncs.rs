@@ -28,7 +28,7 @@ async fn assert_survive_a_power_cut(disk: &mut Disk, server: &mut Server, events
     server.start_again().await;
     let mut feed = server.api().feed().await;
     feed.retain(|event| event["type"] != "refused");
-    assert_eq!(each(&feed, "id"), each(events, "id"), "acknowledged events were lost");
+    assert_eq!(each(&feed, "id"), each(events, "id"), "the feed is not what was acknowledged: {feed:?}");
 }
 
 #[tokio::test]

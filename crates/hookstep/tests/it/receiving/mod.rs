@@ -11,6 +11,7 @@ mod handing;
 mod intake;
 mod listening;
 mod on_call;
+mod other_keys;
 mod output;
 mod pruning;
 mod reconciling;

@@ -60,7 +60,7 @@ async fn the_feed_takes_only_a_webhook_of_its_organisation_and_only_from_a_reade
 
     other.get(&target).await.problem(404, "not_found");
     acme.create_key("member", &["events:publish"]).await.get(&target).await.problem(403, "forbidden");
-    acme.get("/v1/webhook-events?webhook_id=7").await.invalid("webhook_id");
+    acme.get("/v1/webhook-events?webhook_id=a%20b").await.invalid("webhook_id");
 }
 
 #[tokio::test]

@@ -36,26 +36,26 @@ impl Scene {
 }
 
 #[tokio::test]
-async fn a_refusal_costs_one_more_request() {
+async fn a_refusal_costs_no_request() {
     let scene = Scene::start().await;
     scene.database.query(
         "INSERT INTO hookstep_outbox (type, data)
          SELECT CASE n % 100 WHEN 50 THEN 'bad type' ELSE 'a' END, to_json(n) FROM generate_series(1, 400) n",
     );
 
-    assert_eq!(scene.count_requests().await, 1 + 4);
+    assert_eq!(scene.count_requests().await, 1);
     assert_eq!(each(&scene.drained().await, "data"), Vec::from_iter((1..=400).filter(|n| n % 100 != 50)));
 }
 
 #[tokio::test]
-async fn rows_of_organisations_that_interleave_share_a_request_for_each() {
+async fn rows_of_organisations_that_interleave_share_a_request() {
     let scene = Scene::start().await;
     let (_even, odd) = (scene.server.api().create_org("org0").await, scene.server.api().create_org("org1").await);
     scene.database.query(
         "INSERT INTO hookstep_outbox (org, type, data) SELECT 'org' || n % 2, 'a', to_json(n) FROM generate_series(1, 40) n",
     );
 
-    assert_eq!(scene.count_requests().await, 2);
+    assert_eq!(scene.count_requests().await, 1);
     assert_eq!(each(&odd.feed().await, "data"), Vec::from_iter((1..40).step_by(2)));
 }
 
