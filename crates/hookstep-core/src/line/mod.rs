@@ -40,6 +40,8 @@ pub enum Status {
     PausedByDamage,
     /// The receiver answered 410. Keeps what was pending, and collects nothing new.
     Disabled,
+    /// As [`Self::Disabled`], but its owner wants no events, so none counts as missed.
+    DisabledByHand,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -164,7 +166,12 @@ impl Line {
     }
 
     pub fn collects(&self) -> bool {
-        self.status != Status::Disabled
+        !matches!(self.status, Status::Disabled | Status::DisabledByHand)
+    }
+
+    /// Whether an event that it does not collect counts as undelivered.
+    pub fn misses(&self) -> bool {
+        self.status == Status::Disabled
     }
 
     /// Adds a delivery at the end, and returns its position.

@@ -92,7 +92,8 @@ impl Line {
             // What an earlier URL answered says nothing about the present one.
             _ if attempt.revision < self.url_revision => {}
             Outcome::Gone => {
-                if std::mem::replace(&mut self.status, Status::Disabled) != Status::Disabled {
+                if self.collects() {
+                    self.status = Status::Disabled;
                     then.notices.push(Notice::Disabled);
                 }
             }

@@ -7,7 +7,7 @@ use crate::options::Options;
 /// Why a line's state forbids what was asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("the webhook is disabled, because its receiver answered 410; resume it first")]
+    #[error("the webhook is disabled; resume it first")]
     Disabled,
     #[error("the webhook has stopped at damage in the store; deal with that and resume it first")]
     Damaged,
@@ -69,9 +69,13 @@ impl Line {
             Status::Active => self.status = Status::PausedByHand,
             Status::PausedByFailures if self.extras.auto_resume => self.status = Status::PausedByHand,
             Status::PausedByHand | Status::PausedByFailures | Status::PausedByDamage => {}
-            Status::Disabled => return Err(Refusal::Disabled),
+            Status::Disabled | Status::DisabledByHand => return Err(Refusal::Disabled),
         }
         Ok(())
+    }
+
+    pub fn disable(&mut self) {
+        self.status = Status::DisabledByHand;
     }
 
     pub fn resume(&mut self) {
@@ -136,7 +140,7 @@ impl Line {
         match self.status {
             Status::Active | Status::PausedByHand | Status::PausedByFailures => Ok(()),
             Status::PausedByDamage => Err(Refusal::Damaged),
-            Status::Disabled => Err(Refusal::Disabled),
+            Status::Disabled | Status::DisabledByHand => Err(Refusal::Disabled),
         }
     }
 

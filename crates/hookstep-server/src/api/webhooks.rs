@@ -27,6 +27,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_webhook, update_webhook, delete_webhook))
         .routes(routes!(test_webhook))
         .routes(routes!(pause_webhook))
+        .routes(routes!(disable_webhook))
         .routes(routes!(resume_webhook))
         .routes(routes!(rotate_secret))
         .routes(routes!(revoke_previous_secret))
@@ -112,6 +113,16 @@ async fn test_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: 
 async fn pause_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<Webhook> {
     body.expect_empty()?;
     body.answer(StatusCode::OK, |once| webhooks.pause(id, once)).await
+}
+
+/// Disable a webhook
+///
+/// Until it is resumed, it collects nothing and counts nothing as undelivered. What is pending stays in its line.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/disable", tag = "Webhooks", params(("id" = WebhookRef, Path)),
+    responses((status = 200, description = "The webhook.", body = Webhook)))]
+async fn disable_webhook(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, body: Body) -> Answer<Webhook> {
+    body.expect_empty()?;
+    body.answer(StatusCode::OK, |once| webhooks.disable(id, once)).await
 }
 
 /// Resume a webhook

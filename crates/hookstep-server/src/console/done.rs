@@ -17,6 +17,7 @@ const COOKIE: &str = "hookstep-done";
 pub(super) enum Done {
     Saved,
     Paused,
+    Disabled,
     Resumed,
     Revoked,
     Deleted,
@@ -31,6 +32,7 @@ pub(super) enum Done {
     Recovering,
     Erased,
     ErasedMany,
+    DataErased,
     NothingErased,
     TypeDeleted,
     OrgAdded,
@@ -43,6 +45,7 @@ impl Done {
         match self {
             Self::Saved => "Your changes are saved.",
             Self::Paused => "The webhook was paused.",
+            Self::Disabled => "The webhook was disabled.",
             Self::Resumed => "The webhook was resumed.",
             Self::Revoked => "The previous secrets were revoked.",
             Self::Deleted => "The webhook was deleted.",
@@ -59,6 +62,7 @@ impl Done {
             Self::Recovering => "The webhook was resumed, and the events that it missed are joining its line.",
             Self::Erased => "The event was erased.",
             Self::ErasedMany => "Every event about the object was erased.",
+            Self::DataErased => "The data was erased.",
             Self::NothingErased => "Nothing was erased, because it was no longer there.",
             Self::TypeDeleted => "The event type was deleted.",
             Self::OrgAdded => "The organisation was added.",

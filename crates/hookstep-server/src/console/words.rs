@@ -174,6 +174,7 @@ impl AboutWebhook for Webhook {
             Status::PausedByFailures => ("Paused", "bad"),
             Status::PausedByDamage => ("Damaged", "bad"),
             Status::Disabled => ("Disabled", "bad"),
+            Status::DisabledByHand => ("Disabled", "quiet"),
         };
         Badge { label, tone }
     }

@@ -8,7 +8,7 @@ use prometheus_client::registry::Registry;
 use std::{sync::Arc, time::Duration};
 use tokio::{sync::Mutex, time::Instant};
 
-const STATES: [&str; 6] = ["healthy", "failing", "paused_by_hand", "paused_by_failures", "damaged", "disabled"];
+const STATES: [&str; 7] = ["healthy", "failing", "paused_by_hand", "paused_by_failures", "damaged", "disabled", "disabled_by_hand"];
 /// A rest is this many times as long as the count before it, within the next two bounds.
 const REST_FACTOR: u32 = 20;
 const SHORTEST_REST: Duration = Duration::from_secs(1);
@@ -90,5 +90,6 @@ fn state_of(group: &LineGroup) -> &'static str {
         Status::PausedByFailures => "paused_by_failures",
         Status::PausedByDamage => "damaged",
         Status::Disabled => "disabled",
+        Status::DisabledByHand => "disabled_by_hand",
     }
 }

@@ -34,7 +34,7 @@ pub(crate) fn explain(Outcome { verdict, webhook, deliveries, .. }: &Outcome) ->
         Verdict::Skipped => "An admin skipped its delivery.".into(),
         Verdict::Expired => "Its delivery waited too long, and was given up.".into(),
         Verdict::Disabled => {
-            "The webhook wanted it, but was disabled because its receiver had answered 410 Gone.".into()
+            "The webhook wanted it, but was disabled, by an admin or by an answer of 410 Gone.".into()
         }
         Verdict::NotSubscribed => "The webhook did not ask for this type of event at the time.".into(),
         Verdict::Filtered => "The filter or the channels that the webhook had at the time did not let it pass.".into(),
@@ -48,7 +48,7 @@ fn wait(webhook: &Webhook, delivery: &Delivery) -> String {
     let line = webhook.state.line;
     let retry = delivery.next_attempt_at.or(line.retry.map(|wait| wait.until)).filter(|&at| at > now());
     match (line.status, delivery.behind, retry) {
-        (Status::Disabled, ..) => "It waits for the disabled webhook to be resumed.".into(),
+        (Status::Disabled | Status::DisabledByHand, ..) => "It waits for the disabled webhook to be resumed.".into(),
         (Status::PausedByHand, ..) => "It waits for the end of a pause, which an admin began.".into(),
         (Status::PausedByFailures, ..) => {
             "It waits for the end of a pause, which began after too many failures.".into()

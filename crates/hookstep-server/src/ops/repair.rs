@@ -26,6 +26,10 @@ impl Webhooks {
         Ok(self.store.pause(self.org.key, id, once).await?)
     }
 
+    pub(crate) async fn disable(&self, id: WebhookId, once: Option<IdempotencyKey<Webhook>>) -> Result<Webhook> {
+        Ok(self.store.disable(self.org.key, id, once).await?)
+    }
+
     pub(crate) async fn resume(
         &self,
         id: WebhookId,

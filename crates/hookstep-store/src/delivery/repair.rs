@@ -1,4 +1,4 @@
-//! What an admin does to a line: pause, resume, redeliver and skip.
+//! What an admin does to a line: pause, disable, resume, redeliver and skip.
 
 use crate::engine::sql::{SqlExt, params};
 use crate::error::Result;
@@ -42,6 +42,19 @@ impl Store {
                 tx.follow_up(key, &before, line)
             })?;
             tx.audit(org, "webhook.paused", id)?;
+            tx.updated_webhook(key)
+        })
+        .await
+    }
+
+    pub async fn disable(&self, org: OrgKey, id: WebhookId, once: Option<IdempotencyKey<Webhook>>) -> Result<Webhook> {
+        self.change(org, once, move |tx| {
+            let key = tx.webhook_key(org, id)?;
+            tx.change_line(key, |_, line| {
+                line.disable();
+                Ok(())
+            })?;
+            tx.audit(org, "webhook.disabled", id)?;
             tx.updated_webhook(key)
         })
         .await

@@ -99,7 +99,7 @@ impl Store {
     /// Takes a step of the replay that has waited longest. Returns whether there was one.
     pub async fn advance_replays(&self) -> Result<bool> {
         const SELECT: &str = "SELECT l.org, l.webhook FROM replays r CROSS JOIN lines l
-            WHERE l.webhook = r.webhook AND l.status != 3 ORDER BY r.stepped_at LIMIT 1";
+            WHERE l.webhook = r.webhook AND l.status NOT IN (3, 5) ORDER BY r.stepped_at LIMIT 1";
         let next = self.read(|tx| tx.sql.one(SELECT, &[], |row| Ok((row.get()?, row.get()?)))).await?;
         let Some((org, webhook)) = next else { return Ok(false) };
         // Synced, since a sequence that a receiver has seen must never go to another event.

@@ -19,7 +19,7 @@ pub(super) fn holds() -> String {
         "CASE WHEN d.status = 0 OR (d.status = 2 AND d.created_at >= ?3) OR (d.status = 1 AND
             (SELECT max(started_at) FROM attempts WHERE delivery = d.id AND status_code BETWEEN 200 AND 299) >= ?4)
          THEN (SELECT count(*) FROM lines l WHERE l.webhook = d.webhook)
-         WHEN {IS_ASKED_FOR} THEN (SELECT count(*) FROM lines l WHERE l.webhook = d.webhook AND l.status != 3)
+         WHEN {IS_ASKED_FOR} THEN (SELECT count(*) FROM lines l WHERE l.webhook = d.webhook AND l.status NOT IN (3, 5))
          ELSE 0 END"
     )
 }

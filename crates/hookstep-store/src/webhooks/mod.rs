@@ -34,7 +34,7 @@ pub enum WebhookFilter {
     Active,
     Paused,
     Disabled,
-    /// Failing, paused or disabled, or with undelivered events.
+    /// Failing, paused or disabled, or with undelivered events. Nobody need look at one that was disabled by hand.
     Troubled,
     /// As [`Self::Troubled`], without those that an admin has paused.
     Unwell,
@@ -200,10 +200,10 @@ impl Store {
             WebhookFilter::All => "",
             WebhookFilter::Active => "AND l.status = 0",
             WebhookFilter::Paused => "AND l.status IN (1, 2, 4)",
-            WebhookFilter::Disabled => "AND l.status = 3",
-            WebhookFilter::Troubled => &format!("AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)"),
+            WebhookFilter::Disabled => "AND l.status IN (3, 5)",
+            WebhookFilter::Troubled => &format!("AND l.status != 5 AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)"),
             WebhookFilter::Unwell => {
-                &format!("AND l.status != 1 AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)")
+                &format!("AND l.status NOT IN (1, 5) AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)")
             }
         };
         let of_org = if org.is_some() { "AND w.org = ?3" } else { "" };

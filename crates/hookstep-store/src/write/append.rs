@@ -38,7 +38,7 @@ pub(super) struct Appender<'a> {
     feeds: BTreeMap<OrgKey, Feed>,
     events: Vec<EventRow>,
     deliveries: Vec<(DeliveryId, OrgKey, WebhookKey, i64, Timestamp)>,
-    /// By webhooks that are disabled.
+    /// By webhooks that a 410 has disabled.
     missed: Vec<Miss>,
 }
 
@@ -114,7 +114,7 @@ impl<'a> Appender<'a> {
                 let (id, position) = (tx.sql.next_delivery_id()?, open.line.enqueue());
                 open.joined.push(Outgoing { id, position, sequence: position, attempts: 0, event: event.clone() });
                 self.deliveries.push((id, org, webhook, position, created_at));
-            } else {
+            } else if open.line.misses() {
                 self.missed.push((webhook, created_at, org));
             }
         }

@@ -101,8 +101,8 @@ impl Tx<'_> {
                         rows.push(params![self.sql.next_delivery_id()?, org, *webhook, open.line.enqueue(), at, at]);
                     }
                 }
-                Some(_) => missed.extend(times(events).map(|at| (*webhook, at, org))),
-                None => {}
+                Some(open) if open.line.misses() => missed.extend(times(events).map(|at| (*webhook, at, org))),
+                Some(_) | None => {}
             }
             done += 1;
         }

@@ -28,7 +28,7 @@ impl From<Status> for WebhookStatus {
         match status {
             Status::Active => Self::Active,
             Status::PausedByHand | Status::PausedByFailures | Status::PausedByDamage => Self::Paused,
-            Status::Disabled => Self::Disabled,
+            Status::Disabled | Status::DisabledByHand => Self::Disabled,
         }
     }
 }
@@ -95,7 +95,7 @@ pub(crate) struct Webhook {
     pub probing: bool,
     /// The deliveries in its line.
     pub pending: i64,
-    /// The stored events that it wanted and never got, because their attempts ran out or it was disabled.
+    /// The stored events that it wanted and never got, because their attempts ran out or a 410 had disabled it.
     pub undelivered: i64,
     pub oldest_pending_at: Option<Timestamp>,
     /// When the last of its previous secrets stops being used.
@@ -131,7 +131,7 @@ impl From<store::Webhook> for Webhook {
         } = webhook.options;
         let status_reason = match line.status {
             Status::Active => None,
-            Status::PausedByHand => Some(StatusReason::Manual),
+            Status::PausedByHand | Status::DisabledByHand => Some(StatusReason::Manual),
             Status::PausedByFailures => Some(StatusReason::Failures),
             Status::PausedByDamage => Some(StatusReason::Damaged),
             Status::Disabled => Some(StatusReason::Gone),

@@ -75,6 +75,7 @@ impl Details {
             Status::PausedByHand => "An admin has paused the webhook.",
             Status::PausedByFailures => "The webhook is paused after too many failures in a row.",
             Status::PausedByDamage => "The webhook has stopped at damage in the store.",
+            Status::DisabledByHand => "An admin has disabled the webhook.",
             Status::Disabled => "The webhook is disabled, because the receiver answered 410 Gone.",
         })
     }
@@ -82,7 +83,7 @@ impl Details {
     fn may_send(&self) -> bool {
         self.frame.may_manage
             && !self.waits_its_turn()
-            && !matches!(self.webhook.state.line.status, Status::Disabled | Status::PausedByDamage)
+            && !matches!(self.webhook.state.line.status, Status::Disabled | Status::DisabledByHand | Status::PausedByDamage)
     }
 }
 

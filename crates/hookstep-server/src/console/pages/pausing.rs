@@ -1,5 +1,6 @@
-//! Pausing a webhook, and resuming it with or without the deliveries that it gave up on.
+//! Pausing or disabling a webhook, and resuming it with or without the deliveries that it gave up on.
 
+use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, done::Done, form::Form, frame::Frame, on_webhook::OnWebhook, show};
@@ -16,12 +17,25 @@ const MAX_EXHAUSTED_SHOWN: usize = 5;
 pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/console/orgs/{org}/webhooks/{webhook}/pause", post(pause))
+        .route("/console/orgs/{org}/webhooks/{webhook}/disable", get(disable).post(disable))
         .route("/console/orgs/{org}/webhooks/{webhook}/resume", get(ask_to_resume).post(resume))
 }
 
 async fn pause(OnWebhook { webhooks, webhook, .. }: OnWebhook) -> Result {
     webhooks.pause(webhook.id, None).await?;
     Ok(Done::Paused.at(&webhook.path()))
+}
+
+async fn disable(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, answer: Answer) -> Result {
+    let confirm = Confirm::new(frame, "Disable this webhook?", Subject::of(&webhook), "Disable webhook", &webhook.path());
+    if let Some(confirm) = confirm.given(Fact::shown("URL", &webhook.url)).unless(&answer) {
+        return confirm.ask(
+            format!("{} in its line.", webhook.pending().counted("delivery stays", "deliveries stay")),
+            "Until you resume it, it gets no new events, and none is kept for it. To lose none, pause it instead.",
+        );
+    }
+    webhooks.disable(webhook.id, None).await?;
+    Ok(Done::Disabled.at(&webhook.path()))
 }
 
 #[derive(Default, Deserialize)]

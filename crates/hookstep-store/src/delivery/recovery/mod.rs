@@ -83,7 +83,7 @@ impl Store {
         once: Option<IdempotencyKey<Recovery>>,
     ) -> Result<Recovery> {
         self.check_first(org, once).await?;
-        let mut left_out = self.read_for(org, move |tx| tx.shortfalls(org, &orders, "AND l.status = 3")).await?;
+        let mut left_out = self.read_for(org, move |tx| tx.shortfalls(org, &orders, "AND l.status IN (3, 5)")).await?;
         left_out.truncate(if orders.dismiss { 0 } else { MAX_NAMED });
         self.change(org, once, move |tx| {
             let running: usize =

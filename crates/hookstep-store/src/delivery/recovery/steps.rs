@@ -170,7 +170,7 @@ impl Tx<'_> {
             match line.status {
                 Status::PausedByFailures => line.resume(),
                 Status::Active => line.end_waits(),
-                Status::PausedByHand | Status::PausedByDamage | Status::Disabled => {}
+                Status::PausedByHand | Status::PausedByDamage | Status::Disabled | Status::DisabledByHand => {}
             }
             tx.follow_up(webhook, &before, line)
         })

@@ -88,7 +88,7 @@ macro_rules! numbered {
 }
 pub(crate) use numbered;
 
-numbered!(Status { Active = 0, PausedByHand = 1, PausedByFailures = 2, Disabled = 3, PausedByDamage = 4 });
+numbered!(Status { Active = 0, PausedByHand = 1, PausedByFailures = 2, Disabled = 3, PausedByDamage = 4, DisabledByHand = 5 });
 numbered!(DeliveryStatus { Pending = 0, Succeeded = 1, Exhausted = 2, Skipped = 3, Expired = 4 });
 
 impl<T: Integer> From<T> for Value<'_> {

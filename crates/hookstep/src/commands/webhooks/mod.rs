@@ -50,6 +50,8 @@ pub(crate) enum Action {
     },
     /// Stop delivering; events wait in the line
     Pause(Named),
+    /// Stop delivering, and collect no events until it is resumed
+    Disable(Named),
     /// Deliver again, starting with the events that waited
     Resume {
         #[command(flatten)]
@@ -131,6 +133,7 @@ pub(crate) async fn run(Args { action, remote, json }: Args) -> Result<()> {
         }
         Action::Test { webhook, r#type } => trial::run(remote, webhook.id(remote).await?, r#type, json).await,
         Action::Pause(webhook) => pausing::pause(remote, webhook.id(remote).await?, json).await,
+        Action::Disable(webhook) => pausing::disable(remote, webhook.id(remote).await?, json).await,
         Action::Resume { webhook, redeliver_exhausted } => {
             pausing::resume(remote, webhook.id(remote).await?, redeliver_exhausted, json).await
         }

@@ -1,4 +1,4 @@
-//! `hookstep webhooks pause` and `resume`.
+//! `hookstep webhooks pause`, `disable` and `resume`.
 
 use crate::remote::reply::{status, text};
 use crate::{output, remote::Remote};
@@ -8,6 +8,10 @@ use serde_json::{Value, json};
 
 pub(super) async fn pause(remote: &Remote, id: WebhookId, as_json: bool) -> Result<()> {
     print(&remote.post(&format!("webhooks/{id}/pause"), json!({})).await?, as_json)
+}
+
+pub(super) async fn disable(remote: &Remote, id: WebhookId, as_json: bool) -> Result<()> {
+    print(&remote.post(&format!("webhooks/{id}/disable"), json!({})).await?, as_json)
 }
 
 pub(super) async fn resume(

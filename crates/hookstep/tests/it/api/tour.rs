@@ -93,6 +93,7 @@ impl Tour {
             call(Webhooks, "GET /v1/recoveries/{recovery}", Value::Null, 200),
             call(Webhooks, "DELETE /v1/recoveries/{recovery}", Value::Null, 204),
             call(Webhooks, "POST /v1/webhooks/{webhook}/skip", json!({"through_sequence": 2}), 200),
+            call(Webhooks, "POST /v1/webhooks/{webhook}/disable", json!({}), 200),
             call(Webhooks, "POST /v1/webhooks/{webhook}/resume", json!({}), 200),
             call(Webhooks, "DELETE /v1/webhooks/{webhook}", Value::Null, 204),
             call(Webhooks, "POST /v1/console-links", json!({}), 201),

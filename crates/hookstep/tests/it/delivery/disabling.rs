@@ -1,4 +1,4 @@
-//! A receiver that answers 410 is gone.
+//! A receiver that answers 410 is gone, and an admin can disable a webhook by hand.
 
 use serde_json::json;
 
@@ -61,4 +61,25 @@ async fn a_disabled_webhook_cannot_be_paused_and_stays_disabled_across_a_restart
 
     assert_has(&scene.webhook.get().await, json!({"status": "disabled", "pending": 1}));
     assert_eq!(scene.sequences(), [1]);
+}
+
+#[tokio::test]
+async fn one_that_is_disabled_by_hand_keeps_its_line_and_counts_nothing_as_undelivered() {
+    let mut scene = Scene::start().await;
+    scene.webhook.pause().await;
+    let kept = scene.publish(1).await;
+
+    scene.webhook.post("disable", json!({})).await.expect(200);
+    scene.publish(2).await;
+    scene.server.restart().await;
+    scene.publish(1).await;
+
+    let expected = json!({"status": "disabled", "status_reason": "manual", "pending": 1, "undelivered": 0});
+    assert_has(&scene.webhook.get().await, expected);
+    assert_eq!(each(&scene.server.api().list("/v1/webhooks?status=disabled").await, "id"), [scene.webhook.id.as_str()]);
+
+    scene.webhook.resume().await;
+    let later = scene.publish(1).await;
+    let bodies: Vec<_> = scene.receiver.wait_for(2).await.iter().map(Received::json).collect();
+    assert_eq!(each(&bodies, "id"), each(&[kept, later].concat(), "id"));
 }

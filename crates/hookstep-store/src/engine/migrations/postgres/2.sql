@@ -262,7 +262,7 @@ BEGIN
     RETURN QUERY WITH grown AS (
         UPDATE lines l SET version = version + 1, next_sequence = next_sequence + g.count, pending = pending + g.count
         FROM (SELECT unnest(l_feed) feed, unnest(l_webhook) webhook, unnest(l_first) first, unnest(l_count) count) g
-        WHERE l.webhook = g.webhook AND l.status != 3 AND shifts[g.feed] >= 0
+        WHERE l.webhook = g.webhook AND l.status NOT IN (3, 5) AND shifts[g.feed] >= 0
         RETURNING l line, l.org, l.webhook, l.next_sequence - g.count - g.first base, shifts[g.feed] shift, g.first, g.count
     ), queued AS (
         INSERT INTO deliveries (id, org, webhook, sequence, event_at, created_at)
