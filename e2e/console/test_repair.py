@@ -74,6 +74,34 @@ def test_the_front_of_a_line_is_skipped_after_a_confirmation(console, server, re
     assert receiver.next_delivery().headers["x-kb-sequence"] == "3"
 
 
+def test_a_webhook_is_disabled_after_a_question_and_then_resumed(console, server, receiver):
+    webhook = server.post("/v1/webhooks", url=receiver.url, events=["*"])
+    console.page.goto(f"/console/orgs/1/webhooks/{webhook['id']}")
+
+    console.press("Disable webhook")
+    console.shows("Disable this webhook?")
+    console.press("Disable webhook")
+    console.shows("The webhook was disabled.", "Disabled by an admin")
+
+    console.press("Resume")
+    console.press("Resume webhook")
+    assert server.get(f"/v1/webhooks/{webhook['id']}")["status"] == "active"
+
+
+def test_only_the_data_of_an_event_is_erased(console, server):
+    server.post("/v1/events", type="a", data={"name": "Ada"})
+
+    console.press("Feed")
+    console.press("a")
+    console.press("Erase only its data")
+    console.press("Erase data")
+    console.shows("The data was erased.")
+
+    console.press("a")
+    console.shows("Its data was erased")
+    expect(console.page.get_by_text("Ada")).to_have_count(0)
+
+
 def test_an_event_or_all_about_its_object_is_erased_by_a_key_that_may(console, visit, server):
     ada = {"type": "user", "id": "<b id=x>a&id=b\n+"}
     for name, about in [("a", ada), ("b", ada), ("c", ada), ("d", {"type": "user", "id": "b"})]:

@@ -1,7 +1,8 @@
 //! A webhook's URL, split into where to connect and what to ask for.
 
 use crate::{Invalid, text::check_length};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use std::str::FromStr;
 use url::{Host, Position, Url};
 
@@ -75,6 +76,19 @@ impl Destination {
     }
 }
 
+/// Takes any `user:password@` out of a URL, and gives the value of `Authorization` that stands for it.
+pub fn split_login(url: &str) -> (String, Option<String>) {
+    let split = || {
+        let (scheme, rest) = url.split_once("://")?;
+        let (login, _) = rest.split(['/', '?', '#']).next()?.rsplit_once('@')?;
+        let (user, password) = login.split_once(':').unwrap_or((login, ""));
+        let plain = Vec::from_iter(percent_decode_str(user).chain(*b":").chain(percent_decode_str(password)));
+        let header = (plain != b":").then(|| format!("Basic {}", BASE64_STANDARD.encode(plain)));
+        Some((format!("{scheme}://{}", rest.get(login.len() + 1..)?), header))
+    };
+    split().unwrap_or_else(|| (url.to_owned(), None))
+}
+
 impl FromStr for Destination {
     type Err = BadUrl;
 
@@ -120,6 +134,15 @@ mod tests {
 
     fn parse(text: &str) -> Destination {
         text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_login_leaves_the_url_and_an_at_sign_after_the_host_is_none() {
+        assert_eq!(
+            split_login("https://a%40b:p@ss@h/x@y"),
+            ("https://h/x@y".into(), Some("Basic YUBiOnBAc3M=".into()))
+        );
+        assert_eq!(split_login("https://h?to=a@b"), ("https://h?to=a@b".into(), None));
     }
 
     #[test]

@@ -16,6 +16,9 @@ pub struct Extras {
     /// Of that body, if it is not `application/json`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_type: Option<String>,
+    /// Whether its data was erased. It is then sent to nobody.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_erased: bool,
 }
 
 impl Extras {

@@ -43,6 +43,10 @@ impl Event {
         FIXED_BYTES + serde_json::to_vec(&(r#type, api_version, object)).map_or(0, |json| json.len())
     }
 
+    pub fn is_erased(&self) -> bool {
+        self.extras.as_ref().is_some_and(|extras| extras.is_erased)
+    }
+
     pub fn channels(&self) -> &Channels {
         Extras::channels(self.extras.as_deref())
     }

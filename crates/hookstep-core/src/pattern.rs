@@ -64,6 +64,10 @@ pub struct Patterns(Vec<Pattern>);
 impl Patterns {
     pub const MAX: usize = 500;
 
+    pub fn any() -> Self {
+        Self(vec![Pattern::Any])
+    }
+
     pub fn matches(&self, event_type: &EventType) -> bool {
         self.matches_name(event_type.as_str())
     }

@@ -2,7 +2,7 @@
 //!
 //! The modules are layers, and each uses only those before it:
 //!
-//! `brand`, `limits`, `metrics`, `egress`, `dispatch`, `background`, `ops`, `api`, `console`, `service`
+//! `brand`, `limits`, `metrics`, `egress`, `dispatch`, `background`, `ops`, `api`, `svix`, `console`, `service`
 //!
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
@@ -16,6 +16,7 @@ mod limits;
 mod metrics;
 mod ops;
 mod service;
+mod svix;
 
 pub use background::mail::{Smtp, SmtpUrl};
 pub use background::periods::Retention;
@@ -24,3 +25,4 @@ pub use egress::transport::proxy::Proxy;
 pub use metrics::DROPPED_LOG_LINES;
 pub use ops::{WebhookDefaults, console_link, generate_key};
 pub use service::{Service, StartError, config::Config};
+pub use svix::starting_values as svix_starting_values;

@@ -47,6 +47,7 @@ fn resource(path: &str) -> Option<&str> {
     let is_own = path.starts_with("/v1/") || path.starts_with("/console/");
     match path {
         "/healthz" | "/readyz" | "/metrics" | "/openapi.json" | "/console" => Some(path),
+        _ if path.starts_with("/api/v1/") => Some(path.match_indices('/').nth(3).map_or(path, |(end, _)| &path[..end])),
         _ => is_own.then(|| path.match_indices('/').nth(2).map_or(path, |(end, _)| &path[..end])),
     }
 }

@@ -41,6 +41,17 @@ impl Headers {
         self.0.is_empty()
     }
 
+    /// With these set, or removed if they have no value, in whatever letter case they were named.
+    pub fn patched<'a>(
+        &'a self,
+        changes: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
+    ) -> Result<Self, Invalid> {
+        let changes = Vec::from_iter(changes);
+        let kept =
+            self.iter().filter(|(old, _)| changes.iter().all(|(name, _)| !name.trim().eq_ignore_ascii_case(old)));
+        Self::new(kept.chain(changes.iter().filter_map(|&(name, value)| Some((name, value?)))))
+    }
+
     pub fn new<'a>(given: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, Invalid> {
         let (mut headers, mut seen) = (BTreeMap::new(), HashSet::new());
         for (name, value) in given.into_iter().map(|(name, value)| (name.trim(), value.trim())) {

@@ -13,9 +13,13 @@ use utoipa::ToSchema;
 pub struct RateLimit(Number);
 
 impl RateLimit {
+    pub fn per_second(&self) -> f64 {
+        self.0.as_f64().unwrap_or_default()
+    }
+
     /// The least time from the start of one attempt to that of the next.
     pub fn interval(&self) -> Duration {
-        self.0.as_f64().and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok()).unwrap_or_default()
+        Duration::try_from_secs_f64(1.0 / self.per_second()).unwrap_or_default()
     }
 
     fn out_of_range() -> Invalid {

@@ -19,12 +19,14 @@ impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let missing = "Authorization: is missing or malformed; send `Authorization: Bearer KEY`";
-        let key =
-            bearer(&parts.headers).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", missing))?;
-        let caller = Self::authenticate(app.clone(), KeyHash::of(key)).await?;
+        let caller = Self::authenticate(app.clone(), key(&parts.headers)?).await?;
         choose_org(caller, &parts.headers)
     }
+}
+
+pub(crate) fn key(headers: &HeaderMap) -> Result<KeyHash> {
+    let missing = "Authorization: is missing or malformed; send `Authorization: Bearer KEY`";
+    bearer(headers).map(KeyHash::of).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", missing))
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&[u8]> {

@@ -20,7 +20,7 @@ const MAX_KEY_CHARS: usize = 256;
 
 pub(super) type Answer<Shape> = Result<(StatusCode, Json<Shape>)>;
 
-pub(super) struct Body {
+pub(crate) struct Body {
     uri: Uri,
     idempotency_key: Option<String>,
     bytes: Bytes,
@@ -28,8 +28,17 @@ pub(super) struct Body {
 
 impl Body {
     pub(super) async fn read(app: &App, org: OrgKey, request: Request, limit_bytes: usize) -> Result<Self> {
+        params::refuse_query(request.uri())?;
+        Self::read_beside_query(app, org, request, limit_bytes).await
+    }
+
+    pub(crate) async fn read_beside_query(
+        app: &App,
+        org: OrgKey,
+        request: Request,
+        limit_bytes: usize,
+    ) -> Result<Self> {
         let (parts, stream) = request.into_parts();
-        params::refuse_query(&parts.uri)?;
         let (idempotency_key, timeout) = (idempotency_key(&parts.headers)?, app.rules.body_timeout());
         let is_gzip = is_gzip(&parts.headers)?;
         let read = async {
@@ -53,11 +62,11 @@ impl Body {
         Ok(Self { uri: parts.uri, idempotency_key, bytes })
     }
 
-    pub(super) fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
         json::parse(&json::text(&self.bytes)?, None)
     }
 
@@ -80,9 +89,18 @@ impl Body {
 
     /// The request's key, for a result that is answered in the shape `S`.
     pub(super) fn once<T: Clone, S: From<T> + Serialize>(&self, status: StatusCode) -> Option<IdempotencyKey<T>> {
+        self.once_for::<T, S>(status, &self.bytes)
+    }
+
+    /// As [`Self::once`], where a repeat must have the same `content` and need not have the same body.
+    pub(crate) fn once_for<T: Clone, S: From<T> + Serialize>(
+        &self,
+        status: StatusCode,
+        content: &[u8],
+    ) -> Option<IdempotencyKey<T>> {
         let render = |result: &T| serde_json::to_vec(&S::from(result.clone()));
         let key = self.idempotency_key.as_ref()?.as_bytes();
-        Some(IdempotencyKey::new(self.uri.path(), key, &self.bytes, status.as_u16(), render))
+        Some(IdempotencyKey::new(self.uri.path(), key, content, status.as_u16(), render))
     }
 }
 

@@ -24,7 +24,7 @@ async fn check_health() -> &'static str {
     (status = 503, description = "Shutting down, or the store cannot take a publish. `detail` says why.",
         body = Details, content_type = "application/problem+json"),
 ))]
-async fn check_readiness(State(app): State<Arc<App>>) -> Result<&'static str> {
+pub(crate) async fn check_readiness(State(app): State<Arc<App>>) -> Result<&'static str> {
     let unready = |why: String| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", why);
     if app.draining.is_cancelled() {
         return Err(unready("the server is shutting down".into()));

@@ -29,7 +29,13 @@ pub(crate) async fn measure(State(app): State<Arc<App>>, request: Request, next:
         "/v1/events" | "/v1/events/batch" | "/v1/events/bulk" => "publish",
         // Apart, because its readers ask to be kept waiting.
         "/v1/webhook-events" => "feed",
-        path if path.starts_with("/v1/") => "api",
+        path if path.starts_with("/api/v1/")
+            && path.trim_end_matches('/').ends_with("/msg")
+            && request.method() == "POST" =>
+        {
+            "publish"
+        }
+        path if path.starts_with("/v1/") || path.starts_with("/api/v1/") => "api",
         path if path.starts_with("/console") => "console",
         _ => "other",
     };

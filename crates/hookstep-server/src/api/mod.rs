@@ -2,8 +2,8 @@
 
 mod api_keys;
 mod audit;
-mod auth;
-mod body;
+pub(crate) mod auth;
+pub(crate) mod body;
 mod bulk;
 mod console_links;
 mod defaults;
@@ -12,13 +12,13 @@ mod event_types;
 mod events;
 mod examples;
 mod feed;
-mod health;
+pub(crate) mod health;
 mod json;
 mod metrics;
 mod openapi;
 mod orgs;
 mod params;
-mod problem;
+pub(crate) mod problem;
 mod recoveries;
 mod repair;
 pub(crate) mod shapes;
@@ -75,7 +75,7 @@ pub(crate) fn router(app: Arc<App>) -> axum::Router {
 }
 
 /// Holds a page to the budget until its client has read it. The reply to a change is never withheld.
-async fn count_page(State(app): State<Arc<App>>, method: Method, response: Response) -> Result<Response> {
+pub(crate) async fn count_page(State(app): State<Arc<App>>, method: Method, response: Response) -> Result<Response> {
     if method != Method::GET {
         return Ok(response);
     }

@@ -66,11 +66,11 @@ pub(crate) enum Problem {
 }
 
 impl Problem {
-    pub(super) fn new(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
+    pub(crate) fn new(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
         Self::Refused(status, code, format!("{:.MAX_DETAIL_CHARS$}", detail.to_string()))
     }
 
-    pub(super) fn invalid(field: impl Into<String>, cause: impl Display) -> Self {
+    pub(crate) fn invalid(field: impl Into<String>, cause: impl Display) -> Self {
         Error::invalid(field, cause).into()
     }
 

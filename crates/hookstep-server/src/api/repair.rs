@@ -62,10 +62,12 @@ async fn skip_deliveries(webhooks: Webhooks, NamedWebhook(id): NamedWebhook, bod
 
 /// Erase an event, or all about an object
 ///
-/// Their deliveries and logged answers go with them, and what was still pending is never sent. Needs `events:erase`.
+/// Their deliveries and logged answers go with them, and what was still pending is never sent. With `only_data`,
+/// the events and their logs stay. Needs `events:erase`.
 #[utoipa::path(post, path = "/v1/events/erase", tag = "Events", request_body = Erase,
     responses((status = 200, description = "Erased.", body = Erased)))]
 async fn erase_events(eraser: Eraser, body: Body) -> Answer<Erased> {
-    let input = body.json::<Erase>()?.what()?;
-    body.answer(StatusCode::OK, |once| eraser.erase(input, once)).await
+    let input = body.json::<Erase>()?;
+    let (extent, what) = (input.extent(), input.what()?);
+    body.answer(StatusCode::OK, |once| eraser.erase(what, extent, once)).await
 }

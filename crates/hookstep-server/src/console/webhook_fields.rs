@@ -5,6 +5,7 @@ use super::opened::{Editable, Part, text_part};
 use super::secret_fields::new_secret;
 use crate::ops::{Registration, SecretType, Update, WebhookDefaults};
 use hookstep_core::Invalid;
+use hookstep_core::line::Status;
 use hookstep_core::options::{Batch, CredentialsPatch, Headers, MaxInFlight, Options, OptionsPatch, Ordering, Payload};
 use hookstep_core::pattern::Patterns;
 use hookstep_core::text::Description;
@@ -197,7 +198,14 @@ impl Fields {
             settings.options.ordering = self.batch.trim().is_empty().then_some(Ordering::Object);
         }
         let secret = secret.and(secret_text).map(|_| new_secret(&self.secret, &self.secret_text, self.ed25519))?;
-        Some(Registration { url: self.url.trim().into(), events: Some(events?), secret, svix_id: None, settings })
+        Some(Registration {
+            url: self.url.trim().into(),
+            events: Some(events?),
+            secret,
+            svix_id: None,
+            status: Status::Active,
+            settings,
+        })
     }
 
     /// Holds only what differs from `stored`, so that it undoes nothing which is saved in the same moment.

@@ -8,7 +8,8 @@ use prometheus_client::registry::Registry;
 use std::{sync::Arc, time::Duration};
 use tokio::{sync::Mutex, time::Instant};
 
-const STATES: [&str; 7] = ["healthy", "failing", "paused_by_hand", "paused_by_failures", "damaged", "disabled", "disabled_by_hand"];
+const STATES: [&str; 7] =
+    ["healthy", "failing", "paused_by_hand", "paused_by_failures", "damaged", "disabled", "disabled_by_hand"];
 /// A rest is this many times as long as the count before it, within the next two bounds.
 const REST_FACTOR: u32 = 20;
 const SHORTEST_REST: Duration = Duration::from_secs(1);

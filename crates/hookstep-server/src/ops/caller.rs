@@ -101,6 +101,18 @@ impl Caller {
         self.in_org(org)
     }
 
+    /// For a key that serves all organisations.
+    pub(crate) async fn org_called(&self, name: OrgRef) -> Result<Arc<Org>> {
+        self.clone().choose(OrgChoice::All)?;
+        Ok(self.app.directory.org(&Some(name)).await?.ok_or(StoreError::NotFound("organisation"))?)
+    }
+
+    /// For a key that serves all organisations.
+    pub(crate) async fn org_with_svix_id(&self, id: Slug) -> Result<Arc<Org>> {
+        self.clone().choose(OrgChoice::All)?;
+        self.app.directory.imported_org(&id).await
+    }
+
     pub(crate) fn in_org(self, id: OrgId) -> Result<Self> {
         self.choose(OrgChoice::One(Some(OrgRef::Id(id))))
     }

@@ -1,7 +1,7 @@
 //! API keys and organisations, held in memory so that a request is let in without a read from the store.
 
 use super::{Error, Result};
-use hookstep_core::{access::Grant, id::OrgRef, time::Timestamp};
+use hookstep_core::{access::Grant, id::OrgRef, id::Slug, time::Timestamp};
 use hookstep_store::{Actor, ApiKey, KeyHash, Lookups, OperatorKey, Org, Store, now};
 use quick_cache::sync::Cache;
 use std::time::{Duration, Instant};
@@ -30,6 +30,8 @@ pub(crate) struct Directory {
     keys: Recent<KeyHash, Arc<Key>>,
     /// Under `None`, the implied organisation.
     orgs: Recent<Option<OrgRef>, Option<Arc<Org>>>,
+    /// By their `svix_id`.
+    imported: Recent<Slug, Arc<Org>>,
 }
 
 impl Directory {
@@ -40,6 +42,7 @@ impl Directory {
             operators,
             keys: Recent::new(TRUSTED_FOR),
             orgs: Recent::new(TRUSTED_FOR),
+            imported: Recent::new(TRUSTED_FOR),
         }
     }
 
@@ -47,6 +50,7 @@ impl Directory {
     pub(crate) fn forget(&self) {
         self.keys.entries.clear();
         self.orgs.entries.clear();
+        self.imported.entries.clear();
     }
 
     pub(crate) fn forget_implied_org(&self) {
@@ -90,6 +94,10 @@ impl Directory {
             Ok(org.map(Arc::new))
         };
         self.orgs.get(name, read).await
+    }
+
+    pub(super) async fn imported_org(&self, id: &Slug) -> Result<Arc<Org>> {
+        self.imported.get(id, || async { Ok(Arc::new(self.store.org_with_svix_id(id.clone()).await?)) }).await
     }
 }
 

@@ -5,8 +5,9 @@ use crate::limits::quota::OrgQuota;
 use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, OrgKey, OrgRef, WebhookId};
 use hookstep_core::outgoing::Event;
+use hookstep_core::pattern::Patterns;
 use hookstep_core::time::Timestamp;
-use hookstep_store::{FeedQuery, Org, Page, Webhook};
+use hookstep_store::{FeedQuery, KeyedEvent, Org, Page, Seek, Step, Webhook, Window};
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::sync::watch;
@@ -126,6 +127,21 @@ impl Feed {
     pub(crate) async fn event(&self, id: EventId) -> Result<Event> {
         let horizon = if self.keeps(id).await? { id.created_at() } else { Timestamp::MAX };
         Ok(self.caller.app.store.event(self.org.key, id, horizon).await?)
+    }
+
+    pub(crate) async fn keyed_event(&self, id: EventId) -> Result<KeyedEvent> {
+        let event = self.event(id).await?;
+        Ok(KeyedEvent { event, idempotency_key: self.caller.app.store.key_of_event(self.org.key, id).await? })
+    }
+
+    pub(crate) async fn event_with_key(&self, key: String) -> Result<EventId> {
+        Ok(self.caller.app.store.event_with_key(self.org.key, key).await?)
+    }
+
+    pub(crate) async fn seek(&self, types: Option<Patterns>, created: Window, seek: Seek) -> Result<Step<KeyedEvent>> {
+        let app = &self.caller.app;
+        let created = created.start.max(app.rules.retention.horizon())..created.end;
+        Ok(app.store.seek_events(self.org.key, types, created, seek).await?)
     }
 
     /// Whether an event can still be read, if it is stored.

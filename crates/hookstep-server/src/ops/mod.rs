@@ -14,6 +14,7 @@ mod directory;
 mod erasure;
 mod error;
 mod feed;
+mod history;
 mod insight;
 mod orgs;
 mod outcomes;

@@ -5,7 +5,7 @@ use hookstep_core::Invalid;
 use hookstep_core::access::Permission;
 use hookstep_core::address::network;
 use hookstep_core::id::OrgRef;
-use hookstep_store::{IdempotencyKey, NewOrg, Org, OrgContents, OrgPatch, Page, Paging, Store};
+use hookstep_store::{IdempotencyKey, NewOrg, Org, OrgContents, OrgPatch, Page, Paging, Seek, Step, Store};
 use ipnet::IpNet;
 use serde::Deserialize;
 use std::sync::Arc;
@@ -65,6 +65,10 @@ impl Orgs {
 
     pub(crate) async fn list(&self, part: Option<String>, paging: Paging) -> Result<Page<Org>> {
         Ok(self.store.orgs(part, paging).await?)
+    }
+
+    pub(crate) async fn seek(&self, seek: Seek) -> Result<Step<Org>> {
+        Ok(self.store.seek_orgs(seek).await?)
     }
 
     pub(crate) async fn get(&self, name: OrgRef) -> Result<Org> {

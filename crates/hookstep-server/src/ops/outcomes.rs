@@ -33,9 +33,7 @@ pub(crate) fn explain(Outcome { verdict, webhook, deliveries, .. }: &Outcome) ->
         Verdict::Exhausted => format!("Every attempt failed.{}", last_answer.unwrap_or_default()),
         Verdict::Skipped => "An admin skipped its delivery.".into(),
         Verdict::Expired => "Its delivery waited too long, and was given up.".into(),
-        Verdict::Disabled => {
-            "The webhook wanted it, but was disabled, by an admin or by an answer of 410 Gone.".into()
-        }
+        Verdict::Disabled => "The webhook wanted it, but was disabled, by an admin or by an answer of 410 Gone.".into(),
         Verdict::NotSubscribed => "The webhook did not ask for this type of event at the time.".into(),
         Verdict::Filtered => "The filter or the channels that the webhook had at the time did not let it pass.".into(),
         Verdict::RegisteredLater => "The webhook was registered after the event was published.".into(),

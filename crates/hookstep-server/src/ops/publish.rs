@@ -30,6 +30,15 @@ impl Publisher {
         .await
     }
 
+    /// As [`Self::publish`], but an idempotency key that is in use is a conflict.
+    pub(crate) async fn publish_new(&self, draft: Draft, once: Option<IdempotencyKey<Published>>) -> Result<Published> {
+        self.counted(1, once, async move || {
+            self.check(std::slice::from_ref(&draft), once, |_| "data".into()).await?;
+            Ok(self.app.commits.publish_new(&self.org, draft, once).await?)
+        })
+        .await
+    }
+
     pub(crate) async fn publish_batch(
         &self,
         drafts: Vec<Draft>,

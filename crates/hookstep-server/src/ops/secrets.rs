@@ -1,7 +1,8 @@
-//! A webhook's signing secrets: where a new one comes from, and rotating to it.
+//! A webhook's signing secrets: where a new one comes from, rotating to it, and reading it back.
 
 use super::{Error, Result, Webhooks};
 use hookstep_core::id::WebhookId;
+use hookstep_core::options::Headers;
 use hookstep_protocol::Secret;
 use hookstep_store::{IdempotencyKey, Webhook, WebhookWithSecret};
 use serde::Deserialize;
@@ -84,6 +85,22 @@ impl Webhooks {
             return Err(Error::invalid("secret", "is the present secret; give another, or none to have one generated"));
         }
         self.rotate_secret(id, input, None).await
+    }
+
+    /// What its receiver verifies with: the secret, or the public half of a key.
+    pub(crate) async fn reveal_secret(&self, id: WebhookId) -> Result<String> {
+        let secrets = self.store.target(self.org.key, id).await?.secrets;
+        let secret = secrets.present().ok_or_else(|| Error::local("the webhook has no secret"))?;
+        self.store.audit(self.org.key, "webhook.secret_read", id).await?;
+        Ok(secret.public_key().map_or_else(|| secret.expose().to_owned(), |key| key.to_string()))
+    }
+
+    pub(crate) async fn reveal_headers(&self, id: WebhookId) -> Result<Headers> {
+        let headers = self.store.target(self.org.key, id).await?.credentials.headers;
+        if !headers.is_empty() {
+            self.store.audit(self.org.key, "webhook.headers_read", id).await?;
+        }
+        Ok(headers)
     }
 
     pub(crate) async fn revoke_previous_secrets(

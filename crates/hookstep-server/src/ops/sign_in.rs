@@ -4,6 +4,7 @@ use super::{App, Caller, Error, OrgChoice, Read, Result, directory::Key};
 use hookstep_core::access::{Grant, Permission, Role, Scope};
 use hookstep_core::id::{EventId, WebhookRef};
 use hookstep_core::text::{Name, Text};
+use hookstep_core::time::Timestamp;
 use hookstep_store::{
     Actor, ConsoleLink, Error as StoreError, IdempotencyKey, Issuer, KeyHash, NO_ORG, Portal, Store, now,
 };
@@ -30,7 +31,8 @@ pub async fn console_link(
     once: Option<IdempotencyKey<ConsoleLink>>,
 ) -> Result<ConsoleLink, StoreError> {
     let (token, hash) = new_token();
-    let link = ConsoleLink { url: format!("{public_url}/console/link/{token}"), expires_at: now() + LINK_LASTS };
+    let expires_at = issuer.portal.ends_at.unwrap_or(now() + LINK_LASTS);
+    let link = ConsoleLink { url: format!("{public_url}/console/link/{token}"), expires_at };
     store.create_link(hash, issuer, link, once).await
 }
 
@@ -44,21 +46,28 @@ impl App {
     pub(crate) async fn sign_in_with_key(self: &Arc<Self>, key: &str) -> Result<String> {
         let key = KeyHash::of(key.trim().as_bytes());
         Caller::authenticate(self.clone(), key).await?.require(Permission::ReadWebhooks)?;
-        self.sign_in(Issuer::of(key)).await
+        self.sign_in(Issuer::of(key), None).await
     }
 
     /// Returns the token of the new sign-in, and what the link asked for.
     pub(crate) async fn sign_in_with_link(&self, token: &str) -> Result<(String, Portal)> {
-        let issuer = self.store.redeem_link(KeyHash::of(token.as_bytes())).await.map_err(unknown)?;
-        Ok((self.sign_in(issuer.clone()).await?, issuer.portal))
+        let link = KeyHash::of(token.as_bytes());
+        let issuer = self.store.redeem_link(link).await.map_err(unknown)?;
+        Ok((self.sign_in(issuer.clone(), Some(link)).await?, issuer.portal))
     }
 
-    async fn sign_in(&self, issuer: Issuer) -> Result<String> {
+    async fn sign_in(&self, issuer: Issuer, link: Option<KeyHash>) -> Result<String> {
         let ((token, hash), key) = (new_token(), self.directory.key(issuer.key).await?);
         let org = issuer.only_org.or(key.org.as_ref().map(|org| org.key)).unwrap_or(NO_ORG);
         let store = self.store.by(actor(&key, &issuer.portal));
-        store.sign_in(hash, issuer, org, now() + SIGN_IN_LASTS).await.map_err(unknown)?;
+        let expires_at = issuer.portal.ends_at.unwrap_or(Timestamp::MAX).min(now() + SIGN_IN_LASTS);
+        store.sign_in(hash, link, issuer, org, expires_at).await.map_err(unknown)?;
         Ok(token)
+    }
+
+    /// For whoever holds a link's token. It also ends the sign-in that the link has led to.
+    pub(crate) async fn revoke_link(&self, token: KeyHash) -> Result<()> {
+        self.store.revoke_link(token).await.map_err(unknown)
     }
 
     pub(crate) async fn sign_out(&self, token: &str) -> Result<()> {
@@ -120,6 +129,8 @@ pub(crate) struct LinkRequest {
     pub event: Option<EventId>,
     pub return_url: Option<Text<1, 2000>>,
     pub theme: Option<Theme>,
+    /// In place of the usual time for a link. A sign-in through it ends by then too.
+    pub lasts: Option<Duration>,
 }
 
 pub(crate) struct Links(Caller);
@@ -144,6 +155,7 @@ impl Links {
             page: first_page(caller, asked.webhook, asked.event).await?,
             return_url: asked.return_url.map(|url| web_address(url.as_str())).transpose()?,
             theme: asked.theme.map(|theme| if let Theme::Dark = theme { "dark" } else { "light" }.into()),
+            ends_at: asked.lasts.map(|lasts| now() + lasts),
         };
         let issuer = Issuer { key: self.0.key.hash, only_org, portal };
         Ok(console_link(&self.0.store(), &self.0.app.rules.public_url, issuer, once).await?)

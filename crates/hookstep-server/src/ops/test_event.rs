@@ -17,6 +17,7 @@ const RESERVE_MARGIN: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub(crate) struct TestResult {
     pub event_id: EventId,
+    pub event_type: EventType,
     pub success: bool,
     pub attempt: Attempt,
 }
@@ -29,21 +30,31 @@ impl Webhooks {
         name: Option<EventType>,
         once: Option<IdempotencyKey<TestResult>>,
     ) -> Result<TestResult> {
+        self.app.store.check_first(self.org.key, once).await?;
+        self.get(id).await?;
+        self.test_with(id, self.example(name).await?, once).await
+    }
+
+    pub(crate) async fn test_with(
+        &self,
+        id: WebhookId,
+        example: (EventType, Data),
+        once: Option<IdempotencyKey<TestResult>>,
+    ) -> Result<TestResult> {
         let this = self.clone();
         // A task of its own, so that the result is kept for a repeat even if the caller hangs up.
-        tokio::spawn(async move { this.test_once(id, name, once).await }).await.map_err(Error::local)?
+        tokio::spawn(async move { this.test_once(id, example, once).await }).await.map_err(Error::local)?
     }
 
     async fn test_once(
         &self,
         id: WebhookId,
-        name: Option<EventType>,
+        example: (EventType, Data),
         once: Option<IdempotencyKey<TestResult>>,
     ) -> Result<TestResult> {
         let (app, org) = (&self.app, self.org.key);
         app.store.check_first(org, once).await?;
         let target = Arc::new(app.store.target(org, id).await?);
-        let example = self.example(name).await?;
         let _permit = app.tests.take(org).ok_or(Error::Busy("test events"))?;
         self.store.audit(org, "webhook.tested", id).await?;
         let Some(once) = once else { return self.send_test(&target, example).await };
@@ -82,6 +93,11 @@ impl Webhooks {
         let (delivery, began) = (Outgoing::test(event), (now(), Instant::now()));
         let (attempt, outcome) =
             self.app.egress.attempt((&delivery, &[]), target, None, began).await.map_err(Error::local)?;
-        Ok(TestResult { event_id: delivery.event.id, success: outcome == Outcome::Succeeded, attempt })
+        Ok(TestResult {
+            event_id: delivery.event.id,
+            event_type: delivery.event.r#type.clone(),
+            success: outcome == Outcome::Succeeded,
+            attempt,
+        })
     }
 }

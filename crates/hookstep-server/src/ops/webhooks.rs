@@ -4,13 +4,14 @@ use super::{App, Caller, Error, Manage, NewSecret, Result, Right, SecretType};
 use hookstep_core::access::Permission;
 use hookstep_core::destination::{BadUrl, Destination};
 use hookstep_core::filter::Filter;
-use hookstep_core::id::{DeliveryId, Uid, WebhookId};
+use hookstep_core::id::{DeliveryId, Uid, WebhookId, WebhookRef};
+use hookstep_core::line::Status;
 use hookstep_core::pattern::Patterns;
 use hookstep_store::{
-    Delivery, DeliveryQuery, IdempotencyKey, NewWebhook, Org, Page, Paging, Settings, Store, Webhook, WebhookFilter,
-    WebhookPatch, WebhookWithSecret,
+    Delivery, DeliveryQuery, IdempotencyKey, NewWebhook, Org, Page, Paging, Seek, Settings, Step, Store, Webhook,
+    WebhookFilter, WebhookPatch, WebhookWithSecret,
 };
-use std::{marker::PhantomData, sync::Arc};
+use std::{collections::BTreeMap, marker::PhantomData, sync::Arc};
 
 /// What the operator gives to every new webhook that leaves it out.
 #[derive(Clone, Default)]
@@ -26,6 +27,7 @@ pub(crate) struct Registration {
     pub events: Option<Patterns>,
     pub secret: NewSecret,
     pub svix_id: Option<Uid>,
+    pub status: Status,
     pub settings: Settings,
 }
 
@@ -69,6 +71,17 @@ impl<R: Right> Webhooks<R> {
         Ok(self.store.webhook(self.org.key, id).await?)
     }
 
+    pub(crate) async fn id_of(&self, name: WebhookRef) -> Result<WebhookId> {
+        match name {
+            WebhookRef::Id(id) => Ok(id),
+            WebhookRef::Uid(uid) => Ok(self.store.webhook_called(self.org.key, uid).await?),
+        }
+    }
+
+    pub(crate) async fn seek(&self, seek: Seek) -> Result<Step<Webhook>> {
+        Ok(self.store.seek_webhooks(self.org.key, seek).await?)
+    }
+
     pub(crate) async fn deliveries(&self, id: WebhookId, query: DeliveryQuery) -> Result<Page<Delivery>> {
         Ok(self.store.deliveries(self.org.key, id, query).await?)
     }
@@ -90,11 +103,12 @@ impl Webhooks {
     ) -> Result<WebhookWithSecret> {
         // A repeat gets the first reply before the network is asked anything.
         self.store.check_first(self.org.key, once).await?;
-        let (Registration { url, events, secret, svix_id, settings }, defaults) = (input, self.defaults().clone());
+        let (Registration { url, events, secret, svix_id, status, settings }, defaults) =
+            (input, self.defaults().clone());
         let events = events.or(defaults.events).ok_or_else(|| Error::invalid("the body", "missing field `events`"))?;
         let (secret, settings) = (secret.make(defaults.secret_type)?, settings.or(*defaults.settings));
         check_matchable(&settings)?;
-        let new = NewWebhook { url: self.vet(&url).await?, events, secret, svix_id, settings };
+        let new = NewWebhook { url: self.vet(&url).await?, events, secret, svix_id, status, settings };
         Ok(self.store.create_webhook(self.org.key, new, once).await?)
     }
 
@@ -106,6 +120,11 @@ impl Webhooks {
         check_matchable(&input.settings)?;
         let patch = WebhookPatch { url, events: input.events, settings: input.settings };
         Ok(self.store.update_webhook(self.org.key, id, patch).await?)
+    }
+
+    /// Removes those that are given no value.
+    pub(crate) async fn patch_headers(&self, id: WebhookId, changes: BTreeMap<String, Option<String>>) -> Result<()> {
+        Ok(self.store.patch_headers(self.org.key, id, changes).await?)
     }
 
     pub(crate) async fn delete(&self, id: WebhookId) -> Result<()> {

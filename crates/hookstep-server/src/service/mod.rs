@@ -17,6 +17,7 @@ use crate::ops::{App, Rules};
 use crate::service::cluster::Member;
 use crate::service::config::Config;
 use crate::service::listener::Listener;
+use crate::svix;
 use hookstep_store::{GroupCommit, Store, Timekeeper};
 use std::sync::Arc;
 use tokio_util::task::TaskTracker;
@@ -124,7 +125,8 @@ impl Service {
 
     pub fn router(&self) -> axum::Router {
         let measure = axum::middleware::from_fn_with_state(self.app.clone(), api::measure);
-        api::router(self.app.clone()).merge(console::router(self.app.clone())).layer(measure)
+        let svix = if self.app.rules.svix_api { svix::router(self.app.clone()) } else { axum::Router::new() };
+        api::router(self.app.clone()).merge(svix).merge(console::router(self.app.clone())).layer(measure)
     }
 
     /// Fails `/readyz`, and serves on.

@@ -8,6 +8,7 @@ use crate::tx::audit::changed;
 use crate::tx::change::Change;
 use crate::tx::idempotency::IdempotencyKey;
 use crate::tx::page::{List, Page, Paging, listed};
+use crate::tx::seek::{Seek, Step};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx, to_json};
 use hookstep_core::id::{EventId, MAX_SAFE_INTEGER, OrgId, OrgKey, OrgRef, Slug, WebhookId, WebhookKey};
@@ -143,6 +144,17 @@ impl Store {
                     _ => return Ok(paging.page(List::Orgs, found)),
                 }
             }
+        })
+        .await
+    }
+
+    /// In the order in which they were made.
+    pub async fn seek_orgs(&self, seek: Seek) -> Result<Step<Org>> {
+        let select = format!("SELECT {COLUMNS} FROM orgs WHERE {}", seek.clause("key"));
+        self.read_for(NO_ORG, move |tx| {
+            let rows = tx.sql.all(&select, &params![seek.start(), seek.limit], |row| listed("orgs", row, Org::read))?;
+            let found = rows.len();
+            Ok(seek.step(rows, found))
         })
         .await
     }

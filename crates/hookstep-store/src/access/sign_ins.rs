@@ -32,6 +32,8 @@ pub struct Portal {
     pub page: Option<String>,
     pub return_url: Option<String>,
     pub theme: Option<String>,
+    /// When the link ends, and any sign-in through it.
+    pub ends_at: Option<Timestamp>,
 }
 
 impl Issuer {
@@ -66,19 +68,26 @@ impl Store {
     ) -> Result<ConsoleLink> {
         let org = issuer.only_org.unwrap_or(NO_ORG);
         self.change(org, once, move |tx| {
-            tx.insert_sign_in(token, true, &issuer, link.expires_at)?;
+            tx.insert_sign_in(token, Entry::Link, &issuer, link.expires_at)?;
             tx.audit(org, "console_link.created", "").map(|()| link)
         })
         .await
     }
 
     /// `org` is the one whose audit log tells of it.
-    pub async fn sign_in(&self, token: KeyHash, issuer: Issuer, org: OrgKey, expires_at: Timestamp) -> Result<()> {
+    pub async fn sign_in(
+        &self,
+        token: KeyHash,
+        link: Option<KeyHash>,
+        issuer: Issuer,
+        org: OrgKey,
+        expires_at: Timestamp,
+    ) -> Result<()> {
         // Not a `change`, which would let a key that may only read hold up its organisation's publishing.
         let actor = self.1.clone();
         self.write(Durability::Synced, move |tx| {
             tx.actor = actor;
-            tx.insert_sign_in(token, false, &issuer, expires_at)?;
+            tx.insert_sign_in(token, Entry::SignIn { link }, &issuer, expires_at)?;
             tx.audit(org, "console.signed_in", "")
         })
         .await
@@ -106,23 +115,43 @@ impl Store {
         .await
     }
 
+    /// Ends a link, or the sign-in that it has led to.
+    pub async fn revoke_link(&self, token: KeyHash) -> Result<()> {
+        const WHERE: &str = "FROM sign_ins WHERE (hash = ?1 AND is_link = 1) OR link = ?1";
+        // Anyone may ask, so a token that is unknown must not reach the writer.
+        if !self.read(move |tx| tx.exists(&format!("SELECT org {WHERE}"), &params![token.as_bytes()])).await? {
+            return Err(Error::NotFound("link"));
+        }
+        let delete = format!("DELETE {WHERE}");
+        self.write(Durability::Synced, move |tx| tx.sql.execute(&delete, &params![token.as_bytes()]).map(drop)).await
+    }
+
     pub async fn sign_out(&self, token: KeyHash) -> Result<()> {
         let delete = "DELETE FROM sign_ins WHERE hash = ?1";
         self.write(Durability::Synced, move |tx| tx.sql.execute(delete, &params![token.as_bytes()]).map(drop)).await
     }
 }
 
+#[derive(Clone, Copy)]
+enum Entry {
+    Link,
+    SignIn { link: Option<KeyHash> },
+}
+
 impl Tx<'_> {
     /// Also removes a few that have expired, which is enough to keep the table from growing.
-    fn insert_sign_in(&mut self, token: KeyHash, is_link: bool, issuer: &Issuer, expires_at: Timestamp) -> Result<()> {
+    fn insert_sign_in(&mut self, token: KeyHash, entry: Entry, issuer: &Issuer, expires_at: Timestamp) -> Result<()> {
         let delete = "DELETE FROM sign_ins WHERE hash IN (SELECT hash FROM sign_ins WHERE expires_at <= ?1 LIMIT 16)";
         let now = self.trusted_now()?;
         self.sql.execute(delete, &params![now])?;
-        let insert =
-            "INSERT INTO sign_ins (hash, is_link, key_hash, org, expires_at, portal) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let insert = "INSERT INTO sign_ins (hash, is_link, key_hash, org, expires_at, portal, link) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        let (is_link, link) = match &entry {
+            Entry::Link => (true, &[][..]),
+            Entry::SignIn { link } => (false, link.as_ref().map_or(&[][..], KeyHash::as_bytes)),
+        };
         let (org, portal) = (issuer.only_org.unwrap_or(NO_ORG), to_json(&issuer.portal)?);
         self.sql
-            .execute(insert, &params![token.as_bytes(), is_link, issuer.key.as_bytes(), org, expires_at, &portal])
+            .execute(insert, &params![token.as_bytes(), is_link, issuer.key.as_bytes(), org, expires_at, &portal, link])
             .map(drop)
     }
 }

@@ -76,11 +76,15 @@ impl Tx<'_> {
     pub(crate) fn follow_up(&mut self, webhook: WebhookKey, before: &Line, after: &Line) -> Result<()> {
         let kind = match (before.status, after.status) {
             (Status::Active, Status::PausedByHand) if after.failing => MailKind::PausedByHand,
-            (Status::PausedByHand | Status::DisabledByHand, Status::Active) => match self.latest(webhook, "raised_at")? {
-                Some(MailKind::PausedByHand | MailKind::StillPaused) => MailKind::Resumed,
-                Some(MailKind::Paused | MailKind::Disabled) if before.status == Status::DisabledByHand => MailKind::Resumed,
-                _ => return Ok(()),
-            },
+            (Status::PausedByHand | Status::DisabledByHand, Status::Active) => {
+                match self.latest(webhook, "raised_at")? {
+                    Some(MailKind::PausedByHand | MailKind::StillPaused) => MailKind::Resumed,
+                    Some(MailKind::Paused | MailKind::Disabled) if before.status == Status::DisabledByHand => {
+                        MailKind::Resumed
+                    }
+                    _ => return Ok(()),
+                }
+            }
             (before, Status::Active) if before != Status::Active => MailKind::Resumed,
             _ => return Ok(()),
         };

@@ -1,7 +1,7 @@
 //! What an admin does to a line: pause, disable, resume, redeliver and skip.
 
 use crate::engine::sql::{SqlExt, params};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lines::deliveries::{Delivery, DeliveryRow};
 use crate::tx::Tx;
 use crate::tx::damage::isolate;
@@ -104,6 +104,9 @@ impl Store {
         self.change(org, once, move |tx| {
             let key = tx.webhook_key(org, webhook)?;
             let stored = tx.delivery_row(key, id)?;
+            if tx.extras_of(org, &[stored.event_at])?.iter().any(|(_, extras)| extras.is_erased) {
+                return Err(Error::Conflict("the event's data was erased, so there is nothing to send".into()));
+            }
             tx.change_line(key, |tx, line| tx.ask_redelivery(line, stored, false))?;
             tx.audit(org, "delivery.redelivered", id.0)?;
             tx.delivery(org, webhook, id)

@@ -150,9 +150,9 @@ pub(crate) struct Subscription<'a> {
 }
 
 impl Subscription<'_> {
-    /// Hookstep's own events never go to the webhook that they are about.
+    /// Hookstep's own events never go to the webhook that they are about, and one whose data was erased goes to none.
     pub(crate) fn wants(&self, event: &Event) -> bool {
-        self.objection(event, &mut event.subject()).is_none()
+        !event.is_erased() && self.objection(event, &mut event.subject()).is_none()
     }
 
     /// Why it does not want an event, if it does not.

@@ -2,6 +2,7 @@
 
 pub(crate) mod catalog;
 pub(crate) mod feed;
+pub(crate) mod keyed;
 pub(crate) mod search;
 pub(crate) mod shared;
 
@@ -128,6 +129,13 @@ impl Tx<'_> {
         const SELECT: &str = "SELECT created_at, nonce, type, api_version, object_type, object_id
             FROM events WHERE org + 0 = ?1 AND created_at = ?2";
         self.sql.query_each(SELECT, times.into_iter().map(|at| params![org, at]), EventHeader::read)
+    }
+
+    /// For those of the events at these times that exist.
+    pub(crate) fn extras_of(&mut self, org: OrgKey, times: &[Timestamp]) -> Result<Vec<(Timestamp, Extras)>> {
+        let select = "SELECT created_at, extras FROM events WHERE org + 0 = ?1 AND created_at = ?2";
+        let asked = times.iter().map(|&at| params![org, at]);
+        self.sql.query_each(select, asked, |row| Ok((row.get()?, row.json::<Option<_>>()?.unwrap_or_default())))
     }
 
     /// One entry for each of these times, up to and including the event that takes their size past `max_bytes`.

@@ -98,3 +98,8 @@ pub(crate) fn log<'a>(tx: &mut Tx<'_>, attempts: impl Iterator<Item = (DeliveryI
     let beyond = beyond.map(|(id, number, ..)| params![*id, number - MAX_LOGGED]);
     tx.sql.delete_each("attempts", "delivery = ?1 AND number <= ?2", beyond)
 }
+
+pub(crate) fn mark_as_redeliveries(tx: &mut Tx<'_>, attempts: impl Iterator<Item = (DeliveryId, u32)>) -> Result<()> {
+    let rows = attempts.map(|(id, number)| params![id, number]);
+    tx.sql.update_each("attempts", "is_redelivery = 1", "delivery = ?1 AND number = ?2", rows)
+}

@@ -78,7 +78,7 @@ impl Tx<'_> {
     }
 
     /// The lowest position from which every stored delivery was queued at this instant or later.
-    pub(super) fn first_queued_from(&mut self, webhook: WebhookKey, at: Timestamp, end: i64) -> Result<i64> {
+    pub(crate) fn first_queued_from(&mut self, webhook: WebhookKey, at: Timestamp, end: i64) -> Result<i64> {
         let (mut low, mut high) = (1, end);
         while low < high {
             let middle = low.midpoint(high);

@@ -84,6 +84,7 @@ impl Fixture {
 
     async fn register(&self, org: usize) -> Webhook {
         let new = NewWebhook {
+            status: hookstep_core::line::Status::Active,
             svix_id: None,
             url: "http://127.0.0.1/never-sent-to".parse().unwrap(),
             events: "a,b".parse().unwrap(),

@@ -7,6 +7,7 @@ pub(crate) mod damage;
 pub(crate) mod idempotency;
 pub(crate) mod loader;
 pub(crate) mod page;
+pub(crate) mod seek;
 pub(crate) mod session;
 pub(crate) mod store;
 pub(crate) mod trusted_time;

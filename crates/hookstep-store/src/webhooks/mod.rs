@@ -12,6 +12,7 @@ use crate::lines::read_line;
 use crate::lines::undelivered::COUNT as UNDELIVERED;
 use crate::tx::damage::isolate;
 use crate::tx::page::{List, Listed, MAX_PAGE_BYTES, Page, Paging, listed};
+use crate::tx::seek::{Seek, Step};
 use crate::tx::store::Store;
 use crate::tx::{NO_ORG, Tx};
 use hookstep_core::channels::Channels;
@@ -194,6 +195,15 @@ impl Store {
         .await
     }
 
+    /// In the order in which they were registered.
+    pub async fn seek_webhooks(&self, org: OrgKey, seek: Seek) -> Result<Step<Webhook>> {
+        let seek = seek.at_most(STEP_WEBHOOKS);
+        let clause = format!("w.org = ?3 AND {}", seek.clause("w.key"));
+        let rows = self.read_for(org, move |tx| tx.webhooks(&clause, &params![seek.start(), seek.limit, org])).await?;
+        let found = rows.len();
+        Ok(seek.step(rows, found))
+    }
+
     /// One organisation's webhooks, or with `None` those of all, oldest first.
     pub async fn webhooks(&self, org: Option<OrgKey>, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
         let filter = match filter {
@@ -201,7 +211,9 @@ impl Store {
             WebhookFilter::Active => "AND l.status = 0",
             WebhookFilter::Paused => "AND l.status IN (1, 2, 4)",
             WebhookFilter::Disabled => "AND l.status IN (3, 5)",
-            WebhookFilter::Troubled => &format!("AND l.status != 5 AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)"),
+            WebhookFilter::Troubled => {
+                &format!("AND l.status != 5 AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)")
+            }
             WebhookFilter::Unwell => {
                 &format!("AND l.status NOT IN (1, 5) AND (l.status != 0 OR l.failing = 1 OR {UNDELIVERED} > 0)")
             }

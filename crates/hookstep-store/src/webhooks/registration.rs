@@ -12,12 +12,13 @@ use hookstep_core::channels::Channels;
 use hookstep_core::destination::Destination;
 use hookstep_core::filter::Filter;
 use hookstep_core::id::{OrgKey, Uid, WebhookId, WebhookKey};
+use hookstep_core::line::Status;
 use hookstep_core::metadata::Metadata;
 use hookstep_core::options::{CredentialsPatch, OptionsPatch, TimeoutSeconds};
 use hookstep_core::pattern::Patterns;
 use hookstep_protocol::Secret;
 use serde_json::{Map, Value};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_PER_ORG: usize = 1000;
 
@@ -55,6 +56,7 @@ pub struct NewWebhook {
     pub events: Patterns,
     pub secret: Secret,
     pub svix_id: Option<Uid>,
+    pub status: Status,
     pub settings: Settings,
 }
 
@@ -139,7 +141,7 @@ impl Store {
                 ],
             )?;
             let key = tx.webhook_key(org, id)?;
-            tx.sql.execute("INSERT INTO lines (webhook, org) VALUES (?1, ?2)", &params![key, org])?;
+            tx.sql.execute("INSERT INTO lines (webhook, org, status) VALUES (?1, ?2, ?3)", &params![key, org, new.status])?;
             let defaults = tx.webhook(key)?;
             tx.configure(defaults, Settings { options: new.settings.options.for_a_new_webhook(), ..new.settings }, false)?;
             tx.audit(org, "webhook.created", id)?;
@@ -166,6 +168,27 @@ impl Store {
             }
             changed.extend(has_new_headers.then(|| "headers".into()));
             tx.audit_members(org, "webhook.updated", id, changed).map(|()| new)
+        })
+        .await
+    }
+
+    /// Sets some of its fixed headers, and removes those that are given no value.
+    pub async fn patch_headers(
+        &self,
+        org: OrgKey,
+        id: WebhookId,
+        changes: BTreeMap<String, Option<String>>,
+    ) -> Result<()> {
+        self.change(org, None, move |tx| {
+            let key = tx.webhook_key(org, id)?;
+            let (old, changes) =
+                (tx.target(key)?.credentials.headers, changes.iter().map(|(name, value)| (&**name, value.as_deref())));
+            let headers = old.patched(changes).map_err(|cause| Error::Invalid(format!("headers: {cause}")))?;
+            let settings = Settings { credentials: CredentialsPatch { headers: Some(headers) }, ..Settings::default() };
+            let webhook = tx.webhook(key)?;
+            tx.configure(webhook, settings, false)?;
+            tx.updated_webhook(key)?.checked()?;
+            tx.audit_members(org, "webhook.updated", id, ["headers"])
         })
         .await
     }

@@ -34,6 +34,18 @@ impl GroupCommit {
         self.submit(request(org, vec![draft], false, once)).await
     }
 
+    /// As [`Self::publish`], but a conflict if an event has the draft's idempotency key.
+    pub async fn publish_new(
+        self: &Arc<Self>,
+        org: &Org,
+        draft: Draft,
+        once: Option<IdempotencyKey<Published>>,
+    ) -> Result<Published> {
+        let mut request = request(org, vec![draft], false, once);
+        request.must_be_new = true;
+        self.submit(request).await
+    }
+
     /// Stores all of the events, in order, or none.
     pub async fn publish_batch(
         self: &Arc<Self>,
@@ -140,7 +152,16 @@ impl GroupCommit {
 fn request(org: &Org, drafts: Vec<Draft>, is_batch: bool, once: Option<IdempotencyKey<Published>>) -> Box<Request> {
     let offer = |draft| Item::New(Offer { draft, nonce: rand::random(), webhooks: Vec::new() });
     let (items, void_through) = (drafts.into_iter().map(offer).collect(), Timestamp::default());
-    Box::new(Request { org: org.key, org_id: org.id, items, is_batch, once, void_through, routes_version: 0 })
+    Box::new(Request {
+        org: org.key,
+        org_id: org.id,
+        items,
+        is_batch,
+        must_be_new: false,
+        once,
+        void_through,
+        routes_version: 0,
+    })
 }
 
 impl Request {

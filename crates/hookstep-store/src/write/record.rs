@@ -218,6 +218,8 @@ pub(super) fn apply(
         (id, number, short.get(&record.delivery.id).filter(|_| id != record.delivery.id).unwrap_or(&record.attempt))
     });
     attempts::log(tx, entries)?;
+    let redeliveries = logged.iter().filter(|(.., record)| record.attempted.kind == Kind::Redelivery);
+    attempts::mark_as_redeliveries(tx, redeliveries.map(|&(id, number, _)| (id, number)))?;
     // Only the first of a batch can have had a retry asked for.
     for (id, _, record) in logged.into_iter().filter(|(id, _, record)| *id == record.delivery.id) {
         if let Some(open) = lines.get_mut(record.webhook) {

@@ -99,6 +99,9 @@ impl Request {
         }
         let keys = self.keys().map(|(_, key, _)| params![self.org, key]);
         let firsts = tx.sql.query_each(SELECT, keys, |row| Ok((row.get::<String>()?, EventHeader::read(row)?)))?;
+        if let Some((key, first)) = firsts.first().filter(|_| self.must_be_new) {
+            return Err(Error::Conflict(format!("`{key}` is taken by {}", first.id)));
+        }
         let firsts: HashMap<_, _> = firsts.into_iter().collect();
 
         let (mut earliest, mut unread, mut repeats) = (HashMap::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
@@ -120,7 +123,8 @@ impl Request {
             }
             for first in events {
                 let content = Content::new(&first.r#type, &first.object, &first.data, first.channels());
-                for repeat in unread.remove(&first.id.created_at()).unwrap_or_default() {
+                // One whose data was erased can no longer be compared, and must not come back.
+                for repeat in unread.remove(&first.id.created_at()).filter(|_| !first.is_erased()).unwrap_or_default() {
                     self.compare(repeat, first.id, &content)?;
                 }
             }

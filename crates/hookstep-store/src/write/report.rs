@@ -103,9 +103,7 @@ impl<'a> Report<'a> {
         Some(match self.notice {
             // A request that was in flight at a pause may be the one that makes it failing.
             Notice::Failing if line.is_some_and(|line| line.status == Status::PausedByHand) => MailKind::PausedByHand,
-            Notice::Failing
-                if line.is_some_and(|line| !line.collects() || line.status == Status::PausedByDamage) =>
-            {
+            Notice::Failing if line.is_some_and(|line| !line.collects() || line.status == Status::PausedByDamage) => {
                 return None;
             }
             Notice::Failing => MailKind::Failing,

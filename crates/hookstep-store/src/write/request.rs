@@ -17,6 +17,8 @@ pub(super) struct Request {
     pub org_id: OrgId,
     pub items: Vec<Item>,
     pub is_batch: bool,
+    /// Whether an event whose key is in use is refused, and not taken for a repeat.
+    pub must_be_new: bool,
     pub once: Option<IdempotencyKey<Published>>,
     /// A reply under its key that expires by then has been found to be void.
     pub void_through: Timestamp,

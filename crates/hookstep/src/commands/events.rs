@@ -1,4 +1,4 @@
-//! `hookstep events`: finding an event, and what became of it.
+//! `hookstep events`: finding an event, what became of it, and erasing it.
 
 use crate::flags::{count, time_or_age, trimmed};
 use crate::output;
@@ -6,7 +6,7 @@ use crate::remote::reply::{text, time};
 use crate::remote::{self, Remote, pages};
 use anyhow::Result;
 use hookstep_core::{id::EventId, time::Timestamp};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) type Args = remote::Command<Action>;
 
@@ -19,6 +19,16 @@ pub(crate) enum Action {
         /// The event's id, as `find` shows it
         #[arg(value_parser = trimmed::<EventId>)]
         id: EventId,
+    },
+    /// Erase an event for good, with its deliveries and their logged answers
+    Erase {
+        /// The event's id, as `find` shows it
+        #[arg(value_parser = trimmed::<EventId>)]
+        id: EventId,
+
+        /// Keep the event and its log, and erase only its data
+        #[arg(long)]
+        only_data: bool,
     },
 }
 
@@ -58,6 +68,7 @@ pub(crate) async fn run(Args { action, remote, json }: Args) -> Result<()> {
     match action {
         Action::Find(filters) => find(remote, filters, json).await,
         Action::Explain { id } => explain(remote, id, json).await,
+        Action::Erase { id, only_data } => erase(remote, id, only_data, json).await,
     }
 }
 
@@ -92,4 +103,14 @@ async fn explain(remote: &Remote, id: EventId, as_json: bool) -> Result<()> {
         [&outcome["webhook_id"], &outcome["verdict"], &deliveries.collect(), &outcome["detail"]].map(text)
     };
     output::table(["WEBHOOK", "VERDICT", "DELIVERIES", "WHY"], outcomes.iter().map(row))
+}
+
+async fn erase(remote: &Remote, id: EventId, only_data: bool, as_json: bool) -> Result<()> {
+    let reply: Value = remote.post("events/erase", json!({"event_id": id, "only_data": only_data})).await?;
+    match (as_json, reply["erased"] == 0, only_data) {
+        (true, ..) => output::json(&reply),
+        (_, true, _) => output::line(format_args!("There is no event {id}, so nothing was erased.")),
+        (_, _, true) => output::line(format_args!("The data of {id} was erased.")),
+        (_, _, false) => output::line(format_args!("{id} was erased.")),
+    }
 }

@@ -195,6 +195,7 @@ impl From<CreateConsoleLink> for LinkRequest {
             event: body.event_id,
             return_url: body.return_url,
             theme: body.theme,
+            lasts: None,
         }
     }
 }

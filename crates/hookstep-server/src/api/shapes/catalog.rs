@@ -5,6 +5,7 @@ use hookstep_core::event::{Data, EventType};
 use hookstep_core::text::Description;
 use hookstep_store as store;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use utoipa::ToSchema;
 
 #[derive(Deserialize, ToSchema)]
@@ -22,6 +23,33 @@ pub(crate) struct PutEventType {
     pub example: Option<Data>,
     /// Only keys for all organisations then see it.
     pub hidden: Option<bool>,
+    pub notes: Option<Notes>,
+}
+
+/// What is shown with a type, and changes nothing about its events.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schema(as = CatalogNotes)]
+pub(crate) struct Notes {
+    pub archived: bool,
+    pub deprecated: bool,
+    pub group: Option<String>,
+    pub feature_flags: Vec<String>,
+    /// JSON Schemas by version, which are not enforced.
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    pub schema_versions: Option<BTreeMap<String, Data>>,
+}
+
+impl From<Notes> for store::Notes {
+    fn from(Notes { archived, deprecated, group, feature_flags, schema_versions }: Notes) -> Self {
+        Self { archived, deprecated, group, feature_flags, schema_versions }
+    }
+}
+
+impl From<store::Notes> for Notes {
+    fn from(store::Notes { archived, deprecated, group, feature_flags, schema_versions }: store::Notes) -> Self {
+        Self { archived, deprecated, group, feature_flags, schema_versions }
+    }
 }
 
 impl From<PutEventType> for Definition {
@@ -31,6 +59,7 @@ impl From<PutEventType> for Definition {
             schema: body.schema,
             example: body.example,
             hidden: body.hidden.unwrap_or_default(),
+            notes: body.notes.unwrap_or_default().into(),
         }
     }
 }
@@ -47,6 +76,7 @@ pub(crate) struct CatalogEntry {
     pub example: Option<Data>,
     /// Whether only keys for all organisations see it.
     pub hidden: bool,
+    pub notes: Notes,
 }
 
 impl From<store::CatalogEntry> for CatalogEntry {
@@ -57,6 +87,7 @@ impl From<store::CatalogEntry> for CatalogEntry {
             schema: entry.schema,
             example: entry.example,
             hidden: entry.hidden,
+            notes: entry.notes.into(),
         }
     }
 }

@@ -124,7 +124,7 @@ pub(crate) struct TestResult {
 }
 
 impl From<ops::TestResult> for TestResult {
-    fn from(ops::TestResult { event_id, success, attempt }: ops::TestResult) -> Self {
+    fn from(ops::TestResult { event_id, success, attempt, .. }: ops::TestResult) -> Self {
         let Attempt { status_code, duration_ms, response_body, note, error_code, error, .. } = attempt.into();
         Self { event_id, success, status_code, duration_ms, response_body, note, error_code, error }
     }

@@ -161,13 +161,18 @@ pub(crate) struct FeedEvent {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Value, required = false)]
     pub data: Option<Data>,
+    /// Present only if its `data` was erased, which is then null.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub data_erased: bool,
 }
 
 impl FeedEvent {
     pub(crate) fn new(org: &Org, Event { id, r#type, api_version, object, data, extras }: Event) -> Self {
-        let Extras { channels, .. } = *extras.unwrap_or_default();
+        let Extras { channels, is_erased, .. } = *extras.unwrap_or_default();
         let (org_id, org_slug) = (org.id, org.slug.clone());
         Self {
+            data_erased: is_erased,
             id,
             r#type,
             created_at: id.created_at(),
@@ -223,11 +228,17 @@ impl FeedPage {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Erase {
+    /// Keep the events and their logs, and erase only their `data`.
+    pub only_data: Option<bool>,
     pub event_id: Option<EventId>,
     pub object: Option<EventObject>,
 }
 
 impl Erase {
+    pub(crate) fn extent(&self) -> store::Extent {
+        if self.only_data == Some(true) { store::Extent::Data } else { store::Extent::Whole }
+    }
+
     pub(crate) fn what(self) -> Result<Erasure> {
         match (self.event_id, self.object) {
             (Some(id), None) => Ok(Erasure::Event(id)),

@@ -4,7 +4,7 @@ pub(crate) mod access;
 pub(crate) mod catalog;
 pub(crate) mod deliveries;
 pub(crate) mod events;
-mod optional;
+pub(crate) mod optional;
 pub(crate) mod page;
 pub(crate) mod registration;
 pub(crate) mod support;

@@ -3,6 +3,6 @@
 use serde::{Deserialize, Deserializer};
 
 /// With `#[serde(default)]`, gives `None` only for a member that is absent. A `null` is read as a `T`.
-pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }

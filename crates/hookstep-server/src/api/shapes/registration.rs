@@ -1,10 +1,12 @@
 //! What registers or changes a webhook, with each of its options.
 
 use crate::api::shapes::optional::present;
+use crate::api::shapes::webhooks::WebhookStatus;
 use crate::ops::{NewSecret, Registration, Rotation, SecretType, Update};
 use hookstep_core::channels::Channels;
 use hookstep_core::filter::Filter;
 use hookstep_core::id::Uid;
+use hookstep_core::line::Status;
 use hookstep_core::metadata::Metadata;
 use hookstep_core::options::{
     Batch, CredentialsPatch, Headers, MaxInFlight, OptionsPatch, Ordering, Payload, RateLimit, RetrySchedule, Signing,
@@ -90,6 +92,8 @@ with_settings!(
         uid: Option<Uid>,
         /// The id that Svix gave it, which then works as its `uid` does.
         svix_id: Option<Uid>,
+        /// By default `active`.
+        status: Option<WebhookStatus>,
         /// `whsec_` and 16 to 75 bytes in base64, or an Ed25519 key, `whsk_…`. By default one is generated.
         secret: Option<String>,
         /// In place of `secret`: any printable text, whose bytes are the key in every scheme.
@@ -156,7 +160,12 @@ impl From<CreateWebhook> for Registration {
         let uid = body.uid.take();
         let settings = body.take_settings(Some(uid), body.max_in_flight);
         let secret = NewSecret { secret: body.secret, text: body.secret_text, r#type: body.secret_type };
-        Self { url: body.url, events: body.events, secret, svix_id: body.svix_id, settings }
+        let status = match body.status {
+            None | Some(WebhookStatus::Active) => Status::Active,
+            Some(WebhookStatus::Paused) => Status::PausedByHand,
+            Some(WebhookStatus::Disabled) => Status::DisabledByHand,
+        };
+        Self { url: body.url, events: body.events, secret, svix_id: body.svix_id, status, settings }
     }
 }
 

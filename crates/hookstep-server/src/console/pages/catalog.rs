@@ -46,6 +46,7 @@ struct Details {
 async fn details(visitor: Visitor, Query(named): Query<Named>) -> Result {
     let (frame, entry) = (visitor.frame(Section::Catalog).await?, visitor.caller.event_type(named.r#type).await?);
     let excerpt = |json: &Data| Excerpt::of(&indented(json.as_str()));
-    let (example, schema) = (entry.example.as_ref().map(excerpt), entry.schema.as_ref().map(excerpt));
+    let (example, schema) =
+        (entry.example.as_ref().map(excerpt), entry.schema.as_ref().or(entry.notes.latest_schema()).map(excerpt));
     show(Details { frame, may_edit: visitor.caller.may(Permission::ManageOrgs), entry, example, schema })
 }

@@ -83,7 +83,10 @@ impl Details {
     fn may_send(&self) -> bool {
         self.frame.may_manage
             && !self.waits_its_turn()
-            && !matches!(self.webhook.state.line.status, Status::Disabled | Status::DisabledByHand | Status::PausedByDamage)
+            && !matches!(
+                self.webhook.state.line.status,
+                Status::Disabled | Status::DisabledByHand | Status::PausedByDamage
+            )
     }
 }
 

@@ -10,7 +10,7 @@ use crate::console::words::AboutNumber;
 use crate::console::{Result, Routes};
 use axum::{http::StatusCode, routing::get};
 use hookstep_core::{event::Object, id::EventId, text::Name};
-use hookstep_store::Erasure;
+use hookstep_store::{Erasure, Extent};
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
@@ -27,6 +27,8 @@ struct InPath {
 struct About {
     r#type: Option<Name>,
     id: Option<Name>,
+    #[serde(default)]
+    only_data: bool,
 }
 
 impl About {
@@ -41,13 +43,15 @@ pub(super) fn about(object: &Object) -> String {
 }
 
 async fn erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<About>, answer: Answer) -> Result {
+    let extent = if about.only_data { Extent::Data } else { Extent::Whole };
     let (frame, object) = (visitor.frame(Section::Feed).await?, about.object());
     let (eraser, feed) = (visitor.caller.eraser().await?, format!("{}/events", frame.org_path));
     let input = || object.clone().map_or(Erasure::Event(path.event), Erasure::About);
     // The address names the subject for good, so no change can call for a second question.
     if answer.is_given() {
-        return Ok(match eraser.erase(input(), None).await?.erased {
+        return Ok(match eraser.erase(input(), extent, None).await?.erased {
             0 => Done::NothingErased.at(&feed),
+            _ if extent == Extent::Data => Done::DataErased.at(&feed),
             _ if object.is_some() => Done::ErasedMany.at(&feed),
             _ => Done::Erased.at(&feed),
         });
@@ -66,6 +70,12 @@ async fn erase(visitor: Visitor, Path(path): Path<InPath>, Query(about): Query<A
         }
         None => ("Erase this event?", event_type.to_string(), Some(path.event.to_string()), "Erase event"),
     };
+    if extent == Extent::Data {
+        return Confirm::new(frame, "Erase only the data?", Subject { name, detail }, "Erase data", &feed).ask(
+            format!("{} will never be sent.", found.pending.counted("pending delivery", "pending deliveries")),
+            "The data is removed for good, and cannot be sent again. The deliveries and the receivers’ logged answers stay.",
+        );
+    }
     let (events, deliveries) =
         (found.events.counted("event", "events"), found.deliveries.counted("delivery", "deliveries"));
     Confirm::new(frame, question, Subject { name, detail }, button, &feed).ask(

@@ -83,13 +83,15 @@ impl Fields {
     /// JSON that was left alone keeps the bytes that it is stored with.
     fn check(&self, stored: Option<CatalogEntry>, faults: &mut Faults) -> Option<Definition> {
         let shown = stored.as_ref().map(Self::of).unwrap_or_default();
-        let (schema, example) = stored.map(|entry| (entry.schema, entry.example)).unwrap_or_default();
+        let (schema, example, notes) =
+            stored.map(|entry| (entry.schema, entry.example, entry.notes)).unwrap_or_default();
         let description = faults.optional("description", &self.description, Description::try_from);
         let schema =
             if SCHEMA.differs(self, &shown) { faults.optional("schema", &self.schema, json) } else { Some(schema) };
         let example =
             if EXAMPLE.differs(self, &shown) { faults.optional("example", &self.example, json) } else { Some(example) };
-        let input = Definition { description: description?, schema: schema?, example: example?, hidden: self.hidden };
+        let input =
+            Definition { description: description?, schema: schema?, example: example?, hidden: self.hidden, notes };
         if input.schema.iter().chain(&input.example).map(|json| json.as_str().len()).sum::<usize>() > MAX_JSON_BYTES {
             faults.add("", format_args!("the schema and the example may have {} KiB together", MAX_JSON_BYTES >> 10));
         }

@@ -27,7 +27,8 @@ async fn pause(OnWebhook { webhooks, webhook, .. }: OnWebhook) -> Result {
 }
 
 async fn disable(OnWebhook { frame, webhooks, webhook, .. }: OnWebhook, answer: Answer) -> Result {
-    let confirm = Confirm::new(frame, "Disable this webhook?", Subject::of(&webhook), "Disable webhook", &webhook.path());
+    let confirm =
+        Confirm::new(frame, "Disable this webhook?", Subject::of(&webhook), "Disable webhook", &webhook.path());
     if let Some(confirm) = confirm.given(Fact::shown("URL", &webhook.url)).unless(&answer) {
         return confirm.ask(
             format!("{} in its line.", webhook.pending().counted("delivery stays", "deliveries stay")),

@@ -101,7 +101,11 @@ impl Preview {
     }
 
     fn of_disabled(&self) -> i64 {
-        self.shortfalls.iter().filter(|one| matches!(one.status, Status::Disabled | Status::DisabledByHand)).map(|one| one.undelivered).sum()
+        self.shortfalls
+            .iter()
+            .filter(|one| matches!(one.status, Status::Disabled | Status::DisabledByHand))
+            .map(|one| one.undelivered)
+            .sum()
     }
 
     fn sendable(&self) -> i64 {

@@ -8,7 +8,6 @@ use crate::console::{Result, Routes, done::Done, frame::Frame, on_webhook::OnWeb
 use crate::ops::ReplayRange;
 use askama::Template;
 use axum::routing::{get, post};
-use hookstep_core::line::Status;
 use hookstep_store::{Replay, Webhook};
 use serde::Deserialize;
 

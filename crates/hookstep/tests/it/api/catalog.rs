@@ -17,7 +17,9 @@ async fn a_type_is_added_replaced_whole_and_deleted() {
 
     assert!(["description", "schema", "example"].iter().all(|member| added[member] == entry[member]), "{added}");
     assert_eq!(api.get(CARD).await.expect(200), added);
-    let bare = json!({"type": "card.updated", "description": null, "schema": null, "example": null, "hidden": false});
+    let notes =
+        json!({"archived": false, "deprecated": false, "group": null, "feature_flags": [], "schema_versions": null});
+    let bare = json!({"type": "card.updated", "description": null, "schema": null, "example": null, "hidden": false, "notes": notes});
     assert_eq!(api.send("PUT", CARD, "").await.expect(200), bare);
     assert_eq!(api.list("/v1/event-types").await, [bare]);
 

@@ -51,3 +51,16 @@ async fn a_webhook_is_edited_mended_and_deleted() {
     on("delete", &[]).await;
     server.api().get(&webhook.path()).await.problem(404, "not_found");
 }
+
+#[tokio::test]
+async fn a_webhook_is_disabled_and_an_event_erased_in_part_and_then_whole() {
+    let server = Server::start().await;
+    let (webhook, event) = (server.api().register("http://127.0.0.1:9/").await, server.api().publish("a").await);
+    let id = event["id"].text();
+
+    assert!(run(&server, &["webhooks", "disable", &webhook.id]).await.ok().contains("disabled (manual)"));
+    run(&server, &["events", "erase", id, "--only-data"]).await.ok();
+    assert_eq!(server.api().feed().await[0]["data_erased"], true);
+    run(&server, &["events", "erase", id]).await.ok();
+    assert!(server.api().feed().await.is_empty());
+}

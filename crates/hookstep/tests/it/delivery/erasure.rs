@@ -144,3 +144,30 @@ async fn it_does_not_claim_success_while_a_reader_keeps_the_log_and_publishing_g
     drop(backup);
     assert_eq!((erase(&scene.api, card("forgotten")).await, store.stores("forgotten")), (json!(0), false));
 }
+
+#[tokio::test]
+async fn erasing_only_data_keeps_the_event_and_its_log_and_nothing_sends_it_again() {
+    let scene = Scene::start().await;
+    scene.set(json!({"retry_schedule": []})).await;
+    scene.receiver.script([500]);
+    let event = json!({"type": "card.added", "object": {"type": "card", "id": "1"}, "data": {"name": "Ada Lovelace"}});
+    let exhausted = scene.api.publish_with(event.clone()).await;
+    scene.webhook.until("undelivered", 1).await;
+    scene.webhook.pause().await;
+    scene.api.publish_with(event).await;
+
+    assert_eq!(erase(&scene.api, json!({"object": {"type": "card", "id": "1"}, "only_data": true})).await, 2);
+
+    let kept = scene.api.get(&format!("/v1/webhook-events/{}", exhausted["id"].text())).await.expect(200);
+    assert_has(&kept, json!({"type": "card.added", "data": null, "data_erased": true}));
+    assert!(scene.server.setup().database().is_some() || !scene.server.setup().stores("Ada Lovelace"));
+    assert_eq!(each(&scene.webhook.deliveries().await, "status"), ["expired", "expired"]);
+    assert_eq!(scene.delivery(1).await["attempts"][0]["status_code"], 500);
+    assert_has(&scene.webhook.get().await, json!({"pending": 0, "undelivered": 0}));
+
+    scene.webhook.post("resume", json!({"redeliver_exhausted": true})).await.expect(200);
+    scene.webhook.post("replay", json!({"created_since": "2020-01-01"})).await.expect(202);
+    scene.redeliver(1).await.problem(409, "conflict").naming("erased");
+    let later = scene.publish(1).await;
+    assert_eq!(scene.receiver.wait_for(2).await[1].json()["id"], later[0]["id"]);
+}

@@ -168,6 +168,14 @@ CREATE TABLE audit (
 CREATE INDEX ON audit (org, key);
 CREATE INDEX ON audit (created_at);
 
+ALTER TABLE attempts ADD is_redelivery BIGINT;
+
+ALTER TABLE event_types ADD notes TEXT NOT NULL DEFAULT '{}', ADD created_at BIGINT NOT NULL DEFAULT 0, ADD updated_at BIGINT NOT NULL DEFAULT 0;
+UPDATE event_types SET created_at = extract(epoch FROM now()) * 1000000, updated_at = extract(epoch FROM now()) * 1000000;
+
+ALTER TABLE sign_ins ADD link BYTEA NOT NULL DEFAULT '';
+CREATE INDEX ON sign_ins (link);
+
 ALTER TABLE api_keys ADD expires_at BIGINT;
 ALTER TABLE event_types ADD hidden BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE sign_ins ADD portal TEXT NOT NULL DEFAULT '{}';

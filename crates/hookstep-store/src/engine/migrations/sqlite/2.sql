@@ -196,6 +196,19 @@ CREATE TABLE audit (
 CREATE INDEX audit_by_org ON audit (org);
 CREATE INDEX audit_by_time ON audit (created_at);
 
+-- 1, or else null.
+ALTER TABLE attempts ADD COLUMN is_redelivery INTEGER;
+
+-- `notes` is JSON: see `Notes`. Format 1 kept no times, and its entries get that of the upgrade.
+ALTER TABLE event_types ADD COLUMN notes TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE event_types ADD COLUMN created_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE event_types ADD COLUMN updated_at INTEGER NOT NULL DEFAULT 0;
+UPDATE event_types SET created_at = unixepoch() * 1000000, updated_at = unixepoch() * 1000000;
+
+-- The hash of the link that led to a sign-in, or else empty.
+ALTER TABLE sign_ins ADD COLUMN link BLOB NOT NULL DEFAULT x'';
+CREATE INDEX sign_ins_by_link ON sign_ins (link);
+
 ALTER TABLE api_keys ADD COLUMN expires_at INTEGER;
 ALTER TABLE event_types ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0;
 -- What its link asked for, as JSON.
