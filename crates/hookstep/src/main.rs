@@ -36,11 +36,13 @@ enum Command {
     OperatorKey(commands::operator_key::Args),
     /// Move a stopped SQLite store to an empty PostgreSQL database
     Migrate(commands::migrate::Args),
+    /// Copy endpoints, with their secrets, from another sender
+    Import(Box<commands::import::Args>),
     /// Publish one event, or JSON Lines from a file or standard input
     Publish(commands::publish::Args),
     /// Manage webhooks, and show and mend their deliveries
     Webhooks(Box<commands::webhooks::Args>),
-    /// Find an event, and explain what became of it
+    /// Find an event, explain what became of it, or erase it
     Events(Box<commands::events::Args>),
     /// Resend exactly what webhooks have missed
     Recoveries(Box<commands::recoveries::Args>),
@@ -103,6 +105,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Restore(args) => commands::restore::run(args).await,
         Command::OperatorKey(args) => spawn_blocking(|| commands::operator_key::run(args)).await?,
         Command::Migrate(args) => commands::migrate::run(args).await,
+        Command::Import(args) => commands::import::run(*args).await,
         Command::Publish(args) => commands::publish::run(args).await,
         Command::Webhooks(args) => commands::webhooks::run(*args).await,
         Command::Events(args) => commands::events::run(*args).await,

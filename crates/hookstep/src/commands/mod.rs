@@ -4,6 +4,7 @@ pub(crate) mod audit;
 pub(crate) mod backup;
 pub(crate) mod completions;
 pub(crate) mod events;
+pub(crate) mod import;
 pub(crate) mod inbox;
 pub(crate) mod listen;
 pub(crate) mod migrate;

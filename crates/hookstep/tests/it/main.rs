@@ -18,3 +18,4 @@ mod proof;
 mod receiving;
 mod retention;
 mod support;
+mod svix;
