@@ -85,7 +85,9 @@ impl Bulk {
                 }
                 Err(error) => {
                     // It is not clear whose event this is, so no organisation's may pass it.
-                    if let (Error::Invalid { .. }, Some(object)) = (&error, object) {
+                    if let Some(object) = object
+                        .filter(|_| !matches!(error, Error::Forbidden(_) | Error::Store(StoreError::UnknownOrg(_))))
+                    {
                         strays.entry(object).or_insert(place);
                     }
                     verdicts.push((place, Err(error)));

@@ -109,7 +109,7 @@ async fn update(AtEndpoint { call, webhooks, webhook }: AtEndpoint, members: Mem
     }
     let updated = webhooks.update(webhook.id, Update { url, events, settings }).await?;
     Ok(Reply::ok(match (is_disabled(&updated), members.disabled) {
-        (false, Some(true)) => webhooks.disable(updated.id, None).await?,
+        (_, Some(true)) => webhooks.disable(updated.id, None).await?,
         (true, Some(false)) => webhooks.resume(updated.id, Revival::Nothing, None).await?,
         _ => updated,
     }))

@@ -77,7 +77,9 @@ impl Store {
             })
             .await?;
         let (webhook, through) = (Arc::new(webhook), before.map_or(last, |before| before.previous().min(last)));
-        let goes_by_type = webhook.filter.is_none() && !webhook.events.to_string().contains(EventType::OWN_PREFIX);
+        let goes_by_type = webhook.filter.is_none()
+            && webhook.channels.is_empty()
+            && !webhook.events.to_string().contains(EventType::OWN_PREFIX);
         let (mut after, mut count) = (since.previous(), 0);
         loop {
             let webhook = webhook.clone();

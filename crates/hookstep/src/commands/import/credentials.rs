@@ -82,6 +82,12 @@ impl Credentials {
             }
             return Ok(changed);
         }
+        if !self.hidden.is_empty() && is_later(&endpoint["updatedAt"], &webhook["updated_at"]) {
+            entry.left_out(format!(
+                "any change to {}, which Svix does not give back; set it again",
+                self.hidden.join(" or ")
+            ));
+        }
         let present = hookstep.get(&format!("{path}/headers")).await?;
         let is_kept = |name: &str| {
             let login = self.login.iter().map(|_| AUTHORIZATION);
@@ -96,7 +102,7 @@ impl Credentials {
             names(&webhook["header_names"]).filter(|name| !is_kept(name)).map(|name| (name.to_owned(), Value::Null));
         let new = self.headers.clone().into_iter().filter(|(name, value)| present["headers"][name] != *value);
         // Hookstep does not show a login either, so it goes by the times.
-        let login = self.login.as_deref().filter(|_| is_later(&endpoint["updatedAt"], &webhook["updated_at"]));
+        let login = self.login.as_deref().filter(|_| is_later(&endpoint["updatedAt"], &webhook["created_at"]));
         let headers = Map::from_iter(gone.chain(new).chain(login.map(|login| (AUTHORIZATION.into(), login.into()))));
         if !headers.is_empty() {
             hookstep.change(Method::PATCH, &format!("{path}/headers"), &json!({"headers": headers})).await?;

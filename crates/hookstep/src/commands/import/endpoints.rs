@@ -11,6 +11,8 @@ use hookstep_server::svix_starting_values;
 use reqwest::Method;
 use serde_json::{Value, json};
 
+const HELD: &str = "; it is paused until you mend that and resume it";
+
 /// One endpoint on its way.
 pub(super) struct Transfer<'a> {
     pub import: &'a Import,
@@ -44,7 +46,14 @@ impl Import {
                 entry,
             };
             let present = webhooks.iter().find(|webhook| webhook["svix_id"] == endpoint["id"]);
-            transfer.entry.settle(transfer.run(present).await)?;
+            let outcome = match (transfer.run(present).await, present) {
+                // It would go on sending as the endpoint no longer does.
+                (Err(Failure::Refused(cause)), Some(webhook)) => {
+                    transfer.hold(webhook).await.and_then(|advice| Err(Failure::Refused(format!("{cause}{advice}"))))
+                }
+                (outcome, _) => outcome,
+            };
+            transfer.entry.settle(outcome)?;
         }
         Ok(())
     }
@@ -91,16 +100,33 @@ impl Transfer<'_> {
             "rate_limit": rate_of(endpoint),
         });
         let credentials = Credentials::read(self, login).await?;
-        let lacks = credentials.lacking(present);
-        let is_held = match present {
-            None => self.create(wanted, &credentials, !lacks.is_empty()).await?,
-            Some(webhook) => self.update(webhook, &wanted, &credentials, !lacks.is_empty()).await?,
+        let (lacks, advice) = match present {
+            None => {
+                let lacks = credentials.lacking(None);
+                let is_held = self.create(wanted, &credentials, !lacks.is_empty()).await?;
+                (lacks, if is_held { HELD } else { "" })
+            }
+            Some(webhook) => {
+                self.update(webhook, &wanted, &credentials).await?;
+                // Read again, since a login does not follow its URL to another receiver.
+                let lacks = credentials.lacking(Some(&self.hookstep.get(&path_of(webhook)).await?));
+                let advice = if lacks.is_empty() { "" } else { self.hold(webhook).await? };
+                (lacks, advice)
+            }
         };
         if !lacks.is_empty() {
-            let advice = if is_held { "; it is paused until you mend that and resume it" } else { "" };
             self.entry.left_out(format!("{}{advice}", lacks.join(", and ")));
         }
         Ok(())
+    }
+
+    /// Pauses a webhook that would send wrongly, unless it is disabled. Returns what to say of that.
+    async fn hold(&self, webhook: &Value) -> Result<&'static str> {
+        let path = path_of(webhook);
+        if self.hookstep.get(&path).await?["status"] == "disabled" {
+            return Ok("");
+        }
+        self.hookstep.change(Method::POST, &format!("{path}/pause"), &json!({})).await.map(|_| HELD)
     }
 
     /// Returns whether it is paused.
@@ -119,16 +145,17 @@ impl Transfer<'_> {
         Ok(status == "paused")
     }
 
-    /// Returns whether it is paused. A pause is never ended, since only an admin knows what it waits for.
-    async fn update(
-        &self,
-        webhook: &Value,
-        wanted: &Value,
-        credentials: &Credentials,
-        is_lacking: bool,
-    ) -> Result<bool> {
+    /// A pause is never ended, since only an admin knows what it waits for.
+    async fn update(&self, webhook: &Value, wanted: &Value, credentials: &Credentials) -> Result {
         let (mut changes, path) = (differences(wanted, webhook), path_of(webhook));
         let mut changed = Vec::from_iter(changes.keys().cloned());
+        // First, so that no refusal below leaves it undone.
+        let is_disabled = self.endpoint["disabled"] == true;
+        if is_disabled != is_disabled_by_hand(webhook) {
+            let step = if is_disabled { "disable" } else { "resume" };
+            self.hookstep.change(Method::POST, &format!("{path}/{step}"), &json!({})).await?;
+            changed.push("status".into());
+        }
         // Only Svix's API takes the stored headers along to another host.
         if self.import.reads_back && changes.remove("url").is_some() {
             self.hookstep.change(Method::PATCH, &self.path, &json!({"url": self.endpoint["url"]})).await?;
@@ -137,18 +164,7 @@ impl Transfer<'_> {
             self.hookstep.change(Method::PATCH, &path, &changes.into()).await?;
         }
         changed.extend(credentials.update(self, webhook).await?);
-
-        let steps: &[_] = match (self.endpoint["disabled"] == true, is_disabled_by_hand(webhook)) {
-            (true, false) => &["disable"],
-            (false, true) if is_lacking => &["resume", "pause"],
-            (false, true) => &["resume"],
-            _ => &[],
-        };
-        for step in steps {
-            self.hookstep.change(Method::POST, &format!("{path}/{step}"), &json!({})).await?;
-        }
-        changed.extend(steps.first().map(|_| "status".into()));
         self.entry.changed(&changed);
-        Ok(steps.last().map_or(webhook["status"] == "paused", |&step| step == "pause"))
+        Ok(())
     }
 }

@@ -37,7 +37,7 @@ async fn every_post_is_replayed_also_after_a_crash() {
     for (call, first) in made {
         assert_replays(&call.by(&api).await, &first);
     }
-    for (list, items) in [("/v1/webhooks", 2), ("/v1/api-keys", 2), ("/v1/orgs", 3), ("/v1/webhook-events", 2)] {
+    for (list, items) in [("/v1/webhooks", 2), ("/v1/api-keys", 2), ("/v1/orgs", 3), ("/v1/webhook-events", 3)] {
         assert_eq!(api.list(list).await.len(), items, "{list}");
     }
 }

@@ -124,6 +124,15 @@ async fn the_header_may_be_left_out_only_while_the_first_organisation_is_alone()
     publisher.post("/v1/events", json!({"type": "card.verified"})).await.invalid("X-Org-Id");
 }
 
+/// A bulk says so of each event.
+#[track_caller]
+fn assert_needs_one_org(reply: &crate::harness::Reply) {
+    match reply.expect(422)["data"][0]["error"]["detail"].as_str() {
+        Some(detail) => assert!(detail.starts_with("X-Org-Id"), "{reply}"),
+        None => drop(reply.invalid("X-Org-Id")),
+    }
+}
+
 #[tokio::test]
 async fn with_several_organisations_only_routes_about_none_go_without_the_header() {
     let server = Server::start().await;
@@ -137,7 +146,7 @@ async fn with_several_organisations_only_routes_about_none_go_without_the_header
             _ if call.route.contains("{recovery}") => drop(call.by(&server.api()).await.expect(call.success)),
             // Without the header these are the keys for all organisations, and this key is not among them.
             (Need::Keys, "DELETE") => drop(call.by(&server.api()).await.problem(404, "not_found")),
-            _ => drop(call.by(&server.api()).await.invalid("X-Org-Id")),
+            _ => assert_needs_one_org(&call.by(&server.api()).await),
         }
     }
 }
@@ -180,7 +189,7 @@ async fn a_star_lists_webhooks_reads_what_an_id_names_and_recovers_but_does_noth
         if call.method == "GET" && call.route != "/v1/webhook-events" || call.route.starts_with("/v1/recoveries") {
             call.by(&everywhere).await.expect(call.success);
         } else {
-            call.by(&everywhere).await.invalid("X-Org-Id");
+            assert_needs_one_org(&call.by(&everywhere).await);
         }
     }
 }

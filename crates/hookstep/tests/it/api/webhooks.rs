@@ -85,7 +85,7 @@ async fn a_wrong_value_is_refused_by_name_when_registering_and_when_changing() {
         ("events", json!(["card.issued, card.lost"])),
         ("payload", json!("fat")),
         ("description", json!(["text"])),
-        ("status", json!("paused")),
+        ("status", json!("gone")),
     ] {
         let mut body = json!({"url": receiver.url(), "events": ["card.*"], "description": "changed"});
         body[field] = value;

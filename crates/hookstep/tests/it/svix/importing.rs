@@ -99,6 +99,30 @@ async fn an_endpoint_whose_key_or_header_svix_keeps_is_made_paused_and_listed_un
     target.api().patch(&format!("{guarded}/headers"), header).await.expect(204);
     assert_eq!(totals(&import(source.address(), &target, &[]).await, "endpoints"), [0, 0, 2, 0]);
     assert_eq!(webhooks(&target.api()).await[1]["header_names"], json!(["Authorization"]));
+
+    old.patch(&format!("{guarded}/headers"), json!({"headers": {"Authorization": "Basic bmV3"}})).await.expect(204);
+    assert!(import(source.address(), &target, &[]).await.failed(1, "not everything").stdout.contains("set it again"));
+}
+
+#[tokio::test]
+async fn a_webhook_that_a_later_run_cannot_bring_up_to_date_is_paused() {
+    let (source, target) = tokio::join!(start(Setup::new()), Setup::new().switch("--svix-api").start());
+    let (old, new, url) = (source.api(), target.api(), "http://127.0.0.1:9/");
+    let login = json!({"headers": {"Authorization": "Basic ZHVtbXk="}});
+    let gaining = add_endpoint(&old, json!({"url": url})).await;
+    let moving = add_endpoint(&old, json!({"url": url})).await;
+    let refused = add_endpoint(&old, json!({"url": url})).await;
+    import(source.address(), &target, &[]).await.ok();
+
+    old.patch(&moving, json!({"url": "http://127.0.0.1:7/"})).await.expect(200);
+    for (api, endpoint) in [(&old, &gaining), (&old, &moving), (&new, &moving)] {
+        api.patch(&format!("{endpoint}/headers"), login.clone()).await.expect(204);
+    }
+    old.patch(&refused, json!({"uid": "taken"})).await.expect(200);
+    add_endpoint(&new, json!({"url": url, "uid": "taken"})).await;
+
+    import(source.address(), &target, &[]).await.failed(1, "not everything");
+    assert_eq!(each(&webhooks(&new).await, "status"), ["paused", "paused", "paused", "active"]);
 }
 
 #[tokio::test]
