@@ -22,6 +22,8 @@ pub(crate) enum Scenario {
     Retention,
     /// `many`, over 9,000 organisations, so that each line gets an event only now and then
     Sparse,
+    /// `many`, as signed requests from GitHub to a source of each organisation
+    Sources,
     /// 10 organisations with 10 webhooks each
     Fanout,
     /// One webhook
@@ -43,6 +45,8 @@ pub(crate) enum Scenario {
     Hang2000,
     /// `latency`, while another organisation publishes to 10 webhooks as fast as it can
     Flood,
+    /// `latency`, while 64 connections flood another organisation's source with wrong signatures
+    Forgeries,
     /// `latency`, while an organisation with 1,000 webhooks sends ten batches of 100 events at once
     Wide,
     /// `latency`, while an organisation has its events held against 1,000 filters
@@ -88,8 +92,8 @@ impl Scenario {
     pub(crate) fn plain_form(self) -> Option<Self> {
         match self {
             Self::Https | Self::Idempotent | Self::Readers | Self::Batch => Some(Self::Many),
-            Self::TwoServers | Self::Retention | Self::Sparse => Some(Self::Many),
-            Self::Hang | Self::Hang2000 | Self::Flood => Some(Self::Latency),
+            Self::TwoServers | Self::Retention | Self::Sparse | Self::Sources => Some(Self::Many),
+            Self::Hang | Self::Hang2000 | Self::Flood | Self::Forgeries => Some(Self::Latency),
             _ => None,
         }
     }

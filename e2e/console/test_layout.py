@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import providers
 from harness.process import wait_for
 
 LONG = "long" * 30
@@ -52,6 +53,10 @@ def pages(server, receiver):
     of_org += ["catalog", f"catalog/view?type={LONG}", f"catalog/edit?type={LONG}", "api"]
     recovery = server.post("/v1/recoveries", created_since="2999-01-01")["id"]
     of_org += ["recovery/dismiss", f"recoveries/{recovery}", f"search?q={LONG}", "guide"]
+    source = server.post("/v1/sources", name=LONG[:64], provider="github", secret=LONG)
+    for headers in [{}, providers.as_github("{}", LONG)]:
+        providers.post(source["url"], "{}", headers)
+    of_org += ["sources", "sources/new", f"sources/{source['id']}"]
     of_all = ["orgs", "attention", "recovery", "audit", "sign-in"]
     return [*(f"orgs/1/{page}" for page in of_org), *of_all]
 

@@ -5,6 +5,7 @@ use crate::http::{Client, Request};
 use crate::target::Server;
 use anyhow::{Context, Result, bail};
 use futures_util::future::try_join_all;
+use hookstep_protocol::{Message, Scheme};
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 use std::{fmt::Write, ops::Range};
@@ -86,6 +87,12 @@ impl Publisher<'_> {
                 write!(headers, "Idempotency-Key: {:032x}\r\n", rand::random::<u128>())?;
             }
             self.write_body(&mut body, events.clone())?;
+            if let Some(secret) = &org.account.source_secret {
+                headers = format!("X-GitHub-Event: updated\r\nX-GitHub-Delivery: {:032x}\r\n", rand::random::<u128>());
+                for (name, value) in Scheme::GITHUB.sign([secret], &Message::new("", 0, body.as_bytes())) {
+                    write!(headers, "{name}: {value}\r\n")?;
+                }
+            }
             let path = if self.load.batch > 1 { "/v1/events/batch" } else { &org.account.publish_path };
             send_until_taken(&mut client, Request::post(path, &headers, &body)).await?;
             self.ledger.borrow_mut().accept(events, Instant::now());

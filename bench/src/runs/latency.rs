@@ -6,7 +6,7 @@ use crate::report::Figure;
 use anyhow::Result;
 use std::time::Duration;
 
-const SECONDS: u64 = 4;
+pub(super) const SECONDS: u64 = 4;
 
 pub(super) async fn plain(run: Run<'_>) -> Result<Vec<Figure>> {
     let mut rig = run.rig().await?;
@@ -47,7 +47,7 @@ pub(super) fn paced(time: Duration) -> Load {
     Load::of(Amount::Paced { requests_per_second: 200, time })
 }
 
-async fn conclude(rig: Rig, healthy: &[Org]) -> Result<Vec<Figure>> {
+pub(super) async fn conclude(rig: Rig, healthy: &[Org]) -> Result<Vec<Figure>> {
     drained(&rig.ledger).await?;
     let timing = rig.timing(healthy, 0)?;
     finish(rig, vec![Figure::time("median latency", timing.median), Figure::time("p99 latency", timing.p99)]).await

@@ -12,6 +12,7 @@ mod outbox;
 mod pages;
 mod rates;
 mod readers;
+mod sources;
 mod stuck;
 mod waits;
 
@@ -41,6 +42,8 @@ impl Run<'_> {
             Scenario::TwoServers => rates::two_servers(self).await,
             Scenario::Retention => rates::retention(self).await,
             Scenario::Sparse => rates::sparse(self).await,
+            Scenario::Sources => sources::verified(self).await,
+            Scenario::Forgeries => sources::forged(self).await,
             Scenario::Fanout => rates::fanout(self).await,
             Scenario::Single => rates::single(self).await,
             Scenario::Parallel => rates::parallel(self).await,

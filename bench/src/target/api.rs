@@ -3,6 +3,7 @@
 use super::OPERATOR_KEY;
 use crate::http::{Client, Request};
 use anyhow::Result;
+use hookstep_protocol::Secret;
 use serde_json::json;
 use std::fmt::{Display, Write};
 
@@ -17,6 +18,8 @@ pub(crate) struct Account {
     pub id: String,
     pub headers: String,
     pub publish_path: String,
+    /// Set if that path is a source's, which takes requests as GitHub sends them.
+    pub source_secret: Option<Secret>,
 }
 
 impl Api {
@@ -31,13 +34,23 @@ impl Api {
             Self::Hookstep => {
                 let headers = headers(OPERATOR_KEY);
                 let id = client.create("/v1/orgs", &headers, body).await?;
-                Ok(Account { headers: format!("{headers}X-Org-Id: {id}\r\n"), publish_path: "/v1/events".into(), id })
+                Ok(Account {
+                    headers: format!("{headers}X-Org-Id: {id}\r\n"),
+                    publish_path: "/v1/events".into(),
+                    id,
+                    source_secret: None,
+                })
             }
             Self::Svix { token } => {
                 let headers = headers(token);
                 let id = client.create("/api/v1/app", &headers, body).await?;
                 // Hookstep's reply leaves the data out, so in fairness Svix's does too.
-                Ok(Account { headers, publish_path: format!("/api/v1/app/{id}/msg?with_content=false"), id })
+                Ok(Account {
+                    headers,
+                    publish_path: format!("/api/v1/app/{id}/msg?with_content=false"),
+                    id,
+                    source_secret: None,
+                })
             }
         }
     }

@@ -4,12 +4,18 @@ use crate::channels::Channels;
 use crate::event::Data;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// Those of a provider's headers that are kept with its event, by their names in lower case.
+pub type SourceHeaders = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Extras {
     #[serde(skip_serializing_if = "Channels::is_empty")]
     pub channels: Channels,
+    #[serde(skip_serializing_if = "SourceHeaders::is_empty")]
+    pub source_headers: SourceHeaders,
     /// How to get a body back from the event's data, if the two differ.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verbatim: Option<Verbatim>,
@@ -26,6 +32,10 @@ impl Extras {
         extras.map_or(Channels::none(), |extras| &extras.channels)
     }
 
+    pub fn source_headers(extras: Option<&Self>) -> Option<&SourceHeaders> {
+        extras.map(|extras| &extras.source_headers).filter(|headers| !headers.is_empty())
+    }
+
     /// As an event holds them.
     pub fn boxed(self) -> Option<Box<Self>> {
         (self != Self::default()).then(|| Box::new(self))
@@ -36,7 +46,7 @@ impl Extras {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verbatim {
-    /// The body is the data, with this white space before and after it.
+    /// The body is the data, with this white space or byte-order mark before and after it.
     Margins(String, String),
     /// The body is the text of the data, which is a string.
     Text,
@@ -44,8 +54,9 @@ pub enum Verbatim {
 
 impl Verbatim {
     pub fn keep(body: &str) -> (Data, Option<Self>) {
-        let Ok(data) = serde_json::from_str::<Data>(body) else { return (Data::text(body), Some(Self::Text)) };
-        let (before, after) = (&body[..body.len() - body.trim_start().len()], &body[body.trim_end().len()..]);
+        let json = body.trim_start_matches('\u{feff}');
+        let Ok(data) = serde_json::from_str::<Data>(json) else { return (Data::text(body), Some(Self::Text)) };
+        let (before, after) = (&body[..body.len() - json.trim_start().len()], &body[body.trim_end().len()..]);
         (data, (before.len() + after.len() > 0).then(|| Self::Margins(before.into(), after.into())))
     }
 

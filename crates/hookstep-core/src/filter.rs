@@ -1,6 +1,7 @@
 //! Which events a webhook wants, by the values in them.
 
 use crate::event::{Data, EventType, Object, integer_id};
+use crate::json::Members;
 use crate::{Invalid, text::Name};
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -182,15 +183,13 @@ pub struct Subject<'a> {
     pub r#type: &'a EventType,
     object: Option<&'a Object>,
     api_version: &'a str,
-    data: &'a Data,
-    /// The members of each object or list that was read, under its pointer.
-    opened: HashMap<String, HashMap<String, &'a RawValue>>,
+    data: Members<'a>,
     found: HashMap<String, Option<Scalar>>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(r#type: &'a EventType, object: Option<&'a Object>, api_version: &'a str, data: &'a Data) -> Self {
-        Self { r#type, object, api_version, data, opened: HashMap::new(), found: HashMap::new() }
+        Self { r#type, object, api_version, data: Members::of(data.as_str()), found: HashMap::new() }
     }
 
     fn find(&mut self, pointer: &str) -> Option<&Scalar> {
@@ -208,28 +207,10 @@ impl<'a> Subject<'a> {
             "/object/type" => &self.object?.r#type,
             "/object/id" => &self.object?.id,
             "/object" => return Scalar::read("null").filter(|_| self.object.is_none()),
-            _ => return Scalar::read(self.find_in_data(pointer.strip_prefix("/data")?)?),
+            _ => return Scalar::read(self.data.at(pointer.strip_prefix("/data")?)?),
         };
         Some(Scalar::Text(text.to_owned()))
     }
-
-    fn find_in_data(&mut self, pointer: &str) -> Option<&'a str> {
-        let (mut json, mut reached) = (self.data.as_str(), 0);
-        for token in pointer.split('/').skip(1) {
-            let members = self.opened.entry(pointer[..reached].to_owned()).or_insert_with(|| members(json));
-            json = members.get(&token.replace("~1", "/").replace("~0", "~"))?.get();
-            reached += 1 + token.len();
-        }
-        Some(json)
-    }
-}
-
-fn members(json: &str) -> HashMap<String, &RawValue> {
-    if !json.starts_with('[') {
-        return serde_json::from_str(json).unwrap_or_default();
-    }
-    let items: Vec<_> = serde_json::from_str(json).unwrap_or_default();
-    items.into_iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ pub mod metadata;
 pub mod options;
 pub mod outgoing;
 pub mod pattern;
+pub mod provider;
 pub mod publish_rate;
 pub mod retry;
 pub mod routes;

@@ -2,7 +2,7 @@
 
 use crate::channels::Channels;
 use crate::event::{Data, EventType, Object};
-use crate::extras::{Extras, Verbatim};
+use crate::extras::{Extras, SourceHeaders, Verbatim};
 use crate::filter::Subject;
 use crate::id::{DeliveryId, EventId};
 use crate::scheduler::Queued;
@@ -37,10 +37,18 @@ impl Event {
     }
 
     /// What an event takes in the body of a batch, without its data and what it has from its webhook. It may be a little less.
-    pub fn envelope_bytes(r#type: &EventType, api_version: &str, object: Option<&Object>) -> usize {
+    pub fn envelope_bytes(
+        r#type: &EventType,
+        api_version: &str,
+        object: Option<&Object>,
+        extras: Option<&Extras>,
+    ) -> usize {
         /// The names of the members, their punctuation, and the values that have a fixed length.
         const FIXED_BYTES: usize = 184;
-        FIXED_BYTES + serde_json::to_vec(&(r#type, api_version, object)).map_or(0, |json| json.len())
+        let headers = Extras::source_headers(extras).map(|headers| ("source_headers", headers));
+        FIXED_BYTES
+            + serde_json::to_vec(&(r#type, api_version, object)).map_or(0, |json| json.len())
+            + headers.and_then(|it| serde_json::to_vec(&it).ok()).map_or(0, |json| json.len())
     }
 
     pub fn is_erased(&self) -> bool {
@@ -49,6 +57,10 @@ impl Event {
 
     pub fn channels(&self) -> &Channels {
         Extras::channels(self.extras.as_deref())
+    }
+
+    pub fn source_headers(&self) -> Option<&SourceHeaders> {
+        Extras::source_headers(self.extras.as_deref())
     }
 
     pub fn verbatim(&self) -> Option<&Verbatim> {

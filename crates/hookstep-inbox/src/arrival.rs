@@ -1,7 +1,9 @@
 //! What the inbox reads from an event's body. Any JSON will do, and only an id is required, so that any sender's events are taken.
 
 use bytes::Bytes;
-use hookstep_core::{event::Object, time::Timestamp};
+use hookstep_core::extras::SourceHeaders;
+use hookstep_core::provider::Reading;
+use hookstep_core::{event::Object, id::EventId, time::Timestamp};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use std::{collections::HashMap, ops::Range};
@@ -67,6 +69,8 @@ pub(crate) struct Envelope {
     pub version: Option<Version>,
     /// Where the body has its `payload`, if that says that it lacks its data.
     pub thin_mark: Option<Range<usize>>,
+    /// Set if the body is another provider's, and so says none of this itself.
+    pub source_headers: Option<SourceHeaders>,
 }
 
 #[derive(Default)]
@@ -101,8 +105,7 @@ impl<'a> Members<'a> {
 impl Envelope {
     /// `None` if the body is not JSON. JSON that is no object has no members.
     pub(crate) fn of(body: &[u8]) -> Option<Self> {
-        let is_json = || serde_json::from_slice::<&RawValue>(body).is_ok();
-        let members = Members::of(body).or_else(|| is_json().then(Members::default))?;
+        let members = Members::of(body).or_else(|| is_json(body).then(Members::default))?;
         let (id, r#type) = (members.name("id"), members.get("type").unwrap_or_default());
         let (is_test, object) = (members.get("test") == Some(true), members.object());
         let (created_at, sequence) = (members.get("created_at"), members.get("sequence"));
@@ -117,8 +120,12 @@ impl Envelope {
                 let start = mark.as_ptr().addr() - body.as_ptr().addr();
                 start..start + mark.len()
             });
-        Some(Self { id, r#type, is_test, created_at, sequence, object, version, thin_mark })
+        Some(Self { id, r#type, is_test, created_at, sequence, object, version, thin_mark, source_headers: None })
     }
+}
+
+pub(crate) fn is_json(body: &[u8]) -> bool {
+    serde_json::from_slice::<&RawValue>(body).is_ok()
 }
 
 /// The `data` of an event of the feed.
@@ -150,7 +157,21 @@ impl Arrival {
     pub(crate) fn read(signed_id: Option<&str>, body: Bytes, source: Source) -> Result<Self, Unfit> {
         let mut envelope = Envelope::of(&body).ok_or(Unfit::NotJson)?;
         let id = signed_id.map(str::to_owned).or(envelope.id.take()).filter(|id| !id.is_empty());
-        let id = id.ok_or(Unfit::NoId)?;
+        Self::new(id.ok_or(Unfit::NoId)?, envelope, source, body)
+    }
+
+    /// Another provider's request. One that gives no id cannot be told from a repeat, and gets a new one.
+    pub(crate) fn of_provider(Reading { body, id, r#type, object, headers, .. }: Reading<'_>) -> Result<Self, Unfit> {
+        if !is_json(body.as_bytes()) {
+            return Err(Unfit::NotJson);
+        }
+        let r#type = r#type.unwrap_or_else(|| "unknown".into());
+        let envelope = Envelope { r#type, object, source_headers: Some(headers), ..Envelope::default() };
+        let id = id.unwrap_or_else(|| EventId::new(crate::now(), rand::random()).to_string());
+        Self::new(id, envelope, Source::Delivery, body.into_owned().into())
+    }
+
+    fn new(id: String, mut envelope: Envelope, source: Source, body: Bytes) -> Result<Self, Unfit> {
         if id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
             return Err(Unfit::BadId);
         }

@@ -82,7 +82,15 @@ impl Handler {
 
 async fn forward(forwarder: &Forwarder, event: &Pending, body: Bytes, limit: Duration) -> Result<(), Failure> {
     let Pending { id, r#type, stale, attempts, .. } = event;
-    let outgoing = Outgoing { id, r#type, attempt: attempts.saturating_add(1), stale: *stale, sequence: None, body };
+    let outgoing = Outgoing {
+        id,
+        r#type,
+        attempt: attempts.saturating_add(1),
+        stale: *stale,
+        sequence: None,
+        body,
+        source_headers: event.envelope.source_headers.as_ref(),
+    };
     match forwarder.send(outgoing, limit).await {
         Ok((answer, _)) if answer.status.is_success() => Ok(()),
         Ok((answer, output)) => Err(Failure {

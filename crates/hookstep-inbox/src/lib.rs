@@ -27,7 +27,7 @@ pub use reconcile::Reconcile;
 
 use db::{Db, Policy, Tracking};
 use handing::{Attempts, Handing};
-use hookstep_core::{options::Options, pattern::Patterns, time::Timestamp};
+use hookstep_core::{options::Options, pattern::Patterns, provider::Recipe, time::Timestamp};
 use hookstep_protocol::Verifier;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -37,6 +37,8 @@ use tokio_util::sync::CancellationToken;
 pub struct Config {
     pub data_dir: PathBuf,
     pub verifier: Verifier,
+    /// For a provider whose bodies are not Hookstep's envelope.
+    pub recipe: Option<Recipe>,
     pub handler: Handler,
     pub handler_timeout: Duration,
     /// The waits when the application fails. The last one repeats.
@@ -97,7 +99,7 @@ impl Inbox {
         for reconcile in config.reconcile {
             tokio::spawn(stopping.clone().run_until_cancelled_owned(reconcile.run(db.clone())));
         }
-        let router = intake::router(db.clone(), config.verifier);
+        let router = intake::router(db.clone(), config.verifier, config.recipe);
         Ok(Self { db, router, handing: tokio::spawn(handing.run()), stopping })
     }
 

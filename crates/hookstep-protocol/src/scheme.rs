@@ -97,6 +97,18 @@ impl Scheme {
     /// Stripe's format, in `X-KB-Signature`.
     pub const KB: Self = Self::fixed(Form::Timestamped, header::KB_SIGNATURE);
 
+    /// Stripe's, in `Stripe-Signature`.
+    pub const STRIPE: Self = Self::fixed(Form::Timestamped, "stripe-signature");
+
+    /// GitHub's, in `X-Hub-Signature-256`.
+    pub const GITHUB: Self = Self::fixed(Form::Hex, "x-hub-signature-256");
+
+    /// Shopify's, in `X-Shopify-Hmac-Sha256`.
+    pub const SHOPIFY: Self = Self::fixed(Form::Base64, "x-shopify-hmac-sha256");
+
+    /// The same in `Shopify-Hmac-Sha256`, among its newer headers.
+    pub const SHOPIFY_EVENTS: Self = Self::fixed(Form::Base64, "shopify-hmac-sha256");
+
     /// Those in which Hookstep signs, unless a webhook says otherwise.
     pub const USUAL: &[Self] = &[Self::STANDARD, Self::KB];
 
@@ -116,7 +128,7 @@ impl Scheme {
         Self { form: Form::Standard, signature: Cow::Borrowed(signature), timestamp, id }
     }
 
-    pub(crate) const fn fixed(form: Form, header: &'static str) -> Self {
+    const fn fixed(form: Form, header: &'static str) -> Self {
         Self { form, signature: Cow::Borrowed(header), timestamp: None, id: None }
     }
 
@@ -157,6 +169,12 @@ impl Scheme {
     /// The names of the headers that it writes and reads.
     pub fn headers(&self) -> impl Iterator<Item = &str> {
         self.id.iter().chain(&self.timestamp).chain([&self.signature]).map(|name| &**name)
+    }
+
+    /// The name of the header that holds the signature.
+    #[must_use]
+    pub fn signature_header(&self) -> &str {
+        &self.signature
     }
 
     /// Whether it is Standard Webhooks, the one scheme in which an Ed25519 key signs.

@@ -27,6 +27,7 @@ pub use access::lookups::Lookups;
 pub use access::operator_key::{OperatorKey, replace_operator_key};
 pub use access::orgs::{NewOrg, Org, OrgPatch};
 pub use access::sign_ins::{ConsoleLink, Issuer, Portal};
+pub use access::sources::{NewSource, Source, SourcePatch, Traffic};
 pub use admin::backup::{BackedUp, LiveKeys, NamedKey, Restored, Upheld, backup, live_keys, restore};
 pub use admin::migrate::migrate;
 pub use admin::open::OpenOptions;

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 /// Larger than any delivery.
-const MAX_WHOLE_BYTES: u64 = 17 << 20;
+const MAX_WHOLE_BYTES: u64 = 26 << 20;
 
 pub(crate) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -23,6 +23,6 @@ pub(crate) fn whole(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = open(path)?.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes);
     read.with_context(|| format!("cannot read {}", path.display()))?;
-    anyhow::ensure!(bytes.len() as u64 <= MAX_WHOLE_BYTES, "{} is over the limit of 17 MiB", path.display());
+    anyhow::ensure!(bytes.len() as u64 <= MAX_WHOLE_BYTES, "{} is over the limit of 26 MiB", path.display());
     Ok(bytes)
 }

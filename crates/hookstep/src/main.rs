@@ -11,6 +11,7 @@ mod logging;
 mod operator_keys;
 mod output;
 mod panics;
+mod provider;
 mod remote;
 mod request_id;
 mod signals;
@@ -42,6 +43,8 @@ enum Command {
     Publish(commands::publish::Args),
     /// Manage webhooks, and show and mend their deliveries
     Webhooks(Box<commands::webhooks::Args>),
+    /// Manage the addresses that take other companies' webhooks
+    Sources(Box<commands::sources::Args>),
     /// Find an event, explain what became of it, or erase it
     Events(Box<commands::events::Args>),
     /// Resend exactly what webhooks have missed
@@ -108,6 +111,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Import(args) => commands::import::run(*args).await,
         Command::Publish(args) => commands::publish::run(args).await,
         Command::Webhooks(args) => commands::webhooks::run(*args).await,
+        Command::Sources(args) => commands::sources::run(*args).await,
         Command::Events(args) => commands::events::run(*args).await,
         Command::Recoveries(args) => commands::recoveries::run(*args).await,
         Command::Audit(args) => commands::audit::run(args).await,

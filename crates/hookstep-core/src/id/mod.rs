@@ -87,6 +87,11 @@ prefixed_id!(
     "key_"
 );
 prefixed_id!(
+    /// A source's id: `src_` and 32 hex digits.
+    SourceId,
+    "src_"
+);
+prefixed_id!(
     /// A recovery's id: `rec_` and 32 hex digits.
     RecoveryId,
     "rec_"

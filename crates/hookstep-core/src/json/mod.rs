@@ -1,10 +1,12 @@
 //! JSON as people and other programs really write it.
 
 mod canonical;
+mod members;
 mod number;
 mod syntax;
 
 pub(crate) use canonical::canonical;
+pub(crate) use members::Members;
 pub(crate) use number::typed_number;
 pub(crate) use number::whole;
 pub use number::whole_number;

@@ -13,13 +13,18 @@ const RESERVED_PREFIXES: [&str; 2] = ["content-", "proxy-"];
 const RESERVED: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"];
 
-pub(super) fn check_header_name(name: &str) -> Result<(), Invalid> {
+pub(crate) fn check_header_name(name: &str) -> Result<(), Invalid> {
     check_name(name, "!#$%&'*+-.^_|~", MAX_NAME_CHARS).map_err(|cause| Invalid(format!("a name {cause}")))
 }
 
 /// Whether HTTP itself gives a meaning to this name, in lower case.
 pub(super) fn is_the_connections(name: &str) -> bool {
     RESERVED.contains(&name) || RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether HTTP or Hookstep gives a meaning to this name, in lower case.
+pub(crate) fn is_reserved(name: &str) -> bool {
+    is_the_connections(name) || OWN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Up to 20 fixed headers, such as the receiver's own `Authorization`. The values are never shown again.
@@ -58,7 +63,7 @@ impl Headers {
             check_header_name(name)?;
             let lower = name.to_ascii_lowercase();
             let refuse = |cause: &str| Err(Invalid(format!("`{name}` {cause}")));
-            if is_the_connections(&lower) || OWN_PREFIXES.iter().any(|prefix| lower.starts_with(prefix)) {
+            if is_reserved(&lower) {
                 return refuse("is Hookstep's or the connection's own, and cannot be set");
             }
             if !seen.insert(lower) {

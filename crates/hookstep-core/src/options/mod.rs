@@ -16,12 +16,13 @@ mod timeout;
 
 pub use batch::{Batch, MaxEvents, MaxWaitMs};
 pub use headers::Headers;
+pub(crate) use headers::{check_header_name, is_reserved};
 pub use max_in_flight::MaxInFlight;
 pub use ordering::Ordering;
 pub use payload::Payload;
 pub use rate_limit::RateLimit;
 pub use retry_schedule::RetrySchedule;
-pub use signing::{Signing, SigningScheme};
+pub use signing::{Signing, SigningScheme, WrittenScheme};
 pub use timeout::TimeoutSeconds;
 
 use crate::Invalid;

@@ -27,7 +27,7 @@ enum SchemeName {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `scheme`")]
 #[schema(as = SigningScheme)]
-struct Written {
+pub struct WrittenScheme {
     scheme: SchemeName,
     /// For `standard` a prefix, by default `webhook`. `slack` takes none, and the others need a header's name.
     header: Option<String>,
@@ -35,9 +35,9 @@ struct Written {
 
 /// One scheme, with its header.
 #[derive(Clone, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "WrittenScheme")]
 pub struct SigningScheme {
-    written: Written,
+    written: WrittenScheme,
     scheme: Scheme,
 }
 
@@ -47,10 +47,10 @@ impl SigningScheme {
     }
 }
 
-impl TryFrom<Written> for SigningScheme {
+impl TryFrom<WrittenScheme> for SigningScheme {
     type Error = Invalid;
 
-    fn try_from(Written { scheme: name, header }: Written) -> Result<Self, Invalid> {
+    fn try_from(WrittenScheme { scheme: name, header }: WrittenScheme) -> Result<Self, Invalid> {
         let header = header.as_deref().map(str::trim);
         header.map(check_header_name).transpose()?;
         let needed =
@@ -75,7 +75,7 @@ impl TryFrom<Written> for SigningScheme {
                 "`{name}` is Hookstep's or the connection's own, and cannot hold a signature"
             )));
         }
-        Ok(Self { written: Written { scheme: name, header: header.map(str::to_owned) }, scheme })
+        Ok(Self { written: WrittenScheme { scheme: name, header: header.map(str::to_owned) }, scheme })
     }
 }
 
@@ -92,7 +92,7 @@ impl FromStr for SigningScheme {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let (name, header) = text.split_once(':').map_or((text, None), |(name, header)| (name, Some(header.into())));
         let scheme = SchemeName::deserialize(name.trim().to_ascii_lowercase().into_deserializer());
-        Written { scheme: scheme.map_err(|error: NameError| Invalid(error.to_string()))?, header }.try_into()
+        WrittenScheme { scheme: scheme.map_err(|error: NameError| Invalid(error.to_string()))?, header }.try_into()
     }
 }
 
@@ -106,7 +106,7 @@ impl fmt::Display for SigningScheme {
 /// One to three schemes to sign in. Apart from `webhook-id`, only their headers are then sent.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "Vec<SigningScheme>")]
-#[schema(value_type = Vec<Written>, min_items = 1, max_items = 3, example = json!([{"scheme": "standard", "header": "svix"}]))]
+#[schema(value_type = Vec<WrittenScheme>, min_items = 1, max_items = 3, example = json!([{"scheme": "standard", "header": "svix"}]))]
 pub struct Signing(Vec<SigningScheme>);
 
 impl Signing {

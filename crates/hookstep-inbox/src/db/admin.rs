@@ -2,7 +2,6 @@
 
 use super::listing::{Entry, Listing, Selection};
 use super::{DbError, Result, Status, events, file, line, owner::Owner, staleness, unless_damaged};
-use crate::arrival::Envelope;
 use hookstep_core::{line::Line, time::Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
@@ -76,7 +75,7 @@ impl Admin {
                     "its body has been pruned; `hookstep inbox replay` can read it from the feed",
                 )
             };
-            let version = Envelope::of(&events::body(tx, position)?.ok_or_else(pruned)?).and_then(|it| it.version);
+            let version = events::opened(tx, position)?.ok_or_else(pruned)?.1.and_then(|it| it.version);
             super::replay::queue_again(tx, line, &[position])?;
             version.iter().try_for_each(|version| staleness::forecast(tx, position, version))
         })

@@ -1,7 +1,8 @@
 //! Small things that several parts do to the rows of events.
 
 use super::{Result, owner::Owner, unless_damaged};
-use crate::arrival::Envelope;
+use crate::arrival::{Envelope, is_json};
+use hookstep_core::event::Object;
 use rusqlite::{Connection, OptionalExtension};
 
 /// The error of a pending event that cannot be read. A repeat of such an event replaces it.
@@ -18,6 +19,27 @@ pub(super) fn note_finished(tx: &Connection, position: i64) -> Result<()> {
 pub(super) fn body(connection: &Connection, position: i64) -> Result<Option<Vec<u8>>> {
     let mut select = connection.prepare_cached("SELECT body FROM bodies WHERE position = ?1")?;
     Ok(select.query_row([position], |row| row.get(0)).optional()?)
+}
+
+/// Its body, and what that says of it unless it is damaged.
+pub(super) fn opened(connection: &Connection, position: i64) -> Result<Option<(Vec<u8>, Option<Envelope>)>> {
+    let mut select = connection.prepare_cached("SELECT body, source_headers FROM bodies WHERE position = ?1")?;
+    let stored: Option<(Vec<u8>, Option<String>)> = select.query_row([position], |row| row.try_into()).optional()?;
+    let Some((body, headers)) = stored else { return Ok(None) };
+    let envelope = match headers.map(|headers| serde_json::from_str(&headers)) {
+        None => Envelope::of(&body),
+        Some(Ok(headers)) if is_json(&body) => {
+            Some(Envelope { source_headers: Some(headers), ..envelope_of_row(connection, position)? })
+        }
+        Some(_) => None,
+    };
+    Ok(Some((body, envelope)))
+}
+
+pub(super) fn envelope_of_row(connection: &Connection, position: i64) -> Result<Envelope> {
+    let mut select = connection.prepare_cached("SELECT object_type, object_id FROM events WHERE position = ?1")?;
+    let object = select.query_row([position], |row| Ok(row.get(0).ok().zip(row.get(1).ok())))?;
+    Ok(Envelope { object: object.map(|(r#type, id)| Object { r#type, id }), ..Envelope::default() })
 }
 
 /// Events that are counted as pending while none is have lost their rows. Their bodies may still name them.

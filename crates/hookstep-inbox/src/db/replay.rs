@@ -2,7 +2,6 @@
 
 use super::listing::{Entry, Selection};
 use super::{Admin, Result, Status, events, file, line};
-use crate::arrival::Envelope;
 use hookstep_core::line::Line;
 use rusqlite::{Connection, params};
 use std::time::{Duration, Instant};
@@ -43,7 +42,7 @@ impl Walk<'_> {
 
 /// An application would act on one that has a real type, so only `retry` hands it on.
 fn is_test(connection: &Connection, position: i64) -> Result<bool> {
-    Ok(events::body(connection, position)?.and_then(|body| Envelope::of(&body)).is_some_and(|event| event.is_test))
+    Ok(events::opened(connection, position)?.and_then(|(_, envelope)| envelope).is_some_and(|event| event.is_test))
 }
 
 impl Admin {
@@ -55,7 +54,8 @@ impl Admin {
     }
 
     pub fn restore_body(&self, event: &Bodiless, body: &[u8]) -> Result<()> {
-        let insert = "INSERT OR IGNORE INTO bodies SELECT position, ?3 FROM events WHERE position = ?1 AND id = ?2";
+        let insert =
+            "INSERT OR IGNORE INTO bodies SELECT position, ?3, NULL FROM events WHERE position = ?1 AND id = ?2";
         Ok(self.0.prepare_cached(insert)?.execute(params![event.position, event.id, body]).map(drop)?)
     }
 

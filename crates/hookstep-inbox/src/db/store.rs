@@ -112,7 +112,12 @@ impl Storing {
             })?,
             Some(_) => return Ok(false),
         };
-        tx.prepare_cached("REPLACE INTO bodies VALUES (?1, ?2)")?.execute(params![position, &arrival.body[..]])?;
+        let headers = arrival.envelope.source_headers.as_ref().map(|headers| serde_json::json!(headers).to_string());
+        tx.prepare_cached("REPLACE INTO bodies VALUES (?1, ?2, ?3)")?.execute(params![
+            position,
+            &arrival.body[..],
+            headers
+        ])?;
         if is_wanted {
             arrival.envelope.version.iter().try_for_each(|version| staleness::forecast(tx, position, version))?;
         } else {

@@ -195,10 +195,10 @@ fn read(connection: &Connection, position: i64, revision: i64) -> Result<Option<
         ))
     });
     let Some((id, r#type, attempts, failures)) = row.optional().map_err(DbError::from)? else { return Ok(None) };
-    let body = unless_damaged(events::body(connection, position))?.flatten().unwrap_or_default();
-    let envelope = Envelope::of(&body);
+    let (body, envelope) = unless_damaged(events::opened(connection, position))?.flatten().unwrap_or_default();
     let is_damaged = id.is_err() || r#type.is_err() || envelope.is_none();
-    let envelope = envelope.map_or_else(|| envelope_without_body(connection, position), Ok)?;
+    // A damaged event must still hold up its object.
+    let envelope = envelope.map_or_else(|| events::envelope_of_row(connection, position), Ok)?;
     let stale = match &envelope.version {
         Some(version) => staleness::is_overtaken(connection, position, version)?,
         None => false,
@@ -216,11 +216,4 @@ fn read(connection: &Connection, position: i64, revision: i64) -> Result<Option<
         envelope,
         body: body.into(),
     }))
-}
-
-/// A damaged event must still hold up its object.
-fn envelope_without_body(connection: &Connection, position: i64) -> Result<Envelope> {
-    let select = "SELECT object_type, object_id FROM events WHERE position = ?1";
-    let object = connection.query_row(select, [position], |row| Ok(row.get(0).ok().zip(row.get(1).ok())))?;
-    Ok(Envelope { object: object.map(|(r#type, id)| Object { r#type, id }), ..Envelope::default() })
 }

@@ -7,9 +7,9 @@ use crate::{Answer, ClientError};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use connection::{Connection, Connector, Request};
-use hookstep_core::options::Headers;
-use hookstep_protocol::{Message, Scheme, Secret, header};
-use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, USER_AGENT};
+use hookstep_core::{extras::SourceHeaders, options::Headers, provider::Recipe};
+use hookstep_protocol::{Message, Secret, header};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, HeaderName, USER_AGENT};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use std::time::Duration;
@@ -27,10 +27,12 @@ pub struct Outgoing<'a> {
     /// Serves as the delivery's id too.
     pub sequence: Option<u64>,
     pub body: Bytes,
+    pub source_headers: Option<&'a SourceHeaders>,
 }
 
 pub struct Forwarder {
     url: Url,
+    recipe: Recipe,
     secrets: Vec<Secret>,
     headers: HeaderMap,
     connector: Connector,
@@ -38,12 +40,12 @@ pub struct Forwarder {
 }
 
 impl Forwarder {
-    /// It signs with each of `secrets`, so that the application may hold any of them.
-    pub fn new(url: Url, secrets: Vec<Secret>, headers: &Headers) -> Result<Self, ClientError> {
+    /// It signs with each of `secrets`, so that the application may hold any of them, and as `recipe`'s provider does.
+    pub fn new(url: Url, recipe: Recipe, secrets: Vec<Secret>, headers: &Headers) -> Result<Self, ClientError> {
         let header = |(name, value): (&str, &str)| Ok((name.try_into()?, value.try_into()?));
         let headers = headers.iter().map(header).collect::<hyper::http::Result<_>>();
         let headers = headers.map_err(|error| ClientError::of("a header cannot be sent", &error))?;
-        Ok(Self { connector: Connector::new(&url)?, url, secrets, headers, idle: Mutex::default() })
+        Ok(Self { connector: Connector::new(&url)?, url, recipe, secrets, headers, idle: Mutex::default() })
     }
 
     /// A 2xx is returned only if the whole request was written. Any other answer comes with the start of its body.
@@ -75,8 +77,18 @@ impl Forwarder {
         idle.pop()
     }
 
+    /// The provider's own headers, and then fresh signatures. Of two with one name, the later counts.
+    fn signed_headers<'a>(&'a self, event: &Outgoing<'a>) -> Vec<(&'a str, String)> {
+        static NONE: SourceHeaders = SourceHeaders::new();
+        let (message, own) =
+            (Message::new(event.id, crate::now().seconds(), &event.body), event.source_headers.unwrap_or(&NONE));
+        let mut headers = Vec::from_iter(own.iter().map(|(name, value)| (name.as_str(), value.clone())));
+        headers.push((header::ID, event.id.to_owned()));
+        self.recipe.schemes_for(own).iter().for_each(|scheme| headers.extend(scheme.sign(&self.secrets, &message)));
+        headers
+    }
+
     fn request(&self, event: Outgoing<'_>) -> hyper::http::Result<Request> {
-        let message = Message::new(event.id, crate::now().seconds(), &event.body);
         let mut request = hyper::Request::post(&self.url[Position::BeforePath..Position::AfterQuery])
             .header(HOST, &self.url[Position::BeforeHost..Position::AfterPort])
             .header(USER_AGENT, crate::client::USER_AGENT)
@@ -85,11 +97,6 @@ impl Forwarder {
             .header(header::KB_EVENT_ID, event.id)
             .header(header::KB_EVENT, event.r#type)
             .header(header::KB_ATTEMPT, event.attempt);
-        for scheme in Scheme::USUAL {
-            request = scheme
-                .sign(&self.secrets, &message)
-                .fold(request, |request, (name, value)| request.header(name, value));
-        }
         if let Some(credentials) = basic_credentials(&self.url) {
             request = request.header(AUTHORIZATION, credentials);
         }
@@ -99,7 +106,10 @@ impl Forwarder {
         if event.stale {
             request = request.header(STALE_HEADER, "true");
         }
-        let mut request = request.body(event.body.into())?;
+        let mut request = request.body(event.body.clone().into())?;
+        for (name, value) in self.signed_headers(&event) {
+            request.headers_mut().insert(HeaderName::try_from(name)?, value.try_into()?);
+        }
         request.headers_mut().extend(self.headers.clone());
         Ok(request)
     }

@@ -5,7 +5,7 @@ use super::params::Path;
 use crate::api::problem::Problem;
 use crate::ops::{
     ApiKeys, App, Bulk, Caller, CatalogEditor, Eraser, Links, OrgChoice, Orgs, Publisher, Read, Recoveries, Right,
-    Webhooks,
+    Sources, Webhooks,
 };
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
@@ -111,6 +111,6 @@ macro_rules! granted {
 }
 
 granted!(
-    Publisher => publisher, Bulk => bulk, Eraser => eraser, Webhooks => webhooks, Recoveries => recoveries,
+    Publisher => publisher, Bulk => bulk, Sources => sources, Eraser => eraser, Webhooks => webhooks, Recoveries => recoveries,
     Recoveries<Read> => recoveries, Links => links, ApiKeys => api_keys, Orgs => orgs, CatalogEditor => catalog_editor
 );

@@ -13,7 +13,7 @@ use hookstep_core::id::OrgKey;
 use hookstep_store::{IdempotencyKey, NO_ORG};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 const DEFAULT_LIMIT_BYTES: usize = 256 << 10;
 const MAX_KEY_CHARS: usize = 256;
@@ -49,16 +49,7 @@ impl Body {
                 Ok(bytes)
             }
         };
-        let bytes = read.await.map_err(|refusal| match refusal {
-            Refusal::TooLarge => Problem::too_large("the body", limit_bytes),
-            Refusal::TooSlow => {
-                let cause = format_args!("the body did not arrive within {timeout:?}");
-                Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", cause)
-            }
-            Refusal::CutOff => json::malformed("it was cut off"),
-            Refusal::NotGzip => json::malformed("it is not the whole gzip that `Content-Encoding` announces"),
-            Refusal::Crowded => Error::Busy("large requests").into(),
-        })?;
+        let bytes = read.await.map_err(|refusal| unread(refusal, limit_bytes, timeout))?;
         Ok(Self { uri: parts.uri, idempotency_key, bytes })
     }
 
@@ -109,6 +100,19 @@ impl FromRequest<Arc<App>> for Body {
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
         Self::read(app, NO_ORG, request, DEFAULT_LIMIT_BYTES).await
+    }
+}
+
+pub(super) fn unread(refusal: Refusal, limit_bytes: usize, timeout: Duration) -> Problem {
+    match refusal {
+        Refusal::TooLarge => Problem::too_large("the body", limit_bytes),
+        Refusal::TooSlow => {
+            let cause = format_args!("the body did not arrive within {timeout:?}");
+            Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", cause)
+        }
+        Refusal::CutOff => json::malformed("it was cut off"),
+        Refusal::NotGzip => json::malformed("it is not the whole gzip that `Content-Encoding` announces"),
+        Refusal::Crowded => Error::Busy("large requests").into(),
     }
 }
 

@@ -35,6 +35,7 @@ pub(crate) async fn measure(State(app): State<Arc<App>>, request: Request, next:
         {
             "publish"
         }
+        path if path.starts_with("/in/") => "source",
         path if path.starts_with("/v1/") || path.starts_with("/api/v1/") => "api",
         path if path.starts_with("/console") => "console",
         _ => "other",

@@ -13,6 +13,7 @@ mod events;
 mod examples;
 mod feed;
 pub(crate) mod health;
+mod intake;
 mod json;
 mod metrics;
 mod openapi;
@@ -22,6 +23,7 @@ pub(crate) mod problem;
 mod recoveries;
 mod repair;
 pub(crate) mod shapes;
+mod sources;
 mod webhooks;
 
 use crate::ops::{App, Error};
@@ -45,6 +47,7 @@ fn resources() -> Routes {
         deliveries::routes,
         repair::routes,
         recoveries::routes,
+        sources::routes,
         audit::routes,
         event_types::routes,
         orgs::routes,
@@ -57,7 +60,7 @@ fn resources() -> Routes {
 }
 
 fn publishing() -> Routes {
-    events::routes().merge(bulk::routes())
+    events::routes().merge(bulk::routes()).merge(intake::routes())
 }
 
 fn routes() -> Routes {

@@ -66,6 +66,7 @@ fn scopes(path: &str, only_reads: bool) -> &'static [Scope] {
         "webhook-events" if !path.ends_with("/outcomes") => {
             &[Scope::EventsRead, Scope::WebhooksRead, Scope::WebhooksManage]
         }
+        "sources" => &[Scope::WebhooksManage],
         "audit" => &[Scope::AuditRead],
         "event-types" if only_reads => &[],
         "event-types" | "orgs" => &[Scope::OrgsManage],

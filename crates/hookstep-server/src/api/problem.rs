@@ -15,9 +15,10 @@ use utoipa::ToSchema;
 const MAX_DETAIL_CHARS: usize = 600;
 
 /// Every `code`, with its status and its cause.
-pub(super) const CODES: [(u16, &str, &str); 18] = [
+pub(super) const CODES: [(u16, &str, &str); 19] = [
     (400, "invalid_json", "The body does not parse."),
     (401, "unauthorized", "The key is missing, unknown or revoked."),
+    (401, "unverified", "A request to a source has a wrong signature or a stale timestamp."),
     (403, "forbidden", "The key's role, scopes or organisation do not cover the call."),
     (404, "not_found", "The route does not exist, or the organisation has nothing with that id."),
     (405, "method_not_allowed", "The route takes other methods."),
@@ -78,6 +79,13 @@ impl Problem {
         Error::TooLarge { what: what.to_string(), limit_bytes }.into()
     }
 
+    pub(super) fn detail(&self) -> &str {
+        match self {
+            Self::Refused(.., detail) | Self::RateLimited { detail, .. } => detail,
+            Self::Repeated(_) => "",
+        }
+    }
+
     /// As it stands inside a reply.
     pub(super) fn into_details(self) -> Details {
         match self {
@@ -103,6 +111,8 @@ impl From<Error> for Problem {
             }
             Error::HeldBack(_) => (StatusCode::FAILED_DEPENDENCY, "held_back"),
             Error::TooLarge { .. } => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+            Error::Unverified(_) => (StatusCode::UNAUTHORIZED, "unverified"),
+            Error::NoSecretYet => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
             Error::UrlRefused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "url_refused"),
             Error::Store(StoreError::IdempotencyMismatch(_)) => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch")

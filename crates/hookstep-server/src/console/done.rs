@@ -38,6 +38,8 @@ pub(super) enum Done {
     OrgAdded,
     OrgDeleted,
     KeyRevoked,
+    SourceAdded,
+    SourceDeleted,
 }
 
 impl Done {
@@ -67,6 +69,8 @@ impl Done {
             Self::TypeDeleted => "The event type was deleted.",
             Self::OrgAdded => "The organisation was added.",
             Self::OrgDeleted => "The organisation was deleted.",
+            Self::SourceAdded => "The source was added.",
+            Self::SourceDeleted => "The source was deleted.",
             Self::KeyRevoked => "The key was revoked.",
         }
     }

@@ -70,6 +70,8 @@ impl From<Error> for Failure {
             }
             Error::Invalid { .. }
             | Error::HeldBack(_)
+            | Error::Unverified(_)
+            | Error::NoSecretYet
             | Error::TooLarge { .. }
             | Error::UrlRefused(_)
             | Error::Store(_) => StatusCode::UNPROCESSABLE_ENTITY,

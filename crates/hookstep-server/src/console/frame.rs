@@ -19,6 +19,7 @@ const LEDGER: &str = "M3 2h10v12H3zm3 3h4M6 8h4m-4 3h2";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {
     Webhooks,
+    Sources,
     Feed,
     Undelivered,
     Keys,
@@ -46,6 +47,7 @@ impl Section {
     fn link(self, org_path: &str, current: Self) -> Link {
         let (label, href, icon) = match self {
             Self::Webhooks => ("Webhooks", format!("{org_path}/webhooks"), "M14 2 2 6.5l5 2.5L9.5 14zM7 9l3-3"),
+            Self::Sources => ("Sources", format!("{org_path}/sources"), "M8 2v8M5 7l3 3 3-3M2 10v4h12v-4"),
             Self::Feed => ("Feed", format!("{org_path}/events"), "M2 4h1m3 0h8M2 8h1m3 0h8M2 12h1m3 0h8"),
             Self::Keys => ("API keys", format!("{org_path}/keys"), "M7 9a3 3 0 1 0-4 4 3 3 0 0 0 4-4l6-6m-2 2 2 2"),
             Self::Orgs => ("Organisations", "/console/orgs".into(), "M3 14V2h7v12m0-7h3v7M2 14h12M6 5h1M6 8h1"),
@@ -122,6 +124,7 @@ impl Frame {
         let in_org = |permission| org.is_some() && caller.may(permission);
         let org_links = links(&[
             (Section::Webhooks, in_org(Permission::ReadWebhooks)),
+            (Section::Sources, in_org(Permission::ManageWebhooks)),
             (Section::Feed, in_org(Permission::ReadFeed)),
             (Section::Undelivered, in_org(Permission::ReadWebhooks)),
             (Section::Keys, in_org(Permission::ManageKeys)),

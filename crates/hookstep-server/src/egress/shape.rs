@@ -3,7 +3,7 @@
 use crate::egress::failure::Failure;
 use bytes::Bytes;
 use hookstep_core::event::{Data, EventType, Object};
-use hookstep_core::extras::Verbatim;
+use hookstep_core::extras::{SourceHeaders, Verbatim};
 use hookstep_core::id::{EventId, OrgId, Slug};
 use hookstep_core::options::{Options, Payload};
 use hookstep_core::outgoing::{Event, Outgoing};
@@ -43,6 +43,8 @@ struct Body<'a> {
     api_version: &'a str,
     sequence: i64,
     object: Option<&'a Object>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source_headers: Option<&'a SourceHeaders>,
     payload: Payload,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<&'a Data>,
@@ -103,6 +105,12 @@ fn labels(id: &str, delivery: &Outgoing, batch_size: Option<usize>, options: &Op
     labels.extend(batch_size.map(|size| (const { HeaderName::from_static(header::BATCH_SIZE) }, size.into())));
     if delivery.is_test() && !options.payload.is_envelope() {
         labels.push((const { HeaderName::from_static(header::TEST) }, const { HeaderValue::from_static("true") }));
+    }
+    let passed_on = delivery.event.source_headers().filter(|_| options.payload == Payload::Data);
+    for (name, value) in passed_on.into_iter().flatten() {
+        if options.signing.as_ref().is_none_or(|signing| !signing.writes(name)) {
+            labels.push((name.try_into().map_err(Failure::unbuildable)?, text(value)?));
+        }
     }
     Ok(labels)
 }
@@ -178,6 +186,7 @@ fn item<'a>(delivery: &'a Outgoing, target: &'a Target) -> Body<'a> {
         api_version: &event.api_version,
         sequence: delivery.sequence,
         object: event.object.as_ref(),
+        source_headers: event.source_headers().filter(|_| payload == Payload::Full),
         payload,
         data: (payload == Payload::Full).then_some(&event.data),
         test: delivery.is_test(),

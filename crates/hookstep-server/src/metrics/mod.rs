@@ -2,6 +2,7 @@
 
 mod backlog;
 pub(crate) mod tallies;
+pub(crate) mod traffic;
 
 use backlog::Backlog;
 use hookstep_core::line::{Kind, Notice, Outcome};

@@ -9,6 +9,7 @@ use crate::limits::publish_rate::PublishRates;
 use crate::limits::quota::OrgQuota;
 use crate::metrics::Metrics;
 use crate::metrics::tallies::Tallies;
+use crate::metrics::traffic::SourceTraffic;
 use crate::ops::directory::Directory;
 use crate::ops::feed::Arrivals;
 use crate::ops::schemas::Schemas;
@@ -23,6 +24,8 @@ use tokio_util::sync::CancellationToken;
 const REQUEST_BYTES_IN_ALL: usize = 96 << 20;
 /// Apart from those, because anyone may post the form that signs in.
 const FORM_BYTES_IN_ALL: usize = 8 << 20;
+/// And because anyone may post to a source. What one organisation must leave free is enough for another's largest body.
+const SOURCE_BYTES_IN_ALL: usize = 256 << 20;
 /// Pages of lists that their clients have yet to read.
 const PAGE_BYTES_IN_ALL: usize = 96 << 20;
 const TESTS_OF_ONE_ORG: usize = 64;
@@ -66,6 +69,7 @@ pub(crate) struct App {
     pub arrivals: Arc<Arrivals>,
     pub requests: Budget,
     pub forms: Budget,
+    pub source_bodies: Budget,
     pub pages: Budget,
     pub offload: Offload,
     pub org_deleted: Arc<Notify>,
@@ -73,6 +77,7 @@ pub(crate) struct App {
     pub draining: CancellationToken,
     pub stopping: CancellationToken,
     pub tallies: Arc<Tallies>,
+    pub traffic: Arc<SourceTraffic>,
     pub metrics: Arc<Metrics>,
     pub(super) commits: Arc<GroupCommit>,
     pub(super) publish_rates: PublishRates,
@@ -89,6 +94,8 @@ impl App {
             arrivals: Arc::default(),
             requests: Budget::new(REQUEST_BYTES_IN_ALL),
             forms: Budget::new(FORM_BYTES_IN_ALL),
+            source_bodies: Budget::new(SOURCE_BYTES_IN_ALL),
+            traffic: Arc::new(SourceTraffic::new(store.clone())),
             pages: Budget::new(PAGE_BYTES_IN_ALL),
             offload: Offload::default(),
             publish_rates: PublishRates::default(),

@@ -1,6 +1,6 @@
-//! API keys and organisations, held in memory so that a request is let in without a read from the store.
+//! API keys, organisations and sources, held in memory so that a request is let in without a read from the store.
 
-use super::{Error, Result};
+use super::{Error, Intake, Result};
 use hookstep_core::{access::Grant, id::OrgRef, id::Slug, time::Timestamp};
 use hookstep_store::{Actor, ApiKey, KeyHash, Lookups, OperatorKey, Org, Store, now};
 use quick_cache::sync::Cache;
@@ -30,6 +30,8 @@ pub(crate) struct Directory {
     keys: Recent<KeyHash, Arc<Key>>,
     /// Under `None`, the implied organisation.
     orgs: Recent<Option<OrgRef>, Option<Arc<Org>>>,
+    /// By token.
+    sources: Recent<String, Arc<Intake>>,
     /// By their `svix_id`.
     imported: Recent<Slug, Arc<Org>>,
 }
@@ -42,6 +44,7 @@ impl Directory {
             operators,
             keys: Recent::new(TRUSTED_FOR),
             orgs: Recent::new(TRUSTED_FOR),
+            sources: Recent::new(TRUSTED_FOR),
             imported: Recent::new(TRUSTED_FOR),
         }
     }
@@ -50,6 +53,7 @@ impl Directory {
     pub(crate) fn forget(&self) {
         self.keys.entries.clear();
         self.orgs.entries.clear();
+        self.sources.entries.clear();
         self.imported.entries.clear();
     }
 
@@ -94,6 +98,14 @@ impl Directory {
             Ok(org.map(Arc::new))
         };
         self.orgs.get(name, read).await
+    }
+
+    pub(crate) async fn source(&self, token: &String) -> Result<Arc<Intake>> {
+        let read = || async move {
+            let source = self.lookups.source(token.clone()).await?;
+            Ok(Arc::new(Intake::new(self.lookups.org(OrgRef::Id(source.org_id)).await?, source)))
+        };
+        self.sources.get(token, read).await
     }
 
     pub(super) async fn imported_org(&self, id: &Slug) -> Result<Arc<Org>> {

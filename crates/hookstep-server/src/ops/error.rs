@@ -1,5 +1,6 @@
 //! Why an operation was not carried out.
 
+use hookstep_protocol::VerifyError;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -19,6 +20,11 @@ pub(crate) enum Error {
     HeldBack(usize),
     #[error("{what} is over its limit of {limit_bytes} bytes")]
     TooLarge { what: String, limit_bytes: usize },
+    /// A request to a source.
+    #[error(transparent)]
+    Unverified(#[from] VerifyError),
+    #[error("the source has no secret yet; give it the one that the provider shows")]
+    NoSecretYet,
     #[error("too many {0} at once")]
     Busy(&'static str),
     /// The same request may pass after the wait, unless it is more than a burst.

@@ -55,6 +55,14 @@ impl SecretType {
     }
 }
 
+/// How long a previous secret stays valid.
+pub(super) fn overlap(hours: Option<f64>) -> Result<Duration> {
+    match hours.unwrap_or(DEFAULT_OVERLAP_HOURS) {
+        hours @ 0.0..=MAX_OVERLAP_HOURS => Ok(Duration::from_secs_f64(hours.abs() * 3600.0)),
+        hours => Err(Error::invalid("overlap_hours", format!("{hours} is not between 0 and {MAX_OVERLAP_HOURS}"))),
+    }
+}
+
 pub(crate) struct Rotation {
     pub overlap_hours: Option<f64>,
     /// One that is generated has by default the type of the present one.
@@ -68,13 +76,9 @@ impl Webhooks {
         input: Rotation,
         once: Option<IdempotencyKey<WebhookWithSecret>>,
     ) -> Result<WebhookWithSecret> {
-        let hours = input.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS);
-        if !(0.0..=MAX_OVERLAP_HOURS).contains(&hours) {
-            return Err(Error::invalid("overlap_hours", format!("{hours} is not between 0 and {MAX_OVERLAP_HOURS}")));
-        }
+        let overlap = overlap(input.overlap_hours)?;
         self.store.check_first(self.org.key, once).await?;
         let secret = input.secret.make(SecretType::with(self.get(id).await?.public_key.is_some()))?;
-        let overlap = Duration::from_secs_f64(hours.abs() * 3600.0);
         Ok(self.store.rotate_secret(self.org.key, id, secret, overlap, once).await?)
     }
 

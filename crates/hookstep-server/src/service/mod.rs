@@ -110,6 +110,7 @@ impl Service {
         ));
         self.until_stopped(replay::run(store(), app.replay_started.clone()));
         self.until_stopped(app.tallies.clone().keep_saving());
+        self.until_stopped(app.traffic.clone().keep_saving());
         self.until_stopped(app.schemas.clone().keep_compiled(store()));
         self.until_stopped(app.egress.clone().keep_sweeping());
         if let Some(smtp) = smtp {
@@ -139,6 +140,7 @@ impl Service {
         self.app.stopping.cancel();
         self.dispatcher.stop().await;
         self.app.tallies.save().await;
+        self.app.traffic.save().await;
         self.chores.wait().await;
     }
 }

@@ -1,7 +1,8 @@
-//! Finding the keys and organisations that requests name. Thousands may be unknown at once, so they are read together.
+//! Finding the keys, organisations and sources that requests name. Thousands may be unknown at once, so they are read together.
 
 use crate::access::api_keys::ApiKey;
 use crate::access::orgs::{COLUMNS, Org};
+use crate::access::sources::{self, Source};
 use crate::engine::key_hash::KeyHash;
 use crate::engine::sql::{SqlExt, Value, params};
 use crate::error::{Error, Result};
@@ -18,11 +19,12 @@ type KeyAndOrg = (ApiKey, Option<Org>);
 pub struct Lookups {
     keys: Loader<KeyHash, Result<Option<KeyAndOrg>>>,
     orgs: Loader<OrgRef, Result<Org>>,
+    sources: Loader<String, Result<Source>>,
 }
 
 impl Lookups {
     pub fn new(store: &Store) -> Self {
-        Self { keys: Loader::new(store, keys), orgs: Loader::new(store, orgs) }
+        Self { keys: Loader::new(store, keys), orgs: Loader::new(store, orgs), sources: Loader::new(store, sources) }
     }
 
     pub async fn api_key(&self, hash: KeyHash) -> Result<Option<KeyAndOrg>> {
@@ -32,6 +34,19 @@ impl Lookups {
     pub async fn org(&self, name: OrgRef) -> Result<Org> {
         self.orgs.load(NO_ORG, name).await?
     }
+
+    pub async fn source(&self, token: String) -> Result<Source> {
+        self.sources.load(NO_ORG, token).await?
+    }
+}
+
+fn sources(tx: &mut Tx<'_>, tokens: &[String]) -> Result<Vec<Result<Source>>> {
+    let (select, cipher, now) =
+        (format!("SELECT ?2, {} FROM sources WHERE token = ?1", sources::COLUMNS), tx.cipher, tx.now);
+    let asked = tokens.iter().enumerate().map(|(index, token)| params![token, index]);
+    let found = tx.sql.query_each(&select, asked, |row| Ok((row.get::<usize>()?, Source::read(row, cipher, now))))?;
+    let mut found: HashMap<_, _> = found.into_iter().collect();
+    Ok((0..tokens.len()).map(|index| found.remove(&index).unwrap_or(Err(Error::NotFound("source")))).collect())
 }
 
 fn keys(tx: &mut Tx<'_>, hashes: &[KeyHash]) -> Result<Vec<Result<Option<KeyAndOrg>>>> {

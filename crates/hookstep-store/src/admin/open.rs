@@ -105,6 +105,7 @@ impl Tx<'_> {
             Some(_) => {
                 let moved = self.reseal("webhooks", "secrets")?
                     + self.reseal("webhooks", "headers")?
+                    + self.reseal("sources", "secrets")?
                     + self.reseal("replies", "body")?;
                 tracing::info!("moved {moved} stored secrets to the first encryption key");
                 Age::Existing

@@ -4,6 +4,7 @@ use crate::engine::sql::{SqlExt, params};
 use crate::error::Result;
 use crate::events::{EventHeader, read_event};
 use crate::tx::Tx;
+use hookstep_core::extras::Extras;
 use hookstep_core::id::OrgKey;
 use hookstep_core::outgoing::Event;
 use hookstep_core::time::Timestamp;
@@ -33,7 +34,7 @@ impl Found {
     pub(crate) fn item_bytes(&self) -> usize {
         match self {
             Self::Whole(event) => {
-                Event::envelope_bytes(&event.r#type, &event.api_version, event.object.as_ref())
+                Event::envelope_bytes(&event.r#type, &event.api_version, event.object.as_ref(), event.extras.as_deref())
                     + event.data.as_str().len()
             }
             Self::Unread { bytes, envelope_bytes } => bytes + envelope_bytes,
@@ -59,11 +60,16 @@ impl HeldEvents {
             keys.iter().filter(|key| !found.contains_key(key)).map(|&(org, at)| params![org, at, INLINE_BYTES]);
         let read = tx.sql.query_each(SELECT, others, |row| {
             let (org, header, bytes) = (row.get()?, EventHeader::read(row)?, row.get()?);
-            match row.get_optional()? {
-                Some(data) => Ok(self.hold(org, header.with_data(data, row.json()?)?)),
+            let (data, extras): (_, Option<Box<Extras>>) = (row.get_optional()?, row.json()?);
+            match data {
+                Some(data) => Ok(self.hold(org, header.with_data(data, extras)?)),
                 None => {
-                    let envelope_bytes =
-                        Event::envelope_bytes(&header.r#type, &header.api_version, header.object.as_ref());
+                    let envelope_bytes = Event::envelope_bytes(
+                        &header.r#type,
+                        &header.api_version,
+                        header.object.as_ref(),
+                        extras.as_deref(),
+                    );
                     Ok(((org, header.id.created_at()), Found::Unread { bytes, envelope_bytes }))
                 }
             }

@@ -25,6 +25,7 @@ impl Store {
             tx.delete_webhooks(&webhooks)?;
             for statement in [
                 "DELETE FROM api_keys WHERE org = ?1",
+                "DELETE FROM sources WHERE org = ?1",
                 "DELETE FROM feeds WHERE org = ?1",
                 "DELETE FROM orgs WHERE key = ?1",
                 "INSERT INTO deleted_orgs (org) VALUES (?1)",

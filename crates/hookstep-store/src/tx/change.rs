@@ -23,7 +23,7 @@ pub enum Change {
     Reported(Box<Reported>),
     /// An organisation was made, which ends the time in which another can be implied.
     NewOrg,
-    /// An API key or an organisation was changed or removed.
+    /// An API key, an organisation or a source was changed or removed.
     Access,
     Catalog,
 }

@@ -21,6 +21,7 @@ pub(crate) enum List {
     EventTypes = 7,
     Audit = 8,
     Outcomes = 9,
+    Sources = 10,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

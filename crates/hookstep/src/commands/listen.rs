@@ -1,9 +1,11 @@
 //! `hookstep listen`: real, signed deliveries on a machine with no public address, made from the feed.
 
 use crate::flags::{Hidden, http_url, patterns, trimmed};
+use crate::keys::{self, Keys};
+use crate::provider::Sender;
 use crate::{remote, signals};
 use anyhow::{Context, Result};
-use hookstep_core::{options::Headers, pattern::Pattern, time::Timestamp};
+use hookstep_core::{extras::SourceHeaders, options::Headers, pattern::Pattern, provider::Recipe, time::Timestamp};
 use hookstep_inbox::{Feed, FeedError, Forwarder, Outgoing, one_line, print};
 use hookstep_protocol::Secret;
 use serde::{Deserialize, Serialize};
@@ -35,9 +37,11 @@ pub(crate) struct Args {
     forward_to: Option<Url>,
 
     /// Sign with this secret; may be repeated [default: made and printed]
-    #[arg(long, env = "HOOKSTEP_SECRET", hide_env_values = true, value_delimiter = ',')]
-    #[arg(value_parser = Hidden(trimmed::<Secret>))]
-    secret: Vec<Secret>,
+    #[arg(long, env = "HOOKSTEP_SECRET", hide_env_values = true, value_parser = Hidden(trimmed::<String>))]
+    secret: Vec<String>,
+
+    #[command(flatten)]
+    sender: Sender,
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
@@ -57,12 +61,14 @@ async fn print_all(mut lines: mpsc::Receiver<String>) -> Result<()> {
 }
 
 async fn follow(args: Args, lines: &mpsc::Sender<String>) -> Result<()> {
+    let recipe = args.sender.recipe();
+    let secrets = keys::secrets(&args.secret, recipe.as_ref()).unwrap_or_else(|cause| Keys::refuse(cause));
     let key = args.remote.key();
     let org = args.remote.one_org();
     let feed = Feed::new(args.remote.url, key, org, patterns(args.events)?.as_ref())?;
     let end = feed.end().await?.next_cursor;
     let mut cursor = end.filter(|_| args.since.is_none());
-    let mut courier = args.forward_to.map(|url| Courier::new(url, args.secret, lines.clone())).transpose()?;
+    let mut courier = args.forward_to.map(|url| Courier::new(url, recipe, secrets, lines.clone())).transpose()?;
     tracing::info!("following the feed");
 
     let (mut sequence, mut is_connected) = (0, true);
@@ -96,25 +102,32 @@ async fn follow(args: Args, lines: &mpsc::Sender<String>) -> Result<()> {
 /// Makes deliveries, and prints a line about each. A full standard output costs such lines, and holds up no delivery.
 struct Courier {
     forwarder: Forwarder,
+    /// Whether to send an event as its provider did.
+    is_unwrapping: bool,
     lines: mpsc::Sender<String>,
     dropped_lines: u64,
 }
 
 impl Courier {
-    fn new(url: Url, mut secrets: Vec<Secret>, lines: mpsc::Sender<String>) -> Result<Self> {
+    fn new(url: Url, recipe: Option<Recipe>, mut secrets: Vec<Secret>, lines: mpsc::Sender<String>) -> Result<Self> {
         if secrets.is_empty() {
             let secret = Secret::generate()?;
             lines.try_send(format!("Signing secret: {}\n", secret.expose()))?;
             secrets.push(secret);
         }
-        Ok(Self { forwarder: Forwarder::new(url, secrets, &Headers::default())?, lines, dropped_lines: 0 })
+        let is_unwrapping = recipe.is_some();
+        let forwarder = Forwarder::new(url, recipe.unwrap_or_default(), secrets, &Headers::default())?;
+        Ok(Self { forwarder, is_unwrapping, lines, dropped_lines: 0 })
     }
 
     async fn deliver(&mut self, event: &RawValue, sequence: u64) -> Result<()> {
         let event: Body = serde_json::from_str(event.get()).context("the feed gave something that is not an event")?;
         let event = Body { sequence, payload: "full", ..event };
-        let (id, r#type, body) = (&event.id, &event.r#type, serde_json::to_vec(&event)?.into());
-        let outgoing = Outgoing { id, r#type, attempt: 1, stale: false, sequence: Some(sequence), body };
+        let body = if self.is_unwrapping { event.data.get().to_owned() } else { serde_json::to_string(&event)? }.into();
+        let (id, r#type, source_headers) =
+            (&event.id, &event.r#type, event.source_headers.as_ref().filter(|_| self.is_unwrapping));
+        let outgoing =
+            Outgoing { id, r#type, attempt: 1, stale: false, sequence: Some(sequence), body, source_headers };
         let mut is_waiting = false;
         let answer = loop {
             match self.forwarder.send(outgoing.clone(), ANSWER_TIMEOUT).await {
@@ -151,6 +164,8 @@ struct Body<'a> {
     sequence: u64,
     #[serde(borrow)]
     object: &'a RawValue,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source_headers: Option<SourceHeaders>,
     #[serde(skip_deserializing)]
     payload: &'static str,
     #[serde(borrow)]

@@ -16,5 +16,6 @@ pub(crate) mod recoveries;
 pub(crate) mod restore;
 pub(crate) mod serve;
 pub(crate) mod sign;
+pub(crate) mod sources;
 pub(crate) mod verify;
 pub(crate) mod webhooks;

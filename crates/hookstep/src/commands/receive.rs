@@ -3,15 +3,15 @@
 use crate::flags::{
     Hidden, count, header, http_url, key, listen_address, path, patterns, positive_duration, switch, trimmed,
 };
-use crate::keys::Keys;
+use crate::keys::{self, Keys};
 use crate::logging::Logging;
+use crate::provider::Sender;
 use crate::{exit, http, signals};
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use hookstep_core::options::{Headers, MaxInFlight, Options, OptionsPatch, Ordering};
 use hookstep_core::{pattern::Pattern, time::Timestamp};
 use hookstep_inbox::{Commands, Config, Feed, Forwarder, Handler, Inbox, Reconcile};
-use hookstep_protocol::Secret;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -31,14 +31,17 @@ pub(crate) struct Args {
     #[command(flatten)]
     keys: Keys,
 
+    #[command(flatten)]
+    sender: Sender,
+
     /// POST each event here, signed afresh; 2xx means done
     #[arg(long, env = "HOOKSTEP_FORWARD_TO", value_name = "URL", hide_env_values = true, value_parser = Hidden(http_url))]
     forward_to: Option<Url>,
 
     /// Sign what is forwarded with this secret; may be repeated [default: every --secret]
-    #[arg(long, env = "HOOKSTEP_FORWARD_SECRET", value_name = "SECRET", hide_env_values = true, value_delimiter = ',')]
-    #[arg(requires = "forward_to", value_parser = Hidden(trimmed::<Secret>))]
-    forward_secret: Vec<Secret>,
+    #[arg(long, env = "HOOKSTEP_FORWARD_SECRET", value_name = "SECRET", hide_env_values = true)]
+    #[arg(requires = "forward_to", value_parser = Hidden(trimmed::<String>))]
+    forward_secret: Vec<String>,
 
     /// A header to send with what is forwarded; may be repeated
     #[arg(
@@ -165,7 +168,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if let Some(command) = args.exec.as_ref().filter(|_| args.as_keeper) {
         return Ok(hookstep_inbox::keep(command, &data_dir).await?);
     }
-    let verifier = args.keys.verifier().unwrap_or_else(|cause| Keys::refuse(cause));
+    let recipe = args.sender.recipe();
+    let verifier = args.keys.verifier(recipe.as_ref()).unwrap_or_else(|cause| Keys::refuse(cause));
     let (feed, mut webhooks) = (args.feed.open()?, args.webhook);
     webhooks.sort_unstable();
     webhooks.dedup();
@@ -173,6 +177,12 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         let missing = "--feed-url needs --webhook ID, so that only that webhook's events are read; \
             add the id of each webhook that delivers here, which `hookstep webhooks list` shows";
         refuse(ErrorKind::MissingRequiredArgument, missing)
+    }
+    if recipe.is_some() && (feed.is_some() || args.drop_stale) {
+        refuse(
+            ErrorKind::ArgumentConflict,
+            "--feed-url and --drop-stale work only with Hookstep's own deliveries; leave out --provider",
+        )
     }
     if feed.is_none() && args.fetch_data {
         refuse(
@@ -191,14 +201,23 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     rlimit::increase_nofile_limit(u64::MAX).context("cannot read the open-file limit")?;
     let handler = match (args.forward_to, args.exec) {
         (Some(url), _) => {
-            let secrets = if args.forward_secret.is_empty() { args.keys.secrets()? } else { args.forward_secret };
+            let secrets = if args.forward_secret.is_empty() {
+                args.keys.secrets(recipe.as_ref())?
+            } else {
+                keys::secrets(&args.forward_secret, recipe.as_ref()).unwrap_or_else(|cause| {
+                    refuse(
+                        ErrorKind::ValueValidation,
+                        &format!("invalid value for '--forward-secret <SECRET>': {cause}"),
+                    )
+                })
+            };
             if secrets.is_empty() {
                 refuse(
                     ErrorKind::MissingRequiredArgument,
                     "a public key cannot sign what is forwarded; give --forward-secret",
                 )
             }
-            Handler::Forward(Box::new(Forwarder::new(url, secrets, &headers)?))
+            Handler::Forward(Box::new(Forwarder::new(url, recipe.clone().unwrap_or_default(), secrets, &headers)?))
         }
         (None, Some(command)) => Handler::Exec(Box::new(commands(&command, &data_dir))),
         (None, None) => Handler::Print,
@@ -214,6 +233,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let inbox = Inbox::start(Config {
         data_dir,
         verifier,
+        recipe,
         handler,
         handler_timeout: args.handler_timeout,
         retry_schedule: args.retry_schedule,

@@ -44,7 +44,7 @@ fn id_in(body: &[u8]) -> Option<String> {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let secrets = args.keys.secrets().unwrap_or_else(|cause| Keys::refuse(cause));
+    let secrets = args.keys.secrets(None).unwrap_or_else(|cause| Keys::refuse(cause));
     if secrets.is_empty() {
         Keys::refuse(SecretError::IsPublic)
     }

@@ -17,5 +17,6 @@ mod overload;
 mod proof;
 mod receiving;
 mod retention;
+mod sources;
 mod support;
 mod svix;

@@ -123,3 +123,6 @@ CREATE TABLE backfill (last_stored INTEGER NOT NULL, last_handled INTEGER NOT NU
 INSERT INTO backfill
 SELECT position, coalesce((SELECT position FROM events WHERE status = 'handled' ORDER BY position DESC LIMIT 1), 0), position
 FROM events ORDER BY position DESC LIMIT 1;
+
+-- Set if the body is another provider's, and so no envelope: those of its headers that are passed on, as JSON.
+ALTER TABLE bodies ADD COLUMN source_headers TEXT;

@@ -6,7 +6,7 @@ use crate::api::shapes::webhooks::WebhookStatus;
 use crate::ops::{Error, Result};
 use hookstep_core::channels::Channels;
 use hookstep_core::event::{Data, EventObject, EventType};
-use hookstep_core::extras::Extras;
+use hookstep_core::extras::{Extras, SourceHeaders};
 use hookstep_core::id::{EventId, OrgId, OrgRef, Slug};
 use hookstep_core::options::{Ordering, Payload};
 use hookstep_core::outgoing::Event;
@@ -153,6 +153,10 @@ pub(crate) struct FeedEvent {
     #[serde(skip_serializing_if = "Channels::is_empty")]
     #[schema(required = false)]
     channels: Channels,
+    /// For an event from a source, the provider's headers that were kept. Absent if there are none.
+    #[serde(skip_serializing_if = "SourceHeaders::is_empty")]
+    #[schema(value_type = HashMap<String, String>, required = false)]
+    source_headers: SourceHeaders,
     /// `thin` where `data` is left out, and otherwise absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -169,7 +173,7 @@ pub(crate) struct FeedEvent {
 
 impl FeedEvent {
     pub(crate) fn new(org: &Org, Event { id, r#type, api_version, object, data, extras }: Event) -> Self {
-        let Extras { channels, is_erased, .. } = *extras.unwrap_or_default();
+        let Extras { source_headers, channels, is_erased, .. } = *extras.unwrap_or_default();
         let (org_id, org_slug) = (org.id, org.slug.clone());
         Self {
             data_erased: is_erased,
@@ -181,6 +185,7 @@ impl FeedEvent {
             api_version,
             object,
             channels,
+            source_headers,
             payload: None,
             data: Some(data),
         }
@@ -189,7 +194,7 @@ impl FeedEvent {
     pub(crate) fn sent_as(self, payload: Payload) -> Self {
         match payload {
             Payload::Full | Payload::Data | Payload::Cloudevents => self,
-            Payload::Thin => Self { payload: Some(payload), data: None, ..self },
+            Payload::Thin => Self { payload: Some(payload), data: None, source_headers: SourceHeaders::new(), ..self },
         }
     }
 }

@@ -7,5 +7,6 @@ pub(crate) mod events;
 pub(crate) mod optional;
 pub(crate) mod page;
 pub(crate) mod registration;
+pub(crate) mod sources;
 pub(crate) mod support;
 pub(crate) mod webhooks;

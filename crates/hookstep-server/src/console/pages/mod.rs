@@ -21,6 +21,8 @@ mod search;
 mod secrets;
 mod settings;
 mod sign_in;
+mod source_settings;
+mod sources;
 mod webhook;
 mod webhooks;
 
@@ -51,6 +53,8 @@ const PAGES: &[fn() -> Routes] = &[
     secrets::routes,
     settings::routes,
     sign_in::routes,
+    source_settings::routes,
+    sources::routes,
     webhook::routes,
     webhooks::routes,
 ];

@@ -30,7 +30,7 @@ pub struct LiveKeys {
 #[derive(Default)]
 pub struct Upheld {
     pub revoked_keys: Vec<NamedKey>,
-    /// The ids of webhooks that have changed since, but whose secrets are under an encryption key that is not at hand.
+    /// The ids of webhooks and sources that have changed since, but whose secrets are under an encryption key that is not at hand.
     pub unreadable_secrets: BTreeSet<String>,
 }
 
@@ -99,6 +99,10 @@ pub(super) fn uphold(
         };
         upheld.unreadable_secrets.remove(&id);
         copy.execute(
+            "UPDATE sources SET secrets = ?2, updated_at = ?3 WHERE id = ?1",
+            &params![&id, &sealed[..], secrets.updated_at],
+        )?;
+        copy.execute(
             "UPDATE webhooks SET secrets = ?2, previous_secret_expires_at = ?3, updated_at = ?4, public_key = ?5 WHERE id = ?1",
             &params![&id, &sealed[..], secrets.previous_expires_at, secrets.updated_at, secrets.public_key.as_deref()],
         )?;
@@ -118,7 +122,7 @@ struct Access {
     last_api_key: i64,
     operator_key: Stored,
     last_event_at: Option<Timestamp>,
-    /// By the webhook's id.
+    /// By the id of the webhook or the source.
     secrets: BTreeMap<String, SealedSecrets>,
 }
 
@@ -133,11 +137,15 @@ impl Access {
     fn read(sql: &mut dyn Sql, keys: &[EncryptionKey]) -> Result<Self> {
         let orgs = sql.all("SELECT key, created_at FROM orgs", &[], |row| Ok((row.get()?, row.get()?)))?;
         let last_api_key = sql.one("SELECT seq FROM sqlite_sequence WHERE name = 'api_keys'", &[], |row| row.get())?;
-        // A store that was set aside keeps its format, and format 1 had no Ed25519 keys.
-        let public_key =
-            if sql.one("PRAGMA user_version", &[], |row| row.get())? >= Some(2_i64) { "public_key" } else { "NULL" };
-        let select = format!("SELECT id, secrets, previous_secret_expires_at, updated_at, {public_key} FROM webhooks");
-        let secrets = sql.all(&select, &[], |row| {
+        // A store that was set aside keeps its format, and format 1 had neither sources nor Ed25519 keys.
+        let select = match sql.one("PRAGMA user_version", &[], |row| row.get::<i64>())? {
+            Some(2..) => {
+                "SELECT id, secrets, previous_secret_expires_at, updated_at, public_key FROM webhooks
+                UNION ALL SELECT id, secrets, NULL, updated_at, NULL FROM sources"
+            }
+            _ => "SELECT id, secrets, previous_secret_expires_at, updated_at, NULL FROM webhooks",
+        };
+        let secrets = sql.all(select, &[], |row| {
             let (id, sealed, previous_expires_at) = (row.get()?, row.get()?, row.get_optional()?);
             Ok((
                 id,

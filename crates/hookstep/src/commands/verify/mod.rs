@@ -4,11 +4,12 @@ mod saved_headers;
 
 use crate::flags::{path, trimmed};
 use crate::keys::Keys;
+use crate::provider::Sender;
 use crate::{input, output};
 use anyhow::{Context, Result, bail, ensure};
-use hookstep_core::options::SigningScheme;
+use hookstep_core::provider::Recipe;
 use hookstep_protocol::{Scheme, VerifyError};
-use std::{path::PathBuf, slice};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("given").required(true).multiple(true))]
@@ -16,9 +17,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     keys: Keys,
 
-    /// The scheme that it is signed in, such as hex:X-Hub-Signature-256 [default: webhook-*, svix-* or X-KB-Signature]
-    #[arg(long, value_name = "SCHEME[:HEADER]", value_parser = trimmed::<SigningScheme>)]
-    signing: Option<SigningScheme>,
+    #[command(flatten)]
+    sender: Sender,
 
     /// The body, exactly as it arrived; - is standard input
     #[arg(long, value_name = "FILE", value_parser = path)]
@@ -38,8 +38,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let verifier = args.keys.verifier().context("--secret")?;
-    let schemes = args.signing.as_ref().map(|signing| slice::from_ref(signing.scheme()));
+    let recipe = args.sender.recipe();
+    let (verifier, schemes) =
+        (args.keys.verifier(recipe.as_ref()).context("--secret")?, recipe.as_ref().map(Recipe::schemes));
     let both_on_stdin = input::is_stdin(&args.body) && args.headers.as_deref().is_some_and(input::is_stdin);
     ensure!(!both_on_stdin, "only one of --body and --headers can be standard input");
 

@@ -58,6 +58,7 @@ impl Tour {
         let nothing = json!({"created_since": "2020-01-01", "created_before": "2020-01-02"});
         let recovery = operator.post("/v1/recoveries", nothing.clone()).await.expect(202);
 
+        let source = operator.post("/v1/sources", json!({"name": "toured", "provider": "github"})).await.expect(201);
         operator.send("PUT", "/v1/event-types/card.toured", "{}".to_owned()).await.expect(200);
 
         let call = |need, request: &'static str, body: Value, success| {
@@ -67,6 +68,7 @@ impl Tour {
                 .replace("{delivery}", &delivery["id"].to_string())
                 .replace("{event}", event["id"].text())
                 .replace("{recovery}", recovery["id"].text())
+                .replace("{source}", source["id"].text())
                 .replace("{type}", "card.toured")
                 .replace("{key}", key["id"].to_string().trim_matches('"'))
                 .replace("{org}", &org["id"].to_string());
@@ -97,6 +99,11 @@ impl Tour {
             call(Webhooks, "POST /v1/webhooks/{webhook}/resume", json!({}), 200),
             call(Webhooks, "DELETE /v1/webhooks/{webhook}", Value::Null, 204),
             call(Webhooks, "POST /v1/console-links", json!({}), 201),
+            call(Webhooks, "POST /v1/sources", json!({"name": "github", "provider": "github"}), 201),
+            call(Webhooks, "GET /v1/sources", Value::Null, 200),
+            call(Webhooks, "GET /v1/sources/{source}", Value::Null, 200),
+            call(Webhooks, "PATCH /v1/sources/{source}", json!({"secret": "a dummy secret"}), 200),
+            call(Webhooks, "DELETE /v1/sources/{source}", Value::Null, 204),
             call(Publishing, "POST /v1/events", json!({"type": "card.issued"}), 202),
             call(Publishing, "POST /v1/events/batch", json!({"events": [{"type": "card.issued"}]}), 202),
             call(Publishing, "POST /v1/events/bulk", json!({"events": [{"type": "card.issued"}]}), 202),

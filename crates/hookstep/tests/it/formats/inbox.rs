@@ -77,7 +77,7 @@ async fn an_inbox_of_format_1_goes_on_in_order_wherever_its_upgrade_is_killed() 
         r#"WITH RECURSIVE n (i) AS (SELECT 4 UNION ALL SELECT i + 1 FROM n WHERE i < {OTHERS} + 3)
         INSERT INTO events (position, id, type, source, stale, received_at, status)
             SELECT i, i, 'a', 'delivery', 0, unixepoch() * 1000000, 'handled' FROM n;
-        INSERT INTO bodies SELECT position, CAST(json_object('object', json_object('id', position),
+        INSERT INTO bodies (position, body) SELECT position, CAST(json_object('object', json_object('id', position),
             'created_at', '2026-01-01T00:00:00Z') AS BLOB) FROM events WHERE position > 3;
         INSERT INTO subjects SELECT json_array(NULL, NULL, id), 1767225600000000, NULL, position
             FROM events WHERE position > 3"#

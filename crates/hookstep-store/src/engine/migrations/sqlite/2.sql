@@ -228,3 +228,21 @@ ALTER TABLE webhooks ADD COLUMN public_key TEXT;
 
 -- JSON, for the few events that have any: see `extras::Extras`.
 ALTER TABLE events ADD COLUMN extras TEXT;
+
+-- `recipe` is JSON, and `secrets` is sealed.
+CREATE TABLE sources (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    org INTEGER NOT NULL,
+    id TEXT NOT NULL UNIQUE,
+    token TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    recipe TEXT NOT NULL,
+    secrets BLOB NOT NULL,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    last_accepted_at INTEGER,
+    refusals INTEGER NOT NULL DEFAULT 0,
+    last_refused_at INTEGER,
+    last_refusal TEXT
+) STRICT;
+CREATE INDEX sources_by_org ON sources (org);
