@@ -3,7 +3,7 @@
 use super::{Place, Provider, Recipe};
 use crate::event::Object;
 use crate::extras::SourceHeaders;
-use crate::json::Members;
+use crate::json::find;
 use crate::options::is_reserved;
 use crate::text::Name;
 use http::HeaderMap;
@@ -41,8 +41,7 @@ impl Recipe {
             }
             _ => str::from_utf8(body).or(Err(Unreadable))?.into(),
         };
-        let (row, mut request) =
-            (self.provider.row(), Request { headers, members: Members::of(body.trim_start_matches('\u{feff}')) });
+        let (row, request) = (self.provider.row(), Request { headers, json: body.trim_start_matches('\u{feff}') });
         let id = request.first(self.id_from.iter().chain(row.id)).or(signed_id);
         let r#type = request.first(self.type_from.iter().chain(row.r#type));
         let action = request.first(row.action).map(|action| format!(".{action}")).unwrap_or_default();
@@ -68,11 +67,11 @@ impl Recipe {
 
 struct Request<'a> {
     headers: &'a HeaderMap,
-    members: Members<'a>,
+    json: &'a str,
 }
 
 impl Request<'_> {
-    fn first<'p>(&mut self, places: impl IntoIterator<Item = &'p Place>) -> Option<String> {
+    fn first<'p>(&self, places: impl IntoIterator<Item = &'p Place>) -> Option<String> {
         places.into_iter().find_map(|place| match place {
             Place::Header(name) => self.header(name),
             Place::Pointer(pointer) => self.text(pointer),
@@ -84,8 +83,8 @@ impl Request<'_> {
     }
 
     /// A string's text, or a number's digits.
-    fn text(&mut self, pointer: &str) -> Option<String> {
-        let json = self.members.at(pointer)?;
+    fn text(&self, pointer: &str) -> Option<String> {
+        let json = find(self.json, pointer)?;
         let is_number = json.starts_with(|c: char| c == '-' || c.is_ascii_digit());
         if is_number {
             Some(json.to_owned())
@@ -94,7 +93,7 @@ impl Request<'_> {
         }
     }
 
-    fn name(&mut self, pointer: &str) -> Option<String> {
+    fn name(&self, pointer: &str) -> Option<String> {
         Name::try_from(self.text(pointer)?).ok().map(String::from)
     }
 }

@@ -37,6 +37,7 @@ async fn take(State(app): State<Arc<App>>, Path(token): Path<String>, request: R
 async fn read_and_take(app: &App, intake: &Intake, request: Request) -> Result<Taken> {
     let ((head, stream), timeout) = (request.into_parts(), app.rules.body_timeout());
     intake.admit(&head.headers)?;
-    let body = app.source_bodies.read(intake.org.key, stream, MAX_BODY_BYTES, timeout).await;
+    let own = app.budget_of(&intake.source);
+    let body = app.source_bodies.read_within(Some(&own), intake.org.key, stream, MAX_BODY_BYTES, timeout).await;
     Ok(intake.take(app, &head.headers, &body.map_err(|refusal| unread(refusal, MAX_BODY_BYTES, timeout))?).await?)
 }

@@ -48,6 +48,18 @@ impl Budget {
     pub(crate) async fn read(
         &self,
         org: OrgKey,
+        body: Body,
+        limit_bytes: usize,
+        timeout: Duration,
+    ) -> Result<Bytes, Refusal> {
+        self.read_within(None, org, body, limit_bytes, timeout).await
+    }
+
+    /// As [`Self::read`]. While the body arrives, it must also fit a `narrower` budget.
+    pub(crate) async fn read_within(
+        &self,
+        narrower: Option<&Self>,
+        org: OrgKey,
         mut body: Body,
         limit_bytes: usize,
         timeout: Duration,
@@ -55,7 +67,7 @@ impl Budget {
         if body.size_hint().lower() > limit_bytes as u64 {
             return Err(Refusal::TooLarge);
         }
-        let mut held = Held { buffer: Vec::new(), share: None };
+        let (mut held, mut narrower_share) = (Held { buffer: Vec::new(), share: None }, None);
         let fill = async {
             while let Some(frame) = body.frame().await {
                 let bytes = frame.map_err(|_| Refusal::CutOff)?.into_data().unwrap_or_default();
@@ -63,6 +75,7 @@ impl Budget {
                 if length > limit_bytes {
                     return Err(Refusal::TooLarge);
                 }
+                narrower.iter().try_for_each(|narrower| narrower.grow(org, &mut narrower_share, length))?;
                 self.grow(org, &mut held.share, length)?;
                 held.buffer.extend_from_slice(&bytes);
             }

@@ -14,6 +14,8 @@ use crate::ops::directory::Directory;
 use crate::ops::feed::Arrivals;
 use crate::ops::schemas::Schemas;
 use crate::ops::webhooks::WebhookDefaults;
+use hookstep_core::{fairness::PerOrg, id::OrgKey};
+use hookstep_store::Source;
 use hookstep_store::{GroupCommit, KeyHash, Readiness, Store};
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +28,8 @@ const REQUEST_BYTES_IN_ALL: usize = 96 << 20;
 const FORM_BYTES_IN_ALL: usize = 8 << 20;
 /// And because anyone may post to a source. What one organisation must leave free is enough for another's largest body.
 const SOURCE_BYTES_IN_ALL: usize = 256 << 20;
+/// So that whoever knows one source's URL cannot crowd out its organisation's others.
+const BYTES_FOR_A_SOURCE: usize = 64 << 20;
 /// Pages of lists that their clients have yet to read.
 const PAGE_BYTES_IN_ALL: usize = 96 << 20;
 const TESTS_OF_ONE_ORG: usize = 64;
@@ -70,6 +74,8 @@ pub(crate) struct App {
     pub requests: Budget,
     pub forms: Budget,
     pub source_bodies: Budget,
+    /// With a source's key in the place of an organisation's.
+    arriving: PerOrg<Budget>,
     pub pages: Budget,
     pub offload: Offload,
     pub org_deleted: Arc<Notify>,
@@ -85,6 +91,10 @@ pub(crate) struct App {
 }
 
 impl App {
+    pub(crate) fn budget_of(&self, source: &Source) -> Arc<Budget> {
+        self.arriving.get_or(OrgKey(source.key), || Budget::new(BYTES_FOR_A_SOURCE))
+    }
+
     pub(crate) fn new(rules: Rules, Tools { store, commits, egress, tallies, metrics, api_version }: Tools) -> Self {
         let stopping = CancellationToken::new();
         Self {
@@ -95,6 +105,7 @@ impl App {
             requests: Budget::new(REQUEST_BYTES_IN_ALL),
             forms: Budget::new(FORM_BYTES_IN_ALL),
             source_bodies: Budget::new(SOURCE_BYTES_IN_ALL),
+            arriving: PerOrg::default(),
             traffic: Arc::new(SourceTraffic::new(store.clone())),
             pages: Budget::new(PAGE_BYTES_IN_ALL),
             offload: Offload::default(),

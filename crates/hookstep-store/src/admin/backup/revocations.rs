@@ -82,6 +82,14 @@ pub(super) fn uphold(
             upheld.revoked_keys.push(named);
         }
     }
+    // Deleting a source is how its URL is revoked.
+    if own.last_source > 0 {
+        let made_before = "SELECT id FROM sources WHERE key <= ?1 AND created_at <= ?2";
+        let known = copy.all(made_before, &params![other.last_source, until], |row| row.get::<String>())?;
+        for id in known.iter().filter(|&id| !other.secrets.contains_key(id)) {
+            copy.execute("DELETE FROM sources WHERE id = ?1", &params![id])?;
+        }
+    }
     if other.operator_key.supersedes(&own.operator_key, other.last_event_at >= own.last_event_at) {
         other.operator_key.save(copy)?;
     }
@@ -120,6 +128,7 @@ struct Access {
     api_keys: BTreeMap<i64, NamedKey>,
     /// Keys are numbered as they are made, so one up to here that is missing was revoked.
     last_api_key: i64,
+    last_source: i64,
     operator_key: Stored,
     last_event_at: Option<Timestamp>,
     /// By the id of the webhook or the source.
@@ -136,7 +145,9 @@ struct SealedSecrets {
 impl Access {
     fn read(sql: &mut dyn Sql, keys: &[EncryptionKey]) -> Result<Self> {
         let orgs = sql.all("SELECT key, created_at FROM orgs", &[], |row| Ok((row.get()?, row.get()?)))?;
-        let last_api_key = sql.one("SELECT seq FROM sqlite_sequence WHERE name = 'api_keys'", &[], |row| row.get())?;
+        let mut last_of =
+            |table: &str| sql.one("SELECT seq FROM sqlite_sequence WHERE name = ?1", &params![table], |row| row.get());
+        let (last_api_key, last_source) = (last_of("api_keys")?, last_of("sources")?);
         // A store that was set aside keeps its format, and format 1 had neither sources nor Ed25519 keys.
         let select = match sql.one("PRAGMA user_version", &[], |row| row.get::<i64>())? {
             Some(2..) => {
@@ -158,6 +169,7 @@ impl Access {
             orgs: orgs.into_iter().collect(),
             api_keys: api_keys(sql)?,
             last_api_key: last_api_key.unwrap_or(0),
+            last_source: last_source.unwrap_or(0),
             operator_key: operator_key::stored(sql)?,
             last_event_at: sql.one("SELECT max(last_event_at) FROM feeds", &[], |row| row.get_optional())?.flatten(),
             secrets: secrets.into_iter().collect(),

@@ -186,11 +186,13 @@ async fn every_body_has_an_example_that_the_server_takes() {
     let (server, receiver) = (Server::start().await, Receiver::start().await);
     let (document, api) = (document(&server).await, server.api().in_org(1));
     let webhook = api.register(&receiver.url()).await;
+    let source = api.post("/v1/sources", json!({"name": "a", "provider": "github"})).await.expect(201);
 
     for (name, operation) in operations(&document).into_iter().filter(|(_, it)| it["requestBody"].is_object()) {
         let example = &operation["requestBody"]["content"]["application/json"]["example"];
         assert!(example.is_object(), "{name}");
         let (method, path) = name.split_once(' ').unwrap();
+        let path = path.replace("sources/{}", &format!("sources/{}", source["id"].text()));
         let path = path.replace("webhooks/{}", &format!("webhooks/{}", webhook.id)).replace("{}", "1");
         let body = example.to_string().replace("https://example.com/hooks", &receiver.url());
 

@@ -186,7 +186,8 @@ async fn a_star_lists_webhooks_reads_what_an_id_names_and_recovers_but_does_noth
         .iter()
         .filter(|call| [Need::Webhooks, Need::Feed, Need::Publishing, Need::Erasing].contains(&call.need))
     {
-        if call.method == "GET" && call.route != "/v1/webhook-events" || call.route.starts_with("/v1/recoveries") {
+        let is_of_one_org = call.route == "/v1/webhook-events" || call.route.starts_with("/v1/sources");
+        if call.method == "GET" && !is_of_one_org || call.route.starts_with("/v1/recoveries") {
             call.by(&everywhere).await.expect(call.success);
         } else {
             assert_needs_one_org(&call.by(&everywhere).await);

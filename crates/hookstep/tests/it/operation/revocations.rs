@@ -153,3 +153,16 @@ async fn the_live_keys_of_a_restored_database_are_listed() {
 
     assert!(report.split_once("are live").unwrap().1.contains(&key.id), "{report}");
 }
+
+#[tokio::test]
+async fn a_deleted_source_stays_deleted() {
+    let mut server = Setup::on_sqlite().start().await;
+    let api = server.api();
+    let add = async |name| api.post("/v1/sources", json!({"name": name, "provider": "github"})).await.expect(201);
+    let (kept, deleted, backup) = (add("kept").await, add("deleted").await, Backup::of(&server).await);
+    api.delete(&format!("/v1/sources/{}", deleted["id"].text())).await.expect(204);
+
+    backup.put_back(&mut server).await;
+
+    assert_eq!(crate::harness::each(&api.list("/v1/sources").await, "id"), [kept["id"].clone()]);
+}

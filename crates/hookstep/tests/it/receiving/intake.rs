@@ -119,7 +119,7 @@ async fn senders_that_stall_or_post_garbage_or_too_much_hold_up_nobody() {
     };
     let stalled = start(b"POST / HTTP/1.1\r\nContent-Length: 100\r\n\r\n{").await;
     assert_eq!(status(start(b"\x00\xff\xfe nonsense\r\n\r\n").await).await, "400");
-    assert_eq!(status(start(b"POST / HTTP/1.1\r\nContent-Length: 17825793\r\n\r\n").await).await, "413");
+    assert_eq!(status(start(b"POST / HTTP/1.1\r\nContent-Length: 27262977\r\n\r\n").await).await, "413");
 
     inbox.deliver("large", json!({"data": "x".repeat(16 << 20)})).await.expect(204);
     assert_eq!(status(stalled).await, "408");

@@ -21,10 +21,10 @@ async fn a_request_is_stored_once_and_forwarded_in_its_providers_scheme_with_its
 
     github.of("issues", "d1").send(body).await.expect(204);
     github.of("issues", "d1").send("{}").await.expect(204);
-    github.of("issues", "d2").with_secret("another secret").send(body).await.expect(400);
+    assert_eq!(github.of("issues", "d2").with_secret("another secret").send(body).await.status, 400);
     inbox.until("d1", "status", "handled").await;
     inbox.restart(&[]).await;
-    inbox.command(&["replay", "d1"]).await.ok();
+    inbox.command(&["replay", "--since", "1h"]).await.ok();
 
     assert_eq!(each(&inbox.list().await, "type"), ["issues.opened"]);
     let verifier = Verifier::new([Secret::from_text("the handler's secret").unwrap()]);

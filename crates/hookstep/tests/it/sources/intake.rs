@@ -125,6 +125,28 @@ async fn no_limit_or_schema_refuses_what_github_may_send_and_it_is_delivered() {
 }
 
 #[tokio::test]
+async fn unfinished_bodies_at_one_source_leave_room_for_its_organisations_others() {
+    let server = Server::start().await;
+    let ((besieged, path), (other, _)) =
+        (add(&server.api(), "github", Scheme::GITHUB).await, add(&server.api(), "stripe", Scheme::STRIPE).await);
+    let (headers, part, mut held) =
+        (["X-Hub-Signature-256: x", "Content-Length: 26000000"], vec![b' '; 20 << 20], Vec::new());
+
+    for _ in 0..4 {
+        let mut caller = Caller::asking(server.address(), &format!("POST {}", besieged.path), &headers).await;
+        caller.send(&part).await;
+        held.push(caller);
+    }
+
+    eventually("a body to be refused", async || {
+        (server.api().get(&path).await.expect(200)["refusals"] != 0).then_some(())
+    })
+    .await;
+    assert!(server.api().get(&path).await.text().contains("too many large requests"));
+    other.send(json!({"id": "1", "text": "x".repeat(100_000)})).await.expect(204);
+}
+
+#[tokio::test]
 async fn slacks_trial_is_answered_only_if_it_verifies_and_is_no_event() {
     let server = Server::start().await;
     let (slack, _) = add(&server.api(), "slack", Scheme::SLACK).await;
