@@ -9,4 +9,6 @@ export default [
   js.configs.recommended,
   { ignores: BROWSER, languageOptions: { globals: globals.node } },
   { files: BROWSER, languageOptions: { globals: globals.browser } },
+  // The sandbox calls this function.
+  { files: ["**/transformations/*.js"], rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^transform$" }] } },
 ];

@@ -24,6 +24,12 @@ pub(crate) enum Scenario {
     Sparse,
     /// `many`, as signed requests from GitHub to a source of each organisation
     Sources,
+    /// `many`, with a small transformation on every webhook
+    Scripts,
+    /// `latency`, with a small transformation on every webhook
+    ScriptsLatency,
+    /// `scripts-latency`, while the scripts of ten more organisations loop
+    Loops,
     /// 10 organisations with 10 webhooks each
     Fanout,
     /// One webhook
@@ -92,8 +98,10 @@ impl Scenario {
     pub(crate) fn plain_form(self) -> Option<Self> {
         match self {
             Self::Https | Self::Idempotent | Self::Readers | Self::Batch => Some(Self::Many),
-            Self::TwoServers | Self::Retention | Self::Sparse | Self::Sources => Some(Self::Many),
-            Self::Hang | Self::Hang2000 | Self::Flood | Self::Forgeries => Some(Self::Latency),
+            Self::TwoServers | Self::Retention | Self::Sparse | Self::Sources | Self::Scripts => Some(Self::Many),
+            Self::Hang | Self::Hang2000 | Self::Flood | Self::Forgeries | Self::ScriptsLatency | Self::Loops => {
+                Some(Self::Latency)
+            }
             _ => None,
         }
     }

@@ -31,12 +31,16 @@ def pages(server, receiver):
     exhausted = f"/v1/webhooks/{webhook}/deliveries?status=exhausted"
     [delivery] = wait_for(lambda: server.get(exhausted)["data"], lambda: "none is exhausted")
 
+    script = f"function transform(event) {{\n  return event.{LONG}.x;\n}}"
+    server.patch(f"/v1/webhooks/{webhook}", transformation=script)
+
     of_webhook = [
         "",
         "?span=week",
         "/deliveries",
         f"/deliveries/{delivery['id']}",
         "/repair",
+        "/transformation",
         "/edit",
     ]
     of_webhook += [

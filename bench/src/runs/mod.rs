@@ -12,6 +12,7 @@ mod outbox;
 mod pages;
 mod rates;
 mod readers;
+mod scripts;
 mod sources;
 mod stuck;
 mod waits;
@@ -44,6 +45,9 @@ impl Run<'_> {
             Scenario::Sparse => rates::sparse(self).await,
             Scenario::Sources => sources::verified(self).await,
             Scenario::Forgeries => sources::forged(self).await,
+            Scenario::Scripts => scripts::many(self).await,
+            Scenario::ScriptsLatency => scripts::latency(self, 0).await,
+            Scenario::Loops => scripts::latency(self, 10).await,
             Scenario::Fanout => rates::fanout(self).await,
             Scenario::Single => rates::single(self).await,
             Scenario::Parallel => rates::parallel(self).await,

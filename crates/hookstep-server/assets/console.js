@@ -2,6 +2,7 @@
 // Conveniences only: every page works without this script.
 
 import { keepFresh, say } from "./live.js";
+import { previewWhileTyping } from "./preview.js";
 import { showInZone, typeInZone } from "./zone.js";
 
 const PROBE_MS = 10000;
@@ -75,4 +76,5 @@ for (const button of document.querySelectorAll("button")) if (button.dataset.cop
 showInZone(document);
 typeInZone();
 keepFormsWhileAway();
+previewWhileTyping();
 keepFresh();

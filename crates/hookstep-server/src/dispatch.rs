@@ -235,7 +235,9 @@ impl Dispatcher {
 
         let (attempt, outcome) = sent.inspect_err(|fault| self.held_up(fault)).ok()?;
         let answer_ms = attempt.status_code.map(|_| attempt.duration_ms);
-        tallies.count(state.webhook, Bin::of(attempt.started_at, outcome == Outcome::Succeeded, answer_ms));
+        if outcome != Outcome::Skipped {
+            tallies.count(state.webhook, Bin::of(attempt.started_at, outcome == Outcome::Succeeded, answer_ms));
+        }
         let result = AttemptResult {
             org: state.org,
             webhook: state.webhook,

@@ -26,3 +26,12 @@ pub(crate) fn whole(path: &Path) -> Result<Vec<u8>> {
     anyhow::ensure!(bytes.len() as u64 <= MAX_WHOLE_BYTES, "{} is over the limit of 26 MiB", path.display());
     Ok(bytes)
 }
+
+/// As a flag's value. It is UTF-8, or UTF-16 with a byte-order mark.
+pub(crate) fn text(path: &str) -> Result<String, String> {
+    let bytes = whole(Path::new(path)).map_err(|error| format!("{error:#}"))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err("the file is not text in UTF-8 or UTF-16".into()),
+    }
+}

@@ -71,6 +71,9 @@ enum Command {
 const STACK_BYTES: usize = 32 << 20;
 
 fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq([hookstep_sandbox::ARGUMENT]) {
+        return hookstep_sandbox::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let command = command_line::parse();
     let service_logging = match &command {
         Command::Serve(args) => Some(args.logging),

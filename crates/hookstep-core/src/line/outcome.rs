@@ -17,6 +17,8 @@ pub enum Outcome {
     /// The receiver objects to what the request held. It is a failure, unless a batch can be halved.
     Refused,
     Gone,
+    /// The webhook's transformation chose to send nothing. It says nothing of the receiver.
+    Skipped,
 }
 
 impl Outcome {
@@ -89,6 +91,10 @@ impl Line {
         let mut then = Consequences::default();
         match attempt.outcome {
             Outcome::Succeeded => then.notices.extend(self.succeed(deliveries, attempt, now)),
+            Outcome::Skipped => {
+                let unsent = deliveries.iter_mut().filter(|delivery| delivery.status != DeliveryStatus::Succeeded);
+                unsent.for_each(|delivery| self.finish(delivery, DeliveryStatus::Skipped));
+            }
             // What an earlier URL answered says nothing about the present one.
             _ if attempt.revision < self.url_revision => {}
             Outcome::Gone => {

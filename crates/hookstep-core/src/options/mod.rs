@@ -5,27 +5,33 @@
 
 mod batch;
 mod bounded;
+mod client_tls;
 mod headers;
 mod max_in_flight;
+mod oauth2;
 mod ordering;
 mod payload;
 mod rate_limit;
 mod retry_schedule;
 mod signing;
 mod timeout;
+mod transformation;
 
 pub use batch::{Batch, MaxEvents, MaxWaitMs};
+pub use client_tls::{ClientTls, Identity, TlsSummary};
 pub use headers::Headers;
 pub(crate) use headers::{check_header_name, is_reserved};
 pub use max_in_flight::MaxInFlight;
+pub use oauth2::{ClientAuth, OAuth2, OAuth2Summary, OAuth2Value};
 pub use ordering::Ordering;
 pub use payload::Payload;
 pub use rate_limit::RateLimit;
 pub use retry_schedule::RetrySchedule;
 pub use signing::{Signing, SigningScheme, WrittenScheme};
 pub use timeout::TimeoutSeconds;
+pub use transformation::Transformation;
 
-use crate::Invalid;
+use crate::{Invalid, destination::Destination};
 use serde::{Deserialize, Serialize};
 
 /// Declares a document, and a patch that replaces some of its members.
@@ -73,6 +79,7 @@ document! {
         timeout_seconds: Option<TimeoutSeconds>,
         auto_resume: bool,
         signing: Option<Signing>,
+        transformation: Option<Transformation>,
     }
 }
 
@@ -98,6 +105,9 @@ impl OptionsPatch {
         if new.batch.is_some() && !new.payload.is_envelope() {
             return Err(Invalid(format!("batch: needs payload `full` or `thin`, and that is `{}`", new.payload)));
         }
+        if new.batch.is_some() && new.transformation.is_some() {
+            return Err(Invalid::new("batch: cannot go with a transformation, which takes one event at a time"));
+        }
         Ok(new)
     }
 }
@@ -105,10 +115,14 @@ impl OptionsPatch {
 document! {
     /// Stored sealed, and never shown.
     ///
-    /// The headers are its top level. Any other member takes a name that no header can have, such as `:token`.
+    /// The headers are its top level. Any other member takes a name that no header can have, such as `:tls`.
     Credentials, CredentialsPatch {
         #[serde(flatten)]
         headers: Headers,
+        #[serde(rename = ":oauth2", skip_serializing_if = "Option::is_none")]
+        oauth2: Option<Box<OAuth2>>,
+        #[serde(rename = ":tls", skip_serializing_if = "Option::is_none")]
+        tls: Option<Box<ClientTls>>,
     }
 }
 
@@ -117,11 +131,36 @@ document! {
 #[serde(default)]
 pub struct CredentialsSummary {
     pub header_names: Vec<String>,
+    pub oauth2: Option<Box<OAuth2Summary>>,
+    pub tls: Option<TlsSummary>,
+}
+
+impl CredentialsSummary {
+    /// Refuses credentials that could not be used with these other settings.
+    pub fn check_with(&self, url: &str, options: &Options) -> Result<(), Invalid> {
+        const AUTHORIZATION: &str = "authorization";
+        let is_taken = self.header_names.iter().any(|name| name.eq_ignore_ascii_case(AUTHORIZATION))
+            || options.signing.as_ref().is_some_and(|signing| signing.writes(AUTHORIZATION));
+        if self.oauth2.is_some() && is_taken {
+            return Err(Invalid::new(
+                "oauth2: sends `Authorization`, so neither `headers` nor `signing` may name that",
+            ));
+        }
+        let mut urls = self.oauth2.iter().map(|oauth2| oauth2.token_url.as_str()).chain([url]);
+        if self.tls.is_some() && !urls.any(|url| url.parse().is_ok_and(|url: Destination| url.is_https())) {
+            return Err(Invalid::new("tls: needs a url with https"));
+        }
+        Ok(())
+    }
 }
 
 impl Credentials {
     pub fn summary(&self) -> CredentialsSummary {
-        CredentialsSummary { header_names: self.headers.names() }
+        CredentialsSummary {
+            header_names: self.headers.names(),
+            oauth2: self.oauth2.as_ref().map(|oauth2| oauth2.summary().into()),
+            tls: self.tls.as_deref().map(ClientTls::summary),
+        }
     }
 }
 
@@ -129,8 +168,19 @@ impl CredentialsPatch {
     /// The name of a stored credential that this neither gives again nor clears.
     pub fn keeps(&self, stored: &CredentialsSummary) -> Option<&'static str> {
         // Every member is named, so that whoever adds one must answer for it here.
-        let Self { headers } = self;
-        (headers.is_none() && !stored.header_names.is_empty()).then_some("headers")
+        let CredentialsSummary { header_names, oauth2, tls } = stored;
+        let is_stored = [!header_names.is_empty(), oauth2.is_some(), tls.is_some()];
+        self.members()
+            .into_iter()
+            .zip(is_stored)
+            .find(|&((_, is_given), is_stored)| is_stored && !is_given)
+            .map(|((name, _), _)| name)
+    }
+
+    /// Each with whether it is given or cleared.
+    pub fn members(&self) -> [(&'static str, bool); 3] {
+        let Self { headers, oauth2, tls } = self;
+        [("headers", headers.is_some()), ("oauth2", oauth2.is_some()), ("tls", tls.is_some())]
     }
 }
 

@@ -242,6 +242,12 @@ impl Ledger {
                 notices.extend(self.is_failing.then_some(Notice::Recovered));
                 (self.failures, self.is_failing, self.probing) = (0, false, None);
             }
+            Outcome::Skipped => {
+                for &position in &request.positions {
+                    self.finish(position, at);
+                    self.forget_exhausted(position);
+                }
+            }
             _ if request.url != self.url => {}
             Outcome::Gone if self.status != Status::Disabled => {
                 self.status = Status::Disabled;

@@ -24,6 +24,7 @@ mod recoveries;
 mod repair;
 pub(crate) mod shapes;
 mod sources;
+mod transformations;
 mod webhooks;
 
 use crate::ops::{App, Error};
@@ -48,6 +49,7 @@ fn resources() -> Routes {
         repair::routes,
         recoveries::routes,
         sources::routes,
+        transformations::routes,
         audit::routes,
         event_types::routes,
         orgs::routes,

@@ -113,7 +113,7 @@ impl From<Error> for Problem {
             Error::TooLarge { .. } => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
             Error::Unverified(_) => (StatusCode::UNAUTHORIZED, "unverified"),
             Error::NoSecretYet => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
-            Error::UrlRefused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "url_refused"),
+            Error::UrlRefused(_) | Error::TokenUrlRefused(_) => (StatusCode::UNPROCESSABLE_ENTITY, "url_refused"),
             Error::Store(StoreError::IdempotencyMismatch(_)) => {
                 (StatusCode::UNPROCESSABLE_ENTITY, "idempotency_mismatch")
             }

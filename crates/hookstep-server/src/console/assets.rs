@@ -31,6 +31,7 @@ static ASSETS: LazyLock<Vec<(&str, &str, Bytes)>> = LazyLock::new(|| {
         ("console.js", SCRIPT, include_str!("../../assets/console.js").into()),
         ("live.js", SCRIPT, include_str!("../../assets/live.js").into()),
         ("patch.js", SCRIPT, include_str!("../../assets/patch.js").into()),
+        ("preview.js", SCRIPT, include_str!("../../assets/preview.js").into()),
         ("zone.js", SCRIPT, include_str!("../../assets/zone.js").into()),
         ("icon.svg", icon_type, icon),
     ]

@@ -74,6 +74,7 @@ impl From<Error> for Failure {
             | Error::NoSecretYet
             | Error::TooLarge { .. }
             | Error::UrlRefused(_)
+            | Error::TokenUrlRefused(_)
             | Error::Store(_) => StatusCode::UNPROCESSABLE_ENTITY,
         };
         let text = error.to_string();

@@ -13,7 +13,7 @@ use axum::response::IntoResponse;
 use hookstep_core::pattern::{Pattern, Patterns};
 use hookstep_core::{Invalid, json::explain};
 use hookstep_store::Error as StoreError;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use std::fmt::Display;
 
 /// A form's fields, and the stamp of what it was opened on.
@@ -22,10 +22,23 @@ pub(super) struct Form<T>(pub T, pub Stamp);
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
     type Rejection = Failure;
 
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        FormInParts::from_request(request, state)
+            .await
+            .map(|FormInParts(fields, IgnoredAny, stamp)| Self(fields, stamp))
+    }
+}
+
+/// A [`Form`] that is read in two parts, since its encoding cannot nest one in the other.
+pub(super) struct FormInParts<T, U>(pub T, pub U, pub Stamp);
+
+impl<T: DeserializeOwned, U: DeserializeOwned, S: Sync> FromRequest<S> for FormInParts<T, U> {
+    type Rejection = Failure;
+
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         // `once` has read it, within its limits.
         let bytes = to_bytes(request.into_body(), usize::MAX).await.map_err(Failure::unavailable)?;
-        Ok(Self(parse(&bytes)?, parse(&bytes)?))
+        Ok(Self(parse(&bytes)?, parse(&bytes)?, parse(&bytes)?))
     }
 }
 
@@ -63,6 +76,7 @@ impl Faults {
     pub(super) fn note(&mut self, error: Error) -> Result<()> {
         match error {
             Error::Invalid { field, cause } => self.add(&field, cause),
+            Error::TokenUrlRefused(cause) => self.add("oauth2.token_url", cause),
             Error::UrlRefused(cause) => self.add("url", cause),
             Error::Store(StoreError::Conflict(cause) | StoreError::Invalid(cause)) => {
                 let (field, cause) = about_a_member(&cause).unwrap_or(("", &cause));

@@ -6,6 +6,7 @@
 mod assets;
 mod chart;
 mod confirm;
+mod credential_fields;
 mod done;
 mod failure;
 mod form;

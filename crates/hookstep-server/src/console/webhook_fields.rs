@@ -1,5 +1,6 @@
 //! The form that registers or edits a webhook.
 
+use super::credential_fields::CredentialFields;
 use super::form::{Faults, filled, items, json, patterns};
 use super::opened::{Editable, Part, text_part};
 use super::secret_fields::new_secret;
@@ -44,6 +45,9 @@ pub(super) struct Fields {
     /// Never filled from the store. Left empty, it keeps what is stored.
     pub headers: String,
     pub remove_headers: bool,
+    /// A part of the same form, which is read by itself.
+    #[serde(skip)]
+    pub credentials: CredentialFields,
     /// Which button was pressed, if it was not the first.
     pub intent: Option<Intent>,
 }
@@ -229,6 +233,7 @@ impl Fields {
         let timeout_seconds = faults.optional("timeout_seconds", &self.timeout_seconds, |text| text.parse());
         let filter = faults.optional("filter", &self.filter, json);
         let headers = faults.optional("headers", &self.headers, headers);
+        let oauth2 = self.credentials.oauth2(faults);
         let signing = faults.optional("signing", &self.signing, |text| text.parse());
         let channels = faults.optional("channels", &self.channels, |text| text.parse());
         let uid = faults.optional("uid", &self.uid, |text| text.parse());
@@ -250,8 +255,13 @@ impl Fields {
                 timeout_seconds: is_given(TIMEOUT).then_some(timeout_seconds?),
                 auto_resume: is_given(AUTO_RESUME).then_some(self.auto_resume),
                 rate_limit: is_given(RATE_LIMIT).then_some(rate_limit?),
+                transformation: None,
             },
-            credentials: CredentialsPatch { headers: headers?.or(self.remove_headers.then(Headers::default)) },
+            credentials: CredentialsPatch {
+                headers: headers?.or(self.remove_headers.then(Headers::default)),
+                oauth2: oauth2?,
+                tls: self.credentials.tls(),
+            },
         })
     }
 

@@ -232,13 +232,20 @@ impl AboutAttempt for Attempt {
             (_, Some(ErrorCode::Tls)) => "TLS failed",
             (_, Some(ErrorCode::Timeout)) => "Timed out",
             (_, Some(ErrorCode::InvalidRequest)) => "Not sent",
-            (_, Some(ErrorCode::ConnectionClosed) | None) => "Connection closed",
+            (_, Some(ErrorCode::ConnectionClosed)) => "Connection closed",
+            (_, Some(ErrorCode::Auth)) => "No token",
+            (_, Some(ErrorCode::Transformation)) => "Script failed",
+            (_, None) => "Skipped",
         };
         cause.into()
     }
 
     fn tone(&self) -> &'static str {
-        if matches!(self.status_code, Some(200..=299)) { "good" } else { "bad" }
+        match self.status_code {
+            Some(200..=299) => "good",
+            _ if self.is_skipped() => "quiet",
+            _ => "bad",
+        }
     }
 }
 

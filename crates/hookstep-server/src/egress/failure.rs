@@ -14,6 +14,12 @@ const OUT_OF_FILES: [i32; 2] = [23, 24];
 #[error("cannot send: {0}")]
 pub(crate) struct LocalFault(String);
 
+impl LocalFault {
+    pub(super) fn new(cause: impl Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
 #[derive(Debug)]
 pub(super) enum Failure {
     Receiver(ErrorCode, String),
@@ -34,7 +40,7 @@ impl Failure {
     }
 
     pub(super) fn local(cause: impl Display) -> Self {
-        Self::Local(LocalFault(cause.to_string()))
+        Self::Local(LocalFault::new(cause))
     }
 
     /// Waiting would not mend it, so it counts as an attempt, and the line goes on as after any other.

@@ -1,6 +1,7 @@
 //! Shape: from a delivery to the message that carries it. Receivers may rely on the order of the members.
 
 use crate::egress::failure::Failure;
+use crate::egress::transform::Reshaped;
 use bytes::Bytes;
 use hookstep_core::event::{Data, EventType, Object};
 use hookstep_core::extras::{SourceHeaders, Verbatim};
@@ -9,7 +10,7 @@ use hookstep_core::options::{Options, Payload};
 use hookstep_core::outgoing::{Event, Outgoing};
 use hookstep_core::time::Timestamp;
 use hookstep_protocol::header;
-use hookstep_store::Target;
+use hookstep_store::{Org, Target};
 use hyper::header::{HeaderName, HeaderValue};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -87,6 +88,26 @@ pub(super) fn shape(delivery: &Outgoing, rest: &[Outgoing], target: &Target) -> 
     Ok(Message { id, content_type, labels, body: body.into(), quotes: quotes.map(|place| (place, event.clone())) })
 }
 
+/// The message for what a script has made of a delivery.
+pub(super) fn reshaped(
+    delivery: &Outgoing,
+    Reshaped { body, headers }: Reshaped,
+    target: &Target,
+) -> Result<Message, Failure> {
+    let id = delivery.event.id.to_string();
+    let mut labels = labels(&id, delivery, None, &target.options)?;
+    for (name, value) in headers {
+        labels.push((name.try_into().map_err(Failure::unbuildable)?, text(&value)?));
+    }
+    Ok(Message {
+        id,
+        content_type: HeaderValue::from_static("application/json"),
+        labels,
+        body: body.into(),
+        quotes: None,
+    })
+}
+
 fn text(text: &str) -> Result<HeaderValue, Failure> {
     HeaderValue::from_str(text).map_err(Failure::unbuildable)
 }
@@ -103,10 +124,10 @@ fn labels(id: &str, delivery: &Outgoing, batch_size: Option<usize>, options: &Op
         labels.push((const { HeaderName::from_static(header::KB_SEQUENCE) }, delivery.sequence.into()));
     }
     labels.extend(batch_size.map(|size| (const { HeaderName::from_static(header::BATCH_SIZE) }, size.into())));
-    if delivery.is_test() && !options.payload.is_envelope() {
+    if delivery.is_test() && (!options.payload.is_envelope() || options.transformation.is_some()) {
         labels.push((const { HeaderName::from_static(header::TEST) }, const { HeaderValue::from_static("true") }));
     }
-    let passed_on = delivery.event.source_headers().filter(|_| options.payload == Payload::Data);
+    let passed_on = delivery.event.source_headers().filter(|_| payload(options) == Payload::Data);
     for (name, value) in passed_on.into_iter().flatten() {
         if options.signing.as_ref().is_none_or(|signing| !signing.writes(name)) {
             labels.push((name.try_into().map_err(Failure::unbuildable)?, text(value)?));
@@ -145,9 +166,10 @@ fn batch(first: &Outgoing, rest: &[Outgoing], target: &Target) -> serde_json::Re
     json(&Batch { events }, usual_bytes)
 }
 
+/// With a transformation, it is what the script gets.
 pub(crate) fn body(delivery: &Outgoing, target: &Target) -> serde_json::Result<Vec<u8>> {
     let event = &delivery.event;
-    match target.options.payload {
+    match payload(&target.options) {
         Payload::Full | Payload::Thin => {
             let body = item(delivery, target);
             json(&body, body.usual_bytes())
@@ -155,6 +177,15 @@ pub(crate) fn body(delivery: &Outgoing, target: &Target) -> serde_json::Result<V
         Payload::Data => Ok(event.body().into_owned().into_bytes()),
         Payload::Cloudevents => json(&cloud_event(event, target.org_id), ENVELOPE_BYTES + event.data.as_str().len()),
     }
+}
+
+/// What a script would get, with no webhook.
+pub(crate) fn full_body(delivery: &Outgoing, org: &Org) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&envelope(delivery, (org.id, org.slug.as_ref()), Payload::Full))
+}
+
+fn payload(options: &Options) -> Payload {
+    if options.transformation.is_some() { Payload::Full } else { options.payload }
 }
 
 fn json(body: &impl Serialize, usual_bytes: usize) -> serde_json::Result<Vec<u8>> {
@@ -174,15 +205,19 @@ fn cloud_event(event: &Event, org: OrgId) -> CloudEvent<'_> {
     }
 }
 
-/// A new member must be allowed for in [`Event::envelope_bytes`].
 fn item<'a>(delivery: &'a Outgoing, target: &'a Target) -> Body<'a> {
-    let (event, payload) = (&delivery.event, target.options.payload);
+    envelope(delivery, (target.org_id, target.org_slug.as_ref()), payload(&target.options))
+}
+
+/// A new member must be allowed for in [`Event::envelope_bytes`].
+fn envelope<'a>(delivery: &'a Outgoing, (org_id, org_slug): (OrgId, Option<&'a Slug>), payload: Payload) -> Body<'a> {
+    let event = &delivery.event;
     Body {
         id: event.id,
         r#type: &event.r#type,
         created_at: event.id.created_at(),
-        org_id: target.org_id,
-        org_slug: target.org_slug.as_ref(),
+        org_id,
+        org_slug,
         api_version: &event.api_version,
         sequence: delivery.sequence,
         object: event.object.as_ref(),

@@ -87,6 +87,7 @@ impl Metrics {
         let outcome = match (attempted.outcome, attempt.error_code) {
             (Outcome::Succeeded, _) => "succeeded",
             (Outcome::Gone, _) => "gone",
+            (Outcome::Skipped, _) => "skipped",
             (_, None) => "error_status",
             (_, Some(ErrorCode::Dns)) => "dns",
             (_, Some(ErrorCode::AddressRefused)) => "address_refused",
@@ -95,6 +96,8 @@ impl Metrics {
             (_, Some(ErrorCode::Timeout)) => "timeout",
             (_, Some(ErrorCode::ConnectionClosed)) => "connection_closed",
             (_, Some(ErrorCode::InvalidRequest)) => "invalid_request",
+            (_, Some(ErrorCode::Auth)) => "auth",
+            (_, Some(ErrorCode::Transformation)) => "transformation",
         };
         self.attempts.get_or_create(&[("outcome", outcome)]).inc();
         let took = Duration::from_millis(attempt.duration_ms.into());

@@ -16,6 +16,8 @@ pub(crate) enum Error {
     Invalid { field: String, cause: String },
     #[error("url: {0}")]
     UrlRefused(String),
+    #[error("oauth2.token_url: {0}")]
+    TokenUrlRefused(String),
     #[error("events[{0}] was refused, and this one is about the same object; send both again, in order")]
     HeldBack(usize),
     #[error("{what} is over its limit of {limit_bytes} bytes")]

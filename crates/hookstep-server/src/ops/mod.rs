@@ -29,12 +29,14 @@ mod secrets;
 mod sign_in;
 mod sources;
 mod test_event;
+mod transformations;
 mod webhooks;
 
 pub use api_keys::generate_key;
 pub use sign_in::console_link;
 pub use webhooks::WebhookDefaults;
 
+pub(crate) use crate::egress::transform::{Reshaped, Transformed};
 pub(crate) use api_keys::ApiKeys;
 pub(crate) use app::{App, Rules};
 pub(crate) use bulk::{Addressee, Bulk, Entry, Verdicts};

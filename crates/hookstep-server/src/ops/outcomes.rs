@@ -31,6 +31,11 @@ pub(crate) fn explain(Outcome { verdict, webhook, deliveries, .. }: &Outcome) ->
             .zip(pending)
             .map_or("It waits in the line.".into(), |(webhook, delivery)| wait(webhook, delivery)),
         Verdict::Exhausted => format!("Every attempt failed.{}", last_answer.unwrap_or_default()),
+        Verdict::Skipped
+            if deliveries.last().and_then(|last| last.attempts.last()).is_some_and(|it| it.is_skipped()) =>
+        {
+            "The webhook's transformation skipped it.".into()
+        }
         Verdict::Skipped => "An admin skipped its delivery.".into(),
         Verdict::Expired => "Its delivery waited too long, and was given up.".into(),
         Verdict::Disabled => "The webhook wanted it, but was disabled, by an admin or by an answer of 410 Gone.".into(),

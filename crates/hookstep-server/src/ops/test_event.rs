@@ -66,7 +66,7 @@ impl Webhooks {
         Ok(result)
     }
 
-    async fn example(&self, name: Option<EventType>) -> Result<(EventType, Data)> {
+    pub(super) async fn example(&self, name: Option<EventType>) -> Result<(EventType, Data)> {
         let Some(name) = name.filter(|name| *name != EventType::test()) else {
             return Ok((EventType::test(), Data::empty()));
         };
@@ -96,7 +96,7 @@ impl Webhooks {
         Ok(TestResult {
             event_id: delivery.event.id,
             event_type: delivery.event.r#type.clone(),
-            success: outcome == Outcome::Succeeded,
+            success: matches!(outcome, Outcome::Succeeded | Outcome::Skipped),
             attempt,
         })
     }

@@ -4,7 +4,7 @@ use super::{App, Caller, Error, Manage, NewSecret, Result, Right, SecretType};
 use hookstep_core::access::Permission;
 use hookstep_core::destination::{BadUrl, Destination};
 use hookstep_core::filter::Filter;
-use hookstep_core::id::{DeliveryId, Uid, WebhookId, WebhookRef};
+use hookstep_core::id::{DeliveryId, OrgKey, Uid, WebhookId, WebhookRef};
 use hookstep_core::line::Status;
 use hookstep_core::pattern::Patterns;
 use hookstep_store::{
@@ -92,6 +92,10 @@ impl<R: Right> Webhooks<R> {
 }
 
 impl Webhooks {
+    pub(crate) fn org(&self) -> OrgKey {
+        self.org.key
+    }
+
     pub(crate) fn defaults(&self) -> &WebhookDefaults {
         &self.app.rules.webhook_defaults
     }
@@ -107,7 +111,7 @@ impl Webhooks {
             (input, self.defaults().clone());
         let events = events.or(defaults.events).ok_or_else(|| Error::invalid("the body", "missing field `events`"))?;
         let (secret, settings) = (secret.make(defaults.secret_type)?, settings.or(*defaults.settings));
-        check_matchable(&settings)?;
+        self.vet_settings(&settings).await?;
         let new = NewWebhook { url: self.vet(&url).await?, events, secret, svix_id, status, settings };
         Ok(self.store.create_webhook(self.org.key, new, once).await?)
     }
@@ -117,7 +121,7 @@ impl Webhooks {
             Some(url) if url.trim() != self.get(id).await?.url => Some(self.vet(&url).await?),
             _ => None,
         };
-        check_matchable(&input.settings)?;
+        self.vet_settings(&input.settings).await?;
         let patch = WebhookPatch { url, events: input.events, settings: input.settings };
         Ok(self.store.update_webhook(self.org.key, id, patch).await?)
     }
@@ -129,6 +133,27 @@ impl Webhooks {
 
     pub(crate) async fn delete(&self, id: WebhookId) -> Result<()> {
         Ok(self.store.delete_webhook(self.org.key, id).await?)
+    }
+
+    async fn vet_settings(&self, settings: &Settings) -> Result<()> {
+        check_matchable(settings)?;
+        if let Some(Some(tls)) = &settings.credentials.tls {
+            self.app.egress.vet_tls(tls).map_err(|cause| {
+                let (member, cause) = cause.0.split_once(": ").unwrap_or_default();
+                Error::invalid(format!("tls.{member}"), cause)
+            })?;
+        }
+        if let Some(Some(oauth2)) = &settings.credentials.oauth2 {
+            self.vet(oauth2.token_url.as_str()).await.map_err(|error| match error {
+                Error::Invalid { cause, .. } => Error::invalid("oauth2.token_url", cause),
+                Error::UrlRefused(cause) => Error::TokenUrlRefused(cause),
+                other => other,
+            })?;
+        }
+        match &settings.options.transformation {
+            Some(Some(script)) => self.compile(script).await,
+            _ => Ok(()),
+        }
     }
 
     pub(crate) async fn vet(&self, url: &str) -> Result<Destination> {

@@ -78,7 +78,8 @@ struct NewHeaders {
 }
 
 async fn replace_headers(at: AtEndpoint, _: NoQuery, input: Input) -> Result<StatusCode> {
-    let credentials = CredentialsPatch { headers: Some(input.json::<NewHeaders>()?.headers) };
+    let credentials =
+        CredentialsPatch { headers: Some(input.json::<NewHeaders>()?.headers), ..CredentialsPatch::default() };
     let update = Update { url: None, events: None, settings: Settings { credentials, ..Settings::default() } };
     at.webhooks.update(at.webhook.id, update).await?;
     Ok(StatusCode::NO_CONTENT)

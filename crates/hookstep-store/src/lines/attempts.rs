@@ -38,9 +38,11 @@ pub enum ErrorCode {
     Timeout,
     ConnectionClosed,
     InvalidRequest,
+    Auth,
+    Transformation,
 }
 
-numbered!(ErrorCode { Dns = 1, AddressRefused = 2, Connect = 3, Tls = 4, Timeout = 5, ConnectionClosed = 6, InvalidRequest = 7 });
+numbered!(ErrorCode { Dns = 1, AddressRefused = 2, Connect = 3, Tls = 4, Timeout = 5, ConnectionClosed = 6, InvalidRequest = 7, Auth = 8, Transformation = 9 });
 
 impl Attempt {
     pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {
@@ -49,8 +51,14 @@ impl Attempt {
         let stored = row.get::<Vec<u8>>()?;
         let mut parts = stored.splitn(2, |byte| *byte == BEFORE_NOTE).map(|part| String::from_utf8_lossy(part).into());
         let (detail, note) = (parts.next(), parts.next());
-        let (response_body, error) = if status_code.is_some() { (detail, None) } else { (None, detail) };
+        let (response_body, error) =
+            if status_code.is_some() { (detail, None) } else { (None, detail.filter(|_| error_code.is_some())) };
         Ok(Self { number, started_at, duration_ms, status_code, response_body, note, error_code, error })
+    }
+
+    /// Whether the webhook's transformation chose to send nothing.
+    pub fn is_skipped(&self) -> bool {
+        self.status_code.is_none() && self.error_code.is_none()
     }
 
     /// The answer's status and the start of its body, or the error.
@@ -61,6 +69,7 @@ impl Attempt {
     /// With another text for the body or the error. It is cut short, so conceal a secret in it beforehand.
     pub(crate) fn summary_with(&self, detail: &str) -> String {
         match (self.status_code, detail.trim()) {
+            _ if self.is_skipped() => "skipped by the transformation".into(),
             (None, error) => error.to_owned(),
             // Its body tends to repeat the target, whose path may be a secret.
             (Some(status @ (301..=303 | 307 | 308)), _) => format!("HTTP {status}: redirects are not followed"),

@@ -126,6 +126,7 @@ impl Webhook {
             let checked = signing.check_with(self.public_key.is_some(), &self.credentials.header_names);
             checked.map_err(|cause| Error::Invalid(format!("signing: {cause}")))?;
         }
+        self.credentials.check_with(&self.url, &self.options).map_err(|cause| Error::Invalid(cause.0))?;
         Ok(self)
     }
 

@@ -77,7 +77,7 @@ impl WebhookPatch {
         }
         Err(Error::Invalid(format!(
             "{member}: what is stored does not follow the url to another host or port, or from https to http; \
-             give the {member} again with this change, or clear them"
+             give `{member}` again with this change, or clear it"
         )))
     }
 }
@@ -159,14 +159,14 @@ impl Store {
             let patterns = patch.events.as_ref().unwrap_or(&old.events).to_string();
             tx.sql
                 .execute("UPDATE webhooks SET url = ?2, patterns = ?3 WHERE key = ?1", &params![key, url, &patterns])?;
-            let (has_moved, has_new_headers) = (url != old.url, !patch.settings.credentials.is_empty());
+            let (has_moved, credentials) = (url != old.url, patch.settings.credentials.members());
             tx.configure(old.clone(), patch.settings, has_moved)?;
             let new = tx.updated_webhook(key)?.checked()?;
             let mut changed = differences(&old, &new)?;
             if changed.iter().any(|member| matches!(&**member, "events" | "filter" | "channels")) {
                 tx.keep_subscription(&old)?;
             }
-            changed.extend(has_new_headers.then(|| "headers".into()));
+            changed.extend(credentials.into_iter().filter(|&(_, is_given)| is_given).map(|(name, _)| name.into()));
             tx.audit_members(org, "webhook.updated", id, changed).map(|()| new)
         })
         .await
@@ -184,7 +184,10 @@ impl Store {
             let (old, changes) =
                 (tx.target(key)?.credentials.headers, changes.iter().map(|(name, value)| (&**name, value.as_deref())));
             let headers = old.patched(changes).map_err(|cause| Error::Invalid(format!("headers: {cause}")))?;
-            let settings = Settings { credentials: CredentialsPatch { headers: Some(headers) }, ..Settings::default() };
+            let settings = Settings {
+                credentials: CredentialsPatch { headers: Some(headers), ..CredentialsPatch::default() },
+                ..Settings::default()
+            };
             let webhook = tx.webhook(key)?;
             tx.configure(webhook, settings, false)?;
             tx.updated_webhook(key)?.checked()?;

@@ -9,7 +9,7 @@ use crate::engine::sql::{SqlExt, params};
 use crate::error::{Error, Result};
 use crate::events::Draft;
 use crate::lines::Lines;
-use crate::lines::attempts::Attempt;
+use crate::lines::attempts::{Attempt, ErrorCode};
 use crate::tx::Tx;
 use crate::tx::change::{Change, Reported};
 use crate::write::record::AttemptResult;
@@ -145,7 +145,13 @@ impl<'a> Report<'a> {
 }
 
 fn error_of(attempt: &Attempt, url: &Destination) -> String {
-    attempt.status_code.map_or_else(|| url.conceal(attempt.detail()), |status| format!("HTTP {status}"))
+    match (attempt.status_code, attempt.error_code) {
+        (Some(status), _) => format!("HTTP {status}"),
+        // Its words may quote the event.
+        (_, Some(ErrorCode::Transformation)) => "the transformation failed".into(),
+        (_, Some(ErrorCode::Auth)) => "no token could be had".into(),
+        _ => url.conceal(attempt.detail()),
+    }
 }
 
 impl Tx<'_> {

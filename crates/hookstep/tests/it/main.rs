@@ -7,6 +7,7 @@ mod api;
 mod cluster;
 mod commands;
 mod delivery;
+mod destinations;
 mod formats;
 mod harness;
 mod isolation;

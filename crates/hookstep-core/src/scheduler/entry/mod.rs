@@ -194,7 +194,7 @@ impl<D: Driver> Entry<D> {
             Outcome::Succeeded if !self.is_awaited() => Haste::Soon,
             Outcome::Succeeded if self.window.may_note(&self.state.line) && !shared.is_stopping => Haste::NowOrNote,
             Outcome::Succeeded => Haste::Now,
-            Outcome::Failed(_) | Outcome::Refused | Outcome::Gone => {
+            Outcome::Failed(_) | Outcome::Refused | Outcome::Gone | Outcome::Skipped => {
                 self.window.fail(ticket.position);
                 if self.window.has_noted() {
                     return self.held_back.push((ticket, report));

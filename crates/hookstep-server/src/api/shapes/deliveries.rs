@@ -71,6 +71,8 @@ pub(crate) enum ErrorCode {
     Timeout,
     ConnectionClosed,
     InvalidRequest,
+    Auth,
+    Transformation,
 }
 
 impl From<store::Attempt> for Attempt {
@@ -98,6 +100,8 @@ impl From<store::ErrorCode> for ErrorCode {
             store::ErrorCode::Timeout => Self::Timeout,
             store::ErrorCode::ConnectionClosed => Self::ConnectionClosed,
             store::ErrorCode::InvalidRequest => Self::InvalidRequest,
+            store::ErrorCode::Auth => Self::Auth,
+            store::ErrorCode::Transformation => Self::Transformation,
         }
     }
 }

@@ -9,8 +9,8 @@ use hookstep_core::id::Uid;
 use hookstep_core::line::Status;
 use hookstep_core::metadata::Metadata;
 use hookstep_core::options::{
-    Batch, CredentialsPatch, Headers, MaxInFlight, OptionsPatch, Ordering, Payload, RateLimit, RetrySchedule, Signing,
-    TimeoutSeconds,
+    Batch, ClientTls, CredentialsPatch, Headers, MaxInFlight, OAuth2, OptionsPatch, Ordering, Payload, RateLimit,
+    RetrySchedule, Signing, TimeoutSeconds, Transformation,
 };
 use hookstep_core::pattern::Patterns;
 use hookstep_core::text::Description;
@@ -53,6 +53,14 @@ macro_rules! with_settings {
             /// Replaces all of them. If any are stored, it is required with a `url` on another host or port, or without TLS.
             #[serde(default, deserialize_with = "present")]
             headers: Option<Option<Headers>>,
+            /// Replaces all of it, and follows the `url` no further than `headers` do.
+            #[serde(default, deserialize_with = "present")]
+            oauth2: Option<Option<Box<OAuth2>>>,
+            /// Replaces all of it, and follows the `url` no further than `headers` do.
+            #[serde(default, deserialize_with = "present")]
+            tls: Option<Option<Box<ClientTls>>>,
+            #[serde(default, deserialize_with = "present")]
+            transformation: Option<Option<Transformation>>,
         }
 
         impl $name {
@@ -63,6 +71,7 @@ macro_rules! with_settings {
                     ordering: self.ordering,
                     max_in_flight,
                     batch: self.batch,
+                    transformation: self.transformation.take(),
                     rate_limit: self.rate_limit.take(),
                     retry_schedule: self.retry_schedule.take(),
                     timeout_seconds: self.timeout_seconds,
@@ -75,7 +84,11 @@ macro_rules! with_settings {
                     channels: self.channels.take().map(Option::unwrap_or_default),
                     filter: self.filter.take(),
                     options,
-                    credentials: CredentialsPatch { headers: self.headers.take().map(Option::unwrap_or_default) },
+                    credentials: CredentialsPatch {
+                        headers: self.headers.take().map(Option::unwrap_or_default),
+                        oauth2: self.oauth2.take(),
+                        tls: self.tls.take(),
+                    },
                 }
             }
         }

@@ -6,7 +6,8 @@ use hookstep_core::id::{OrgId, Uid, WebhookId};
 use hookstep_core::line::Status;
 use hookstep_core::metadata::Metadata;
 use hookstep_core::options::{
-    Batch, MaxInFlight, Options, Ordering, Payload, RateLimit, RetrySchedule, Signing, TimeoutSeconds,
+    Batch, MaxInFlight, OAuth2Summary, Options, Ordering, Payload, RateLimit, RetrySchedule, Signing, TimeoutSeconds,
+    TlsSummary, Transformation,
 };
 use hookstep_core::pattern::Patterns;
 use hookstep_core::time::Timestamp;
@@ -86,6 +87,9 @@ pub(crate) struct Webhook {
     pub auto_resume: bool,
     /// Of its fixed headers, whose values are never shown.
     pub header_names: Vec<String>,
+    pub oauth2: Option<Box<OAuth2Summary>>,
+    pub tls: Option<TlsSummary>,
+    pub transformation: Option<Transformation>,
     pub status: WebhookStatus,
     pub status_reason: Option<StatusReason>,
     /// While it is paused at damage in the store: the row, and the way out.
@@ -119,6 +123,7 @@ impl From<store::Webhook> for Webhook {
     fn from(webhook: store::Webhook) -> Self {
         let line = webhook.state.line;
         let Options {
+            transformation,
             payload,
             max_in_flight,
             rate_limit,
@@ -159,6 +164,9 @@ impl From<store::Webhook> for Webhook {
             timeout_seconds,
             auto_resume,
             header_names: webhook.credentials.header_names,
+            oauth2: webhook.credentials.oauth2,
+            tls: webhook.credentials.tls,
+            transformation,
             status: line.status.into(),
             status_reason,
             damage: webhook.damage,

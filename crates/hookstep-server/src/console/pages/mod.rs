@@ -23,6 +23,7 @@ mod settings;
 mod sign_in;
 mod source_settings;
 mod sources;
+mod transformation;
 mod webhook;
 mod webhooks;
 
@@ -55,6 +56,7 @@ const PAGES: &[fn() -> Routes] = &[
     sign_in::routes,
     source_settings::routes,
     sources::routes,
+    transformation::routes,
     webhook::routes,
     webhooks::routes,
 ];

@@ -2,7 +2,8 @@
 
 use super::secrets::NewSecret;
 use crate::console::confirm::{Answer, Confirm, Subject};
-use crate::console::form::{Faults, Form, send_back};
+use crate::console::credential_fields::CredentialFields;
+use crate::console::form::{Faults, FormInParts, send_back};
 use crate::console::frame::{Frame, Section};
 use crate::console::opened::{Fact, Opened, ask_again};
 use crate::console::webhook_fields::{Fields, Intent};
@@ -41,7 +42,11 @@ async fn ask_to_register(visitor: Visitor) -> Result {
     show(Register { frame, fields: Fields::blank(webhooks.defaults(), &catalog), catalog, faults: Faults::default() })
 }
 
-async fn register(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
+async fn register(
+    visitor: Visitor,
+    FormInParts(mut fields, credentials, _): FormInParts<Fields, CredentialFields>,
+) -> Result {
+    fields.credentials = credentials;
     let frame = visitor.frame(Section::Webhooks).await?;
     let (webhooks, mut faults) = (visitor.caller.clone().webhooks::<Manage>().await?, Faults::default());
     match fields.to_create(&mut faults) {
@@ -71,7 +76,7 @@ impl Edit {
     async fn open(OnWebhook { caller, frame, webhooks, webhook }: OnWebhook) -> Result<(Self, Webhooks)> {
         let (catalog, ciphertexts) = (caller.catalog().await?, webhooks.ciphertexts(webhook.id).await?);
         let fields = Fields::of(&webhook, &catalog);
-        let opened = Opened::editing(&fields).and(Fact::unseen("Headers", ciphertexts.credentials));
+        let opened = Opened::editing(&fields).and(Fact::unseen("Headers and credentials", ciphertexts.credentials));
         Ok((Self { frame, webhook, catalog, fields, faults: Faults::default(), opened, test: None }, webhooks))
     }
 }
@@ -80,7 +85,11 @@ async fn ask_to_edit(on: OnWebhook) -> Result {
     show(Edit::open(on).await?.0)
 }
 
-async fn edit(on: OnWebhook, Form(typed, stamp): Form<Fields>) -> Result {
+async fn edit(
+    on: OnWebhook,
+    FormInParts(mut typed, credentials, stamp): FormInParts<Fields, CredentialFields>,
+) -> Result {
+    typed.credentials = credentials;
     let (mut page, webhooks) = Edit::open(on).await?;
     let (id, stored) = (page.webhook.id, std::mem::replace(&mut page.fields, typed));
     page.opened.merge(&stamp, &mut page.fields, &stored);

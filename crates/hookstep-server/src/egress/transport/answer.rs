@@ -25,6 +25,7 @@ pub(super) struct Answer {
     /// `None` once it has ended or broken off.
     body: Option<Incoming>,
     start: Vec<u8>,
+    kept_bytes: usize,
     read_bytes: usize,
 }
 
@@ -32,11 +33,27 @@ impl From<Response<Incoming>> for Answer {
     fn from(response: Response<Incoming>) -> Self {
         let (head, body) = response.into_parts();
         let body = (!body.is_end_stream()).then_some(body);
-        Self { status: head.status, headers: head.headers, body, start: Vec::new(), read_bytes: 0 }
+        Self {
+            status: head.status,
+            headers: head.headers,
+            body,
+            start: Vec::new(),
+            kept_bytes: KEPT_BYTES,
+            read_bytes: 0,
+        }
     }
 }
 
 impl Answer {
+    /// For a body that is wanted for more than the log.
+    pub(super) fn keeping(self, kept_bytes: usize) -> Self {
+        Self { kept_bytes, ..self }
+    }
+
+    pub(super) fn into_start(self) -> Vec<u8> {
+        self.start
+    }
+
     pub(super) fn header(&self, name: HeaderName) -> Option<&str> {
         str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
     }
@@ -65,7 +82,7 @@ impl Answer {
             match ready!(Pin::new(body).poll_frame(cx)) {
                 Some(Ok(frame)) => {
                     let bytes = frame.into_data().unwrap_or_default();
-                    self.start.extend(bytes.iter().take(KEPT_BYTES - self.start.len()));
+                    self.start.extend(bytes.iter().take(self.kept_bytes - self.start.len()));
                     self.read_bytes = self.read_bytes.saturating_add(bytes.len());
                 }
                 Some(Err(_)) | None => self.body = None,

@@ -10,7 +10,7 @@ use hookstep_core::id::OrgKey;
 use hookstep_core::{Invalid, address::AddressPolicy, destination::Destination};
 use hookstep_store::ErrorCode;
 use ipnet::IpNet;
-use rustls::pki_types::ServerName;
+use rustls::pki_types::{CertificateDer, ServerName};
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -24,12 +24,19 @@ pub(super) struct Connector {
     policy: AddressPolicy,
     proxy: Option<Proxy>,
     tls: TlsConnector,
+    pub extra_roots: Vec<CertificateDer<'static>>,
 }
 
 impl Connector {
     pub(super) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
-        let tls = Arc::new(tls::config(&config.extra_roots)?).into();
-        Ok(Self { resolver: Resolver::new(config.max_connections), policy: config.addresses, proxy: config.proxy, tls })
+        let tls = Arc::new(tls::config(&config.extra_roots, None)?).into();
+        Ok(Self {
+            resolver: Resolver::new(config.max_connections),
+            policy: config.addresses,
+            proxy: config.proxy,
+            tls,
+            extra_roots: config.extra_roots,
+        })
     }
 
     /// The URL's addresses, if the rules allow every one of them. `None` for a name that is left to the proxy.
@@ -54,24 +61,25 @@ impl Connector {
         &self,
         url: &Destination,
         owner: Owner<'_>,
+        own_tls: Option<&TlsConnector>,
         deadline: Deadline,
     ) -> Result<Connection, Failure> {
-        let addresses = self.resolve(url, owner, deadline).await?;
+        let (addresses, tls) = (self.resolve(url, owner, deadline).await?, own_tls.unwrap_or(&self.tls));
         let Some(proxy) = &self.proxy else {
             let stream =
                 deadline.bound("connection", race::dial(addresses.unwrap_or_default(), url.authority())).await?;
-            return self.secure(stream, url, deadline).await;
+            return Self::secure(tls, stream, url, deadline).await;
         };
         let places = match addresses {
             Some(addresses) => race::interleave(addresses).iter().map(SocketAddr::to_string).collect(),
             None => vec![format!("{}:{}", url.host(), url.port())],
         };
         let tunnel = race::first_that_connects(places, |place| async move { proxy.tunnel(&place).await });
-        self.secure(deadline.bound("tunnel", tunnel).await?, url, deadline).await
+        Self::secure(tls, deadline.bound("tunnel", tunnel).await?, url, deadline).await
     }
 
     async fn secure(
-        &self,
+        tls: &TlsConnector,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         url: &Destination,
         deadline: Deadline,
@@ -82,7 +90,7 @@ impl Connector {
         let name = ServerName::try_from(url.host().to_owned());
         let cause = || format!("no certificate can be for the name {}", url.host());
         let name = name.map_err(|_| Failure::Receiver(ErrorCode::Tls, cause()))?;
-        let handshake = async { self.tls.connect(name, stream).await.map_err(Failure::handshake) };
+        let handshake = async { tls.connect(name, stream).await.map_err(Failure::handshake) };
         Connection::over(deadline.bound("TLS handshake", handshake).await?).await
     }
 }

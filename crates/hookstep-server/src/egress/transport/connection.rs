@@ -97,6 +97,15 @@ impl Connection {
         }
     }
 
+    pub(super) async fn read_answer(
+        &mut self,
+        answer: &mut Answer,
+        limit_bytes: usize,
+        deadline: Deadline,
+    ) -> Result<(), Failure> {
+        deadline.bound("whole answer", self.driver.drive(poll_fn(|cx| answer.poll_read(cx, limit_bytes).map(Ok)))).await
+    }
+
     /// Reads on in an answer's body, and closes the connection unless the exchange has then come to a clean end.
     pub(super) async fn finish_answer(&mut self, answer: &mut Answer) {
         if !answer.has_ended() {

@@ -18,16 +18,22 @@ use crate::egress::transport::connect::{Connector, Owner};
 use crate::egress::transport::connection::Connection;
 use crate::egress::transport::pool::Pool;
 use crate::egress::transport::proxy::Proxy;
+use hookstep_core::Invalid;
 use hookstep_core::address::AddressPolicy;
 use hookstep_core::destination::Destination;
 use hookstep_core::id::WebhookKey;
-use hookstep_core::options::TimeoutSeconds;
+use hookstep_core::options::{ClientTls, TimeoutSeconds};
 use hookstep_store::Target;
-use hyper::header::RETRY_AFTER;
+use hyper::StatusCode;
+use hyper::header::{HeaderValue, RETRY_AFTER};
 use rustls::pki_types::CertificateDer;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
+use tokio_rustls::TlsConnector;
+
+/// Of the answer to a form.
+const MAX_ANSWER_BYTES: usize = 64 << 10;
 
 pub(crate) struct TransportConfig {
     pub addresses: AddressPolicy,
@@ -50,19 +56,30 @@ pub(super) struct Response {
     pub note: Option<String>,
 }
 
+/// What a request shows, or trusts, beyond what all do.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Access<'a> {
+    pub tls: Option<&'a TlsConnector>,
+    pub authorization: Option<&'a HeaderValue>,
+}
+
 /// When an attempt must have its answer's status and, for a success, have written all of its request.
 #[derive(Clone, Copy)]
-struct Deadline {
+pub(super) struct Deadline {
     at: Instant,
     limit: Duration,
 }
 
 impl Deadline {
-    fn new(began: Instant, limit: Duration) -> Self {
+    pub(super) fn new(began: Instant, limit: Duration) -> Self {
         Self { at: began + limit, limit }
     }
 
-    async fn bound<T>(self, awaited: &str, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    pub(super) async fn bound<T>(
+        self,
+        awaited: &str,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
         // Checked first, so that a process that was frozen past the deadline does not go on to send.
         if Instant::now() < self.at
             && let Ok(result) = tokio::time::timeout_at(self.at, work).await
@@ -94,17 +111,38 @@ impl Transport {
         self.connector.resolve(url, owner, Deadline::new(Instant::now(), self.timeout)).await.map(drop)
     }
 
+    /// An error starts with the member's name.
+    pub(super) fn connector_for(&self, own: &ClientTls) -> Result<TlsConnector, Invalid> {
+        Ok(Arc::new(tls::own_config(&self.connector.extra_roots, own)?).into())
+    }
+
+    /// On behalf of a webhook, and under its organisation's address rules. Returns the answer's status and body.
+    pub(super) async fn post_form(
+        &self,
+        url: &Destination,
+        form: String,
+        target: &Target,
+        access: Access<'_>,
+        deadline: Deadline,
+    ) -> Result<(StatusCode, Vec<u8>), Failure> {
+        let mut connection =
+            self.connector.connect(url, (target.org, &target.allowed_networks), access.tls, deadline).await?;
+        let mut answer = connection.send(request::form(url, form, access)?, deadline).await?.keeping(MAX_ANSWER_BYTES);
+        connection.read_answer(&mut answer, MAX_ANSWER_BYTES, deadline).await?;
+        Ok((answer.status, answer.into_start()))
+    }
+
     /// Uses a connection that the `line` has left open, and leaves it one for its next request.
     pub(super) async fn send(
         &self,
         message: &Signed,
         target: &Arc<Target>,
+        access: Access<'_>,
         line: Option<WebhookKey>,
-        began: Instant,
+        deadline: Deadline,
     ) -> Result<Response, Failure> {
-        let deadline = Deadline::new(began, self.timeout(target));
         let kept = line.and_then(|line| self.pool.take(line, target));
-        let (mut connection, mut answer) = self.exchange(kept, target, message, deadline).await?;
+        let (mut connection, mut answer) = self.exchange(kept, target, message, access, deadline).await?;
         // A success counts only once the receiver has been sent all that it acknowledges. A refusal need not wait.
         if answer.status.is_success() {
             connection.finish_request(&mut answer, deadline).await?;
@@ -125,12 +163,13 @@ impl Transport {
         kept: Option<Connection>,
         target: &Target,
         message: &Signed,
+        access: Access<'_>,
         deadline: Deadline,
     ) -> Result<(Connection, Answer), Failure> {
         if let Some(mut connection) = kept
             && connection.is_usable(Instant::now()).await
         {
-            match connection.send(request::build(message, target)?, deadline).await {
+            match connection.send(request::build(message, target, access)?, deadline).await {
                 // The receiver gave up an idle connection just as the request set out.
                 Ok(answer) if answer.ends_an_idle_connection() => {}
                 Err(failure) if failure.is_closed() && !connection.has_answered() => {}
@@ -139,9 +178,9 @@ impl Transport {
                 result => return result.map(|answer| (connection, answer)),
             }
         }
-        let (request, owner) = (request::build(message, target)?, (target.org, &*target.allowed_networks));
+        let (request, owner) = (request::build(message, target, access)?, (target.org, &*target.allowed_networks));
         // Boxed, since connecting needs kilobytes of state that a line with a connection can do without.
-        let mut connection = Box::pin(self.connector.connect(&target.url, owner, deadline)).await?;
+        let mut connection = Box::pin(self.connector.connect(&target.url, owner, access.tls, deadline)).await?;
         let answer = connection.send(request, deadline).await?;
         Ok((connection, answer))
     }

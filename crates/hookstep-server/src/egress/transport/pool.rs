@@ -20,9 +20,11 @@ struct Idle {
 }
 
 impl Idle {
-    /// It passed the guard for one URL under one organisation's rules, and serves only while both stand.
+    /// It passed the guard for one URL under one organisation's rules and with one `tls`, and serves only while all stand.
     fn serves(&self, target: &Target) -> bool {
-        self.opened_for.url == target.url && self.opened_for.allowed_networks == target.allowed_networks
+        self.opened_for.url == target.url
+            && self.opened_for.allowed_networks == target.allowed_networks
+            && self.opened_for.credentials.tls == target.credentials.tls
     }
 }
 

@@ -1,5 +1,7 @@
-//! Which certificates a receiver may show.
+//! Which certificates a receiver may show, and the one that it may be shown.
 
+use hookstep_core::Invalid;
+use hookstep_core::options::{ClientTls, Identity};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
@@ -11,14 +13,31 @@ use x509_cert::der::{Decode, oid::db::rfc4519::COMMON_NAME};
 use x509_cert::{Certificate, TbsCertificate, ext::pkix::SubjectAltName};
 
 /// Trusts Mozilla's authorities, and each of the `given` certificates both as an authority and as itself.
-pub(super) fn config(given: &[CertificateDer<'static>]) -> Result<ClientConfig, Error> {
+pub(super) fn config(given: &[CertificateDer<'static>], identity: Option<Identity>) -> Result<ClientConfig, Error> {
     let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
     given.iter().try_for_each(|root| roots.add(root.clone()))?;
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
     let provider = rustls::crypto::ring::default_provider();
     let verifier = Verifier { roots, given: given.to_vec(), algorithms: provider.signature_verification_algorithms };
     let builder = ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    match identity {
+        Some((chain, key)) => builder.with_client_auth_cert(chain, key),
+        None => Ok(builder.with_no_client_auth()),
+    }
+}
+
+/// For one webhook. An error starts with the member's name.
+pub(super) fn own_config(extra_roots: &[CertificateDer<'static>], own: &ClientTls) -> Result<ClientConfig, Invalid> {
+    let (identity, authorities) = (own.identity()?, own.authorities()?);
+    if authorities.iter().any(|root| RootCertStore::empty().add(root.clone()).is_err()) {
+        return Err(Invalid::new("ca: holds a certificate that cannot be read"));
+    }
+    config(&[extra_roots, &authorities].concat(), identity).map_err(|error| match error {
+        Error::InconsistentKeys(_) => Invalid::new("client_key: is not the key of the first client_certificate"),
+        Error::InvalidCertificate(_) => Invalid::new("client_certificate: is not an X.509 certificate of version 3; issue it with an extension such as extendedKeyUsage=clientAuth"),
+        _ => Invalid::new("client_key: is not an RSA key of 2,048 to 4,096 bits, nor one for P-256, P-384 or Ed25519"),
+    })
 }
 
 #[derive(Debug)]

@@ -56,7 +56,8 @@ impl Credentials {
         let headers = self.hidden.iter().filter(|name| !is_set(name));
         let lacks_key = self.secret().is_none() && (self.key.is_null() || webhook["public_key"] != self.key);
         let key = lacks_key.then(|| "its Ed25519 key, which Svix does not give back".into());
-        let transformation = self.is_transformed.then(|| "its transformation, which Hookstep cannot run".into());
+        let transformation = (self.is_transformed && webhook["transformation"].is_null())
+            .then(|| "its transformation, which must be rewritten for Hookstep".into());
         let headers = headers.map(|name| format!("the value of its header {name}, which Svix does not give back"));
         headers.chain(key).chain(transformation).collect()
     }

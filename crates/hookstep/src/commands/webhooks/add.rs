@@ -1,9 +1,10 @@
 //! `hookstep webhooks add` and `edit`.
 
+use super::credentials::{OAuth2, Tls};
 use super::secret::{self, NewSecret};
 use crate::flags::{Hidden, count, header, trimmed};
 use crate::remote::reply::text;
-use crate::{exit, output, remote::Remote};
+use crate::{exit, input, output, remote::Remote};
 use anyhow::{Result, anyhow};
 use hookstep_core::id::{Uid, WebhookId};
 use hookstep_core::options::{MaxEvents, MaxWaitMs, Ordering, RetrySchedule, SigningScheme, TimeoutSeconds};
@@ -13,7 +14,7 @@ use serde::{Serialize, Serializer, ser::Error};
 use serde_json::{Number, Value, value::RawValue};
 use std::collections::BTreeMap;
 
-const CLEARABLE: [&str; 11] = [
+const CLEARABLE: [&str; 14] = [
     "description",
     "uid",
     "metadata",
@@ -25,6 +26,9 @@ const CLEARABLE: [&str; 11] = [
     "timeout-seconds",
     "rate-limit",
     "headers",
+    "oauth2",
+    "tls",
+    "transformation",
 ];
 
 /// The flags, and also the request's body. What was not given is left out, so the server's defaults apply.
@@ -125,6 +129,19 @@ pub(super) struct Settings {
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = Hidden(header))]
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "by_name")]
     headers: Vec<(String, String)>,
+
+    /// JavaScript that reshapes each delivery
+    #[arg(long, value_name = "FILE", value_parser = input::text)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transformation: Option<String>,
+
+    #[command(flatten)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oauth2: Option<OAuth2>,
+
+    #[command(flatten)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tls: Option<Tls>,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -162,7 +179,7 @@ struct Batch {
     max_wait_ms: Option<MaxWaitMs>,
 }
 
-fn json(text: &str) -> Result<Box<RawValue>, String> {
+pub(super) fn json(text: &str) -> Result<Box<RawValue>, String> {
     serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))
 }
 

@@ -64,7 +64,7 @@ fn row(delivery: &Value) -> [String; 9] {
 
 fn answer(attempt: &Value) -> String {
     match ["status_code", "note", "error"].map(|member| text(&attempt[member])) {
-        [status, _, error] if status.is_empty() => error,
+        [status, note, error] if status.is_empty() => error + &note,
         [status, note, _] if note.is_empty() => status,
         [status, note, _] => format!("{status}: {note}"),
     }

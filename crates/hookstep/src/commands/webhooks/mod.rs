@@ -1,11 +1,13 @@
 //! `hookstep webhooks`: everyday work on an organisation's webhooks.
 
 mod add;
+mod credentials;
 mod deliveries;
 mod list;
 mod pausing;
 mod repair;
 mod secret;
+mod transformation;
 mod trial;
 
 use crate::flags::trimmed;
@@ -48,6 +50,8 @@ pub(crate) enum Action {
         #[arg(long, value_parser = trimmed::<EventType>)]
         r#type: Option<EventType>,
     },
+    /// Run a transformation on an event, and print what it would send
+    Try(transformation::Trial),
     /// Stop delivering; events wait in the line
     Pause(Named),
     /// Stop delivering, and collect no events until it is resumed
@@ -132,6 +136,7 @@ pub(crate) async fn run(Args { action, remote, json }: Args) -> Result<()> {
             repair::print(repair::skip(remote, webhook.id(remote).await?, which).await?, json)
         }
         Action::Test { webhook, r#type } => trial::run(remote, webhook.id(remote).await?, r#type, json).await,
+        Action::Try(trial) => transformation::run(remote, trial, json).await,
         Action::Pause(webhook) => pausing::pause(remote, webhook.id(remote).await?, json).await,
         Action::Disable(webhook) => pausing::disable(remote, webhook.id(remote).await?, json).await,
         Action::Resume { webhook, redeliver_exhausted } => {

@@ -25,7 +25,9 @@ pub(super) async fn run(remote: &Remote, id: WebhookId, r#type: Option<EventType
 fn summary(result: &Value) -> String {
     let [status, duration_ms, body, note, error] =
         ["status_code", "duration_ms", "response_body", "note", "error"].map(|member| text(&result[member]));
-    if status.is_empty() {
+    if status.is_empty() && error.is_empty() {
+        note
+    } else if status.is_empty() {
         format!("No answer after {duration_ms} ms: {error}")
     } else {
         let verdict = format!("The receiver answered {status} in {duration_ms} ms. {note}");

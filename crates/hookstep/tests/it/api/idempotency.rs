@@ -26,7 +26,7 @@ async fn every_post_is_replayed_also_after_a_crash() {
     let api = keyed(&server.api().in_org(1), "once");
     let mut made = Vec::new();
 
-    for call in tour.calls.iter().filter(|call| call.method == "POST") {
+    for call in tour.calls.iter().filter(|call| call.method == "POST" && !call.is_a_trial()) {
         let first = call.by(&api).await;
         first.expect(call.success);
         assert_replays(&call.by(&api).await, &first);
@@ -48,7 +48,7 @@ async fn the_same_key_with_other_body_bytes_is_a_mismatch_on_every_post() {
     let tour = Tour::prepare(&server.api().in_org(1)).await;
     let api = keyed(&server.api().in_org(1), "once");
 
-    for call in tour.calls.iter().filter(|call| call.method == "POST") {
+    for call in tour.calls.iter().filter(|call| call.method == "POST" && !call.is_a_trial()) {
         call.by(&api).await.expect(call.success);
 
         api.send("POST", &call.path, format!("{} ", call.body)).await.problem(422, "idempotency_mismatch");
@@ -147,7 +147,7 @@ async fn a_repeat_needs_the_permissions_of_the_first_call() {
     let tour = Tour::prepare(&server.api().in_org(1)).await;
     let reader = keyed(&server.api().in_org(1).create_key("member", &["events:read"]).await, "once");
 
-    for call in tour.calls.iter().filter(|call| call.method == "POST") {
+    for call in tour.calls.iter().filter(|call| call.method == "POST" && !call.is_a_trial()) {
         call.by(&operator).await.expect(call.success);
 
         call.by(&reader).await.problem(403, "forbidden");

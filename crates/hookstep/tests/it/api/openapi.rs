@@ -85,7 +85,13 @@ async fn every_route_that_changes_something_refuses_a_reader_and_leaves_an_entry
 
         let log = everywhere.list("/v1/audit").await;
         let is_publishing = call.need == super::tour::Need::Publishing;
-        assert_eq!(log.len(), entries + usize::from(!is_publishing), "{} {}", call.method, call.route);
+        assert_eq!(
+            log.len(),
+            entries + usize::from(!is_publishing && !call.is_a_trial()),
+            "{} {}",
+            call.method,
+            call.route
+        );
         assert_eq!(log[0]["key_id"], "operator");
     }
 

@@ -29,6 +29,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// It is a `POST` only for the size of what it takes.
+    pub fn is_a_trial(&self) -> bool {
+        self.route == "/v1/transformations/try"
+    }
+
     pub async fn by(&self, api: &Api) -> Reply {
         api.send(self.method, &self.path, self.body.clone()).await
     }
@@ -99,6 +104,7 @@ impl Tour {
             call(Webhooks, "POST /v1/webhooks/{webhook}/resume", json!({}), 200),
             call(Webhooks, "DELETE /v1/webhooks/{webhook}", Value::Null, 204),
             call(Webhooks, "POST /v1/console-links", json!({}), 201),
+            call(Webhooks, "POST /v1/transformations/try", json!({"transformation": "", "event": {"type": "a"}}), 200),
             call(Webhooks, "POST /v1/sources", json!({"name": "github", "provider": "github"}), 201),
             call(Webhooks, "GET /v1/sources", Value::Null, 200),
             call(Webhooks, "GET /v1/sources/{source}", Value::Null, 200),

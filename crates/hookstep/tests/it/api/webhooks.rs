@@ -25,6 +25,7 @@ async fn a_new_webhook_is_active_and_shows_its_secret_once() {
         "filter": null, "header_names": [], "max_in_flight": 1, "rate_limit": null, "replay": null, "damage": null,
         "ordering": "strict", "batch": null, "retry_schedule": null, "timeout_seconds": null, "auto_resume": false,
         "probing": false, "undelivered": 0, "uid": null, "metadata": {}, "channels": [], "signing": null,
+        "oauth2": null, "tls": null, "transformation": null,
     });
     assert_eq!(created, expected);
     assert_eq!(api.get(&format!("/v1/webhooks/{}", created["id"].text())).await.expect(200), expected);

@@ -30,7 +30,7 @@ mod redelivery;
 mod replay;
 mod request;
 mod retries;
-mod scene;
+pub mod scene;
 mod secrets;
 mod sequences;
 mod skipping;

@@ -1,0 +1,48 @@
+//! The flags for a webhook's `oauth2` and `tls`. Each group replaces all that is stored of it.
+
+use crate::flags::{Hidden, trimmed};
+use crate::input;
+use serde::Serialize;
+
+#[derive(clap::Args, Serialize)]
+#[group(requires_all = ["token_url", "client_id", "client_secret"])]
+pub(super) struct OAuth2 {
+    /// Get an OAuth 2 token for each request from here
+    #[arg(long, value_name = "URL", required = false, value_parser = trimmed::<String>)]
+    token_url: String,
+
+    /// For --token-url: the client's id
+    #[arg(long, value_name = "ID", required = false, value_parser = trimmed::<String>)]
+    client_id: String,
+
+    /// For --token-url: the client's secret
+    #[arg(long, value_name = "SECRET", required = false, value_parser = Hidden(trimmed::<String>))]
+    client_secret: String,
+
+    /// For --token-url: the scope to ask for
+    #[arg(long, value_parser = trimmed::<String>)]
+    scope: Option<String>,
+
+    /// For --token-url: the audience to ask for
+    #[arg(long, value_parser = trimmed::<String>)]
+    audience: Option<String>,
+
+    /// For --token-url: where the id and the secret go [default: basic]
+    #[arg(long, value_parser = ["basic", "body"])]
+    client_auth: Option<String>,
+}
+
+#[derive(clap::Args, Serialize)]
+pub(super) struct Tls {
+    /// A certificate for mutual TLS, in PEM
+    #[arg(long, value_name = "FILE", requires = "client_key", value_parser = input::text)]
+    client_certificate: Option<String>,
+
+    /// Its key, in PEM
+    #[arg(long, value_name = "FILE", requires = "client_certificate", value_parser = input::text)]
+    client_key: Option<String>,
+
+    /// An authority to trust for this webhook alone, in PEM
+    #[arg(long, value_name = "FILE", value_parser = input::text)]
+    ca: Option<String>,
+}
