@@ -115,7 +115,8 @@ def test_nginx_takes_only_the_certificate_that_its_authority_issued(
         location / {{ proxy_set_header X-Client $ssl_client_s_dn; proxy_pass {receiver.url}; }}"""
 
     with nginx(directives, tmp_path) as origin:
-        path = f"/v1/webhooks/{server.post('/v1/webhooks', url=origin, events=['*'], tls=ca | known)['id']}"
+        webhook = server.post("/v1/webhooks", url=origin, events=["*"], tls=ca | known)
+        path = f"/v1/webhooks/{webhook['id']}"
         server.post("/v1/events", type="a")
         assert receiver.next_delivery().headers["x-client"] == "CN=known"
 

@@ -19,7 +19,7 @@ def test_a_script_is_previewed_as_it_is_typed_with_an_error_at_its_line(
     console.fill({"Script": "\n" + TOTAL.replace("data.total", "no.total")})
     expect(preview).to_contain_text("line 3: TypeError")
     console.page.get_by_role("button", name="Go to line 3").click()
-    selected = console.page.get_by_label("Script").evaluate(
+    selected = console.page.get_by_label("Script", exact=True).evaluate(
         "it => it.value.slice(it.selectionStart, it.selectionEnd)"
     )
     assert "event.no.total" in selected

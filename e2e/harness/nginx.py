@@ -11,7 +11,8 @@ _CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; events {}
 http {
   access_log off;
-  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  client_body_temp_path .; proxy_temp_path .;
+  fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
   server { listen 127.0.0.1:%d ssl; %s }
 }
 """

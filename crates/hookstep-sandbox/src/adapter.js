@@ -1,4 +1,5 @@
-// Evaluates to a function that turns `transform` into one from JSON text to null or [body, headers as JSON].
+// Evaluates to a function that turns `transform` into two steps. The first parses the event and returns the second,
+// which gives null or [body, headers as JSON].
 // It runs before the customer's script, so it holds the engine's own built-ins.
 (() => {
   const { parse, stringify, rawJSON } = JSON;
@@ -20,8 +21,7 @@
       ? [name, String(value)]
       : refuse(`the header ${name} must be text`);
 
-  return (transform) => (json, hasLongNumbers) => {
-    const result = transform(hasLongNumbers ? parse(json, exactly) : parse(json));
+  const checked = (result) => {
     if (result === null) return null;
     if (result instanceof Promise) refuse("transform must not be async");
     if (!isObject(result)) refuse(`transform returned ${Array.isArray(result) ? "a list" : typeof result}; return { body }, or null to skip`);
@@ -35,5 +35,10 @@
     const given = entries(headers).filter(([, value]) => value !== undefined && value !== null);
     // Cutting a text may leave half a character, which UTF-8 cannot hold.
     return [body.toWellFormed(), stringify(fromEntries(given.map(header)))];
+  };
+
+  return (transform) => (json, hasLongNumbers) => {
+    const event = hasLongNumbers ? parse(json, exactly) : parse(json);
+    return () => checked(transform(event));
   };
 })();

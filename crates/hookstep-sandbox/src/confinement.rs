@@ -1,6 +1,6 @@
 //! The limits that the kernel holds the process to, whatever runs in it.
 
-use crate::{MAX_CPU, MAX_MEMORY_BYTES};
+use crate::MAX_MEMORY_BYTES;
 use nix::libc;
 use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use nix::sys::signal::{SigEvent, SigevNotify, Signal};
@@ -52,13 +52,9 @@ impl Confinement {
         Ok(Self { cpu })
     }
 
-    /// The engine has loops that it cannot interrupt, so the limit on time is the kernel's.
-    pub(crate) fn run<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
-        let mut allow = |time: Duration| self.cpu.set(Expiration::OneShot(time.into()), TimerSetTimeFlags::empty());
-        allow(MAX_CPU)?;
-        let result = work();
-        allow(Duration::ZERO)?;
-        Ok(result)
+    /// The CPU time from now on, or with zero no limit. The engine has loops that it cannot interrupt, so the kernel keeps it.
+    pub(crate) fn allow(&mut self, time: Duration) -> io::Result<()> {
+        Ok(self.cpu.set(Expiration::OneShot(time.into()), TimerSetTimeFlags::empty())?)
     }
 
     /// Whether it has touched so much memory that it should not wait around with it.

@@ -5,7 +5,7 @@ use crate::{MAX_BODY_BYTES, MAX_MEMORY_BYTES};
 use rquickjs::context::EvalOptions;
 use rquickjs::convert::List;
 use rquickjs::{CatchResultExt, CaughtError, Coerced, Context, Ctx, Function, Persistent, Runtime, Type};
-use std::collections::VecDeque;
+use std::{collections::VecDeque, io};
 
 const FILE_NAME: &str = "transformation.js";
 const MAX_KEPT_SCRIPTS: usize = 32;
@@ -14,6 +14,9 @@ const MAX_HEADERS_BYTES: usize = 128 << 10;
 const MAX_CAUSE_CHARS: usize = 1000;
 /// 2^53 has so many.
 const LONG_NUMBER_DIGITS: usize = 16;
+
+/// Called between the reading of the event and the script's own work.
+type StartClock<'a> = &'a mut dyn FnMut() -> io::Result<()>;
 
 struct Fault {
     cause: String,
@@ -39,13 +42,13 @@ struct Script {
 
 impl Engine {
     /// Returns the body too.
-    pub(crate) fn run(&mut self, job: &Job<'_>) -> (Verdict, String) {
-        let (was_used, mut result) = (self.runtime.is_some(), self.attempt(job));
+    pub(crate) fn run(&mut self, job: &Job<'_>, start_clock: StartClock<'_>) -> (Verdict, String) {
+        let (was_used, mut result) = (self.runtime.is_some(), self.attempt(job, start_clock));
         if result.as_ref().is_err_and(|fault| fault.is_out_of_memory) {
             self.clear();
             // What earlier runs left behind must not count against this one.
             if was_used {
-                result = self.attempt(job);
+                result = self.attempt(job, start_clock);
             }
         }
         // Nothing runs a promise's callbacks, so they would pile up.
@@ -63,11 +66,15 @@ impl Engine {
     }
 
     /// A script that fails is not kept, so its retry starts afresh.
-    fn attempt(&mut self, job: &Job<'_>) -> Result<(Verdict, String), Fault> {
+    fn attempt(&mut self, job: &Job<'_>, start_clock: StartClock<'_>) -> Result<(Verdict, String), Fault> {
         let place = self.scripts.iter().position(|script| script.owner == job.owner);
         let kept = place.and_then(|place| self.scripts.remove(place)).filter(|script| script.source == job.script);
         let script = kept.map_or_else(|| self.compile(job), Ok)?;
-        let result = if job.event.is_empty() { (Verdict::Nothing, String::new()) } else { script.call(job.event)? };
+        let result = if job.event.is_empty() {
+            (Verdict::Nothing, String::new())
+        } else {
+            script.call(job.event, start_clock)?
+        };
         if !job.owner.is_empty() {
             self.scripts.truncate(MAX_KEPT_SCRIPTS - 1);
             self.scripts.push_front(script);
@@ -95,11 +102,13 @@ fn load<'js>(ctx: &Ctx<'js>, source: &str) -> Result<Function<'js>, Fault> {
 }
 
 impl Script {
-    fn call(&self, event: &[u8]) -> Result<(Verdict, String), Fault> {
+    fn call(&self, event: &[u8], start_clock: StartClock<'_>) -> Result<(Verdict, String), Fault> {
         let json = str::from_utf8(event).map_err(Fault::new)?;
         let returned: Option<List<(String, String)>> = self.context.with(|ctx| {
-            let called = self.run.clone().restore(&ctx).and_then(|run| run.call((json, may_have_long_numbers(event))));
-            called.catch(&ctx).map_err(Fault::from)
+            let read = self.run.clone().restore(&ctx).and_then(|read| read.call((json, has_long_numbers(event))));
+            let transform: Function<'_> = read.catch(&ctx)?;
+            start_clock().map_err(Fault::new)?;
+            transform.call(()).catch(&ctx).map_err(Fault::from)
         })?;
         match returned {
             None => Ok((Verdict::Nothing, String::new())),
@@ -116,12 +125,15 @@ impl Script {
     }
 }
 
-/// Parsing them exactly is slow, so it is done only where digits follow what may precede a number.
-fn may_have_long_numbers(json: &[u8]) -> bool {
-    let is_long = |rest: &[u8]| {
-        rest.first_chunk::<LONG_NUMBER_DIGITS>().is_some_and(|start| start.iter().all(u8::is_ascii_digit))
-    };
-    json.split(|byte| matches!(byte, b':' | b',' | b'[' | b'-') || byte.is_ascii_whitespace()).any(is_long)
+/// Parsing them exactly is slow, so it is done only where there are some.
+fn has_long_numbers(json: &[u8]) -> bool {
+    let (mut is_in_text, mut is_escaped, mut digits) = (false, false, 0);
+    json.iter().any(|&byte| {
+        is_in_text ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        digits = if byte.is_ascii_digit() && !is_in_text { digits + 1 } else { 0 };
+        digits >= LONG_NUMBER_DIGITS
+    })
 }
 
 impl Fault {
@@ -145,7 +157,7 @@ impl From<CaughtError<'_>> for Fault {
         match error {
             // With no room even for an error, the engine throws null.
             CaughtError::Value(value) if matches!(value.type_of(), Type::Null | Type::Uninitialized) => {
-                Self::out_of_memory()
+                Self { cause: format!("it threw null, or {}", Self::out_of_memory().cause), ..Self::out_of_memory() }
             }
             CaughtError::Error(rquickjs::Error::Allocation) => Self::out_of_memory(),
             CaughtError::Exception(error) if error.message().is_some_and(|it| it == "out of memory") => {

@@ -19,7 +19,7 @@ mod confinement {
             Err("it needs Linux".into())
         }
 
-        pub(crate) fn run<T>(&mut self, _: impl FnOnce() -> T) -> std::io::Result<T> {
+        pub(crate) fn allow(&mut self, _: std::time::Duration) -> std::io::Result<()> {
             match *self {}
         }
 
@@ -43,6 +43,9 @@ pub const MAX_CPU: Duration = Duration::from_millis(100);
 pub const MAX_MEMORY_BYTES: usize = 32 << 20;
 pub const MAX_BODY_BYTES: usize = 2 << 20;
 
+/// Far fewer than the engine manages.
+const BYTES_READ_IN_MAX_CPU: f64 = 131_072.0;
+
 /// Answers jobs from standard input until that ends, or until the process had better be replaced.
 pub fn serve() -> io::Result<()> {
     let (mut input, mut output, mut engine) = (io::stdin().lock(), wire::unbuffered_output()?, Engine::default());
@@ -52,7 +55,10 @@ pub fn serve() -> io::Result<()> {
         let (verdict, body) = match &mut confinement {
             Ok(confinement) => {
                 let job = Job::read(&head, &body)?;
-                confinement.run(|| engine.run(&job))?
+                // Reading the event is not the script's doing, so it has an allowance of its own.
+                confinement.allow(MAX_CPU + MAX_CPU.mul_f64(job.event.len() as f64 / BYTES_READ_IN_MAX_CPU))?;
+                let result = engine.run(&job, &mut || confinement.allow(MAX_CPU));
+                confinement.allow(Duration::ZERO).map(|()| result)?
             }
             Err(cause) => (Verdict::Unconfined(cause.to_string()), String::new()),
         };

@@ -94,6 +94,8 @@ impl Line {
             Outcome::Skipped => {
                 let unsent = deliveries.iter_mut().filter(|delivery| delivery.status != DeliveryStatus::Succeeded);
                 unsent.for_each(|delivery| self.finish(delivery, DeliveryStatus::Skipped));
+                // It was no try at the receiver, so the next delivery is.
+                self.extras.probes.end_wait();
             }
             // What an earlier URL answered says nothing about the present one.
             _ if attempt.revision < self.url_revision => {}

@@ -89,6 +89,14 @@ impl Line {
         self.end_waits();
     }
 
+    /// As for a new URL. A script that skips gives no success to end probing or a pause, so the change itself does.
+    pub fn change_script(&mut self) {
+        self.change_url();
+        if self.is_probing() || self.resumes_by_itself() {
+            (self.failures, self.extras.probes) = (0, Probes::default());
+        }
+    }
+
     /// Makes every retry and probe due.
     pub fn end_waits(&mut self) {
         self.retry = None;

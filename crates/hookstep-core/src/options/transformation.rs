@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 const MAX_BYTES: usize = 64 << 10;
 
 /// JavaScript of up to 64 KiB. Its `transform(event)` gets the `full` body, and returns `{ body, headers }`, or `null` to skip.
-#[derive(Clone, Deserialize, ToSchema)]
+#[derive(Clone, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(value_type = String, example = "function transform(event) { return { body: { text: event.type } }; }")]
 pub struct Transformation(Arc<str>);

@@ -302,7 +302,7 @@ impl Checker<'_> {
     fn answer(&mut self, request: usize, outcome: Outcome) {
         let Some(open) = self.open.values_mut().find(|open| open.request.id == request) else { return };
         open.outcome = Some(outcome);
-        if outcome == Outcome::Succeeded {
+        if matches!(outcome, Outcome::Succeeded | Outcome::Skipped) {
             self.taken.extend(&open.request.positions);
         }
     }

@@ -212,7 +212,7 @@ impl Server {
             url,
         }));
 
-        let (outcome, takes) = world.answer(&positions);
+        let (outcome, takes) = world.answer(&positions, target.as_ref().as_ref().batch.is_none());
         let attempted = Attempted { outcome, kind, revision: state.line.revision };
         let report = Report { request: id, epoch, positions, attempt, attempted, was_healthy: state.line.is_healthy() };
         world.plan(takes, self.process, Step::Answered(ticket, report));

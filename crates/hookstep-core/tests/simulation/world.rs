@@ -127,8 +127,8 @@ impl World {
         self.plan(latency, process, step);
     }
 
-    /// The receiver's answer to one request, and how long it takes.
-    pub(crate) fn answer(&mut self, positions: &[i64]) -> (Outcome, Duration) {
+    /// The receiver's answer to one request, and how long it takes. Only one that is no batch can be skipped.
+    pub(crate) fn answer(&mut self, positions: &[i64], is_alone: bool) -> (Outcome, Duration) {
         let longest = if self.chance(self.receiver.is_slow) { 12_000 } else { 100 };
         let takes = self.millis(1..=longest);
         let outcome = if takes > DELIVERY_TIMEOUT {
@@ -139,6 +139,8 @@ impl World {
             self.receiver.dislikes.filter(|divisor| positions.iter().any(|at| at % divisor == 0))
         {
             if divisor % 2 == 0 { Outcome::Refused } else { Outcome::NO_ANSWER }
+        } else if is_alone && self.chance(0.03) {
+            Outcome::Skipped
         } else if !self.chance(self.receiver.fails) {
             Outcome::Succeeded
         } else if self.chance(0.2) {

@@ -47,7 +47,8 @@ impl Sessions {
                 .send(message, target, Access { authorization: Some(&token.header), ..access }, line, deadline)
                 .await?;
             if response.status != UNAUTHORIZED || refused.is_some() {
-                return Ok(Response { text: token.conceal(&response.text), ..response });
+                let note = response.note.map(|note| token.conceal(&note));
+                return Ok(Response { text: token.conceal(&response.text), note, ..response });
             }
             refused = Some(token);
         }

@@ -27,8 +27,20 @@ impl Token {
     /// Takes it out of a receiver's words, which are stored.
     pub(super) fn conceal(&self, text: &str) -> String {
         let token = self.header.to_str().ok().and_then(|header| header.strip_prefix(BEARER));
-        token.map_or_else(|| text.to_owned(), |token| text.replace(token, "…"))
+        token.map_or_else(|| text.to_owned(), |token| conceal(text, token))
     }
+}
+
+/// Also where its punctuation was escaped, or the text ends in the middle of it.
+fn conceal(text: &str, secret: &str) -> String {
+    /// A shorter part is more likely a word.
+    const TELLING_BYTES: usize = 6;
+    let parts = secret.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| part.len() >= TELLING_BYTES);
+    let cut = secret
+        .get(..TELLING_BYTES)
+        .and_then(|start| text.match_indices(start).find(|&(at, _)| secret.starts_with(&text[at..])));
+    let text = cut.map_or_else(|| text.to_owned(), |(at, _)| format!("{}…", &text[..at]));
+    std::iter::once(secret).chain(parts).fold(text, |text, part| text.replace(part, "…"))
 }
 
 struct Fetch {
@@ -92,9 +104,8 @@ async fn fetch(oauth2: &OAuth2, (transport, target, access): Way<'_>, deadline: 
     let (status, body) = transport.post_form(&url, form(oauth2, is_basic), target, access, deadline).await?;
     read(status, &body, began).map_err(|reason| {
         // A server may repeat what it was sent.
-        let reason = [oauth2.client_secret.as_str(), &secret, &login]
-            .iter()
-            .fold(reason, |text, secret| text.replace(secret, "…"));
+        let reason =
+            [oauth2.client_secret.as_str(), &secret, &login].iter().fold(reason, |text, secret| conceal(&text, secret));
         Failure::Receiver(ErrorCode::Auth, format!("HTTP {}: {:.MAX_REASON_CHARS$}", status.as_u16(), reason.trim()))
     })
 }
@@ -129,4 +140,16 @@ fn read(status: StatusCode, body: &[u8], began: Instant) -> Result<Token, String
         Duration::try_from_secs_f64(seconds.min(LONGEST_LIFE.as_secs_f64())).unwrap_or_default()
     });
     Ok(Token { header, good_until: began + life - MARGIN.min(life / 4) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_concealed_whole_escaped_or_cut_off() {
+        let said = ["not first1/second2.", r"not first1\/second2.", "not first1%2Fsecond2.", "not first1/sec"];
+
+        assert_eq!(said.map(|text| conceal(text, "first1/second2")), ["not ….", r"not …\/….", "not …%2F….", "not …"]);
+    }
 }

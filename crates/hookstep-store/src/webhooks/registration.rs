@@ -222,6 +222,7 @@ impl Tx<'_> {
     fn configure(&mut self, old: Webhook, new: Settings, has_moved: bool) -> Result<()> {
         self.check_name_is_free((old.state.org, old.id), "uid", new.uid.as_ref().and_then(Option::as_ref))?;
         let filter = new.filter.unwrap_or(old.filter).filter(|filter| !filter.is_empty());
+        let has_new_script = new.options.transformation.as_ref().is_some_and(|new| *new != old.options.transformation);
         let options = new.options.apply_checked(old.options).map_err(|invalid| Error::Invalid(invalid.0))?;
         self.sql.execute(
             "UPDATE webhooks SET description = ?2, filter = ?3, options = ?4, uid = ?6, channels = ?7, metadata = ?8,
@@ -241,6 +242,9 @@ impl Tx<'_> {
             line.configure(&options);
             if has_moved {
                 line.change_url();
+            }
+            if has_new_script {
+                line.change_script();
             }
             Ok(())
         })?;

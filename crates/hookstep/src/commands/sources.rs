@@ -52,7 +52,7 @@ pub(crate) struct NewSource {
     provider: Provider,
 
     /// As the provider shows it; `edit` can give it later
-    #[arg(long, value_parser = Hidden(trimmed::<String>))]
+    #[arg(long, env = "HOOKSTEP_SECRET", hide_env_values = true, value_parser = Hidden(trimmed::<String>))]
     secret: Option<String>,
 
     #[command(flatten)]

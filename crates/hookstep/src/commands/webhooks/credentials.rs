@@ -2,10 +2,10 @@
 
 use crate::flags::{Hidden, trimmed};
 use crate::input;
-use serde::Serialize;
+use serde::{Serialize, Serializer, ser::Error};
 
 #[derive(clap::Args, Serialize)]
-#[group(requires_all = ["token_url", "client_id", "client_secret"])]
+#[group(requires_all = ["token_url", "client_id"])]
 pub(super) struct OAuth2 {
     /// Get an OAuth 2 token for each request from here
     #[arg(long, value_name = "URL", required = false, value_parser = trimmed::<String>)]
@@ -15,9 +15,10 @@ pub(super) struct OAuth2 {
     #[arg(long, value_name = "ID", required = false, value_parser = trimmed::<String>)]
     client_id: String,
 
-    /// For --token-url: the client's secret
-    #[arg(long, value_name = "SECRET", required = false, value_parser = Hidden(trimmed::<String>))]
-    client_secret: String,
+    /// For --token-url: the client's secret [default: HOOKSTEP_CLIENT_SECRET]
+    #[arg(long, value_name = "SECRET", value_parser = Hidden(trimmed::<String>))]
+    #[serde(serialize_with = "or_from_the_environment")]
+    client_secret: Option<String>,
 
     /// For --token-url: the scope to ask for
     #[arg(long, value_parser = trimmed::<String>)]
@@ -45,4 +46,12 @@ pub(super) struct Tls {
     /// An authority to trust for this webhook alone, in PEM
     #[arg(long, value_name = "FILE", value_parser = input::text)]
     ca: Option<String>,
+}
+
+/// Were it the flag's own variable, setting it would make every other edit ask for `--token-url`.
+fn or_from_the_environment<S: Serializer>(secret: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    let secret = secret.clone().or_else(|| std::env::var("HOOKSTEP_CLIENT_SECRET").ok());
+    secret
+        .ok_or_else(|| S::Error::custom("--token-url needs HOOKSTEP_CLIENT_SECRET or --client-secret"))?
+        .serialize(serializer)
 }

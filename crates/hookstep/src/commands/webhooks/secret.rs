@@ -15,7 +15,8 @@ pub(super) struct NewSecret {
     secret: Option<Secret>,
 
     /// Or with this text in no special form, of 8 to 256 characters
-    #[arg(long, value_name = "TEXT", conflicts_with = "secret", value_parser = Hidden(secret_text))]
+    #[arg(long, env = "HOOKSTEP_SECRET_TEXT", hide_env_values = true, value_name = "TEXT")]
+    #[arg(conflicts_with = "secret", value_parser = Hidden(secret_text))]
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "exposed")]
     secret_text: Option<Secret>,
 

@@ -104,7 +104,12 @@ impl Tour {
             call(Webhooks, "POST /v1/webhooks/{webhook}/resume", json!({}), 200),
             call(Webhooks, "DELETE /v1/webhooks/{webhook}", Value::Null, 204),
             call(Webhooks, "POST /v1/console-links", json!({}), 201),
-            call(Webhooks, "POST /v1/transformations/try", json!({"transformation": "", "event": {"type": "a"}}), 200),
+            call(
+                Webhooks,
+                "POST /v1/transformations/try",
+                json!({"transformation": "transform = () => ({ body: 1 })", "event": {"type": "a"}}),
+                200,
+            ),
             call(Webhooks, "POST /v1/sources", json!({"name": "github", "provider": "github"}), 201),
             call(Webhooks, "GET /v1/sources", Value::Null, 200),
             call(Webhooks, "GET /v1/sources/{source}", Value::Null, 200),

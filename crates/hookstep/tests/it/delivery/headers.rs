@@ -85,11 +85,11 @@ async fn they_follow_the_url_to_no_other_receiver_unless_they_are_given_again() 
     scene.set(json!({"url": url})).await;
 
     for elsewhere in [url.replace("127.0.0.1", "127.0.0.2"), other.url(), other.url().replace("http:", "https:")] {
-        scene.webhook.patch(json!({"url": elsewhere})).await.invalid("give the headers again");
+        scene.webhook.patch(json!({"url": elsewhere})).await.invalid("give `headers` again");
     }
     assert_eq!(scene.webhook.get().await["url"], url);
     scene.set(json!({"url": secure})).await;
-    scene.webhook.patch(json!({"url": url})).await.invalid("give the headers again");
+    scene.webhook.patch(json!({"url": url})).await.invalid("give `headers` again");
 
     scene.set(json!({"url": other.url(), "headers": {"Authorization": "Bearer two"}})).await;
     scene.send_test().await;

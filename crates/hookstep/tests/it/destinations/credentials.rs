@@ -104,7 +104,7 @@ async fn credentials_are_checked_when_given_and_follow_no_url_to_another_receive
         ("tls.ca", json!({"tls": {"ca": &certificate[..100]}})),
         ("tls", json!({"tls": {"ca": certificate}})),
         ("oauth2", json!({"oauth2": {"token_url": tokens.url()}})),
-        ("oauth2.token_url", json!({"oauth2": {"token_url": "no URL", "client_id": "a", "client_secret": "b"}})),
+        ("oauth2.token_url", json!({"oauth2": {"token_url": "https://a b/", "client_id": "a", "client_secret": "b"}})),
         ("oauth2", json!({"oauth2": oauth2(&tokens), "headers": {"authorization": "a"}})),
     ] {
         let reply = scene.webhook.patch(members).await;

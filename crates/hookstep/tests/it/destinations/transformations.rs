@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{script, try_script};
 use crate::delivery::scene::Scene;
-use crate::harness::{Json, OPERATOR_KEY, Process, Server, each, hookstep};
+use crate::harness::{Json, OPERATOR_KEY, Process, Server, Setup, each, hookstep};
 
 async fn publish(scene: &Scene, data: impl IntoIterator<Item = u32>) -> Vec<Value> {
     scene
@@ -63,6 +63,37 @@ async fn a_failing_script_holds_up_its_line_until_it_is_mended_and_its_words_rea
     assert_eq!(attempt["error"], "the transformation failed: line 2: Error: private 0");
     assert_eq!(Vec::from_iter(scene.receiver.wait_for(3).await.iter().map(|request| request.json())), [0, 1, 2]);
     assert!(!scene.server.stderr().contains("private"));
+}
+
+#[tokio::test]
+async fn a_mended_script_that_skips_ends_a_wait_a_probing_and_a_pause_that_ends_by_itself() {
+    for (settings, member, value) in [
+        (json!({}), "consecutive_failures", json!(1)),
+        (json!({"ordering": "none"}), "probing", json!(true)),
+        (json!({"auto_resume": true, "retry_schedule": ["100ms", "1h"]}), "status", json!("paused")),
+    ] {
+        let scene = Scene::with(Setup::new().flag("--retry-schedule", "1h,1h").flag("--pause-after", 2)).await;
+        scene.set(settings).await;
+        scene.set(json!({"transformation": script("")})).await;
+        publish(&scene, 0..4).await;
+        scene.webhook.until(member, value).await;
+
+        scene.set(json!({"transformation": script("return null;")})).await;
+
+        let webhook = scene.webhook.until("pending", 0).await;
+        assert!(webhook["status"] == "active" && webhook["probing"] == false, "{webhook}");
+    }
+}
+
+#[tokio::test]
+async fn reading_a_large_event_does_not_count_against_the_script() {
+    let server = Server::start().await;
+    let rows = format!("[{}9007199254740993]", r#"{"a":1,"b":"x"},"#.repeat(40_000));
+
+    assert_eq!(
+        try_script(&server.api(), &script("return { body: event.data.at(-1) };"), &rows).await["body"],
+        "9007199254740993"
+    );
 }
 
 #[tokio::test]
@@ -128,7 +159,13 @@ async fn the_commands_take_a_script_as_an_editor_saves_it() {
     std::fs::write(&file, Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
     let (url, path) = (format!("http://{}", scene.server.address()), file.path().to_str().unwrap());
     let run = async |arguments: &[&str]| {
-        Process::run(hookstep(&["webhooks"]).args(arguments).args(["--url", &url, "--key", OPERATOR_KEY])).await
+        Process::run(hookstep(&["webhooks"]).env("HOOKSTEP_CLIENT_SECRET", "b").args(arguments).args([
+            "--url",
+            &url,
+            "--key",
+            OPERATOR_KEY,
+        ]))
+        .await
     };
 
     assert_eq!(run(&["try", path, "--event", r#"{"type":"a"}"#]).await.ok(), "A: 1\n\né\n");
@@ -137,7 +174,7 @@ async fn the_commands_take_a_script_as_an_editor_saves_it() {
     run(&["edit", &scene.webhook.id, "--clear", "transformation"]).await.ok();
     assert_eq!(each(&scene.api.list("/v1/webhooks").await, "transformation"), [Value::Null]);
     run(&["edit", &scene.webhook.id, "--scope", "a"]).await.failed(2, "--token-url");
-    let oauth2 = ["--token-url", &scene.receiver.url(), "--client-id", "a", "--client-secret", "b"];
+    let oauth2 = ["--token-url", &scene.receiver.url(), "--client-id", "a"];
     run(&[&["edit", &scene.webhook.id], &oauth2[..]].concat()).await.ok();
     assert_eq!(scene.webhook.get().await["oauth2"]["client_auth"], "basic");
 }
