@@ -27,7 +27,7 @@ keeps_its_ids = cycle([False, False, True])
 
 
 def with_own_urls(value: Any) -> Any:
-    """Every `url` becomes the receiver's or, if its length was wrong, text that is no URL."""
+    """Every URL becomes the receiver's or, if its length was wrong, text that is no URL."""
     if isinstance(value, bytes):
         return value.replace(b"url", b"lru")
     if isinstance(value, list):
@@ -35,8 +35,9 @@ def with_own_urls(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     members = {name: with_own_urls(member) for name, member in value.items()}
-    if isinstance(url := members.get("url"), str):
-        members["url"] = RECEIVER_URL if 0 < len(url) <= MAX_URL_CHARS else "x" * len(url)
+    for name in ["url", "token_url"]:
+        if isinstance(url := members.get(name), str):
+            members[name] = RECEIVER_URL if 0 < len(url) <= MAX_URL_CHARS else "x" * len(url)
     return members
 
 
@@ -57,6 +58,9 @@ def choose_ids(case: Case[Any]) -> None:
 def before_call(context: HookContext, case: Case[Any], kwargs: dict[str, Any]) -> None:
     if (body := with_own_urls(case.body)) != case.body:
         case.body = body
+    # Random bytes are taken to be wrong, but a blank body means no members.
+    if isinstance(case.body, bytes) and not case.body.strip():
+        case.body += b"x"
     choose_ids(case)
     # A reply that is held back on request is no hang.
     with suppress(KeyError, TypeError, ValueError):

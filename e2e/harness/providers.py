@@ -26,7 +26,7 @@ def as_stripe(body: str, secret: str) -> Headers:
 
 
 def as_github(body: str, secret: str) -> Headers:
-    command = ["node", str(Path(__file__).with_name("sign.js")), secret]
+    command = ["node", str(Path(__file__).with_name("sign_as_github.js")), secret]
     signature = subprocess.check_output(command, input=body.encode(), timeout=PATIENCE_SECONDS)
     return {
         "X-Hub-Signature-256": signature.decode().strip(),

@@ -1,7 +1,9 @@
-// Prints the signature that GitHub's library makes for a body.
-// Usage: node sign.js SECRET < BODY
+// Prints the signature that npm's `standardwebhooks` gives one message.
+// Usage: node sign.js SECRET ID UNIX_SECONDS < BODY
 
-import { text } from "node:stream/consumers";
-import { sign } from "@octokit/webhooks-methods";
+import { buffer } from "node:stream/consumers";
+import { Webhook } from "standardwebhooks";
 
-console.log(await sign(process.argv[2], await text(process.stdin)));
+const [secret, id, timestamp] = process.argv.slice(2);
+
+console.log(new Webhook(secret).sign(id, new Date(Number(timestamp) * 1000), await buffer(process.stdin)));
