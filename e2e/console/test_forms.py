@@ -26,7 +26,7 @@ def test_an_open_form_undoes_nobodys_change(console, server, receiver, open_webh
         mine = {"Description": "Mine", "Rate limit": ".5"}
         console.fill(mine)
         console.press("Save changes")
-        console.shows(CHANGED, f"URL is now {moved.url}.", "Headers changed.")
+        console.shows(CHANGED, f"URL is now {moved.url}.", "Headers and credentials changed.")
         console.shows("Rate limit is now 7. What you typed would replace that.")
         has(console, theirs | mine)
         assert server.get(webhook)["description"] == "Billing"
@@ -124,7 +124,7 @@ def test_a_test_from_the_edit_tab_says_where_it_went(console, receiver, open_web
 
     console.press("Send test event")
 
-    console.shows(f"It went to {receiver.url}.", "save your changes to try them")
+    console.shows(f"It was for {receiver.url}.", "save your changes to try them")
     has(console, typed)
 
 

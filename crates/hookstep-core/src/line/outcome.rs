@@ -95,7 +95,9 @@ impl Line {
                 let unsent = deliveries.iter_mut().filter(|delivery| delivery.status != DeliveryStatus::Succeeded);
                 unsent.for_each(|delivery| self.finish(delivery, DeliveryStatus::Skipped));
                 // It was no try at the receiver, so the next delivery is.
-                self.extras.probes.end_wait();
+                if attempt.kind == Kind::Redelivery && self.resumes_by_itself() {
+                    self.extras.probes.end_wait();
+                }
             }
             // What an earlier URL answered says nothing about the present one.
             _ if attempt.revision < self.url_revision => {}

@@ -96,7 +96,7 @@ async fn an_edit_that_would_take_the_headers_to_another_host_comes_back() {
 
     let refused = console.send("POST", &page, form.clone()).await;
 
-    assert!(refused.status == 422 && refused.text().contains("give the headers again"), "{refused}");
+    assert!(refused.status == 422 && refused.text().contains("again with this change"), "{refused}");
     assert_eq!(console.send("POST", &page, form + "&remove_headers=true").await.status, 303);
     let saved = webhook.get().await;
     assert_eq!(json!([saved["url"], saved["max_in_flight"], saved["rate_limit"]]), json!([url, 4, 0.5]));

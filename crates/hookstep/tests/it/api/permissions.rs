@@ -115,7 +115,10 @@ async fn webhooks_read_opens_what_reads_webhooks_and_the_feed_for_any_role() {
     let (tour, reader) = (Tour::prepare(&operator).await, operator.create_key("member", &["webhooks:read"]).await);
 
     for call in &tour.calls {
-        let is_open = call.method == "GET" && [Webhooks, Feed, Nothing].contains(&call.need);
+        // A source's URL is to be kept private.
+        let is_open = call.method == "GET"
+            && [Webhooks, Feed, Nothing].contains(&call.need)
+            && !call.route.starts_with("/v1/sources");
         assert_eq!(call.by(&reader).await.status, if is_open { 200 } else { 403 }, "{} {}", call.method, call.route);
     }
     assert_eq!(tour.receiver.connections(), 0);

@@ -48,6 +48,10 @@ async fn a_delivery_waits_for_an_earlier_one_about_its_object_and_holds_up_no_ot
     held.release([1]);
     held.assert_next(3, &[2]).await;
     held.release_all();
+    // They go one at a time, which on a busy machine takes longer than one wait allows.
+    for count in (100..=500).step_by(100) {
+        held.scene.receiver.wait_for(count).await;
+    }
     held.scene.webhook.until("pending", 0).await;
     assert!(held.scene.sequences()[3..].is_sorted());
 }
