@@ -1,21 +1,33 @@
 //! Reading the command line and its variables, with the rules that hold for every setting.
 
-use crate::flags::unquoted;
+use crate::{flags::unquoted, variables};
 use clap::{Arg, ArgMatches, Command, Parser, builder::ValueParser, error::ErrorKind, parser::ValueSource};
+use std::ffi::OsString;
 
 /// Taken as unset, an empty one would start a new SQLite store that answers in the database's place.
 const DATABASE_URL: &str = "HOOKSTEP_DATABASE_URL";
 
 /// Exits on wrong usage.
 pub(crate) fn parse<P: Parser>() -> P {
-    let command = ignore_empty_variables(P::command());
+    let (command, mut arguments) = (P::command(), Vec::from_iter(std::env::args_os()));
+    let from_files = look_ahead(&command, &arguments, variables::flags_from_files);
+    let end_of_flags = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+    arguments.splice(end_of_flags..end_of_flags, from_files.into_iter().map(Into::into));
+    let command = ignore_empty_variables(command);
+    look_ahead(&command, &arguments, check_settings);
+    P::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit())
+}
+
+/// Shows `look` the values as they were written, and exits at its fault. Any other is left for the real parse to tell.
+fn look_ahead<T: Default>(
+    command: &Command,
+    arguments: &[OsString],
+    look: fn(&Command, &ArgMatches) -> Result<T, String>,
+) -> T {
     let mut lenient = take_as_written(command.clone()).ignore_errors(true);
-    if let Ok(written) = lenient.try_get_matches_from_mut(std::env::args_os())
-        && let Err(fault) = check_settings(&lenient, &written)
-    {
-        clap::Error::raw(ErrorKind::ValueValidation, format!("{fault}\n")).exit();
-    }
-    P::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    let Ok(written) = lenient.try_get_matches_from_mut(arguments) else { return T::default() };
+    look(&lenient, &written)
+        .unwrap_or_else(|fault| clap::Error::raw(ErrorKind::ValueValidation, format!("{fault}\n")).exit())
 }
 
 /// An empty variable counts as unset, since that is what compose files and `X=${X:-}` mean by it.

@@ -15,6 +15,7 @@ mod provider;
 mod remote;
 mod request_id;
 mod signals;
+mod variables;
 
 use clap::{CommandFactory, Parser};
 use std::{io, process::ExitCode};
@@ -84,6 +85,7 @@ fn main() -> ExitCode {
     let (is_service, logging) = (service_logging.is_some(), service_logging.unwrap_or_default());
     logging.start();
     panics::end_the_process();
+    variables::warn_of_unknown_ones(&Command::command());
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(command));

@@ -2,6 +2,7 @@
 
 use crate::flags::{Hidden, trimmed};
 use crate::input;
+use crate::variables::{self, CLIENT_SECRET};
 use serde::{Serialize, Serializer, ser::Error};
 
 #[derive(clap::Args, Serialize)]
@@ -50,7 +51,12 @@ pub(super) struct Tls {
 
 /// Were it the flag's own variable, setting it would make every other edit ask for `--token-url`.
 fn or_from_the_environment<S: Serializer>(secret: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
-    let secret = secret.clone().or_else(|| std::env::var("HOOKSTEP_CLIENT_SECRET").ok());
+    let secret = match secret {
+        Some(given) => Some(given.clone()),
+        None => {
+            variables::from_file(CLIENT_SECRET).map_err(S::Error::custom)?.or_else(|| variables::value(CLIENT_SECRET))
+        }
+    };
     secret
         .ok_or_else(|| S::Error::custom("--token-url needs HOOKSTEP_CLIENT_SECRET or --client-secret"))?
         .serialize(serializer)

@@ -5,6 +5,7 @@ mod json_lines;
 mod publishing;
 mod retries;
 mod support;
+mod variables;
 mod webhooks;
 
 use std::net::SocketAddr;
