@@ -12,8 +12,9 @@ use crate::harness::{Receiver, Server, each};
 const MIB: usize = 1 << 20;
 
 /// Leaves a success, which is not synced, in the log, and then has a sync fail. Returns the event that was acknowledged.
-async fn drop_a_commit(disk: &Disk, server: &Server) -> Value {
-    let (api, receiver) = (server.api(), Receiver::start().await);
+/// The receiver must outlive the test, since a success that is lost is delivered again.
+async fn drop_a_commit(disk: &Disk, server: &Server, receiver: &Receiver) -> Value {
+    let api = server.api();
     let webhook = api.register_with(json!({"url": receiver.url(), "events": ["first"]})).await;
     let first = api.publish("first").await;
     webhook.until("pending", 0).await;
@@ -34,9 +35,9 @@ async fn assert_survive_a_power_cut(disk: &mut Disk, server: &mut Server, events
 #[tokio::test]
 async fn what_a_sender_failed_to_sync_is_made_good_before_it_acknowledges_more() {
     let mut disk = Disk::new();
-    let mut server = sender_with(&disk.variables()).start().await;
+    let (mut server, receiver) = (sender_with(&disk.variables()).start().await, Receiver::start().await);
 
-    let events = [drop_a_commit(&disk, &server).await, server.api().publish("second").await];
+    let events = [drop_a_commit(&disk, &server, &receiver).await, server.api().publish("second").await];
 
     assert_survive_a_power_cut(&mut disk, &mut server, &events).await;
 }
@@ -44,8 +45,8 @@ async fn what_a_sender_failed_to_sync_is_made_good_before_it_acknowledges_more()
 #[tokio::test]
 async fn what_a_killed_sender_failed_to_sync_is_made_good_by_the_next() {
     let mut disk = Disk::new();
-    let mut server = sender_with(&disk.variables()).start().await;
-    let first = drop_a_commit(&disk, &server).await;
+    let (mut server, receiver) = (sender_with(&disk.variables()).start().await, Receiver::start().await);
+    let first = drop_a_commit(&disk, &server, &receiver).await;
 
     server.restart().await;
 
@@ -77,8 +78,8 @@ async fn what_a_failed_checkpoint_drops_of_an_earlier_one_is_written_again() {
 #[tokio::test]
 async fn nothing_is_acknowledged_once_dropped_pages_cannot_be_read_any_more() {
     let mut disk = Disk::new();
-    let mut server = sender_with(&disk.variables()).start().await;
-    let first = drop_a_commit(&disk, &server).await;
+    let (mut server, receiver) = (sender_with(&disk.variables()).start().await, Receiver::start().await);
+    let first = drop_a_commit(&disk, &server, &receiver).await;
     let log = File::options().write(true).open(server.setup().data_dir().join("hookstep.db-wal")).unwrap();
     log.write_all_at(b"as it was on the disk", 100).unwrap();
 
