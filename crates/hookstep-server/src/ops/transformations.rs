@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 impl Webhooks {
     /// Refuses a script that cannot be loaded.
     pub(super) async fn compile(&self, script: &Transformation) -> Result<()> {
-        self.run(script, None, &[]).await?.map(drop).map_err(|fault| Error::invalid("transformation", fault))
+        self.try_on(script, None, "").await?.map(drop).map_err(|fault| Error::invalid("transformation", fault))
     }
 
     pub(crate) async fn try_on_draft(&self, script: &Transformation, draft: Draft) -> Result<Transformed> {
@@ -25,14 +25,16 @@ impl Webhooks {
             .await
     }
 
-    /// `input` is what [`Self::input_for`] gave.
+    /// `input` is what [`Self::input_for`] gave. With none, the script is only compiled.
     pub(crate) async fn try_on(
         &self,
         script: &Transformation,
         signing: Option<&Signing>,
         input: &str,
     ) -> Result<Transformed> {
-        self.run(script, signing, input.as_bytes()).await
+        let _permit = self.app.tests.take(self.org.key).ok_or(Error::Busy("trials of transformations"))?;
+        let run = Run { org: self.org.key, webhook: None, script, signing, event: input.as_bytes() };
+        self.app.egress.transformer.run(run, PATIENCE).await.map_err(Error::local)
     }
 
     /// What a script gets for an event that is a webhook's first.
@@ -52,12 +54,6 @@ impl Webhooks {
             data,
             extras: None,
         })
-    }
-
-    async fn run(&self, script: &Transformation, signing: Option<&Signing>, event: &[u8]) -> Result<Transformed> {
-        let _permit = self.app.tests.take(self.org.key).ok_or(Error::Busy("trials of transformations"))?;
-        let run = Run { org: self.org.key, webhook: None, script, signing, event };
-        self.app.egress.transformer.run(run, PATIENCE).await.map_err(Error::local)
     }
 }
 
