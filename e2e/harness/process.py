@@ -30,7 +30,7 @@ def environment(**extra: str) -> dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("HOOKSTEP_") and not name.lower().endswith("_proxy")
+        if not name.startswith(("HOOKSTEP_", "OTEL_")) and not name.lower().endswith("_proxy")
     }
     return kept | extra
 

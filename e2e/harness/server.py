@@ -24,6 +24,7 @@ class Server:
     process: Process
     org: int | None = None
     """The organisation that calls name."""
+    prefix: str = ""
 
     def get(self, path: str) -> Any:
         return self._call("GET", path, None)
@@ -47,7 +48,7 @@ class Server:
         if self.org:
             headers["X-Org-Id"] = str(self.org)
         with closing(HTTPConnection(self.address, timeout=PATIENCE_SECONDS)) as connection:
-            connection.request(method, path, body, headers)
+            connection.request(method, self.prefix + path, body, headers)
             response = connection.getresponse()
             reply = json.loads(response.read() or "null")
         assert response.status < 300, reply
@@ -65,7 +66,7 @@ def serving(
     assert which(command[0]), f"{command[0]} is missing: run `cargo build` first"
     variables = {"HOOKSTEP_LISTEN": "127.0.0.1:0"} | variables
     with running([*command, *arguments], folder, **variables) as process:
-        address = process.expect(r"listening on http://(127\.0\.0\.1:\d+)\D")[1]
+        listening = process.expect(r"listening on http://(127\.0\.0\.1:\d+)([\w/.~-]*)[\s\"]")
         if not (key := variables.get("HOOKSTEP_OPERATOR_KEY")):
             key = Path(process.expect(r"The operator key is in (.+)\n")[1]).read_text().strip()
-        yield Server(address, key, process)
+        yield Server(listening[1], key, process, prefix=listening[2])

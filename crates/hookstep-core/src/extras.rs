@@ -2,6 +2,7 @@
 
 use crate::channels::Channels;
 use crate::event::Data;
+use crate::trace::Trace;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -22,6 +23,8 @@ pub struct Extras {
     /// Of that body, if it is not `application/json`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
     /// Whether its data was erased. It is then sent to nobody.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_erased: bool,

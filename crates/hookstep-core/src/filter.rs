@@ -218,7 +218,7 @@ mod tests {
     use super::*;
 
     const DATA: &str = r#"{"card": {"space": "h\u0072", "a/b~": [true, null]}, "n": 1.0, "id": 9007199254740993,
-        "huge": 1e400, "broken": "\ud83d", "": 0.5}"#;
+        "huge": 1e400, "broken": "\ud83d", "\ud83d": 1, "": 0.5}"#;
 
     fn passes(filter: &str) -> bool {
         let (r#type, data) = ("card.updated".parse().unwrap(), serde_json::from_str(DATA).unwrap());

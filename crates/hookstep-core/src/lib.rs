@@ -20,6 +20,7 @@ pub mod options;
 pub mod outgoing;
 pub mod pattern;
 pub mod provider;
+pub mod public_url;
 pub mod publish_rate;
 pub mod retry;
 pub mod routes;
@@ -28,6 +29,7 @@ pub mod tally;
 pub mod text;
 pub mod time;
 pub mod tls;
+pub mod trace;
 pub mod verdict;
 
 /// A value that breaks a rule. The message gives the cause; whoever read the value adds the name of its field.

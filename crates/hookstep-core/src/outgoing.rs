@@ -7,6 +7,7 @@ use crate::filter::Subject;
 use crate::id::{DeliveryId, EventId};
 use crate::scheduler::Queued;
 use crate::time::Timestamp;
+use crate::trace::Trace;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -61,6 +62,10 @@ impl Event {
 
     pub fn source_headers(&self) -> Option<&SourceHeaders> {
         Extras::source_headers(self.extras.as_deref())
+    }
+
+    pub fn trace(&self) -> Option<&Trace> {
+        self.extras.as_ref()?.trace.as_ref()
     }
 
     pub fn verbatim(&self) -> Option<&Verbatim> {

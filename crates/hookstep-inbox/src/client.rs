@@ -81,7 +81,7 @@ impl fmt::Display for Answer {
     }
 }
 
-pub(crate) fn crypto_provider() -> CryptoProvider {
+pub fn crypto_provider() -> CryptoProvider {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly with any C compiler")]
     rustls::crypto::ring::default_provider()
 }

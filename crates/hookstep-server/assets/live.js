@@ -63,7 +63,7 @@ async function refresh() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   // A proxy has pages of its own for a server that is away.
   if (!page.querySelector("#main, main.alone")) return sayOutOfDate("the server does not answer.");
-  if (new URL(response.url).pathname === "/console/sign-in" || response.status === 403) {
+  if (new URL(response.url).pathname.endsWith("/console/sign-in") || response.status === 403) {
     return sayOutOfDate("your sign-in has ended. ", element("a", { href: response.url, textContent: "Sign in" }));
   }
   if (response.status === 404) return showGone(page);

@@ -5,6 +5,7 @@
 use crate::egress::Egress;
 use crate::metrics::Metrics;
 use crate::metrics::tallies::Tallies;
+use crate::spans::Spans;
 use hookstep_core::line::{Attempted, Outcome};
 use hookstep_core::outgoing::Outgoing;
 use hookstep_core::scheduler::{
@@ -37,6 +38,7 @@ pub(crate) struct Tools {
     pub egress: Arc<Egress>,
     pub tallies: Arc<Tallies>,
     pub metrics: Arc<Metrics>,
+    pub spans: Arc<Spans>,
     /// For Hookstep's own events.
     pub api_version: Arc<str>,
 }

@@ -2,7 +2,7 @@
 //!
 //! The modules are layers, and each uses only those before it:
 //!
-//! `brand`, `limits`, `metrics`, `egress`, `dispatch`, `background`, `ops`, `api`, `svix`, `console`, `service`
+//! `brand`, `limits`, `metrics`, `spans`, `egress`, `dispatch`, `background`, `ops`, `api`, `svix`, `console`, `service`
 //!
 //! This crate is internal to Hookstep, and its interface may change in any release.
 
@@ -16,6 +16,7 @@ mod limits;
 mod metrics;
 mod ops;
 mod service;
+mod spans;
 mod svix;
 
 pub use background::mail::{Smtp, SmtpUrl};

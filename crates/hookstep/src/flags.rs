@@ -4,7 +4,6 @@ use crate::exit;
 use anyhow::Context;
 use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{Arg, Command, error::ErrorKind};
-use hookstep_core::destination::Destination;
 use hookstep_core::pattern::{Pattern, Patterns};
 use hookstep_protocol::Secret;
 use std::path::PathBuf;
@@ -82,16 +81,6 @@ impl<T: Clone + Send + Sync + 'static> TypedValueParser for Hidden<T> {
             command.clone().error(ErrorKind::ValueValidation, format!("invalid value for '{flag}': {cause}"))
         })
     }
-}
-
-/// The start of links, spelled as a browser spells it and without a slash at its end.
-pub(crate) fn base_url(text: &str) -> Result<String, String> {
-    let url = trimmed::<Destination>(text)?;
-    if text.contains(['?', '#']) {
-        return Err("must not have a query or a fragment".into());
-    }
-    let scheme = if url.is_https() { "https" } else { "http" };
-    Ok(format!("{scheme}://{}{}", url.authority(), url.target().trim_end_matches('/')))
 }
 
 /// A host or an address, and a port.

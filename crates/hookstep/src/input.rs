@@ -35,3 +35,8 @@ pub(crate) fn text(path: &str) -> Result<String, String> {
         _ => Err("the file is not text in UTF-8 or UTF-16".into()),
     }
 }
+
+/// As [`text`], but an error does not repeat the path, in case the secret itself was given in its place.
+pub(crate) fn secret_text(path: &str) -> Result<String, String> {
+    text(path).map_err(|cause| cause.replacen(&format!("read {path}"), "read the file", 1))
+}

@@ -13,8 +13,8 @@ mod output;
 mod panics;
 mod provider;
 mod remote;
-mod request_id;
 mod signals;
+mod telemetry;
 mod variables;
 
 use clap::{CommandFactory, Parser};
@@ -50,6 +50,8 @@ enum Command {
     Events(Box<commands::events::Args>),
     /// Resend exactly what webhooks have missed
     Recoveries(Box<commands::recoveries::Args>),
+    /// Describe the event types
+    Catalog(commands::catalog::Args),
     /// Show the audit log, newest first
     Audit(commands::audit::Args),
     /// Publish the rows that an application commits to its outbox table
@@ -119,6 +121,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Sources(args) => commands::sources::run(*args).await,
         Command::Events(args) => commands::events::run(*args).await,
         Command::Recoveries(args) => commands::recoveries::run(*args).await,
+        Command::Catalog(args) => commands::catalog::run(args).await,
         Command::Audit(args) => commands::audit::run(args).await,
         Command::Outbox(args) => commands::outbox::run(args).await,
         Command::Receive(args) => commands::receive::run(*args).await,

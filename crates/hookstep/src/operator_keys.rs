@@ -2,6 +2,7 @@
 
 use crate::exit::wrong_setting;
 use anyhow::{Result, anyhow};
+use hookstep_core::public_url::PublicUrl;
 use hookstep_server::{console_link, generate_key};
 use hookstep_store::{Issuer, KeyHash, OperatorKey, Store, write_private};
 use std::io::{IsTerminal, Write, stdout};
@@ -11,7 +12,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 const OUTPUT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Returns the given ones. With none, the server goes by the generated key that the store has at any time.
-pub(crate) async fn settle(given: &[String], store: &Store, public_url: &str) -> Result<Vec<KeyHash>> {
+pub(crate) async fn settle(given: &[String], store: &Store, public_url: &PublicUrl) -> Result<Vec<KeyHash>> {
     if !given.is_empty() {
         store.retire_operator_key().await?;
         return Ok(given.iter().map(|key| KeyHash::of(key.as_bytes())).collect());
@@ -30,7 +31,7 @@ pub(crate) async fn settle(given: &[String], store: &Store, public_url: &str) ->
     Ok(Vec::new())
 }
 
-async fn make_and_show(store: &Store, public_url: &str) -> Result<OperatorKey> {
+async fn make_and_show(store: &Store, public_url: &PublicUrl) -> Result<OperatorKey> {
     let key = generate_key();
     let (hash, publish) = (KeyHash::of(key.as_bytes()), first_publish(public_url, &key));
     let greeting = format!("Operator key: {key}\n\nIt may do everything, and is shown only this once. {publish}");
@@ -43,7 +44,7 @@ async fn make_and_show(store: &Store, public_url: &str) -> Result<OperatorKey> {
 }
 
 /// Output that goes to no terminal is likely kept, in a journal or by a log collector, so it gets no secret.
-async fn make_in_file(store: &Store, public_url: &str) -> Result<OperatorKey> {
+async fn make_in_file(store: &Store, public_url: &PublicUrl) -> Result<OperatorKey> {
     let Some(file) = store.operator_key_file() else {
         return Err(wrong_setting(anyhow!(
             "give an operator key in HOOKSTEP_OPERATOR_KEY, such as one from `openssl rand -hex 24`; \
@@ -58,7 +59,7 @@ async fn make_in_file(store: &Store, public_url: &str) -> Result<OperatorKey> {
     Ok(made)
 }
 
-fn first_publish(public_url: &str, key: &str) -> String {
+fn first_publish(public_url: &PublicUrl, key: &str) -> String {
     let call = format!(r#"curl {public_url}/v1/events -H "Authorization: Bearer {key}" -d '{{"type":"hello.world"}}'"#);
     format!("Next, publish an event:\n\n  {call}\n")
 }

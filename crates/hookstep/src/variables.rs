@@ -21,11 +21,7 @@ pub(crate) fn from_file(name: &str) -> Result<Option<String>, String> {
     if value(name).is_some() {
         return Err(format!("{name} and {twin} are both set; leave out one"));
     }
-    // The path is not repeated, in case it is the secret itself.
-    match input::text(&path)
-        .map_err(|cause| format!("{twin}: {}", cause.replacen(&format!("read {path}"), "read the file", 1)))?
-        .trim()
-    {
+    match input::secret_text(&path).map_err(|cause| format!("{twin}: {cause}"))?.trim() {
         "" => Err(format!("{twin} names an empty file")),
         text => Ok(Some(text.to_owned())),
     }

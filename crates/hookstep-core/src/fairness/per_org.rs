@@ -1,20 +1,21 @@
-//! A value for each organisation, such as a lock, that exists only while somebody holds it.
+//! A value for each organisation or other key, such as a lock, that exists only while somebody holds it.
 
 use crate::id::OrgKey;
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Arc, Weak};
 
-pub struct PerOrg<T>(Mutex<HashMap<OrgKey, Weak<T>>>);
+pub struct PerOrg<T, Key = OrgKey>(Mutex<HashMap<Key, Weak<T>>>);
 
-impl<T> Default for PerOrg<T> {
+impl<T, Key> Default for PerOrg<T, Key> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T> PerOrg<T> {
-    pub fn get_or(&self, org: OrgKey, make: impl FnOnce() -> T) -> Arc<T> {
+impl<T, Key: Hash + Eq> PerOrg<T, Key> {
+    pub fn get_or(&self, org: Key, make: impl FnOnce() -> T) -> Arc<T> {
         let mut values = self.0.lock();
         if let Some(value) = values.get(&org).and_then(Weak::upgrade) {
             return value;
@@ -30,7 +31,7 @@ impl<T> PerOrg<T> {
         value
     }
 
-    pub fn get(&self, org: OrgKey) -> Arc<T>
+    pub fn get(&self, org: Key) -> Arc<T>
     where
         T: Default,
     {

@@ -9,8 +9,9 @@ use crate::ops::{
 };
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
-use axum::http::{HeaderMap, StatusCode, request::Parts};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, request::Parts};
 use hookstep_core::id::{WebhookId, WebhookRef};
+use hookstep_core::trace::{TRACEPARENT, TRACESTATE, Trace};
 use hookstep_store::KeyHash;
 use serde::Deserialize;
 use std::{borrow::Cow, marker::PhantomData, sync::Arc};
@@ -19,12 +20,21 @@ impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let caller = Self::authenticate(app.clone(), key(&parts.headers)?).await?;
-        choose_org(caller, &parts.headers)
+        choose_org(caller(app, &parts.headers).await?, &parts.headers)
     }
 }
 
-pub(crate) fn key(headers: &HeaderMap) -> Result<KeyHash> {
+/// With no organisation chosen.
+pub(crate) async fn caller(app: &Arc<App>, headers: &HeaderMap) -> Result<Caller> {
+    let lines = |name| headers.get_all(name).into_iter().map(HeaderValue::as_bytes);
+    let trace = Trace::read(
+        lines(const { HeaderName::from_static(TRACEPARENT) }),
+        lines(const { HeaderName::from_static(TRACESTATE) }),
+    );
+    Ok(Caller::authenticate(app.clone(), key(headers)?, trace).await?)
+}
+
+fn key(headers: &HeaderMap) -> Result<KeyHash> {
     let missing = "Authorization: is missing or malformed; send `Authorization: Bearer KEY`";
     bearer(headers).map(KeyHash::of).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", missing))
 }

@@ -2,16 +2,20 @@
 
 use super::params::{NoParams, PageParams, Path, Query, paging};
 use super::{Result, Routes, body::Body};
-use crate::api::shapes::catalog::CatalogEntry;
-use crate::api::shapes::catalog::PutEventType;
+use crate::api::shapes::catalog::{CatalogDocument, CatalogEntry, PutEventType};
 use crate::api::shapes::page::Page;
 use crate::ops::{Caller, CatalogEditor};
-use axum::{Json, http::StatusCode};
+use axum::http::{StatusCode, header::CONTENT_TYPE};
+use axum::{Json, response::IntoResponse};
 use hookstep_core::event::EventType;
 use utoipa_axum::routes;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_event_types)).routes(routes!(put_event_type, get_event_type, delete_event_type))
+    Routes::new().routes(routes!(describe_catalog)).routes(routes!(list_event_types)).routes(routes!(
+        put_event_type,
+        get_event_type,
+        delete_event_type
+    ))
 }
 
 /// List event types
@@ -19,6 +23,15 @@ pub(super) fn routes() -> Routes {
     responses((status = 200, description = "A page of types.", body = Page<CatalogEntry>)))]
 async fn list_event_types(caller: Caller, Query(params): Query<PageParams>) -> Result<Json<Page<CatalogEntry>>> {
     Ok(Json(caller.event_types(paging(params.limit, params.cursor)).await?.into()))
+}
+
+/// Get the catalog as an OpenAPI document
+///
+/// Its `webhooks` describe the delivered body of each type that the key may see.
+#[utoipa::path(get, path = "/v1/catalog/openapi.json", tag = "Catalog",
+    responses((status = 200, description = "An OpenAPI 3.1 document.", body = CatalogDocument)))]
+async fn describe_catalog(caller: Caller, _: Query<NoParams>) -> Result<impl IntoResponse> {
+    Ok(([(CONTENT_TYPE, "application/json")], caller.catalog_document().await?))
 }
 
 /// Add or replace an event type

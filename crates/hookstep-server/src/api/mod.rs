@@ -79,6 +79,16 @@ pub(crate) fn router(app: Arc<App>) -> axum::Router {
         .with_state(app)
 }
 
+/// What is outside the path of the public URL. The probes are there too, since a supervisor does not know that URL.
+pub(crate) fn beside_the_prefix(app: Arc<App>) -> axum::Router {
+    let elsewhere = async |State(app): State<Arc<App>>| {
+        let prefix = app.rules.public_url.prefix();
+        let cause = format!("every route is under {prefix}, the path of --public-url; a proxy must not remove it");
+        Problem::new(StatusCode::NOT_FOUND, "not_found", cause)
+    };
+    axum::Router::from(health::routes()).fallback(elsewhere).method_not_allowed_fallback(no_method).with_state(app)
+}
+
 /// Holds a page to the budget until its client has read it. The reply to a change is never withheld.
 pub(crate) async fn count_page(State(app): State<Arc<App>>, method: Method, response: Response) -> Result<Response> {
     if method != Method::GET {
@@ -90,8 +100,9 @@ pub(crate) async fn count_page(State(app): State<Arc<App>>, method: Method, resp
     Ok(Response::from_parts(head, page.into()))
 }
 
-async fn no_route() -> Problem {
-    Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /openapi.json lists them")
+async fn no_route(State(app): State<Arc<App>>) -> Problem {
+    let cause = format!("there is no such route; {}/openapi.json lists them", app.rules.public_url.prefix());
+    Problem::new(StatusCode::NOT_FOUND, "not_found", cause)
 }
 
 async fn no_method(method: Method) -> Problem {

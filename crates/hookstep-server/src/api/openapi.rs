@@ -3,7 +3,8 @@
 use super::problem::{CODES, Details};
 use super::{Routes, examples, params::Limit};
 use axum::http::StatusCode;
-use hookstep_core::{access::Scope, id::WebhookRef};
+use hookstep_core::trace::{TRACEPARENT, TRACESTATE};
+use hookstep_core::{access::Scope, id::WebhookRef, public_url::PublicUrl};
 use std::sync::LazyLock;
 use utoipa::OpenApi;
 use utoipa::openapi::example::ExampleBuilder;
@@ -23,10 +24,10 @@ pub(super) fn base() -> Routes {
     Routes::with_openapi(Base::openapi())
 }
 
-pub(crate) fn document(base_url: &str) -> Document {
+pub(crate) fn document(base_url: &PublicUrl) -> Document {
     static DOCUMENT: LazyLock<Document> = LazyLock::new(describe);
     let mut document = DOCUMENT.clone();
-    document.servers = Some(vec![Server::new(base_url)]);
+    document.servers = Some(vec![Server::new(base_url.to_string())]);
     document
 }
 
@@ -46,11 +47,14 @@ fn describe() -> Document {
         if let Some(post) = &mut item.post {
             let key = header("Idempotency-Key", "Within 24 hours, a repeat gets the first reply and does nothing.");
             post.parameters.get_or_insert_default().push(key.into());
+            if resource(path) == "events" && !path.ends_with("/erase") {
+                post.parameters.get_or_insert_default().extend(trace_headers().map(Into::into));
+            }
         }
         let reading = item.get.iter_mut().map(|operation| (operation, true));
         let changing = [&mut item.post, &mut item.put, &mut item.patch, &mut item.delete].into_iter().flatten();
         for (operation, only_reads) in reading.chain(changing.map(|operation| (operation, false))) {
-            add_conventions(operation, !path.starts_with("/v1/orgs") && !path.starts_with("/v1/event-types"));
+            add_conventions(operation, !matches!(resource(path), "orgs" | "event-types" | "catalog"));
             require(operation, scopes(path, only_reads));
             examples::add(operation);
         }
@@ -58,9 +62,13 @@ fn describe() -> Document {
     document
 }
 
+fn resource(path: &str) -> &str {
+    path.split('/').nth(2).unwrap_or_default()
+}
+
 /// Any one of them opens the route. With none, any key does.
 fn scopes(path: &str, only_reads: bool) -> &'static [Scope] {
-    match path.split('/').nth(2).unwrap_or_default() {
+    match resource(path) {
         "events" if path.ends_with("/erase") => &[Scope::EventsErase],
         "events" => &[Scope::EventsPublish],
         "webhook-events" if !path.ends_with("/outcomes") => {
@@ -68,7 +76,7 @@ fn scopes(path: &str, only_reads: bool) -> &'static [Scope] {
         }
         "sources" => &[Scope::WebhooksManage],
         "audit" => &[Scope::AuditRead],
-        "event-types" if only_reads => &[],
+        "event-types" | "catalog" if only_reads => &[],
         "event-types" | "orgs" => &[Scope::OrgsManage],
         "api-keys" => &[Scope::KeysManage],
         _ if only_reads => &[Scope::WebhooksRead, Scope::WebhooksManage],
@@ -120,6 +128,17 @@ fn forbid_null(content: &mut RefOr<Content>) {
     {
         *schema = choice.items.iter().find(|item| matches!(item, RefOr::Ref(_))).cloned();
     }
+}
+
+fn trace_headers() -> [Parameter; 2] {
+    [
+        header(TRACEPARENT, "W3C Trace Context. Every attempt continues this trace. An invalid value is ignored."),
+        header(TRACESTATE, "Passed on with `traceparent`, as far as its entries fit in 512 bytes."),
+    ]
+    .map(|mut header| {
+        header.schema = Some(ObjectBuilder::new().schema_type(Type::String).into());
+        header
+    })
 }
 
 fn header(name: &str, description: &str) -> Parameter {

@@ -1,6 +1,6 @@
 //! Word of what a form did, shown once on the next page.
 
-use super::{params::query, visitor::cookie};
+use super::{params::query, public, visitor::cookie};
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, Uri, header::SET_COOKIE};
 use axum::middleware::Next;
@@ -96,7 +96,8 @@ impl Done {
 }
 
 fn set_cookie(lasts: Duration) -> AppendHeaders<[(HeaderName, String); 1]> {
-    let cookie = Cookie::build((COOKIE, "1")).path("/console").http_only(true).same_site(SameSite::Lax).max_age(lasts);
+    let cookie =
+        Cookie::build((COOKIE, "1")).path(public("/console")).http_only(true).same_site(SameSite::Lax).max_age(lasts);
     AppendHeaders([(SET_COOKIE, cookie.to_string())])
 }
 

@@ -1,5 +1,6 @@
 //! Why a page cannot be shown, told as a page of its own.
 
+use super::public;
 use super::words::{about_a_member, sentence};
 use crate::ops::Error;
 use askama::Template;
@@ -97,10 +98,10 @@ impl From<askama::Error> for Failure {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         match self {
-            Self::SignedOut(None) => Redirect::to("/console/sign-in").into_response(),
+            Self::SignedOut(None) => Redirect::to(&public("/console/sign-in")).into_response(),
             Self::SignedOut(Some(page)) => {
                 let query = serde_html_form::to_string([("next", page)]).unwrap_or_default();
-                Redirect::to(&format!("/console/sign-in?{query}")).into_response()
+                Redirect::to(&public(format_args!("/console/sign-in?{query}"))).into_response()
             }
             Self::Moved(page) => Redirect::to(&page).into_response(),
             Self::Refused(refusal) => {

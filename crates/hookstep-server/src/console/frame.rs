@@ -3,6 +3,7 @@
 use super::{
     Result,
     done::Done,
+    public,
     words::{AboutNumber, AboutWebhook},
 };
 use crate::ops::Caller;
@@ -50,12 +51,12 @@ impl Section {
             Self::Sources => ("Sources", format!("{org_path}/sources"), "M8 2v8M5 7l3 3 3-3M2 10v4h12v-4"),
             Self::Feed => ("Feed", format!("{org_path}/events"), "M2 4h1m3 0h8M2 8h1m3 0h8M2 12h1m3 0h8"),
             Self::Keys => ("API keys", format!("{org_path}/keys"), "M7 9a3 3 0 1 0-4 4 3 3 0 0 0 4-4l6-6m-2 2 2 2"),
-            Self::Orgs => ("Organisations", "/console/orgs".into(), "M3 14V2h7v12m0-7h3v7M2 14h12M6 5h1M6 8h1"),
-            Self::Attention => ("Needs attention", "/console/attention".into(), "M8 2 1 14h14zm0 5v2m0 2v.5"),
+            Self::Orgs => ("Organisations", public("/console/orgs"), "M3 14V2h7v12m0-7h3v7M2 14h12M6 5h1M6 8h1"),
+            Self::Attention => ("Needs attention", public("/console/attention"), "M8 2 1 14h14zm0 5v2m0 2v.5"),
             Self::Undelivered => ("Undelivered", format!("{org_path}/recovery"), AGAIN),
-            Self::Recovery => ("Recovery", "/console/recovery".into(), AGAIN),
+            Self::Recovery => ("Recovery", public("/console/recovery"), AGAIN),
             Self::Audit => ("Audit log", format!("{org_path}/audit"), LEDGER),
-            Self::AllAudits => ("All changes", "/console/audit".into(), LEDGER),
+            Self::AllAudits => ("All changes", public("/console/audit"), LEDGER),
             Self::Guide => {
                 ("Verifying", format!("{org_path}/guide"), "M8 1 2 3v5c0 3 2 5 6 7 4-2 6-4 6-7V3zM5.5 8 7 9.5 10.5 6")
             }
@@ -116,7 +117,7 @@ impl Frame {
         current: Section,
         done: Option<Done>,
     ) -> Result<Self> {
-        let org_path = org.as_ref().map_or("/console".into(), |org| format!("/console/orgs/{}", org.id.0));
+        let org_path = public(org.as_ref().map_or("/console".into(), |org| format!("/console/orgs/{}", org.id.0)));
         let links = |sections: &[(Section, bool)]| {
             let offered = sections.iter().filter(|(_, is_offered)| *is_offered);
             offered.map(|(section, _)| section.link(&org_path, current)).collect()

@@ -23,7 +23,8 @@ pub(super) async fn protect(State(app): State<Arc<App>>, request: Request, next:
     let ancestors = &app.rules.frame_ancestors;
     let is_framed =
         !ancestors.is_empty() && request.headers().get("sec-fetch-dest").is_some_and(|dest| dest == "iframe");
-    let mut response = if request.method().is_safe() || is_same_origin(request.headers(), &app.rules.public_url) {
+    let mut response = if request.method().is_safe() || is_same_origin(request.headers(), app.rules.public_url.origin())
+    {
         next.run(request).await
     } else {
         let cause = "This form was not sent from one of the console's own pages, so nothing was done.";
@@ -57,11 +58,11 @@ fn partition(header: &mut HeaderValue) {
 
 /// No page can set either header. Browsers send `Origin` with every POST, and `Sec-Fetch-Site` only over https or to
 /// localhost. A request with neither is refused.
-fn is_same_origin(headers: &HeaderMap, public_url: &str) -> bool {
+fn is_same_origin(headers: &HeaderMap, own_origin: &str) -> bool {
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
     match (text("sec-fetch-site"), text("origin")) {
         (Some(site), _) => site == "same-origin",
-        (None, Some(origin)) if origin == public_url => true,
+        (None, Some(origin)) if origin == own_origin => true,
         (None, Some(origin)) => origin.split_once("://").is_some_and(|(_, host)| Some(host) == text("host")),
         (None, None) => false,
     }

@@ -2,7 +2,7 @@
 
 use super::failure::Refusal;
 use super::form::{Faults, filled};
-use super::{Result, once, words::sentence};
+use super::{Result, once, public, words::sentence};
 use crate::ops::{App, Error};
 use askama::Template;
 use axum::http::{StatusCode, Uri, header::CONTENT_LENGTH};
@@ -32,7 +32,7 @@ impl Held {
     /// `None` for a form without a nonce, such as the one that signs in.
     pub(super) fn of(uri: &Uri, mut fields: Vec<(String, String)>) -> Option<Self> {
         let nonce = take(&mut fields, "nonce")?;
-        Some(Self { address: uri.path_and_query()?.to_string(), nonce, fields })
+        Some(Self { address: public(uri.path_and_query()?), nonce, fields })
     }
 
     pub(super) fn take_key(&mut self) -> Option<String> {

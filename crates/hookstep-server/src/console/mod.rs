@@ -3,6 +3,7 @@
 //! Each page is one file in `pages`, with its template in `templates/`. The other modules are what the pages share:
 //! `once` carries out every form, `opened` notices what has changed under one, and `confirm` asks first.
 
+mod address;
 mod assets;
 mod chart;
 mod confirm;
@@ -31,6 +32,9 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::{Router, middleware, routing::any};
 use failure::Failure;
 use std::sync::Arc;
+
+pub(crate) use address::adopt_prefix;
+use address::{prefix, public};
 
 type Routes = Router<Arc<App>>;
 type Result<T = Response, E = Failure> = std::result::Result<T, E>;

@@ -1,9 +1,9 @@
 //! Who is signed in, the cookie that says so, and the organisation that a page is about.
 
-use super::Result;
 use super::done::Done;
 use super::frame::{Frame, Section};
 use super::params::Path;
+use super::{Result, prefix, public};
 use crate::console::failure::Failure;
 use crate::ops::{App, Caller, Error, OrgChoice, Rules, SIGN_IN_LASTS};
 use axum::extract::FromRequestParts;
@@ -41,7 +41,7 @@ impl FromRequestParts<Arc<App>> for Visitor {
         struct InPath {
             org: Option<OrgRef>,
         }
-        let signed_out = || Failure::SignedOut(parts.method.is_safe().then(|| parts.uri.to_string()));
+        let signed_out = || Failure::SignedOut(parts.method.is_safe().then(|| public(&parts.uri)));
         let caller = caller(app, &parts.headers).await?.ok_or_else(signed_out)?;
         let Path(InPath { org }) = Path::from_request_parts(parts, app).await?;
         let is_in_an_org = org.is_some();
@@ -74,13 +74,14 @@ pub(super) async fn caller(app: &Arc<App>, headers: &HeaderMap) -> Result<Option
     }
 }
 
-/// The prefix stops a neighbouring host from planting the cookie, and browsers accept it only over https.
+/// Over https, `__Host-` stops a neighbouring host from planting the cookie. It allows no path, and without one the
+/// host's other applications would be sent the cookie. `__Secure-` at least stops planting over plain http.
 pub(super) fn cookie_name(rules: &Rules) -> &'static str {
-    if is_https(rules) { "__Host-hookstep" } else { "hookstep" }
-}
-
-fn is_https(rules: &Rules) -> bool {
-    rules.public_url.starts_with("https:")
+    match (rules.public_url.is_https(), rules.public_url.prefix()) {
+        (true, "") => "__Host-hookstep",
+        (true, _) => "__Secure-hookstep",
+        (false, _) => "hookstep",
+    }
 }
 
 /// A form names its origin. A link that is followed does not, so there only a proxy can tell.
@@ -116,10 +117,10 @@ pub(super) fn set_token(
     let set = |suffix: &str, value: Option<String>, lasts: Duration| {
         let lasts = value.as_ref().and_then(|_| lasts.try_into().ok()).unwrap_or_default();
         let cookie = Cookie::build((format!("{}{suffix}", cookie_name(rules)), value.unwrap_or_default()))
-            .path("/")
+            .path(if prefix().is_empty() { "/" } else { prefix() })
             .http_only(true)
             .same_site(SameSite::Lax)
-            .secure(is_https(rules) || came_over_https(request))
+            .secure(rules.public_url.is_https() || came_over_https(request))
             .max_age(lasts);
         (SET_COOKIE, cookie.to_string())
     };

@@ -2,6 +2,7 @@
 //!
 //! These are methods because a template can call one on a value however it happens to be borrowed.
 
+use super::public;
 use askama::filters::Safe;
 use hookstep_core::line::{DeliveryStatus, Status};
 use hookstep_core::{tally::Tally, time::Timestamp, verdict::Verdict};
@@ -163,7 +164,7 @@ impl AboutWebhook for Webhook {
     }
 
     fn path(&self) -> String {
-        format!("/console/orgs/{}/webhooks/{}", self.org_id.0, self.id)
+        public(format_args!("/console/orgs/{}/webhooks/{}", self.org_id.0, self.id))
     }
 
     fn badge(&self) -> Badge {

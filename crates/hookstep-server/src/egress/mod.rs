@@ -19,6 +19,7 @@ use crate::egress::sign::Signed;
 use crate::egress::transform::{Run, Transformer};
 use crate::egress::transport::{Access, Deadline, Response, Transport, TransportConfig};
 use crate::limits::offload::Offload;
+use crate::spans::Spans;
 use hookstep_core::Invalid;
 use hookstep_core::destination::Destination;
 use hookstep_core::id::WebhookKey;
@@ -37,15 +38,17 @@ pub(crate) struct Egress {
     sessions: Sessions,
     transport: Transport,
     offload: Offload,
+    spans: Arc<Spans>,
 }
 
 impl Egress {
-    pub(crate) fn new(config: TransportConfig) -> Result<Self, rustls::Error> {
+    pub(crate) fn new(config: TransportConfig, spans: Arc<Spans>) -> Result<Self, rustls::Error> {
         Ok(Self {
             transformer: Transformer::default(),
             sessions: Sessions::default(),
             transport: Transport::new(config)?,
             offload: Offload::default(),
+            spans,
         })
     }
 
@@ -57,6 +60,7 @@ impl Egress {
         line: Option<WebhookKey>,
         began: (Timestamp, Instant),
     ) -> Result<(Attempt, Outcome), LocalFault> {
+        let span = self.spans.attempt((delivery, rest), target);
         // Boxed, as is all that most attempts can do without.
         let signed = match &target.options.transformation {
             None => self.prepare((delivery, rest), target, began).await,
@@ -65,13 +69,18 @@ impl Egress {
                 None => return Ok(outcome::skipped(delivery.attempts + 1, began)),
             },
         };
-        let response = match signed {
+        let response = match signed.and_then(|signed| signed.in_trace(span.trace())) {
             Ok(signed) => {
                 self.send(&signed, target, line, Deadline::new(began.1, self.transport.timeout(target))).await
             }
             Err(failure) => Err(failure),
         };
-        outcome::judge(response, delivery.attempts + 1, began)
+        let judged = outcome::judge(response, delivery.attempts + 1, began);
+        match &judged {
+            Ok((attempt, _)) => span.attempted(attempt),
+            Err(_) => span.failed("not_sent"),
+        }
+        judged
     }
 
     /// A wait on this side counts against the receiver's time, so past this the request starts afresh.

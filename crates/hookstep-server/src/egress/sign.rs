@@ -6,6 +6,7 @@ use bytes::Bytes;
 use hookstep_core::options::Signing;
 use hookstep_core::outgoing::Event;
 use hookstep_core::time::Timestamp;
+use hookstep_core::trace::{TRACEPARENT, TRACESTATE, Trace};
 use hookstep_protocol::{Scheme, header};
 use hookstep_store::Target;
 use hyper::header::{HeaderName, HeaderValue};
@@ -18,6 +19,20 @@ pub(super) struct Signed {
     pub headers: Headers,
     /// In pieces, so that a thousand requests for one large event hold its data once.
     pub body: [Bytes; 3],
+}
+
+impl Signed {
+    /// No signature covers these headers.
+    pub(super) fn in_trace(mut self, trace: Option<Trace>) -> Result<Self, Failure> {
+        let Some(Trace { parent, state }) = trace else { return Ok(self) };
+        for (name, value) in [(TRACEPARENT, parent.to_string()), (TRACESTATE, state)] {
+            let name = HeaderName::from_static(name);
+            if !value.is_empty() && self.headers.iter().all(|(taken, _)| *taken != name) {
+                self.headers.push((name, value.try_into().map_err(Failure::unbuildable)?));
+            }
+        }
+        Ok(self)
+    }
 }
 
 struct DataOf(Arc<Event>);

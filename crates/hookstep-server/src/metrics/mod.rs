@@ -18,8 +18,21 @@ pub(crate) use prometheus_text::CONTENT_TYPE;
 
 const DURATION_BUCKETS: [f64; 13] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0];
 const LATENCY_BUCKETS: [f64; 12] = [0.005, 0.025, 0.1, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 3600.0, 21600.0, 86400.0];
-const OUTCOMES: [&str; 9] =
-    ["succeeded", "error_status", "gone", "dns", "address_refused", "connect", "tls", "timeout", "connection_closed"];
+const OUTCOMES: [&str; 13] = [
+    "succeeded",
+    "error_status",
+    "gone",
+    "dns",
+    "address_refused",
+    "connect",
+    "tls",
+    "timeout",
+    "connection_closed",
+    "invalid_request",
+    "auth",
+    "transformation",
+    "skipped",
+];
 
 /// Counted by the process's log, which starts before any service.
 pub static DROPPED_LOG_LINES: LazyLock<Counter> = LazyLock::new(Counter::default);

@@ -14,7 +14,8 @@ use crate::ops::directory::Directory;
 use crate::ops::feed::Arrivals;
 use crate::ops::schemas::Schemas;
 use crate::ops::webhooks::WebhookDefaults;
-use hookstep_core::{fairness::PerOrg, id::OrgKey};
+use crate::spans::Spans;
+use hookstep_core::{fairness::PerOrg, public_url::PublicUrl};
 use hookstep_store::Source;
 use hookstep_store::{GroupCommit, KeyHash, Readiness, Store};
 use std::sync::Arc;
@@ -44,8 +45,7 @@ pub(crate) struct Rules {
     pub delivery_timeout: Duration,
     pub client_timeout: Duration,
     pub max_event_bytes: usize,
-    /// The base of links, with no slash at its end.
-    pub public_url: String,
+    pub public_url: PublicUrl,
     /// The origins that may show the console in a frame.
     pub frame_ancestors: Vec<String>,
     pub webhook_defaults: WebhookDefaults,
@@ -74,8 +74,8 @@ pub(crate) struct App {
     pub requests: Budget,
     pub forms: Budget,
     pub source_bodies: Budget,
-    /// With a source's key in the place of an organisation's.
-    arriving: PerOrg<Budget>,
+    /// By a source's key.
+    arriving: PerOrg<Budget, i64>,
     pub pages: Budget,
     pub offload: Offload,
     pub org_deleted: Arc<Notify>,
@@ -85,6 +85,7 @@ pub(crate) struct App {
     pub tallies: Arc<Tallies>,
     pub traffic: Arc<SourceTraffic>,
     pub metrics: Arc<Metrics>,
+    pub(super) spans: Arc<Spans>,
     pub(super) commits: Arc<GroupCommit>,
     pub(super) publish_rates: PublishRates,
     pub(super) tests: OrgQuota,
@@ -92,10 +93,13 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) fn budget_of(&self, source: &Source) -> Arc<Budget> {
-        self.arriving.get_or(OrgKey(source.key), || Budget::new(BYTES_FOR_A_SOURCE))
+        self.arriving.get_or(source.key, || Budget::new(BYTES_FOR_A_SOURCE))
     }
 
-    pub(crate) fn new(rules: Rules, Tools { store, commits, egress, tallies, metrics, api_version }: Tools) -> Self {
+    pub(crate) fn new(
+        rules: Rules,
+        Tools { store, commits, egress, tallies, metrics, spans, api_version }: Tools,
+    ) -> Self {
         let stopping = CancellationToken::new();
         Self {
             readiness: Readiness::new(store.clone()),
@@ -121,6 +125,7 @@ impl App {
             stopping,
             tallies,
             metrics,
+            spans,
             commits,
         }
     }

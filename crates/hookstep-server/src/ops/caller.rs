@@ -4,6 +4,7 @@ use super::{App, Error, Result, directory::Key};
 use crate::metrics::Metrics;
 use hookstep_core::access::Permission;
 use hookstep_core::id::{EventId, OrgId, OrgKey, OrgRef, Slug, WebhookId, WebhookRef};
+use hookstep_core::trace::Trace;
 use hookstep_store::{Error as StoreError, KeyHash, NO_ORG, NewOrg, Org, Portal, Store};
 use std::sync::Arc;
 
@@ -44,16 +45,19 @@ pub(crate) struct Caller {
     pub(super) chose_by_slug: bool,
     /// For someone who is signed in to the console.
     pub portal: Option<Arc<Portal>>,
+    /// The one that its request belongs to.
+    pub(super) trace: Option<Arc<Trace>>,
 }
 
 impl Caller {
-    pub(crate) async fn authenticate(app: Arc<App>, key: KeyHash) -> Result<Self> {
+    pub(crate) async fn authenticate(app: Arc<App>, key: KeyHash, trace: Option<Trace>) -> Result<Self> {
         Ok(Self {
             key: app.directory.key(key).await?,
             app,
             choice: OrgChoice::One(None),
             chose_by_slug: false,
             portal: None,
+            trace: trace.map(Arc::new),
         })
     }
 

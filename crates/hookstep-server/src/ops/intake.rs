@@ -47,7 +47,7 @@ impl Intake {
 
     /// Returns once the event is on disk, or is known to be. No schema or limit on publishing applies.
     pub(crate) async fn take(&self, app: &App, headers: &HeaderMap, body: &[u8]) -> Result<Taken> {
-        let draft = match app
+        let mut draft = match app
             .offload
             .run_if_large(self.org.key, body.len(), || self.read(headers, body, &app.api_version))
             .await?
@@ -55,11 +55,19 @@ impl Intake {
             Taken::Event(draft) => draft,
             Taken::Challenge(challenge) => return Ok(Taken::Challenge(challenge)),
         };
+        // A provider's own trace is neither signed nor ours, so this starts one.
+        let span = app.spans.publish(None, &self.org, std::slice::from_mut(&mut draft));
         match app.commits.publish(&self.org, draft, None).await {
-            Ok(_) => _ = app.metrics.events.inc(),
+            Ok(published) => {
+                app.metrics.events.inc();
+                span.stored(published.receipts());
+            }
             // A provider's repeat may differ from the first, which stands.
             Err(StoreError::IdempotencyMismatch(_)) => {}
-            Err(error) => return Err(error.into()),
+            Err(error) => {
+                span.failed("unavailable");
+                return Err(error.into());
+            }
         }
         app.traffic.accepted(self.source.key);
         Ok(Taken::Event(()))

@@ -10,6 +10,7 @@ mod audit;
 mod bulk;
 mod caller;
 mod catalog;
+mod catalog_document;
 mod directory;
 mod erasure;
 mod error;

@@ -3,6 +3,7 @@
 use super::{App, Caller, Error, OrgChoice, Read, Result, directory::Key};
 use hookstep_core::access::{Grant, Permission, Role, Scope};
 use hookstep_core::id::{EventId, WebhookRef};
+use hookstep_core::public_url::PublicUrl;
 use hookstep_core::text::{Name, Text};
 use hookstep_core::time::Timestamp;
 use hookstep_store::{
@@ -26,7 +27,7 @@ fn new_token() -> (String, KeyHash) {
 /// A link that signs in on `issuer`'s authority.
 pub async fn console_link(
     store: &Store,
-    public_url: &str,
+    public_url: &PublicUrl,
     issuer: Issuer,
     once: Option<IdempotencyKey<ConsoleLink>>,
 ) -> Result<ConsoleLink, StoreError> {
@@ -100,6 +101,7 @@ impl Caller {
             choice: OrgChoice::One(None),
             chose_by_slug: false,
             portal: Some(Arc::new(portal)),
+            trace: None,
         })
     }
 

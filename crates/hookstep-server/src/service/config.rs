@@ -7,8 +7,10 @@ use crate::egress::transport::proxy::Proxy;
 use crate::ops::WebhookDefaults;
 use hookstep_core::address::AddressPolicy;
 use hookstep_core::id::Slug;
+use hookstep_core::public_url::PublicUrl;
 use hookstep_core::retry::RetryPolicy;
 use hookstep_store::KeyHash;
+use opentelemetry::global::BoxedTracer;
 use rustls::pki_types::CertificateDer;
 use std::time::Duration;
 
@@ -26,8 +28,7 @@ pub struct Config {
     pub client_timeout: Duration,
     pub api_version: String,
     pub max_event_bytes: usize,
-    /// The base of links, with no slash at its end.
-    pub public_url: String,
+    pub public_url: PublicUrl,
     pub smtp: Option<Smtp>,
     /// The origins that may show the console in a frame.
     pub frame_ancestors: Vec<String>,
@@ -39,4 +40,6 @@ pub struct Config {
     pub create_orgs: bool,
     /// Whether `/api/v1` answers as Svix does.
     pub svix_api: bool,
+    /// Takes the spans of publishes and attempts.
+    pub tracer: Option<BoxedTracer>,
 }

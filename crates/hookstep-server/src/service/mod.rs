@@ -17,6 +17,7 @@ use crate::ops::{App, Rules};
 use crate::service::cluster::Member;
 use crate::service::config::Config;
 use crate::service::listener::Listener;
+use crate::spans::Spans;
 use crate::svix;
 use hookstep_store::{GroupCommit, Store, Timekeeper};
 use std::sync::Arc;
@@ -41,13 +42,16 @@ impl Service {
     /// Takes up every line where it was left.
     pub async fn start(config: Config, store: Store) -> Result<Self, StartError> {
         crate::brand::adopt(config.brand);
+        console::adopt_prefix(config.public_url.prefix());
+        let spans = Arc::new(Spans::new(config.tracer));
         store.set_notices_org(config.notices_org.clone()).await?;
         let Config { addresses, proxy, extra_roots, delivery_timeout, max_connections, .. } = config;
         let transport = TransportConfig { addresses, proxy, extra_roots, timeout: delivery_timeout, max_connections };
         let tools = Tools {
             store: store.clone(),
             commits: GroupCommit::new(store.clone(), config.retry)?,
-            egress: Arc::new(Egress::new(transport)?),
+            egress: Arc::new(Egress::new(transport, spans.clone())?),
+            spans,
             tallies: Arc::new(Tallies::new(store.clone())),
             metrics: Arc::new(Metrics::new(store.clone(), max_connections)),
             api_version: config.api_version.into(),
@@ -114,7 +118,7 @@ impl Service {
         self.until_stopped(app.schemas.clone().keep_compiled(store()));
         self.until_stopped(app.egress.clone().keep_sweeping());
         if let Some(smtp) = smtp {
-            self.chores.spawn(mail::run(store(), smtp, app.rules.public_url.clone(), app.stopping.clone()));
+            self.chores.spawn(mail::run(store(), smtp, app.rules.public_url.to_string(), app.stopping.clone()));
         }
         self.chores.close();
         Ok(())
@@ -127,7 +131,11 @@ impl Service {
     pub fn router(&self) -> axum::Router {
         let measure = axum::middleware::from_fn_with_state(self.app.clone(), api::measure);
         let svix = if self.app.rules.svix_api { svix::router(self.app.clone()) } else { axum::Router::new() };
-        api::router(self.app.clone()).merge(svix).merge(console::router(self.app.clone())).layer(measure)
+        let routes = api::router(self.app.clone()).merge(svix).merge(console::router(self.app.clone())).layer(measure);
+        match self.app.rules.public_url.prefix() {
+            "" => routes,
+            prefix => api::beside_the_prefix(self.app.clone()).nest_service(prefix, routes),
+        }
     }
 
     /// Fails `/readyz`, and serves on.

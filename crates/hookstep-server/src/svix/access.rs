@@ -38,7 +38,7 @@ impl FromRequestParts<Arc<App>> for Call {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let caller = Caller::authenticate(app.clone(), auth::key(&parts.headers)?).await?;
+        let caller = auth::caller(app, &parts.headers).await?;
         // An organisation's own key must not read secrets back.
         if !caller.serves_all_orgs() {
             return Err(Error::Forbidden("Svix's API needs a key with `all_orgs`".into()).into());

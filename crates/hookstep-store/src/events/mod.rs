@@ -111,6 +111,13 @@ pub enum Published {
 }
 
 impl Published {
+    pub fn receipts(&self) -> &[Receipt] {
+        match self {
+            Self::One(receipt) => std::slice::from_ref(receipt),
+            Self::Batch { data } => data,
+        }
+    }
+
     pub(crate) fn new(org_id: OrgId, events: impl Iterator<Item = EventHeader>, is_batch: bool) -> Self {
         let mut receipts = Vec::from_iter(events.map(|header| Receipt::new(org_id, header)));
         match receipts.pop_if(|_| !is_batch) {

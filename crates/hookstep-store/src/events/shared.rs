@@ -101,10 +101,10 @@ impl HeldEvents {
 
 /// Events whose data is not wanted, and has a stand-in. They are shared with nobody.
 pub(crate) fn without_data(tx: &mut Tx<'_>, keys: &BTreeSet<EventKey>) -> Result<HashMap<EventKey, Found>> {
-    const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id
+    const SELECT: &str = "SELECT org, created_at, nonce, type, api_version, object_type, object_id, extras
         FROM events WHERE org + 0 = ?1 AND created_at = ?2";
     let events = tx.sql.query_each(SELECT, keys.iter().map(|&(org, at)| params![org, at]), |row| {
-        let (org, event) = (row.get()?, EventHeader::read(row)?.with_data(b"{}".into(), None)?);
+        let (org, event) = (row.get()?, EventHeader::read(row)?.with_data(b"{}".into(), row.json()?)?);
         Ok(((org, event.id.created_at()), Found::Whole(Arc::new(event))))
     })?;
     Ok(events.into_iter().collect())

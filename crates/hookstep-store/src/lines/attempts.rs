@@ -4,7 +4,9 @@ use crate::engine::sql::{Row, SqlExt, numbered, params};
 use crate::error::Result;
 use crate::tx::Tx;
 use hookstep_core::{id::DeliveryId, time::Timestamp};
+use serde::Serialize;
 use std::borrow::Cow;
+use std::fmt;
 
 /// Attempts kept in one delivery's log.
 const MAX_LOGGED: u32 = 100;
@@ -29,7 +31,8 @@ pub struct Attempt {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     Dns,
     AddressRefused,
@@ -43,6 +46,12 @@ pub enum ErrorCode {
 }
 
 numbered!(ErrorCode { Dns = 1, AddressRefused = 2, Connect = 3, Tls = 4, Timeout = 5, ConnectionClosed = 6, InvalidRequest = 7, Auth = 8, Transformation = 9 });
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
 
 impl Attempt {
     pub(crate) fn read(row: &mut Row<'_>) -> Result<Self> {

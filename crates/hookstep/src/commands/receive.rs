@@ -3,10 +3,11 @@
 use crate::flags::{
     Hidden, count, header, http_url, key, listen_address, path, patterns, positive_duration, switch, trimmed,
 };
+use crate::http::{self, Listener};
 use crate::keys::{self, Keys};
 use crate::logging::Logging;
 use crate::provider::Sender;
-use crate::{exit, http, signals};
+use crate::{exit, signals};
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use hookstep_core::options::{Headers, MaxInFlight, Options, OptionsPatch, Ordering};
@@ -24,6 +25,9 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:3000")]
     #[arg(value_parser = listen_address)]
     listen: String,
+
+    #[command(flatten)]
+    tls: http::TlsFiles,
 
     #[command(flatten)]
     folder: Folder,
@@ -225,9 +229,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let feeds = feed.iter().flat_map(|feed| webhooks.iter().map(|id| feed.of_webhook(id.clone())));
     let reconcile =
         feeds.map(|feed| Reconcile { feed, every: args.reconcile_every, since: args.reconcile_since }).collect();
-    let listener = http::bind(&args.listen).await?;
+    let listener = Listener::bind(&args.listen, args.tls.watch()?).await?;
     let for_metrics = match &args.metrics_listen {
-        Some(address) => Some(http::bind(address).await?),
+        Some(address) => Some(Listener::bind(address, None).await?),
         None => None,
     };
     let inbox = Inbox::start(Config {
@@ -250,10 +254,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
     let stop = CancellationToken::new();
     if let Some(listener) = for_metrics {
-        tracing::info!("metrics are at http://{}/metrics", listener.local_addr()?);
-        tokio::spawn(http::serve_unannounced(listener, inbox.metrics_router(), args.patience, stop.clone()));
+        tracing::info!("metrics are at http://{}/metrics", listener.address()?);
+        tokio::spawn(listener.serve_unannounced(inbox.metrics_router(), args.patience, stop.clone()));
     }
-    tokio::join!(http::serve(listener, inbox.router(), args.patience, stop.clone()), async {
+    tokio::join!(listener.serve(inbox.router(), args.patience, stop.clone()), async {
         stop_requested.await;
         stop.cancel();
     });

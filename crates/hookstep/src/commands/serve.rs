@@ -1,14 +1,15 @@
 //! `hookstep serve`: the sending end.
 
 use crate::flags::{
-    Hidden, base_url, comma_in_variable, count, duration, http_url, listen_address, path, positive_duration, switch,
-    trimmed,
+    Hidden, comma_in_variable, count, duration, http_url, listen_address, path, positive_duration, switch, trimmed,
 };
+use crate::http::{self, Listener};
 use crate::logging::Logging;
-use crate::{exit::wrong_setting, http, operator_keys, signals};
+use crate::telemetry::Telemetry;
+use crate::{exit::wrong_setting, operator_keys, signals};
 use anyhow::{Context, Result, anyhow, ensure};
 use hookstep_core::address::{AddressPolicy, network};
-use hookstep_core::{id::Slug, retry::RetryPolicy, text::Name};
+use hookstep_core::{id::Slug, public_url::PublicUrl, retry::RetryPolicy, text::Name};
 use hookstep_server::{
     Brand, Color, Config, Logo, Proxy, Retention, Service, Smtp, SmtpUrl, StartError, WebhookDefaults,
 };
@@ -20,7 +21,6 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::{pin::pin, time::Duration};
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 const MIN_OPERATOR_KEY_CHARS: usize = 24;
@@ -32,6 +32,9 @@ pub(crate) struct Args {
     #[arg(long, env = "HOOKSTEP_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     #[arg(value_parser = listen_address)]
     listen: String,
+
+    #[command(flatten)]
+    tls: http::TlsFiles,
 
     /// Folder of the database and the generated encryption key
     #[arg(long, env = "HOOKSTEP_DATA_DIR", value_name = "DIR", default_value = "./hookstep-data")]
@@ -59,9 +62,9 @@ pub(crate) struct Args {
     #[arg(value_parser = Hidden(trimmed::<EncryptionKey>))]
     encryption_key: Vec<EncryptionKey>,
 
-    /// The base of links in the console and in mail [default: from --listen]
-    #[arg(long, env = "HOOKSTEP_PUBLIC_URL", value_name = "URL", value_parser = base_url)]
-    public_url: Option<String>,
+    /// The base of links; a path in it is the prefix of every route [default: from --listen]
+    #[arg(long, env = "HOOKSTEP_PUBLIC_URL", value_name = "URL", value_parser = trimmed::<PublicUrl>)]
+    public_url: Option<PublicUrl>,
 
     /// Deliver to http:// URLs too
     #[arg(long, env = "HOOKSTEP_ALLOW_HTTP", value_parser = switch)]
@@ -208,13 +211,14 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let mut stop_requested = pin!(signals::stop_requested()?);
     let (patience, drain_delay) = (args.patience, args.drain_delay);
     let database_file = args.database_url.is_none().then(|| args.data_dir.join(DATABASE_FILE));
+    let telemetry = Telemetry::start().await?;
     let (listener, store, service) = tokio::select! {
         () = &mut stop_requested => return Ok(()),
-        started = start(args) => started.map_err(|error| locate(error, database_file.as_deref()))?,
+        started = start(args, &telemetry) => started.map_err(|error| locate(error, database_file.as_deref()))?,
     };
 
     let stop = CancellationToken::new();
-    tokio::join!(http::serve(listener, service.router(), patience, stop.clone()), async {
+    tokio::join!(listener.serve(service.router(), patience, stop.clone()), async {
         stop_requested.await;
         tracing::info!("stopping, once the attempts in flight have ended");
         service.drain();
@@ -222,22 +226,24 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         stop.cancel();
         service.stop().await;
     });
-    store.close().await;
+    tokio::join!(store.close(), telemetry.stop());
     Ok(())
 }
 
-async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
+async fn start(args: Args, telemetry: &Telemetry) -> Result<(Listener, Store, Service)> {
     let extra_roots = args.ca_file.as_ref().map(read_certificates).transpose().map_err(wrong_setting)?;
+    let certificate = args.tls.watch()?;
     let store = Store::open(OpenOptions {
         location: args.database_url.map_or(Location::Folder(args.data_dir), Location::Postgres),
         encryption_keys: args.encryption_key,
     })
     .await?;
-    let listener = http::bind(&args.listen).await?;
+    let listener = Listener::bind(&args.listen, certificate).await?;
     let public_url = match args.public_url {
         Some(url) => url,
-        None => format!("http://{}", reachable(listener.local_addr()?)),
+        None => format!("{}://{}", listener.scheme(), reachable(listener.address()?)).parse()?,
     };
+    let listener = listener.under(public_url.prefix());
 
     if let Some(period) = args.audit_retention {
         store.keep_audit_for(period).await?;
@@ -262,6 +268,7 @@ async fn start(args: Args) -> Result<(TcpListener, Store, Service)> {
         webhook_defaults: args.webhook_defaults.unwrap_or_default(),
         create_orgs: args.create_orgs,
         svix_api: args.svix_api,
+        tracer: telemetry.tracer(),
     };
     let service = Service::start(config, store.clone()).await?;
     Ok((listener, store, service))
@@ -286,7 +293,8 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
-    address
+    // A URL has no room for the interface of a link-local address.
+    SocketAddr::new(address.ip(), address.port())
 }
 
 fn read_certificates(path: &PathBuf) -> Result<Vec<CertificateDer<'static>>> {

@@ -9,7 +9,10 @@ const LAYERS: [(&str, &str); 3] = [
         "crates/hookstep-store/src",
         "error engine tx events lines access webhooks delivery cluster write retention admin",
     ),
-    ("crates/hookstep-server/src", "brand limits metrics egress dispatch background ops api svix console service"),
+    (
+        "crates/hookstep-server/src",
+        "brand limits metrics spans egress dispatch background ops api svix console service",
+    ),
     ("bench/src", "http relay target load scenario report options runs"),
 ];
 

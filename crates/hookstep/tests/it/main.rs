@@ -21,3 +21,4 @@ mod retention;
 mod sources;
 mod support;
 mod svix;
+mod traces;

@@ -91,3 +91,14 @@ impl From<store::CatalogEntry> for CatalogEntry {
         }
     }
 }
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a reply that is written as text")]
+pub(crate) struct CatalogDocument {
+    openapi: String,
+    info: BTreeMap<String, String>,
+    paths: BTreeMap<String, serde_json::Value>,
+    /// By event type.
+    webhooks: BTreeMap<String, serde_json::Value>,
+    components: BTreeMap<String, serde_json::Value>,
+}

@@ -4,15 +4,23 @@
 
 use crate::console::frame::{Frame, Section};
 use crate::console::{Result, Routes, indent::indented, params::Query, show, visitor::Visitor, words::Excerpt};
+use crate::ops::{App, Error};
 use askama::Template;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::routing::get;
+use axum::{extract::State, response::IntoResponse};
 use hookstep_core::access::Permission;
 use hookstep_core::event::{Data, EventType};
 use hookstep_store::CatalogEntry;
 use serde::Deserialize;
+use std::sync::Arc;
 
 pub(super) fn routes() -> Routes {
-    super::with_or_without_org([("catalog", get(list)), ("catalog/view", get(details))])
+    super::with_or_without_org([
+        ("catalog", get(list)),
+        ("catalog/view", get(details)),
+        ("catalog/openapi.json", get(document)),
+    ])
 }
 
 #[derive(Deserialize)]
@@ -31,6 +39,12 @@ struct List {
 async fn list(visitor: Visitor) -> Result {
     let (frame, entries) = (visitor.frame(Section::Catalog).await?, visitor.caller.catalog().await?);
     show(List { frame, may_edit: visitor.caller.may(Permission::ManageOrgs), entries })
+}
+
+async fn document(visitor: Visitor, State(app): State<Arc<App>>) -> Result {
+    let document = app.pages.hold(visitor.caller.catalog_document().await?.into());
+    let headers = [(CONTENT_TYPE, "application/json"), (CONTENT_DISPOSITION, "attachment")];
+    Ok((headers, document.map_err(|_| Error::Busy("large replies"))?).into_response())
 }
 
 #[derive(Template)]

@@ -1,7 +1,7 @@
 //! `/console`, which leads to the right first page for the key.
 
 use crate::console::frame::{Frame, Section};
-use crate::console::{Result, Routes, form::Faults, form::send_back, params::Query, show, visitor::Visitor};
+use crate::console::{Result, Routes, form::Faults, form::send_back, params::Query, public, show, visitor::Visitor};
 use crate::ops::{Error, OrgChoice};
 use askama::Template;
 use axum::response::{IntoResponse, Redirect};
@@ -11,7 +11,7 @@ use hookstep_store::Error as StoreError;
 use serde::Deserialize;
 
 pub(super) fn routes() -> Routes {
-    let to_console = get(async || Redirect::to("/console"));
+    let to_console = get(async || Redirect::to(&public("/console")));
     Routes::new().route("/", to_console.clone()).route("/console/", to_console).route("/console", get(home))
 }
 
@@ -45,10 +45,10 @@ async fn home(visitor: Visitor, Query(Choice { org: typed }): Query<Choice>) -> 
         None => visitor.org.clone(),
     };
     if let Some(org) = chosen {
-        return Ok(Redirect::to(&format!("/console/orgs/{}/webhooks", org.id.0)).into_response());
+        return Ok(Redirect::to(&public(format_args!("/console/orgs/{}/webhooks", org.id.0))).into_response());
     }
     if visitor.caller.may(Permission::ManageOrgs) {
-        return Ok(Redirect::to("/console/orgs").into_response());
+        return Ok(Redirect::to(&public("/console/orgs")).into_response());
     }
     let page = ChooseOrg { frame: visitor.frame(Section::Orgs).await?, typed: typed.unwrap_or_default(), faults };
     if page.faults.is_empty() { show(page) } else { send_back(page) }

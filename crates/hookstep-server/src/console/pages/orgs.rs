@@ -5,6 +5,7 @@ use crate::console::form::{Faults, Form, filled, items, json, send_back};
 use crate::console::frame::{Frame, Section};
 use crate::console::opened::{Editable, Opened, Part, ask_again, text_part};
 use crate::console::params::{Pager, Path, Place};
+use crate::console::public;
 use crate::console::words::{AboutNumber, AboutTime};
 use crate::console::{Result, Routes, done::Done, show, visitor::Visitor};
 use crate::ops::{Emails, Networks};
@@ -132,7 +133,7 @@ async fn add(visitor: Visitor, Form(fields, _): Form<Fields>) -> Result {
     let orgs = visitor.caller.orgs().await?;
     if let Some(input) = fields.check(&mut faults) {
         match orgs.create(input, None).await {
-            Ok(org) => return Ok(Done::OrgAdded.at(&format!("/console/orgs/{}/webhooks", org.id.0))),
+            Ok(org) => return Ok(Done::OrgAdded.at(&public(format_args!("/console/orgs/{}/webhooks", org.id.0)))),
             Err(error) => faults.note(error)?,
         }
     }
@@ -166,7 +167,7 @@ async fn edit(visitor: Visitor, Path(org): Path<OrgRef>, Form(mut fields, stamp)
         publish_rate_limit: RATE_LIMIT.differs(&fields, &stored).then_some(new.publish_rate_limit),
     };
     match orgs.update(org, update).await {
-        Ok(_) => return Ok(Done::Saved.at("/console/orgs")),
+        Ok(_) => return Ok(Done::Saved.at(&public("/console/orgs"))),
         Err(error) => faults.note(error)?,
     }
     send_back(Settings { frame, is_new: false, fields, faults, opened })
@@ -192,5 +193,5 @@ async fn delete(visitor: Visitor, Path(name): Path<OrgRef>, answer: Answer) -> R
         return confirm.ask(extent, "All of that is erased. This cannot be undone.");
     }
     orgs.delete(name).await?;
-    Ok(Done::OrgDeleted.at("/console/orgs"))
+    Ok(Done::OrgDeleted.at(&public("/console/orgs")))
 }

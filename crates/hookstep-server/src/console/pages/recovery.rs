@@ -5,6 +5,7 @@ use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::form::{Faults, Form, send_back};
 use crate::console::frame::{Frame, Section};
 use crate::console::params::{Path, Query};
+use crate::console::public;
 use crate::console::words::{AboutNumber, AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, show, visitor::Visitor};
 use crate::ops::{Manage, Read};
@@ -58,7 +59,7 @@ impl Range {
 async fn frame(visitor: &Visitor) -> Result<(Frame, String)> {
     let spans_orgs = visitor.widest()?.spans_orgs();
     let frame = visitor.frame(if spans_orgs { Section::Recovery } else { Section::Undelivered }).await?;
-    let base = if spans_orgs { "/console".into() } else { frame.org_path.clone() };
+    let base = if spans_orgs { public("/console") } else { frame.org_path.clone() };
     Ok((frame, base))
 }
 

@@ -2,6 +2,7 @@
 
 use crate::console::failure::Failure;
 use crate::console::frame::{Frame, Section};
+use crate::console::public;
 use crate::console::{Result, Routes, indent::indented, show, visitor::Visitor};
 use crate::ops::App;
 use askama::Template;
@@ -52,7 +53,7 @@ struct Member {
 
 async fn reference(visitor: Visitor, State(app): State<Arc<App>>) -> Result {
     if visitor.caller.is_customer() {
-        return Err(Failure::Moved("/console/guide".into()));
+        return Err(Failure::Moved(public("/console/guide")));
     }
     let document =
         DOCUMENT.get_or_init(|| serde_json::to_value(crate::api::document(&app.rules.public_url)).unwrap_or_default());

@@ -1,6 +1,7 @@
 //! What the search box of every page finds.
 
 use crate::console::frame::{Frame, Section};
+use crate::console::public;
 use crate::console::words::{AboutTime, AboutWebhook};
 use crate::console::{Result, Routes, params::Query, show, visitor::Visitor};
 use crate::ops::Finds;
@@ -41,7 +42,9 @@ async fn search(visitor: Visitor, Query(Asked { q }): Query<Asked>) -> Result {
         Err(_) => Finds::default(),
     };
     let named = match (&finds.events[..], &finds.webhooks[..]) {
-        ([(org, event)], []) if event.id.to_string() == text => format!("/console/orgs/{}/events/{text}", org.id.0),
+        ([(org, event)], []) if event.id.to_string() == text => {
+            public(format_args!("/console/orgs/{}/events/{text}", org.id.0))
+        }
         ([], [webhook]) if webhook.id.to_string() == text => webhook.path(),
         _ => return show(Results { frame: visitor.frame(Section::Search).await?, text, finds }),
     };

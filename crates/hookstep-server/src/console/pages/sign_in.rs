@@ -3,7 +3,7 @@
 use crate::console::failure::Failure;
 use crate::console::form::{Faults, Form, send_back};
 use crate::console::params::{Path, Query};
-use crate::console::{Result, Routes, show, visitor};
+use crate::console::{Result, Routes, prefix, public, show, visitor};
 use crate::ops::{App, Error};
 use askama::Template;
 use axum::extract::State;
@@ -46,7 +46,7 @@ async fn ask(State(app): State<Arc<App>>, headers: HeaderMap, Query(Fields { nex
 async fn with_key(State(app): State<Arc<App>>, headers: HeaderMap, Form(fields, _): Form<Fields>) -> Result {
     let mut faults = Faults::default();
     match app.sign_in_with_key(&fields.key).await {
-        Ok(token) => return replace_sign_in(&app, &headers, Some(token), None, own_page(&fields.next)).await,
+        Ok(token) => return replace_sign_in(&app, &headers, Some(token), None, &own_page(fields.next)).await,
         Err(error @ (Error::UnknownKey | Error::Forbidden(_))) => faults.add("key", error),
         Err(error) => return Err(error.into()),
     }
@@ -63,14 +63,14 @@ async fn with_link(State(app): State<Arc<App>>, headers: HeaderMap, Path(link): 
         )),
         signed_in => {
             let (token, portal) = signed_in?;
-            let page = portal.page.as_deref().unwrap_or("/console");
-            replace_sign_in(&app, &headers, Some(token), portal.return_url.as_deref(), page).await
+            let page = public(portal.page.as_deref().unwrap_or("/console"));
+            replace_sign_in(&app, &headers, Some(token), portal.return_url.as_deref(), &page).await
         }
     }
 }
 
 async fn sign_out(State(app): State<Arc<App>>, headers: HeaderMap) -> Result {
-    replace_sign_in(&app, &headers, None, None, "/console/sign-in").await
+    replace_sign_in(&app, &headers, None, None, &public("/console/sign-in")).await
 }
 
 /// Ends the browser's present sign-in, if it has one, so that none lives on without its cookie.
@@ -88,11 +88,16 @@ async fn replace_sign_in(
 }
 
 /// Anyone can write `next`, so it may lead neither to another host nor to a link that signs in as someone else.
-fn own_page(next: &str) -> &str {
-    let (path, query) = next.split_once('?').unwrap_or((next, ""));
+fn own_page(next: String) -> String {
+    let (path, query) = next.split_once('?').unwrap_or((&next, ""));
+    let path = path.strip_prefix(prefix()).unwrap_or_default();
     let is_plain = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_-.".contains(&byte))
         && !path.contains("/..")
         && !path.contains("/./")
         && query.bytes().all(|byte| byte.is_ascii_graphic());
-    if is_plain && path.starts_with("/console/") && !path.starts_with("/console/link/") { next } else { "/console" }
+    if is_plain && path.starts_with("/console/") && !path.starts_with("/console/link/") {
+        next
+    } else {
+        public("/console")
+    }
 }

@@ -25,7 +25,7 @@ struct Rewriter<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Branch {
+pub(super) enum Branch {
     /// Keeps the place of a fault in the data.
     Else,
     /// For drafts that have no `if`.
@@ -81,7 +81,7 @@ impl Rewriter<'_> {
     }
 }
 
-fn admit_null(schema: &mut Map<String, Value>, branch: Branch) {
+pub(super) fn admit_null(schema: &mut Map<String, Value>, branch: Branch) {
     match schema.get_mut("type") {
         Some(Value::Array(types)) if !types.contains(&"null".into()) => types.push("null".into()),
         Some(only) if only.is_string() && *only != "null" => *only = json!([only.take(), "null"]),

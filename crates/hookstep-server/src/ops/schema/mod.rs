@@ -5,6 +5,9 @@
 mod cost;
 mod dialect;
 mod pattern;
+mod portable;
+
+pub(super) use portable::components;
 
 use cost::{is_cheap_to_locate, longest_chain, with_graph};
 use hookstep_core::{Invalid, event::Data};

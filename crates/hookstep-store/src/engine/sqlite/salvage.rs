@@ -10,6 +10,7 @@ type Entry = (i64, Value, Value);
 /// The unindexed rows that can be read.
 pub(super) struct Salvage {
     events: Vec<Entry>,
+    objects: Vec<Entry>,
     deliveries: Vec<Entry>,
 }
 
@@ -20,7 +21,8 @@ impl Salvage {
         let tip: (i64, i64, i64, i64) = connection.query_row(select, [], |row| row.try_into())?;
         let mut events = Table::new(connection, "created_at", "org, type FROM events");
         let mut deliveries = Table::new(connection, "id", "webhook, sequence FROM deliveries");
-        let salvage = Self { events: events.read(tip.0, tip.1)?, deliveries: deliveries.read(tip.2, tip.3)? };
+        let objects = Table::new(connection, "created_at", "org, object_id FROM events").read(tip.0, tip.1)?;
+        let salvage = Self { events: events.read(tip.0, tip.1)?, objects, deliveries: deliveries.read(tip.2, tip.3)? };
         Ok((events.is_damaged || deliveries.is_damaged).then_some(salvage))
     }
 
@@ -28,6 +30,7 @@ impl Salvage {
         for (insert, entries) in [
             ("INSERT INTO events_by_org SELECT ?2, ?1 WHERE ?3 NOTNULL", &self.events),
             ("INSERT INTO events_by_type VALUES (?2, ?3, ?1)", &self.events),
+            ("INSERT INTO events_by_object SELECT ?3, ?2, ?1 WHERE ?3 NOTNULL", &self.objects),
             ("INSERT INTO line_index VALUES (?2, ?3, ?1)", &self.deliveries),
         ] {
             let mut insert = connection.prepare(insert)?;

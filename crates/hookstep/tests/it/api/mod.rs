@@ -4,6 +4,7 @@ mod batches;
 mod bodies;
 mod bulk;
 mod catalog;
+mod catalog_document;
 mod console_forms;
 mod console_links;
 mod encryption;

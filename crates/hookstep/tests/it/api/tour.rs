@@ -122,6 +122,7 @@ impl Tour {
             call(Feed, "GET /v1/webhook-events/{event}", Value::Null, 200),
             call(Erasing, "POST /v1/events/erase", json!({"event_id": event["id"]}), 200),
             call(Nothing, "GET /v1/event-types", Value::Null, 200),
+            call(Nothing, "GET /v1/catalog/openapi.json", Value::Null, 200),
             call(Nothing, "GET /v1/event-types/{type}", Value::Null, 200),
             call(Orgs, "PUT /v1/event-types/{type}", json!({"description": "changed"}), 200),
             call(Orgs, "DELETE /v1/event-types/{type}", Value::Null, 204),

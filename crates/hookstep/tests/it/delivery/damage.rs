@@ -139,7 +139,9 @@ async fn a_damaged_page_among_the_newest_events_stops_no_other_organisation() {
     let other = scene.api.create_org("other").await;
     let webhook = other.register(&receiver.url()).await;
     webhook.pause().await;
-    let cards = |mark: &str| [(); 3].map(|()| json!({"type": "card.updated", "data": mark.repeat(2500)}));
+    let object = json!({"type": "card", "id": "c1"});
+    let cards =
+        |mark: &str| [(); 3].map(|()| json!({"type": "card.updated", "object": object, "data": mark.repeat(2500)}));
     other.publish_all(cards("1")).await;
     scene.api.create_org("unlucky").await.publish_all(cards("@")).await;
     other.publish_all(cards("2")).await;
@@ -153,6 +155,7 @@ async fn a_damaged_page_among_the_newest_events_stops_no_other_organisation() {
 
     let feed = async || Some(other.get("/v1/webhook-events").await).filter(|reply| reply.status == 200);
     assert_eq!(eventually("the feed", feed).await.expect(200)["data"].items().len(), 6);
+    assert_eq!(other.list("/v1/webhook-events?object_type=card&object_id=c1").await.len(), 6);
     webhook.resume().await;
     receiver.wait_for(6).await;
 }

@@ -35,6 +35,19 @@ impl Authority {
         self.issue(named(LOOPBACK_NAMES))
     }
 
+    /// A certificate for loopback and its key, in PEM.
+    pub fn pair(&self) -> [String; 2] {
+        let key = KeyPair::generate().unwrap();
+        [named(LOOPBACK_NAMES).signed_by(&key, &self.issuer).unwrap().pem(), key.serialize_pem()]
+    }
+
+    /// It trusts this authority alone, and keeps no connection.
+    pub fn client(&self) -> reqwest::Client {
+        let _ = hookstep_inbox::crypto_provider().install_default();
+        let root = reqwest::Certificate::from_der(self.issuer.der()).unwrap();
+        reqwest::Client::builder().no_proxy().tls_certs_only([root]).pool_max_idle_per_host(0).build().unwrap()
+    }
+
     pub fn expired(&self) -> TlsAcceptor {
         let mut params = named(LOOPBACK_NAMES);
         params.not_after = date_time_ymd(2001, 1, 1);

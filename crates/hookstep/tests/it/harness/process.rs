@@ -24,9 +24,9 @@ pub fn hookstep_under(wrapper: &[String], arguments: &[&str]) -> Command {
     let mut words = wrapper.iter().chain([&binary]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words);
-    for (name, _) in
-        std::env::vars().filter(|(name, _)| name.starts_with("HOOKSTEP_") || name.to_lowercase().ends_with("_proxy"))
-    {
+    for (name, _) in std::env::vars().filter(|(name, _)| {
+        name.starts_with("HOOKSTEP_") || name.starts_with("OTEL_") || name.to_lowercase().ends_with("_proxy")
+    }) {
         command.env_remove(name);
     }
     command.args(arguments);
@@ -115,7 +115,7 @@ impl Process {
         eventually("the process to listen", async || {
             assert_eq!(self.child.try_wait().unwrap(), None, "it did not start");
             let log = self.stderr();
-            let (line, _) = log.split_once("listening on http://")?.1.split_once('\n')?;
+            let (line, _) = log.split_once("listening on http")?.1.split_once("://")?.1.split_once('\n')?;
             line.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ':').next()?.parse().ok()
         })
         .await

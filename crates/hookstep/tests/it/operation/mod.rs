@@ -2,11 +2,13 @@
 
 mod backups;
 mod damage;
+mod https;
 mod interruptions;
 mod logs;
 mod metrics;
 mod operator_key;
 mod panics;
+mod prefix;
 mod restoring;
 mod revocations;
 mod scene;

@@ -10,7 +10,7 @@ const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_ID_BYTES: usize = 128;
 
 /// It wraps a whole service, since a layer of the router would be boxed and cloned for every request.
-pub(crate) async fn identify<S>(request: Request<Incoming>, next: &S) -> Result<Response, S::Error>
+pub(super) async fn identify<S>(request: Request<Incoming>, prefix: &str, next: &S) -> Result<Response, S::Error>
 where
     S: Service<Request<Incoming>, Response = Response>,
 {
@@ -25,7 +25,7 @@ where
     let (status, duration_ms) = (response.status().as_u16(), started.elapsed().as_millis() as u64);
     macro_rules! log {
         ($level:ident) => {
-            span.in_scope(|| tracing::$level!(%method, resource = resource(uri.path()), status, duration_ms, "answered"))
+            span.in_scope(|| tracing::$level!(%method, resource = resource(uri.path(), prefix), status, duration_ms, "answered"))
         };
     }
     match status {
@@ -43,7 +43,8 @@ fn is_plain(id: &str) -> bool {
 }
 
 /// The start of a path, such as `/v1/webhooks`. The rest, and any path that is not Hookstep's, may hold a token.
-fn resource(path: &str) -> Option<&str> {
+fn resource<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
+    let path = path.strip_prefix(prefix).unwrap_or(path);
     let is_own = path.starts_with("/v1/") || path.starts_with("/console/");
     match path {
         "/healthz" | "/readyz" | "/metrics" | "/openapi.json" | "/console" => Some(path),

@@ -1,0 +1,77 @@
+//! The export of spans as OTLP over HTTP, which OpenTelemetry's own variables turn on and tune.
+
+use crate::flags::http_url;
+use crate::{exit, variables::value};
+use anyhow::{Context, Result, anyhow};
+use opentelemetry::trace::TracerProvider;
+use opentelemetry::{KeyValue, global::BoxedTracer};
+use opentelemetry_otlp::{
+    OTEL_EXPORTER_OTLP_ENDPOINT as ENDPOINT, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT as TRACES_ENDPOINT, Protocol,
+    SpanExporter, WithExportConfig, WithHttpConfig,
+};
+use opentelemetry_sdk::resource::{EnvResourceDetector, Resource};
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use std::time::Duration;
+use tokio::task::spawn_blocking;
+use url::Url;
+
+const NAME: &str = "hookstep";
+const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a stop waits for the collector to take the last spans.
+const LAST_CALL: Duration = Duration::from_secs(1);
+
+/// Spans wait in a bounded queue for a thread of their own, and are dropped when it is full.
+pub(crate) struct Telemetry(Option<SdkTracerProvider>);
+
+impl Telemetry {
+    pub(crate) async fn start() -> Result<Self> {
+        let Some(url) = collector().map_err(exit::wrong_setting)? else { return Ok(Self(None)) };
+        if is("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc") {
+            tracing::warn!("spans are exported over HTTP and not gRPC; name the collector's HTTP port, usually 4318");
+        }
+        tracing::info!("exporting spans to {}", url.origin().ascii_serialization());
+        Ok(Self(Some(spawn_blocking(|| provider(url)).await?.map_err(exit::wrong_setting)?)))
+    }
+
+    pub(crate) fn tracer(&self) -> Option<BoxedTracer> {
+        self.0.as_ref().map(|provider| BoxedTracer::new(Box::new(provider.tracer(NAME))))
+    }
+
+    pub(crate) async fn stop(self) {
+        if let Some(provider) = self.0 {
+            let _ = spawn_blocking(move || provider.shutdown_with_timeout(LAST_CALL)).await;
+        }
+    }
+}
+
+fn is(variable: &str, word: &str) -> bool {
+    value(variable).is_some_and(|value| value.eq_ignore_ascii_case(word))
+}
+
+/// Where spans are posted, if anywhere.
+fn collector() -> Result<Option<Url>> {
+    let (variable, url) = match (value(TRACES_ENDPOINT), value(ENDPOINT)) {
+        _ if is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none") => return Ok(None),
+        (None, None) => return Ok(None),
+        (Some(url), _) => (TRACES_ENDPOINT, url),
+        (None, Some(base)) => (ENDPOINT, format!("{}/v1/traces", base.trim_end_matches('/'))),
+    };
+    http_url(&url).map(Some).map_err(|cause| anyhow!("{variable} {cause}"))
+}
+
+fn provider(url: Url) -> Result<SdkTracerProvider> {
+    let client = reqwest::blocking::ClientBuilder::from(hookstep_inbox::client_builder(&url));
+    let exporter = SpanExporter::builder()
+        .with_http()
+        .with_protocol(Protocol::HttpBinary)
+        .with_endpoint(url)
+        .with_http_client(client.timeout(EXPORT_TIMEOUT).build()?)
+        .build()
+        .context("cannot export spans")?;
+    let resource = Resource::builder_empty()
+        .with_service_name(NAME)
+        .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")))
+        .with_detector(Box::new(EnvResourceDetector::new()))
+        .with_attributes(value("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)));
+    Ok(SdkTracerProvider::builder().with_resource(resource.build()).with_batch_exporter(exporter).build())
+}
