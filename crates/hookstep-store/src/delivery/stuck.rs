@@ -8,7 +8,6 @@ use crate::lines::parked::DELIVERIES;
 use crate::tx::Tx;
 use crate::tx::damage::isolate;
 use crate::tx::store::Store;
-use hookstep_core::event::Object;
 use hookstep_core::id::{OrgKey, WebhookId};
 use hookstep_core::line::LineState;
 use hookstep_core::line::parking::{ObjectKey, Turn};
@@ -17,7 +16,6 @@ use hookstep_core::options::Ordering;
 /// A pending delivery that has failed.
 pub struct Stuck {
     pub delivery: Delivery,
-    pub object: Option<Object>,
     /// How many are known to wait for it.
     pub behind: Count,
 }
@@ -51,12 +49,11 @@ impl Tx<'_> {
         Ok(rows)
     }
 
-    fn as_stuck(&mut self, LineState { org, webhook, line, .. }: &LineState, delivery: Delivery) -> Result<Stuck> {
+    fn as_stuck(&mut self, LineState { webhook, line, .. }: &LineState, delivery: Delivery) -> Result<Stuck> {
         const BEHIND: &str =
             "SELECT 1 FROM parked WHERE webhook = ?1 AND object >= ?2 AND object <= ?2 AND sequence > ?3
             ORDER BY object, sequence LIMIT ?4";
-        let object = self.event_headers(*org, [delivery.event_id.created_at()])?.pop().and_then(|event| event.object);
-        let behind = match (line.ordering(), &object) {
+        let behind = match (line.ordering(), &delivery.object) {
             (Ordering::Strict, _) => Count::Exactly((line.pending() - 1).try_into().unwrap_or(0)),
             (Ordering::Object, Some(object)) => {
                 let params = params![*webhook, ObjectKey::from(object).0, delivery.position, Count::FETCH];
@@ -64,6 +61,6 @@ impl Tx<'_> {
             }
             _ => Count::Exactly(0),
         };
-        Ok(Stuck { delivery, object, behind })
+        Ok(Stuck { delivery, behind })
     }
 }
