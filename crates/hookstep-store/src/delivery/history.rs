@@ -169,19 +169,6 @@ impl Tx<'_> {
         Ok(found.into_iter().filter_map(|(key, webhook)| Some((WebhookKey(key), Arc::new(webhook.ok()?)))).collect())
     }
 
-    fn attempts_of(&mut self, rows: &[DeliveryRow]) -> Result<BTreeMap<DeliveryId, Vec<(Attempt, bool)>>> {
-        const SELECT: &str =
-            "SELECT delivery, is_redelivery, number, started_at, duration_ms, status_code, error_code, detail
-            FROM attempts WHERE delivery = ?1 ORDER BY number";
-        let mut attempts = BTreeMap::<_, Vec<_>>::new();
-        self.sql.query_each(SELECT, rows.iter().map(|row| params![row.id]), |row| {
-            let (delivery, is_redelivery) = (row.get()?, row.get_optional()?.unwrap_or_default());
-            attempts.entry(delivery).or_default().push((Attempt::read(row)?, is_redelivery));
-            Ok(())
-        })?;
-        Ok(attempts)
-    }
-
     fn superseded(&mut self, rows: &[DeliveryRow]) -> Result<Vec<DeliveryId>> {
         let select = "SELECT ?4 FROM deliveries WHERE event_at = ?1 AND webhook + 0 = ?2 AND sequence + 0 > ?3 LIMIT 1";
         let asked = rows.iter().map(|row| params![row.event_at, row.webhook, row.progress.position, row.id]);

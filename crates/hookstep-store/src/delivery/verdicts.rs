@@ -106,11 +106,8 @@ impl Store {
 
 impl Outcome {
     fn size_bytes(&self) -> usize {
-        let attempts = self.deliveries.iter().flat_map(|delivery| &delivery.attempts);
-        attempts
-            .map(|attempt| 200 + attempt.detail().len())
-            .chain(self.webhook.iter().map(Webhook::routing_bytes))
-            .sum()
+        let attempts = self.deliveries.iter().map(Delivery::attempts_bytes);
+        attempts.chain(self.webhook.iter().map(Webhook::routing_bytes)).sum()
     }
 }
 

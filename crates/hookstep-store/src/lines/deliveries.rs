@@ -44,6 +44,13 @@ pub struct Delivery {
     pub attempts: Vec<Attempt>,
 }
 
+impl Delivery {
+    /// Roughly what its attempts take in a reply.
+    pub(crate) fn attempts_bytes(&self) -> usize {
+        self.attempts.iter().map(|attempt| 200 + attempt.detail().len()).sum()
+    }
+}
+
 /// A delivery's row.
 #[derive(Clone, Copy)]
 pub(crate) struct DeliveryRow {
@@ -101,8 +108,7 @@ impl Store {
             for some in stored[..found.min(query.paging.limit)].chunks(8) {
                 if bytes < MAX_PAGE_BYTES {
                     let described = tx.describe(&state, some)?;
-                    let attempts = described.iter().flatten().flat_map(|delivery| &delivery.attempts);
-                    bytes += attempts.map(|attempt| 200 + attempt.detail().len()).sum::<usize>();
+                    bytes += described.iter().flatten().map(Delivery::attempts_bytes).sum::<usize>();
                     data.extend(some.iter().map(|stored| stored.progress.position).zip(described));
                 }
             }
@@ -261,13 +267,7 @@ impl Tx<'_> {
         let events = self.event_headers(state.org, stored.iter().map(|stored| stored.event_at))?;
         let events = BTreeMap::from_iter(events.into_iter().map(|event| (event.id.created_at(), event)));
         let sequences = self.sequences(stored.iter())?;
-        let attempts = self.sql.query_each(
-            "SELECT delivery, number, started_at, duration_ms, status_code, error_code, detail FROM attempts
-             WHERE delivery = ?1 ORDER BY number",
-            stored.iter().map(|stored| params![stored.id]),
-            |row| Ok((row.get::<DeliveryId>()?, Attempt::read(row)?)),
-        )?;
-        let mut attempts = attempts.into_iter().peekable();
+        let mut attempts = self.attempts_of(stored)?;
         let standings = self.standings(state, stored)?;
         let describe = |((stored, sequence), (retry, behind)): ((&DeliveryRow, i64), (Option<Wait>, _))| {
             let event = events.get(&stored.event_at).ok_or_else(|| damaged_event(stored.event_at))?;
@@ -282,10 +282,24 @@ impl Tx<'_> {
                 created_at: stored.created_at,
                 next_attempt_at: retry.map(|wait| wait.ends_by(self.now)),
                 behind,
-                attempts: std::iter::from_fn(|| attempts.next_if(|(id, _)| *id == stored.id)).map(|(_, a)| a).collect(),
+                attempts: attempts.remove(&stored.id).into_iter().flatten().map(|(attempt, _)| attempt).collect(),
             })
         };
         stored.iter().zip(sequences).zip(standings).map(describe).collect()
+    }
+
+    /// Oldest first, each with whether it was a redelivery.
+    pub(crate) fn attempts_of(&mut self, rows: &[DeliveryRow]) -> Result<BTreeMap<DeliveryId, Vec<(Attempt, bool)>>> {
+        const SELECT: &str =
+            "SELECT delivery, is_redelivery, number, started_at, duration_ms, status_code, error_code, detail
+            FROM attempts WHERE delivery = ?1 ORDER BY number";
+        let mut attempts = BTreeMap::<_, Vec<_>>::new();
+        self.sql.query_each(SELECT, rows.iter().map(|row| params![row.id]), |row| {
+            let (delivery, is_redelivery) = (row.get()?, row.get_optional()?.unwrap_or_default());
+            attempts.entry(delivery).or_default().push((Attempt::read(row)?, is_redelivery));
+            Ok(())
+        })?;
+        Ok(attempts)
     }
 
     /// For each, the retry that it waits out and the position that it waits behind.
