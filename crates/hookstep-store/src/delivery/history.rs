@@ -79,7 +79,7 @@ impl Store {
     ) -> Result<Step<Logged>> {
         let seek = seek.at_most(STEP_WEBHOOKS);
         self.read_for(org, move |tx| {
-            if tx.event_headers(org, [event.created_at()])?.iter().all(|header| header.id != event) {
+            if !tx.has_event(org, event)? {
                 return Err(Error::NotFound("event"));
             }
             let only = only.map(|id| tx.webhook_key(org, id)).transpose()?;

@@ -128,6 +128,11 @@ impl Published {
 }
 
 impl Tx<'_> {
+    /// Whether the event is stored, even if it has expired.
+    pub(crate) fn has_event(&mut self, org: OrgKey, id: EventId) -> Result<bool> {
+        Ok(self.event_headers(org, [id.created_at()])?.iter().any(|header| header.id == id))
+    }
+
     pub(crate) fn event_headers(
         &mut self,
         org: OrgKey,

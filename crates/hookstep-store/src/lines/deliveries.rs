@@ -218,7 +218,7 @@ impl Tx<'_> {
         last: i64,
     ) -> Result<Vec<DeliveryRow>> {
         if let Some(event) = query.event_id {
-            if self.event_headers(state.org, [event.created_at()])?.iter().all(|header| header.id != event) {
+            if !self.has_event(state.org, event)? {
                 return Ok(Vec::new());
             }
             // `+ 0` keeps the planner from walking the whole line.

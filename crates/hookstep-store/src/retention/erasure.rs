@@ -96,7 +96,7 @@ impl Store {
     pub async fn erase_answer(&self, org: OrgKey, event: EventId, delivery: DeliveryId, number: u32) -> Result<()> {
         let _place = self.admit(org)?;
         self.write_for(org, Durability::Shredded, move |tx| {
-            let is_of_event = tx.event_headers(org, [event.created_at()])?.iter().any(|header| header.id == event);
+            let is_of_event = tx.has_event(org, event)?;
             let deliveries = tx.deliveries_of(&[(org, event.created_at())])?;
             let stored =
                 deliveries.iter().find(|row| is_of_event && row.id == delivery).ok_or(Error::NotFound("attempt"))?;
@@ -160,10 +160,7 @@ impl Store {
         const SELECT: &str = "SELECT created_at FROM events
             WHERE org + 0 = ?1 AND created_at = ?2 AND object_type = ?3";
         self.read_for(org, move |tx| match what {
-            Erasure::Event(id) => {
-                let found = tx.event_headers(org, [id.created_at()])?;
-                Ok((found.iter().filter(|event| event.id == id).map(|_| id.created_at()).collect(), None))
-            }
+            Erasure::Event(id) => Ok((Vec::from_iter(tx.has_event(org, id)?.then_some(id.created_at())), None)),
             Erasure::About(Object { r#type, id }) => {
                 let found = tx.events_about(&id, Search::all(org, after, Timestamp::MAX, SEARCH_EVENTS))?;
                 let keys = found.iter().map(|&(_, at)| params![org, at, &r#type]);
