@@ -73,8 +73,24 @@ impl<'a> Appender<'a> {
         self.feeds.get(&org).map(|feed| feed.routes_version)
     }
 
-    /// For an event that arises within the transaction.
-    pub(super) fn matching(&mut self, tx: &mut Tx<'_>, org: OrgKey, draft: &Draft) -> Result<Vec<WebhookKey>> {
+    /// Publishes an event that arises within the transaction, to each webhook that wants it but `except`.
+    pub(super) fn publish_own(
+        &mut self,
+        tx: &mut Tx<'_>,
+        lines: &mut Lines,
+        org: OrgKey,
+        draft: Draft,
+        except: Option<WebhookKey>,
+    ) -> Result<()> {
+        self.open(tx, [org])?;
+        let mut webhooks = self.matching(tx, org, &draft)?;
+        webhooks.retain(|&webhook| Some(webhook) != except);
+        lines.load(tx, webhooks.iter().copied())?;
+        let created_at = self.stamp(tx, org)?;
+        self.append(tx, lines, org, created_at, Offer { draft, nonce: rand::random(), webhooks })
+    }
+
+    fn matching(&mut self, tx: &mut Tx<'_>, org: OrgKey, draft: &Draft) -> Result<Vec<WebhookKey>> {
         let feed = self.feeds.get_mut(&org).ok_or(Error::NotFound("organisation"))?;
         let routes = match feed.routes.take().or_else(|| self.cache?.at(org, feed.routes_version)) {
             Some(routes) => routes,

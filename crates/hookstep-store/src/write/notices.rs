@@ -3,7 +3,6 @@
 //! They wait in a queue, so that the commit which raises one needs no second organisation.
 
 use super::append::Appender;
-use super::request::Offer;
 use crate::engine::settings;
 use crate::engine::sql::{Durability, SqlExt, params};
 use crate::error::{Error, Result};
@@ -50,14 +49,10 @@ impl Store {
                 tx.sql.all(select, &params![STEP_EVENTS], |row| Ok((row.get()?, row.json().ok())))?;
             tx.sql.delete_each("notices", "key = ?1", some.iter().map(|&(key, _)| params![key]))?;
             let (mut lines, mut appender) = (Lines::default(), Appender::new(None));
-            appender.open(tx, [org])?;
             for Queued { r#type, object, api_version, data } in some.into_iter().filter_map(|(_, event)| event) {
                 let draft =
                     Draft { r#type, object, api_version, data: Data::of(&data), idempotency_key: None, extras: None };
-                let webhooks = appender.matching(tx, org, &draft)?;
-                lines.load(tx, webhooks.iter().copied())?;
-                let created_at = appender.stamp(tx, org)?;
-                appender.append(tx, &mut lines, org, created_at, Offer { draft, nonce: rand::random(), webhooks })?;
+                appender.publish_own(tx, &mut lines, org, draft, None)?;
             }
             appender.save(tx)?;
             lines.save(tx).map(|()| true)

@@ -13,7 +13,6 @@ use crate::lines::attempts::{Attempt, ErrorCode};
 use crate::tx::Tx;
 use crate::tx::change::{Change, Reported};
 use crate::write::record::AttemptResult;
-use crate::write::request::Offer;
 use hookstep_core::destination::Destination;
 use hookstep_core::event::{Data, Object};
 use hookstep_core::id::{OrgId, OrgKey, WebhookId, WebhookKey};
@@ -90,12 +89,7 @@ impl<'a> Report<'a> {
         let reported = Reported { notice: self.notice, webhook: id, org: org_id, org_name, last_error, count };
         tx.changes.push(Change::Reported(Box::new(reported)));
 
-        appender.open(tx, [org])?;
-        let mut webhooks = appender.matching(tx, org, &draft)?;
-        webhooks.retain(|&webhook| webhook != self.webhook);
-        lines.load(tx, webhooks.iter().copied())?;
-        let created_at = appender.stamp(tx, org)?;
-        appender.append(tx, lines, org, created_at, Offer { draft, nonce: rand::random(), webhooks })
+        appender.publish_own(tx, lines, org, draft, Some(self.webhook))
     }
 
     /// What admins are mailed, given the line as the attempt left it.
