@@ -101,7 +101,7 @@ impl Tx<'_> {
             |_| Ok(()),
         )?;
         if echoes.len() < expired.len() {
-            self.report([Report::of_expiry(webhook, expired.len() as i64, api_version)])?;
+            self.report(Report::of_expiry(webhook, expired.len() as i64, api_version))?;
         }
         Ok(expired.len())
     }

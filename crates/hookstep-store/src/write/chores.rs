@@ -20,7 +20,7 @@ impl GroupCommit {
         let durability = if chore == Chore::GiveUp { Durability::Synced } else { Durability::Written };
         let work = move |tx: &mut Tx<'_>| {
             if tx.change_line(webhook, |tx, line| tx.do_chore(line, errand, &policy))?.is_some() {
-                tx.report([Report::of_giving_up(webhook, &own_api_version)])?;
+                tx.report(Report::of_giving_up(webhook, &own_api_version))?;
             }
             tx.line(webhook)?.ok_or(Error::NotFound("webhook"))
         };

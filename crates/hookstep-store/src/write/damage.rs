@@ -40,7 +40,7 @@ impl Store {
             let Some(damage) = damage else { return Ok(()) };
             tx.sql.execute("UPDATE webhooks SET damage = ?2 WHERE key = ?1", &params![webhook, &damage])?;
             // A webhook whose own row is damaged may not have the makings of a notice.
-            let reported = isolate(tx.report([Report::of_damage(webhook, &damage, &own_api_version)]))?;
+            let reported = isolate(tx.report(Report::of_damage(webhook, &damage, &own_api_version)))?;
             if reported.is_err() {
                 tracing::error!("a webhook is paused: {damage}");
             }

@@ -149,15 +149,13 @@ fn error_of(attempt: &Attempt, url: &Destination) -> String {
 }
 
 impl Tx<'_> {
-    /// Raises notices outside a group of publishes and outcomes.
+    /// Raises a notice outside a group of publishes and outcomes.
     ///
-    /// The transaction must be synced, as it writes events. It must have locked the webhooks' organisations, and saved
-    /// the lines that it changed, since those that subscribe to the notices are loaded afresh.
-    pub(crate) fn report<'r>(&mut self, reports: impl IntoIterator<Item = Report<'r>>) -> Result<()> {
+    /// The transaction must be synced, as it writes events. It must have locked the webhook's organisation, and saved
+    /// the lines that it changed, since those that subscribe to the notice are loaded afresh.
+    pub(crate) fn report(&mut self, report: Report<'_>) -> Result<()> {
         let (mut lines, mut appender) = (Lines::default(), Appender::new(None));
-        for report in reports {
-            report.raise(self, &mut lines, &mut appender)?;
-        }
+        report.raise(self, &mut lines, &mut appender)?;
         appender.save(self)?;
         lines.save(self)
     }
