@@ -11,6 +11,8 @@ use crate::tx::{NO_ORG, to_json};
 use hookstep_core::id::{ApiKeyId, OrgKey};
 use hookstep_core::{access::Grant, time::Timestamp};
 
+pub(super) const COLUMNS: &str = "key, id, name, rights, created_at, expires_at";
+
 #[derive(Clone, Debug)]
 pub struct ApiKey {
     pub id: ApiKeyId,
@@ -66,9 +68,12 @@ impl Store {
         let org = org.unwrap_or(NO_ORG);
         self.change(org, once, move |tx| {
             let (id, hash) = (ApiKeyId(rand::random()), KeyHash::of(key.as_bytes()));
+            let insert = format!(
+                "INSERT INTO api_keys (org, id, hash, name, rights, created_at, expires_at)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING {COLUMNS}"
+            );
             let api_key = tx.sql.one(
-                "INSERT INTO api_keys (org, id, hash, name, rights, created_at, expires_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                 RETURNING key, id, name, rights, created_at, expires_at",
+                &insert,
                 &params![org, &id.to_string(), hash.as_bytes(), name.as_deref(), &to_json(&grant)?, tx.now, expires_at],
                 ApiKey::read,
             )?;
@@ -81,23 +86,23 @@ impl Store {
     pub async fn api_keys(&self, owner: KeyOwner, paging: Paging) -> Result<Page<ApiKey>> {
         let [org, other] = owner.orgs();
         let params = params![org, other, paging.after(List::ApiKeys)?.unwrap_or(0), paging.fetch()];
-        let select =
-            "SELECT key, id, name, rights, created_at, expires_at FROM api_keys WHERE org IN (?1, ?2) AND key > ?3
-            ORDER BY key LIMIT ?4";
+        let select = format!("SELECT {COLUMNS} FROM api_keys WHERE org IN (?1, ?2) AND key > ?3 ORDER BY key LIMIT ?4");
         let keys =
-            self.read(move |tx| tx.sql.all(select, &params, |row| listed("api_keys", row, ApiKey::read))).await?;
+            self.read(move |tx| tx.sql.all(&select, &params, |row| listed("api_keys", row, ApiKey::read))).await?;
         Ok(paging.page(List::ApiKeys, keys))
     }
 
     /// With how many are signed in to the console on its authority.
     pub async fn api_key_in_use(&self, owner: KeyOwner, id: ApiKeyId) -> Result<(ApiKey, usize)> {
         let [org, other] = owner.orgs();
-        let select = "SELECT key, id, name, rights, created_at, expires_at,
+        let select = format!(
+            "SELECT {COLUMNS},
             (SELECT count(*) FROM sign_ins WHERE key_hash = k.hash AND is_link = 0 AND expires_at > ?4)
-            FROM api_keys k WHERE org IN (?1, ?2) AND id = ?3";
+            FROM api_keys k WHERE org IN (?1, ?2) AND id = ?3"
+        );
         self.read(move |tx| {
             let read = |row: &mut Row<'_>| Ok((ApiKey::read(row)?, row.get()?));
-            tx.sql.one(select, &params![org, other, &id.to_string(), tx.now], read)?.ok_or(Error::NotFound("API key"))
+            tx.sql.one(&select, &params![org, other, &id.to_string(), tx.now], read)?.ok_or(Error::NotFound("API key"))
         })
         .await
     }

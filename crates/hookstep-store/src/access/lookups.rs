@@ -1,6 +1,6 @@
 //! Finding the keys, organisations and sources that requests name. Thousands may be unknown at once, so they are read together.
 
-use crate::access::api_keys::ApiKey;
+use crate::access::api_keys::{self, ApiKey};
 use crate::access::orgs::{COLUMNS, Org};
 use crate::access::sources::{self, Source};
 use crate::engine::key_hash::KeyHash;
@@ -51,7 +51,7 @@ fn sources(tx: &mut Tx<'_>, tokens: &[String]) -> Result<Vec<Result<Source>>> {
 
 fn keys(tx: &mut Tx<'_>, hashes: &[KeyHash]) -> Result<Vec<Result<Option<KeyAndOrg>>>> {
     let found = tx.sql.query_each(
-        "SELECT ?2, org, key, id, name, rights, created_at, expires_at FROM api_keys WHERE hash = ?1",
+        &format!("SELECT ?2, org, {} FROM api_keys WHERE hash = ?1", api_keys::COLUMNS),
         hashes.iter().enumerate().map(|(index, hash)| params![hash.as_bytes(), index]),
         |row| Ok((row.get::<usize>()?, (row.get::<OrgKey>()?, isolate(ApiKey::read(row))?))),
     )?;
