@@ -6,7 +6,7 @@ use crate::events::search::Search;
 use crate::tx::page::Order;
 use crate::tx::store::Store;
 use hookstep_core::id::{OrgKey, WebhookId};
-use hookstep_core::line::{DeliveryStatus, Revival};
+use hookstep_core::line::Revival;
 use hookstep_core::{event::EventType, pattern::Patterns, time::Timestamp};
 
 /// A count of rows, which stops where it would get slow.
@@ -92,8 +92,7 @@ impl Store {
         self.read_for(org, move |tx| {
             let state = tx.line_of(org, id)?;
             let Some(from) = state.line.revives_from(revival) else { return Ok(Count::Exactly(0)) };
-            let status = Some(DeliveryStatus::Exhausted);
-            let exhausted = tx.walk(state.webhook, from..=i64::MAX, status, Order::OldestFirst, Count::FETCH)?;
+            let exhausted = tx.exhausted(state.webhook, from, Count::FETCH)?;
             match Count::of(&exhausted) {
                 Count::Exactly(_) => Ok(Count::Exactly(tx.still_owed(&exhausted, revival)?.len())),
                 more => Ok(more),

@@ -32,7 +32,7 @@ impl Store {
             .read_for(org, move |tx| tx.webhook_key(org, id).and_then(|key| tx.sequence_cursor_at(org, key, since)))
             .await?;
         self.change(org, once, move |tx| {
-            let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
+            let webhook = tx.webhook_with_id(org, id)?;
             if !webhook.state.line.collects() {
                 return Err(Refusal::Disabled.into());
             }
@@ -71,11 +71,8 @@ impl Store {
         since: Timestamp,
         before: Option<Timestamp>,
     ) -> Result<usize> {
-        let (webhook, last) = self
-            .read_for(org, move |tx| {
-                Ok((tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?, tx.last_event_at(org)?))
-            })
-            .await?;
+        let (webhook, last) =
+            self.read_for(org, move |tx| Ok((tx.webhook_with_id(org, id)?, tx.last_event_at(org)?))).await?;
         let (webhook, through) = (Arc::new(webhook), before.map_or(last, |before| before.previous().min(last)));
         let goes_by_type = webhook.filter.is_none()
             && webhook.channels.is_empty()

@@ -161,7 +161,7 @@ impl Webhook {
 
 impl Store {
     pub async fn webhook(&self, org: OrgKey, id: WebhookId) -> Result<Webhook> {
-        self.read_for(org, move |tx| tx.webhook_key(org, id).and_then(|key| tx.webhook(key))).await
+        self.read_for(org, move |tx| tx.webhook_with_id(org, id)).await
     }
 
     /// The webhook that has this `uid` or `svix_id`.
@@ -178,7 +178,7 @@ impl Store {
         horizon: Timestamp,
     ) -> Result<(Page<Event>, Webhook)> {
         self.read_for(org, move |tx| {
-            let webhook = tx.webhook_key(org, id).and_then(|key| tx.webhook(key))?;
+            let webhook = tx.webhook_with_id(org, id)?;
             Ok((tx.feed(org, &query, Some(webhook.subscription()), horizon)?, webhook))
         })
         .await
@@ -243,6 +243,10 @@ impl Store {
 impl Tx<'_> {
     pub(crate) fn webhook(&mut self, key: WebhookKey) -> Result<Webhook> {
         Ok(self.webhooks("w.key = ?1", &params![key])?.pop().ok_or(Error::NotFound("webhook"))?.1?)
+    }
+
+    pub(crate) fn webhook_with_id(&mut self, org: OrgKey, id: WebhookId) -> Result<Webhook> {
+        self.webhook_key(org, id).and_then(|key| self.webhook(key))
     }
 
     fn webhook_called(&mut self, org: OrgKey, name: &Uid) -> Result<Option<WebhookId>> {

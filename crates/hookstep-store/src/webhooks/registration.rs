@@ -118,8 +118,7 @@ impl Store {
         once: Option<IdempotencyKey<WebhookWithSecret>>,
     ) -> Result<WebhookWithSecret> {
         self.change(org, once, move |tx| {
-            let count = tx.sql.one("SELECT count(*) FROM webhooks WHERE org = ?1", &params![org], |row| row.get())?;
-            if count >= Some(MAX_PER_ORG) {
+            if tx.count::<usize>("SELECT count(*) FROM webhooks WHERE org = ?1", &params![org])? >= MAX_PER_ORG {
                 return Err(Error::Conflict(format!("the organisation has its {MAX_PER_ORG} webhooks; delete one first")));
             }
             let (id, secrets) = (WebhookId(rand::random()), Secrets::only(new.secret.clone()));
