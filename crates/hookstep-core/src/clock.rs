@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// The clock is believed at once if it is no further ahead than this.
-pub const LARGEST_STEP: Duration = Duration::from_secs(24 * 3600);
+const LARGEST_STEP: Duration = Duration::from_secs(24 * 3600);
 /// How long the program must run on a larger leap before it is believed.
-pub const PROBATION: Duration = Duration::from_secs(24 * 3600);
+const PROBATION: Duration = Duration::from_secs(24 * 3600);
 
 /// Follows the wall clock, but never gets ahead of it. It is stored as JSON, so that a restart neither ends a doubt nor
 /// begins it anew.

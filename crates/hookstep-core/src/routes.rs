@@ -36,8 +36,7 @@ impl Routes {
         }
         let is_own = |pattern: &Pattern| match pattern {
             Pattern::Any => false,
-            Pattern::Prefix(prefix) => prefix.to_string().starts_with(EventType::OWN_PREFIX),
-            Pattern::Exact(exact) => exact.to_string().starts_with(EventType::OWN_PREFIX),
+            Pattern::Prefix(name) | Pattern::Exact(name) => name.is_own(),
         };
         if !channels.is_empty() {
             self.filter_effort += channels.names().len();

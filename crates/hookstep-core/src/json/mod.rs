@@ -9,7 +9,6 @@ mod syntax;
 pub(crate) use canonical::canonical;
 pub(crate) use find::find;
 pub(crate) use members::Members;
-pub(crate) use number::typed_number;
-pub(crate) use number::whole;
 pub use number::whole_number;
+pub(crate) use number::{typed_number, whole};
 pub use syntax::explain;

@@ -62,7 +62,7 @@ impl Recipe {
     }
 
     /// Whether its secrets are written as Hookstep's are. Others are any text.
-    pub fn has_encoded_secrets(&self) -> bool {
+    fn has_encoded_secrets(&self) -> bool {
         self.schemes().iter().any(Scheme::is_standard)
     }
 
