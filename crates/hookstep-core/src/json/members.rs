@@ -1,4 +1,6 @@
-//! Looking into JSON by pointer, without building its values.
+//! Looking into JSON by many pointers, without building its values.
+//!
+//! It keeps an entry for each member that it passes, which suits filters. For a provider's far larger body, use `find`.
 
 use serde::de::{Deserialize, Deserializer, Visitor};
 use serde_json::value::RawValue;

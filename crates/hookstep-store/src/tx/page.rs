@@ -113,7 +113,7 @@ pub struct Page<T> {
     pub data: Vec<T>,
     pub has_more: bool,
     pub next_cursor: Option<Cursor>,
-    /// Names each item that the page lacks because the store has damage there. Absent if there is none.
+    /// Names each item that the page lacks because the store has damage there.
     pub damaged: Vec<String>,
 }
 
