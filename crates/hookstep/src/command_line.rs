@@ -1,7 +1,7 @@
 //! Reading the command line and its variables, with the rules that hold for every setting.
 
-use crate::{flags::unquoted, variables};
-use clap::{Arg, ArgMatches, Command, Parser, builder::ValueParser, error::ErrorKind, parser::ValueSource};
+use crate::{exit, flags::unquoted, variables};
+use clap::{Arg, ArgMatches, Command, Parser, builder::ValueParser, parser::ValueSource};
 use std::ffi::OsString;
 
 /// Taken as unset, an empty one would start a new SQLite store that answers in the database's place.
@@ -26,8 +26,7 @@ fn look_ahead<T: Default>(
 ) -> T {
     let mut lenient = take_as_written(command.clone()).ignore_errors(true);
     let Ok(written) = lenient.try_get_matches_from_mut(arguments) else { return T::default() };
-    look(&lenient, &written)
-        .unwrap_or_else(|fault| clap::Error::raw(ErrorKind::ValueValidation, format!("{fault}\n")).exit())
+    look(&lenient, &written).unwrap_or_else(|fault| exit::wrong_usage(fault))
 }
 
 /// An empty variable counts as unset, since that is what compose files and `X=${X:-}` mean by it.

@@ -2,7 +2,7 @@
 
 use hookstep_inbox::DbError;
 use hookstep_store::OpenError;
-use std::io::ErrorKind;
+use std::{fmt::Display, io::ErrorKind};
 
 pub(crate) const FAILURE: u8 = 1;
 /// The same as for wrong usage.
@@ -15,6 +15,11 @@ struct WrongSetting(anyhow::Error);
 
 pub(crate) fn wrong_setting(error: impl Into<anyhow::Error>) -> anyhow::Error {
     WrongSetting(error.into()).into()
+}
+
+/// Exits as clap does, for a fault in the command line that clap cannot see.
+pub(crate) fn wrong_usage(words: impl Display) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{words}\n")).exit()
 }
 
 pub(crate) fn status(error: &anyhow::Error, is_service: bool) -> u8 {

@@ -1,7 +1,7 @@
 //! The flags that give a receiver's keys, or a sender's.
 
+use crate::exit;
 use crate::flags::{Hidden, secret_text, trimmed};
-use clap::error::ErrorKind;
 use hookstep_core::provider::Recipe;
 use hookstep_protocol::{PublicKey, Secret, SecretError, Verifier};
 use std::fmt::Display;
@@ -26,7 +26,7 @@ pub(crate) struct Keys {
 impl Keys {
     /// As clap refuses a value, without repeating it.
     pub(crate) fn refuse(cause: impl Display) -> ! {
-        clap::Error::raw(ErrorKind::ValueValidation, format!("invalid value for '--secret <SECRET>': {cause}\n")).exit()
+        exit::wrong_usage(format_args!("invalid value for '--secret <SECRET>': {cause}"))
     }
 
     /// Those that can sign.

@@ -1,7 +1,6 @@
 //! The flags that say whose requests these are.
 
-use crate::flags::trimmed;
-use clap::error::ErrorKind;
+use crate::{exit, flags::trimmed};
 use hookstep_core::options::SigningScheme;
 use hookstep_core::provider::{Place, Provider, Recipe};
 
@@ -40,9 +39,9 @@ impl Sender {
     pub(crate) fn recipe(self) -> Option<Recipe> {
         let OwnRecipe { signing, id_from, type_from } = self.own;
         let provider = self.provider.or(signing.is_some().then_some(Provider::Hmac)).unwrap_or_default();
-        let recipe = Recipe { provider, signing, id_from, type_from }.checked().unwrap_or_else(|cause| {
-            clap::Error::raw(ErrorKind::ArgumentConflict, format!("--{}\n", cause.0.replace('_', "-"))).exit()
-        });
+        let recipe = Recipe { provider, signing, id_from, type_from }
+            .checked()
+            .unwrap_or_else(|cause| exit::wrong_usage(format_args!("--{}", cause.0.replace('_', "-"))));
         (provider != Provider::Hookstep).then_some(recipe)
     }
 }

@@ -9,7 +9,6 @@ use crate::logging::Logging;
 use crate::provider::Sender;
 use crate::{exit, signals};
 use anyhow::{Context, Result};
-use clap::error::ErrorKind;
 use hookstep_core::options::{Headers, MaxInFlight, Options, OptionsPatch, Ordering};
 use hookstep_core::{pattern::Pattern, time::Timestamp};
 use hookstep_inbox::{Commands, Config, Feed, Forwarder, Handler, Inbox, Reconcile};
@@ -180,24 +179,18 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if feed.is_some() && webhooks.is_empty() {
         let missing = "--feed-url needs --webhook ID, so that only that webhook's events are read; \
             add the id of each webhook that delivers here, which `hookstep webhooks list` shows";
-        refuse(ErrorKind::MissingRequiredArgument, missing)
+        exit::wrong_usage(missing)
     }
     if recipe.is_some() && (feed.is_some() || args.drop_stale) {
-        refuse(
-            ErrorKind::ArgumentConflict,
-            "--feed-url and --drop-stale work only with Hookstep's own deliveries; leave out --provider",
-        )
+        exit::wrong_usage("--feed-url and --drop-stale work only with Hookstep's own deliveries; leave out --provider")
     }
     if feed.is_none() && args.fetch_data {
-        refuse(
-            ErrorKind::MissingRequiredArgument,
-            "--fetch-data needs --feed-url and --feed-key, to read the data from",
-        )
+        exit::wrong_usage("--fetch-data needs --feed-url and --feed-key, to read the data from")
     }
     let options =
         OptionsPatch { ordering: args.ordering, max_in_flight: args.max_in_flight, ..OptionsPatch::default() };
     let Ok(options) = options.for_a_new_webhook().apply_checked(Options::default()) else {
-        refuse(ErrorKind::ArgumentConflict, "--ordering strict needs --max-in-flight 1; leave out one of the two")
+        exit::wrong_usage("--ordering strict needs --max-in-flight 1; leave out one of the two")
     };
     let headers = Headers::new(args.forward_header.iter().map(|(name, value)| (&**name, &**value)));
     let headers = headers.context("--forward-header").map_err(exit::wrong_setting)?;
@@ -209,17 +202,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
                 args.keys.secrets(recipe.as_ref())?
             } else {
                 keys::secrets(&args.forward_secret, recipe.as_ref()).unwrap_or_else(|cause| {
-                    refuse(
-                        ErrorKind::ValueValidation,
-                        &format!("invalid value for '--forward-secret <SECRET>': {cause}"),
-                    )
+                    exit::wrong_usage(format_args!("invalid value for '--forward-secret <SECRET>': {cause}"))
                 })
             };
             if secrets.is_empty() {
-                refuse(
-                    ErrorKind::MissingRequiredArgument,
-                    "a public key cannot sign what is forwarded; give --forward-secret",
-                )
+                exit::wrong_usage("a public key cannot sign what is forwarded; give --forward-secret")
             }
             Handler::Forward(Box::new(Forwarder::new(url, recipe.clone().unwrap_or_default(), secrets, &headers)?))
         }
@@ -263,11 +250,6 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     });
     inbox.stop().await;
     Ok(())
-}
-
-/// As clap refuses flags that do not go together.
-fn refuse(kind: ErrorKind, words: &str) -> ! {
-    clap::Error::raw(kind, format!("{words}\n")).exit()
 }
 
 fn commands(command: &str, data_dir: &Path) -> Commands {

@@ -3,6 +3,7 @@
 pub(crate) mod pages;
 pub(crate) mod reply;
 
+use crate::exit;
 use crate::flags::{Hidden, http_url, key, trimmed};
 use hookstep_core::id::{OrgRef, WebhookId, WebhookRef};
 use hookstep_inbox::{ClientError, client_builder, explain_refusal};
@@ -60,18 +61,13 @@ impl Args {
     pub(crate) fn one_org(&self) -> Option<OrgRef> {
         match self.org.clone()? {
             Orgs::One(org) => Some(org),
-            Orgs::All => {
-                clap::Error::raw(clap::error::ErrorKind::InvalidValue, "--org '*' is not taken here; name one\n").exit()
-            }
+            Orgs::All => exit::wrong_usage("--org '*' is not taken here; name one"),
         }
     }
 
     /// Required, but clap cannot require a flag that may stand on either side of a subcommand.
     pub(crate) fn key(&self) -> String {
-        let missing = "give an API key with --key or HOOKSTEP_KEY\n";
-        self.key
-            .clone()
-            .unwrap_or_else(|| clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, missing).exit())
+        self.key.clone().unwrap_or_else(|| exit::wrong_usage("give an API key with --key or HOOKSTEP_KEY"))
     }
 }
 

@@ -5,10 +5,10 @@ mod lines;
 mod sender;
 mod stream;
 
+use crate::exit;
 use crate::flags::{count, path, trimmed};
 use crate::remote::{self, Remote};
 use anyhow::Result;
-use clap::error::ErrorKind;
 use hookstep_core::event::EventType;
 use sender::Sender;
 use std::io::{IsTerminal, stdin};
@@ -45,8 +45,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     if args.event_type.is_none() && args.file.is_none() && stdin().is_terminal() {
-        let missing = "give an event's type, or JSON Lines with --file or through a pipe\n";
-        clap::Error::raw(ErrorKind::MissingRequiredArgument, missing).exit();
+        exit::wrong_usage("give an event's type, or JSON Lines with --file or through a pipe");
     }
     let sender = Sender::new(Remote::new(args.remote)?, args.tries);
     match args.event_type {
