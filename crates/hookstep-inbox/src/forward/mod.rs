@@ -4,14 +4,12 @@ mod connection;
 mod request_first;
 
 use crate::{Answer, ClientError};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use connection::{Connection, Connector, Request};
-use hookstep_core::{extras::SourceHeaders, options::Headers, provider::Recipe};
+use hookstep_core::{destination::split_login, extras::SourceHeaders, options::Headers, provider::Recipe};
 use hookstep_protocol::{Message, Secret, header};
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, HeaderName, USER_AGENT};
 use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
 use std::time::Duration;
 use tokio::time::timeout;
 use url::{Position, Url};
@@ -32,6 +30,8 @@ pub struct Outgoing<'a> {
 
 pub struct Forwarder {
     url: Url,
+    /// The `Authorization` that the URL stands for.
+    login: Option<String>,
     recipe: Recipe,
     secrets: Vec<Secret>,
     headers: HeaderMap,
@@ -45,7 +45,8 @@ impl Forwarder {
         let header = |(name, value): (&str, &str)| Ok((name.try_into()?, value.try_into()?));
         let headers = headers.iter().map(header).collect::<hyper::http::Result<_>>();
         let headers = headers.map_err(|error| ClientError::of("a header cannot be sent", &error))?;
-        Ok(Self { connector: Connector::new(&url)?, url, recipe, secrets, headers, idle: Mutex::default() })
+        let (_, login) = split_login(url.as_str());
+        Ok(Self { connector: Connector::new(&url)?, url, login, recipe, secrets, headers, idle: Mutex::default() })
     }
 
     /// A 2xx is returned only if the whole request was written. Any other answer comes with the start of its body.
@@ -97,8 +98,8 @@ impl Forwarder {
             .header(header::KB_EVENT_ID, event.id)
             .header(header::KB_EVENT, event.r#type)
             .header(header::KB_ATTEMPT, event.attempt);
-        if let Some(credentials) = basic_credentials(&self.url) {
-            request = request.header(AUTHORIZATION, credentials);
+        if let Some(login) = &self.login {
+            request = request.header(AUTHORIZATION, login.as_str());
         }
         if let Some(sequence) = event.sequence {
             request = request.header(header::KB_DELIVERY, sequence).header(header::KB_SEQUENCE, sequence);
@@ -113,9 +114,4 @@ impl Forwarder {
         request.headers_mut().extend(self.headers.clone());
         Ok(request)
     }
-}
-
-fn basic_credentials(url: &Url) -> Option<String> {
-    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&pair)))))
 }

@@ -2,15 +2,13 @@
 
 use super::race;
 use crate::egress::failure::Failure;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use hookstep_core::Invalid;
+use hookstep_core::{Invalid, destination::split_login};
 use hookstep_store::ErrorCode;
 use http_body_util::Empty;
 use hyper::header::{HOST, PROXY_AUTHORIZATION};
 use hyper::{Request, client::conn::http1, upgrade::Upgraded};
 use hyper_util::rt::TokioIo;
-use percent_encoding::percent_decode_str;
 use std::str::FromStr;
 use tokio::net::lookup_host;
 use url::Url;
@@ -31,11 +29,9 @@ impl FromStr for Proxy {
         let url = Url::parse(text).ok().filter(|url| url.scheme() == "http" && url.path() == "/");
         let url =
             url.ok_or_else(|| Invalid::new("write it like http://proxy:3128 or http://user:password@proxy:3128"))?;
-        let credentials = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        let encoded = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&credentials)));
         Ok(Self {
             address: format!("{}:{}", url.host_str().unwrap_or_default(), url.port().unwrap_or(80)),
-            authorization: (credentials != ":").then(|| format!("Basic {encoded}")),
+            authorization: split_login(url.as_str()).1,
             resolves: false,
         })
     }
