@@ -119,6 +119,6 @@ impl Inbox {
     }
 }
 
-pub fn now() -> Timestamp {
+fn now() -> Timestamp {
     SystemTime::now().into()
 }

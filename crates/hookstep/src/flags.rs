@@ -125,7 +125,7 @@ pub(crate) fn patterns(patterns: Vec<Pattern>) -> anyhow::Result<Option<Patterns
 
 /// A duration means so long ago.
 pub(crate) fn time_or_age(text: &str) -> Result<hookstep_core::time::Timestamp, String> {
-    trimmed(text).or_else(|fault| positive_duration(text).map(|age| hookstep_inbox::now() - age).map_err(|_| fault))
+    trimmed(text).or_else(|fault| positive_duration(text).map(|age| hookstep_store::now() - age).map_err(|_| fault))
 }
 
 pub(crate) fn secret_text(text: &str) -> Result<Secret, String> {

@@ -4,7 +4,8 @@ use super::{harmless, object_of, word};
 use crate::output::{self, time};
 use anyhow::{Result, ensure};
 use hookstep_core::time::Timestamp;
-use hookstep_inbox::{Admin, Entry, FeedHealth, Gap, Health, Status, is_owned, now};
+use hookstep_inbox::{Admin, Entry, FeedHealth, Gap, Health, Status, is_owned};
+use hookstep_store::now;
 use serde::Serialize;
 use std::{path::Path, time::Duration};
 
