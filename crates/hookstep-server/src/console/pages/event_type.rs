@@ -4,7 +4,7 @@ use super::catalog::Named;
 use crate::console::confirm::{Answer, Confirm, Subject};
 use crate::console::form::{Faults, Form, json, send_back};
 use crate::console::frame::{Frame, Section};
-use crate::console::opened::{Editable, Fact, Opened, Part, as_typed, ask_again};
+use crate::console::opened::{Editable, Fact, Opened, Part, ask_again, text_part};
 use crate::console::{
     Result, Routes, done::Done, indent::indented, params::Query, show, visitor::Visitor, words::AboutNumber,
 };
@@ -39,21 +39,9 @@ struct Fields {
     hidden: bool,
 }
 
-const DESCRIPTION: Part<Fields> = Part {
-    label: "Description",
-    read: |form| as_typed(&form.description),
-    copy: |form, from| form.description.clone_from(&from.description),
-};
-const SCHEMA: Part<Fields> = Part {
-    label: "Schema",
-    read: |form| as_typed(&form.schema),
-    copy: |form, from| form.schema.clone_from(&from.schema),
-};
-const EXAMPLE: Part<Fields> = Part {
-    label: "Example",
-    read: |form| as_typed(&form.example),
-    copy: |form, from| form.example.clone_from(&from.example),
-};
+const DESCRIPTION: Part<Fields> = text_part!("Description", description);
+const SCHEMA: Part<Fields> = text_part!("Schema", schema);
+const EXAMPLE: Part<Fields> = text_part!("Example", example);
 const HIDDEN: Part<Fields> = Part {
     label: "Hidden",
     read: |form| if form.hidden { "yes" } else { "no" }.into(),
