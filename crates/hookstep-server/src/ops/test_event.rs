@@ -81,15 +81,9 @@ impl Webhooks {
         }
     }
 
-    async fn send_test(&self, target: &Arc<Target>, (r#type, data): (EventType, Data)) -> Result<TestResult> {
-        let event = Event {
-            id: EventId::new(now(), rand::random()),
-            r#type,
-            api_version: self.app.api_version.to_string(),
-            object: Some(Object { r#type: "webhook".into(), id: target.id.to_string() }),
-            data,
-            extras: None,
-        };
+    async fn send_test(&self, target: &Arc<Target>, example: (EventType, Data)) -> Result<TestResult> {
+        let object = Some(Object { r#type: "webhook".into(), id: target.id.to_string() });
+        let event = Event { object, ..self.event_of(example) };
         let (delivery, began) = (Outgoing::test(event), (now(), Instant::now()));
         let (attempt, outcome) =
             self.app.egress.attempt((&delivery, &[]), target, None, began).await.map_err(Error::local)?;

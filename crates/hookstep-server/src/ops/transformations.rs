@@ -3,7 +3,7 @@
 use super::{Error, Result, Webhooks};
 use crate::egress::shape;
 use crate::egress::transform::{Run, Transformed};
-use hookstep_core::event::EventType;
+use hookstep_core::event::{Data, EventType};
 use hookstep_core::id::{DeliveryId, EventId};
 use hookstep_core::options::{Signing, Transformation};
 use hookstep_core::outgoing::{Event, Outgoing};
@@ -45,15 +45,12 @@ impl Webhooks {
 
     /// Made of the catalog's example of a type, or else `webhook.test`.
     pub(crate) async fn example_event(&self, name: Option<EventType>) -> Result<Event> {
-        let (r#type, data) = self.example(name).await?;
-        Ok(Event {
-            id: new_id(),
-            r#type,
-            api_version: self.app.api_version.to_string(),
-            object: None,
-            data,
-            extras: None,
-        })
+        Ok(self.event_of(self.example(name).await?))
+    }
+
+    pub(super) fn event_of(&self, (r#type, data): (EventType, Data)) -> Event {
+        let api_version = self.app.api_version.to_string();
+        Event { id: new_id(), r#type, api_version, object: None, data, extras: None }
     }
 }
 
