@@ -2,8 +2,7 @@
 
 use super::json;
 use crate::api::shapes::registration::Defaults;
-use crate::ops::{SecretType, WebhookDefaults};
-use hookstep_core::filter::Filter;
+use crate::ops::{SecretType, WebhookDefaults, check_matchable};
 use hookstep_core::json::explain;
 use hookstep_core::options::{Credentials, Options};
 use serde::de::IgnoredAny;
@@ -25,12 +24,7 @@ impl FromStr for WebhookDefaults {
         let signing =
             options.signing.iter().try_for_each(|it| it.check_with(secret_type == SecretType::Ed25519, &fixed));
         signing.map_err(|cause| format!("signing: {cause}"))?;
-        settings
-            .filter
-            .iter()
-            .flatten()
-            .try_for_each(Filter::check_matchable)
-            .map_err(|cause| format!("filter: {cause}"))?;
+        check_matchable(&settings).map_err(|error| error.to_string())?;
         Ok(Self { events: given.events, secret_type, settings: Box::new(settings) })
     }
 }

@@ -59,4 +59,4 @@ pub(crate) use secrets::{NewSecret, Rotation, SecretType};
 pub(crate) use sign_in::{LinkRequest, Links, SIGN_IN_LASTS, Theme};
 pub(crate) use sources::{ShownSource, SourceChanges, SourceName, Sources};
 pub(crate) use test_event::TestResult;
-pub(crate) use webhooks::{Registration, Update, Webhooks};
+pub(crate) use webhooks::{Registration, Update, Webhooks, check_matchable};

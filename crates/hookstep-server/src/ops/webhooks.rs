@@ -171,7 +171,7 @@ impl Webhooks {
     }
 }
 
-fn check_matchable(settings: &Settings) -> Result<()> {
+pub(crate) fn check_matchable(settings: &Settings) -> Result<()> {
     settings
         .filter
         .iter()
