@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::Duration};
 
-pub(super) const DEFAULT_LIMIT_BYTES: usize = 256 << 10;
+pub(crate) const DEFAULT_LIMIT_BYTES: usize = 256 << 10;
 const MAX_KEY_CHARS: usize = 256;
 
 pub(super) type Answer<Shape> = Result<(StatusCode, Json<Shape>)>;

@@ -2,7 +2,7 @@
 
 use super::Result;
 use super::refusal::{Refusal, refuse_any};
-use crate::api::body::Body;
+use crate::api::body::{Body, DEFAULT_LIMIT_BYTES};
 use crate::ops::{App, Error};
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -12,8 +12,6 @@ use hookstep_core::id::OrgKey;
 use hookstep_store::{IdempotencyKey, NO_ORG};
 use serde::{Serialize, de::DeserializeOwned};
 use std::{collections::BTreeMap, convert::Infallible, fmt::Display, str::FromStr, sync::Arc};
-
-const LIMIT_BYTES: usize = 256 << 10;
 
 /// A parameter that is repeated reads as a list with commas.
 pub(super) struct Query(BTreeMap<String, String>);
@@ -95,7 +93,7 @@ impl FromRequest<Arc<App>> for Input {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
-        Self::read(app, NO_ORG, request, LIMIT_BYTES).await
+        Self::read(app, NO_ORG, request, DEFAULT_LIMIT_BYTES).await
     }
 }
 
