@@ -21,7 +21,7 @@ pub(super) struct Credentials {
     is_transformed: bool,
 }
 
-fn names(list: &Value) -> impl Iterator<Item = &str> {
+pub(super) fn names(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 

@@ -3,7 +3,7 @@
 use super::Import;
 use super::applications::{metadata_of, rate_of};
 use super::client::{Client, Failure, Result, escaped};
-use super::credentials::Credentials;
+use super::credentials::{Credentials, names};
 use super::report::{Entry, Kind, differences};
 use crate::remote::reply::text;
 use hookstep_core::destination::{Destination, split_login};
@@ -77,10 +77,10 @@ async fn retire(hookstep: &Client, webhook: &Value, entry: &Entry<'_>) -> Result
 }
 
 /// Svix keeps sets, which come in any order.
-fn sorted(names: &Value) -> Vec<&str> {
-    let mut names = Vec::from_iter(names.as_array().into_iter().flatten().filter_map(Value::as_str));
-    names.sort_unstable();
-    names
+fn sorted(list: &Value) -> Vec<&str> {
+    let mut all = Vec::from_iter(names(list));
+    all.sort_unstable();
+    all
 }
 
 impl Transfer<'_> {
