@@ -7,21 +7,21 @@ use std::{fmt, path::Path, str::FromStr, sync::OnceLock};
 
 static BRAND: OnceLock<Brand> = OnceLock::new();
 
-#[derive(Default, Hash)]
+#[derive(Default)]
 pub struct Brand {
     pub name: Option<String>,
     pub logo: Option<Logo>,
     pub color: Option<Color>,
 }
 
-#[derive(Clone, Hash)]
+#[derive(Clone)]
 pub struct Logo {
     pub(crate) media_type: &'static str,
     pub(crate) bytes: Vec<u8>,
 }
 
 /// As CSS has it in hex.
-#[derive(Clone, Hash)]
+#[derive(Clone)]
 pub struct Color(String);
 
 pub(crate) fn adopt(brand: Brand) {

@@ -29,7 +29,7 @@ pub(super) struct Visitor {
     /// The organisation in the path or, with none there, the key's own or the implied one.
     pub org: Option<Arc<Org>>,
     /// Whether the path names it.
-    pub is_in_an_org: bool,
+    is_in_an_org: bool,
     done: Option<Done>,
 }
 

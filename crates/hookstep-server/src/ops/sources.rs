@@ -36,7 +36,6 @@ impl TryFrom<String> for SourceName {
 }
 
 /// `None` leaves a part as it is.
-#[derive(Default)]
 pub(crate) struct SourceChanges {
     pub name: Option<SourceName>,
     pub secret: Option<String>,

@@ -94,7 +94,7 @@ pub(crate) struct Remote {
     base: String,
     key: String,
     pub org: Option<OrgRef>,
-    pub spans_orgs: bool,
+    spans_orgs: bool,
 }
 
 impl Remote {

@@ -25,7 +25,6 @@ const RETRIES: ExponentialBuilder =
 /// How far a clock may be behind another, or behind its own earlier reading, without having been set back.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
 pub struct Smtp {
     pub url: SmtpUrl,
     pub from: Mailbox,

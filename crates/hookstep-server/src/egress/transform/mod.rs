@@ -16,14 +16,12 @@ const MAX_CONTENT_TYPE_BYTES: usize = 256;
 const MAX_CAUSE_CHARS: usize = 1000;
 
 /// What a script wants sent.
-#[derive(Clone)]
 pub(crate) struct Reshaped {
     pub body: String,
     pub headers: BTreeMap<String, String>,
 }
 
 /// What is wrong with a script, for its author.
-#[derive(Clone)]
 pub(crate) struct ScriptFault {
     cause: String,
     pub line: Option<u32>,
