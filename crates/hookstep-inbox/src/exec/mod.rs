@@ -2,7 +2,8 @@
 //!
 //! A process cannot clean up after its own `kill -9`, so commands run under a *keeper*: a second process of this
 //! program, which ends all that is below it when its socket to the inbox closes. A keeper serves one event after
-//! another, so there is one for each that may be in flight. If a command succeeds and leaves something running, its keeper stays with that, and a new one takes over.
+//! another, so there is one for each that may be in flight. If a command succeeds and leaves something running,
+//! its keeper stays with that, and a new one takes over.
 
 mod keeper;
 mod messages;

@@ -60,7 +60,7 @@ impl Caller {
         self.webhooks().await
     }
 
-    /// Spans organisations, for a key that serves them all and names none.
+    /// Spans organisations, for a caller that has chosen them all.
     pub(crate) async fn list_webhooks(&self, filter: WebhookFilter, paging: Paging) -> Result<Page<Webhook>> {
         Ok(self.app.store.webhooks(self.orgs_for(Permission::ReadWebhooks).await?, filter, paging).await?)
     }
