@@ -1,6 +1,6 @@
 //! The HTTP client for addresses that the user chose: their application, and their sender.
 
-use hookstep_core::retry::retry_after;
+use hookstep_core::retry;
 use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Certificate, Client, ClientBuilder, StatusCode, Url, redirect};
 use rustls::crypto::CryptoProvider;
@@ -59,13 +59,12 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub fn new(asked: &Url, status: StatusCode, headers: &HeaderMap) -> Self {
+    pub(crate) fn new(asked: &Url, status: StatusCode, headers: &HeaderMap) -> Self {
         let location = headers.get(LOCATION).filter(|_| status.is_redirection());
         let target = location.and_then(|location| asked.join(&String::from_utf8_lossy(location.as_bytes())).ok());
-        let asked_for = headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?, crate::now()));
         Self {
             status,
-            retry_after: asked_for.unwrap_or_default(),
+            retry_after: retry_after(headers).unwrap_or_default(),
             redirect: target.map(|url| format!("{}{:.200}", url.origin().ascii_serialization(), url.path())),
         }
     }
@@ -79,6 +78,11 @@ impl fmt::Display for Answer {
         }
         self.redirect.iter().try_for_each(|target| write!(f, " to {target}, and redirects are not followed"))
     }
+}
+
+/// The wait that an answer asks for.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    retry::retry_after(headers.get(RETRY_AFTER)?.to_str().ok()?, crate::now())
 }
 
 pub fn crypto_provider() -> CryptoProvider {

@@ -17,7 +17,7 @@ mod intake;
 mod metrics;
 mod reconcile;
 
-pub use client::{Answer, ClientError, client_builder, crypto_provider, explain_refusal};
+pub use client::{Answer, ClientError, client_builder, crypto_provider, explain_refusal, retry_after};
 pub use db::{Admin, Attempt, Bodiless, DbError, Details, Entry, FeedHealth, Gap, Health, Selection, Status, is_owned};
 pub use exec::{Commands, keep};
 pub use feed::{Feed, FeedError, FeedPage};

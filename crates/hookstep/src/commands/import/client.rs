@@ -2,13 +2,12 @@
 
 use crate::remote::reply::text;
 use backon::{BackoffBuilder, ExponentialBuilder};
-use hookstep_core::retry::retry_after;
-use hookstep_inbox::{ClientError, client_builder};
+use hookstep_inbox::{ClientError, client_builder, retry_after};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{Method, StatusCode, header::RETRY_AFTER};
+use reqwest::{Method, StatusCode};
 use serde_json::Value;
 use std::fmt::Display;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use url::Url;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -115,10 +114,7 @@ impl Client {
             }
             let answer = async {
                 let response = request.send().await?;
-                let asked = response
-                    .headers()
-                    .get(RETRY_AFTER)
-                    .and_then(|wait| retry_after(wait.to_str().ok()?, SystemTime::now().into()));
+                let asked = retry_after(response.headers());
                 Ok::<_, ClientError>((response.status(), asked, response.bytes().await?))
             };
             let (wait, cause) = match answer.await {

@@ -3,11 +3,11 @@
 use crate::logging;
 use crate::remote::{self, Failure, Remote};
 use backon::{BackoffBuilder, ExponentialBuilder};
-use hookstep_core::retry;
+use hookstep_inbox::retry_after;
 use indicatif::ProgressBar;
-use reqwest::{Method, Response, StatusCode, header::RETRY_AFTER};
+use reqwest::{Method, Response, StatusCode};
 use serde::de::DeserializeOwned;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const WAITS: ExponentialBuilder =
@@ -46,7 +46,7 @@ impl Sender {
             let request = self.remote.request(Method::POST, path, body.to_owned()).header("idempotency-key", &key);
             let answer = request.send().await;
             in_doubt |= may_have_stored(&answer);
-            let asked = answer.as_ref().ok().and_then(retry_after);
+            let asked = answer.as_ref().ok().and_then(|response| retry_after(response.headers()));
             let failure = match async { remote::read(answer?).await }.await {
                 Ok(receipt) => return Ok(receipt),
                 Err(failure) => failure,
@@ -79,10 +79,6 @@ fn may_have_stored(answer: &reqwest::Result<Response>) -> bool {
         Ok(response) => response.status().is_success() || response.status().is_server_error(),
         Err(error) => !error.is_connect(),
     }
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    retry::retry_after(response.headers().get(RETRY_AFTER)?.to_str().ok()?, SystemTime::now().into())
 }
 
 fn unconfirmed(failure: Failure, in_doubt: bool) -> Unconfirmed {
