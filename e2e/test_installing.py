@@ -83,9 +83,28 @@ def test_the_binary_does_its_main_job(installed, receiver):
 
 def test_the_archive_has_the_manual_the_deploy_files_and_completions(unpacked):
     assert files_in(unpacked / "docs") == files_in(REPOSITORY / "docs")
-    assert files_in(unpacked) >= {"LICENSE", "README.md", "SECURITY.md", "deploy/hookstep.service"}
+    assert files_in(unpacked) >= {"CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md"}
+    assert files_in(unpacked / "deploy") == files_in(REPOSITORY / "deploy") - {".env", "notices"}
     for script in ["hookstep.bash", "hookstep.fish", "_hookstep"]:
         assert "data-dir" in (unpacked / "completions" / script).read_text()
+
+
+def test_the_archive_has_a_notice_for_all_that_the_binary_links(unpacked):
+    notices = (unpacked / "third-party/crates.txt").read_text()
+    tree = run("cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none")
+    linked = set(re.findall(r"^(?!hookstep)\S+ v\S+", tree, re.MULTILINE))
+    noticed = set(re.findall(r"^(\S+ v\d\S+): ", notices, re.MULTILINE))
+    assert set() < linked <= noticed
+    assert not {"proptest", "syn"} & {crate.split()[0] for crate in noticed}
+
+    bundled = {
+        "SQLite": "The author disclaims copyright",
+        "QuickJS": "Fabrice Bellard",
+        "mimalloc": "Daan Leijen",
+        "ring": ": LICENSE-BoringSSL",
+    }
+    assert [code for code, words in bundled.items() if words not in notices] == []
+    assert "Rust" in (unpacked / "third-party/rust-standard-library.html").read_text()
 
 
 def test_a_package_has_all_of_its_crate_but_the_tests(tmp_path):
@@ -106,10 +125,11 @@ def test_a_package_has_all_of_its_crate_but_the_tests(tmp_path):
         assert metadata.keys() >= {"description", "license", "rust-version"}
 
 
-def test_the_images_build_context_holds_the_whole_workspace(tmp_path):
+def test_the_images_build_context_holds_the_whole_workspace_and_what_the_build_runs(tmp_path):
     kept = re.findall(r"^!(.+)", (REPOSITORY / ".dockerignore").read_text(), re.MULTILINE)
     run("cp", "-R", "--parents", *kept, tmp_path)
     run("cargo", "tree", "--locked", "--offline", "--depth=0", cwd=tmp_path)
+    assert os.access(tmp_path / "deploy/notices", os.X_OK)
 
 
 @pytest.mark.parametrize("file", ["Dockerfile", "deploy/compose.yaml", "deploy/hookstep.service"])
