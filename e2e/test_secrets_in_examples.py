@@ -10,8 +10,8 @@ from harness.server import BINARY, REPOSITORY
 
 # These hide their values because a URL may hold a token, which the examples' URLs do not.
 MERELY_URLS = {"--forward-to"}
-MANUAL = ["*.md", "docs/*.md", "examples/**/*.md", "crates/*/README.md"]
-DEPLOY = ["Dockerfile", "deploy/*"]
+MANUAL = ["*.md", "docs/*.md", "examples/**/*.md", "c*/*/README.md"]
+DEPLOY = ["Dockerfile", "deploy/**/*.*"]
 
 
 def usage(*command):

@@ -1,5 +1,7 @@
 """A store with something on every page of the console."""
 
+from urllib.parse import urlsplit
+
 from harness import providers
 from harness.process import wait_for
 from harness.receiver import Receiver
@@ -51,7 +53,7 @@ def pages(server: Server, receiver: Receiver) -> list[str]:
     of_org += ["recovery/dismiss", f"recoveries/{recovery}", f"search?q={LONG}", "guide"]
     source = server.post("/v1/sources", name=LONG[:64], provider="github", secret=LONG)
     for headers in [{}, providers.as_github("{}", LONG)]:
-        providers.post(source["url"], "{}", headers)
+        providers.post(f"http://{server.address}{urlsplit(source['url']).path}", "{}", headers)
     of_org += ["sources", "sources/new", f"sources/{source['id']}"]
     of_all = ["orgs", "attention", "recovery", "audit", "sign-in"]
     return [*(f"orgs/1/{page}" for page in of_org), *of_all]

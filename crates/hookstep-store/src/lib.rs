@@ -32,6 +32,7 @@ pub use admin::backup::{BackedUp, LiveKeys, NamedKey, Restored, Upheld, backup, 
 pub use admin::migrate::migrate;
 pub use admin::open::OpenOptions;
 pub use admin::readiness::{Readiness, Unready};
+pub use admin::upgrade::Backfill;
 pub use cluster::{Cluster, change_log::LogCursor, leases::Renewal, renumber::renumber};
 pub use delivery::extent::{Count, OrgContents};
 pub use delivery::history::{AttemptCounts, Logged, Window};

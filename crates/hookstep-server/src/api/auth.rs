@@ -34,7 +34,7 @@ pub(crate) async fn caller(app: &Arc<App>, headers: &HeaderMap) -> Result<Caller
     Ok(Caller::authenticate(app.clone(), key(headers)?, trace).await?)
 }
 
-fn key(headers: &HeaderMap) -> Result<KeyHash> {
+pub(crate) fn key(headers: &HeaderMap) -> Result<KeyHash> {
     let missing = "Authorization: is missing or malformed; send `Authorization: Bearer KEY`";
     bearer(headers).map(KeyHash::of).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", missing))
 }

@@ -46,7 +46,7 @@ impl App {
     /// Returns the token of the new sign-in.
     pub(crate) async fn sign_in_with_key(self: &Arc<Self>, key: &str) -> Result<String> {
         let key = KeyHash::of(key.trim().as_bytes());
-        Caller::authenticate(self.clone(), key).await?.require(Permission::ReadWebhooks)?;
+        Caller::authenticate(self.clone(), key, None).await?.require(Permission::ReadWebhooks)?;
         self.sign_in(Issuer::of(key), None).await
     }
 

@@ -6,7 +6,7 @@ mod listener;
 
 use crate::api;
 use crate::background::mail::Smtp;
-use crate::background::{mail, notices, replay, retention, watch};
+use crate::background::{mail, notices, replay, retention, upgrade, watch};
 use crate::console;
 use crate::dispatch::{Dispatcher, Tools};
 use crate::egress::Egress;
@@ -113,6 +113,7 @@ impl Service {
             app.org_deleted.clone(),
         ));
         self.until_stopped(replay::run(store(), app.replay_started.clone()));
+        self.until_stopped(upgrade::run(store()));
         self.until_stopped(app.tallies.clone().keep_saving());
         self.until_stopped(app.traffic.clone().keep_saving());
         self.until_stopped(app.schemas.clone().keep_compiled(store()));

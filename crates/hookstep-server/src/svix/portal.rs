@@ -6,7 +6,7 @@ use super::params::{Input, NoQuery, Reply};
 use super::refusal::{Refusal, refuse_any};
 use super::{Result, Routes};
 use crate::api::auth;
-use crate::ops::{App, Caller, Error, LinkRequest};
+use crate::ops::{App, Error, LinkRequest};
 use axum::http::{HeaderMap, StatusCode};
 use axum::{extract::State, routing::post};
 use hookstep_core::{access::Permission, text::Name};
@@ -87,7 +87,7 @@ async fn log_out(State(app): State<Arc<App>>, headers: HeaderMap, _: NoQuery) ->
     match app.revoke_link(token).await {
         Ok(()) => Ok(StatusCode::NO_CONTENT),
         Err(Error::UnknownKey) => {
-            Caller::authenticate(app, token).await?;
+            auth::caller(&app, &headers).await?;
             Err(Error::Forbidden("only the token of a portal access can log out; revoke an API key instead".into())
                 .into())
         }

@@ -4,3 +4,4 @@ pub(crate) mod backup;
 pub(crate) mod migrate;
 pub(crate) mod open;
 pub(crate) mod readiness;
+pub(crate) mod upgrade;

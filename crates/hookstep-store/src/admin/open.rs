@@ -61,7 +61,7 @@ impl Inner {
 
     fn on_postgres(url: DatabaseUrl, cipher: Cipher) -> Result<Self, OpenError> {
         let server = rand::random_range(1..i64::MAX);
-        let mut postgres = Postgres::for_server(url, server, renumber::if_moved);
+        let mut postgres = Postgres::for_server(url.clone(), server, renumber::if_moved);
         postgres.set_up()?;
         let listener = Listener::default();
         let session =
@@ -70,7 +70,7 @@ impl Inner {
         let mut started = Self::start(&whereabouts(&mut *writer.sql)?, writer, || Ok(session()))?;
         let cluster = Workers::start("store-cluster", vec![session()])?;
         let callers = Workers::start("store-caller", (0..CALLERS).map(|_| session()).collect())?;
-        started.remote = Some(Remote { server, cluster, callers });
+        started.remote = Some(Remote { url, server, cluster, callers });
         Ok(started)
     }
 

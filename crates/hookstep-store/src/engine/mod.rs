@@ -35,11 +35,17 @@ pub fn now() -> Timestamp {
 pub(crate) struct Watermark {
     pub event: Timestamp,
     pub delivery: DeliveryId,
+    /// After an upgrade, `events_by_object` has yet to get the events up to this one.
+    pub objects_missing_through: Timestamp,
 }
 
 impl Watermark {
     /// For an engine whose indexes hold every row.
-    pub(crate) const COMPLETE: Self = Self { event: Timestamp::MAX, delivery: DeliveryId(i64::MAX) };
+    pub(crate) const COMPLETE: Self = Self {
+        event: Timestamp::MAX,
+        delivery: DeliveryId(i64::MAX),
+        objects_missing_through: Timestamp::from_micros(0),
+    };
 }
 
 /// How much of the freed space the disk has back.

@@ -1,5 +1,6 @@
 //! Finding an organisation's events by time, type and object, in the indexes and in the rows that they do not hold yet.
 
+use crate::engine::Watermark;
 use crate::engine::sql::{Row, SqlExt, params};
 use crate::error::Result;
 use crate::events::shared::EventKey;
@@ -63,13 +64,17 @@ impl Tx<'_> {
     /// Those about objects with this id, whatever their types. With [`NO_ORG`], of every organisation that exists.
     pub(crate) fn events_about(&mut self, id: &str, search: Search<'_>) -> Result<Vec<EventKey>> {
         let Search { org, after, through, order, limit, .. } = search;
-        let indexed = self.sql.watermark()?.event;
+        let Watermark { event: indexed, objects_missing_through, .. } = self.sql.watermark()?;
         let (of_org, time) = match org {
             NO_ORG => ("(SELECT org FROM feeds f WHERE f.org = e.org) > ?2", "created_at + 0"),
             _ => ("org = ?2", "created_at"),
         };
         let mut found = Vec::new();
-        for (source, time, after) in [("events_by_object", time, after), ("events", "created_at", after.max(indexed))] {
+        for (source, time, after, through) in [
+            ("events", "created_at", after, through.min(objects_missing_through)),
+            ("events_by_object", time, after.max(objects_missing_through), through),
+            ("events", "created_at", after.max(indexed), through),
+        ] {
             if after < through {
                 let select = format!(
                     "SELECT org, created_at FROM {source} e WHERE object_id = ?1 AND {of_org}

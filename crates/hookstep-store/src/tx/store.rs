@@ -1,6 +1,7 @@
 //! The handle on which every operation is called.
 
 use crate::engine::folder::Folder;
+use crate::engine::postgres::DatabaseUrl;
 use crate::engine::sql::Durability;
 use crate::error::{Error, Result};
 use crate::tx::Tx;
@@ -39,6 +40,7 @@ pub(crate) struct Inner {
 
 /// What a database needs that is across a network, and that other servers can share.
 pub(crate) struct Remote {
+    pub url: DatabaseUrl,
     pub server: i64,
     /// For leases and the change log, which no other work may hold up.
     pub cluster: Workers,

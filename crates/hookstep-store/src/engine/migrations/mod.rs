@@ -1,8 +1,9 @@
 //! The formats of a store. The script `N.sql` of each engine leads from format N-1 to N, and an empty database is 0.
 //!
 //! All the scripts that a store lacks run in one transaction, so a kill leaves it in the format that it had. None may do
-//! work that grows with events or deliveries. On SQLite that rules out adding a column to either: it checks every row.
+//! work that grows with events or deliveries. Such work is left to [`backfill`].
 
+pub(crate) mod backfill;
 pub(crate) mod postgres;
 pub(crate) mod sqlite;
 

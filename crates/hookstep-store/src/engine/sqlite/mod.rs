@@ -150,8 +150,11 @@ impl Engine for Sqlite {
     }
 
     fn watermark(&mut self) -> Result<Watermark> {
-        let read = |row: &mut Row<'_>| Ok(Watermark { event: row.get()?, delivery: row.get()? });
-        let watermark = self.one("SELECT indexed_event, indexed_delivery FROM tip", &[], read)?;
+        let read = |row: &mut Row<'_>| {
+            Ok(Watermark { event: row.get()?, delivery: row.get()?, objects_missing_through: row.get()? })
+        };
+        let watermark =
+            self.one("SELECT indexed_event, indexed_delivery, objects_missing_through FROM tip", &[], read)?;
         watermark.ok_or_else(|| Error::damaged("watermark"))
     }
 

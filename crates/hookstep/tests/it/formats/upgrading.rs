@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
 use super::server::{assert_opens_and_delivers, with_the_postgres_fixture, with_the_sqlite_fixture};
-use crate::harness::{Postgres, Process, Receiver, Setup, each, eventually};
+use crate::harness::{Postgres, Process, Receiver, Server, Setup, each, eventually};
 
 const FORMAT_OF_POSTGRES: &str = "SELECT version FROM format";
 
@@ -137,4 +137,73 @@ async fn a_stored_webhook_with_several_in_flight_has_order_by_object() {
     assert_overlapping_becomes_order_by_object(with_the_sqlite_fixture()).await;
     let postgres = Postgres::start();
     assert_overlapping_becomes_order_by_object(with_the_postgres_fixture(&postgres).await).await;
+}
+
+const INDEXED: &str = "the earlier events are indexed by object";
+
+/// Adds 2,500 events to the first organisation, about seven objects in turn.
+fn add_earlier_events(setup: &Setup, data: &str) {
+    setup.execute(&format!(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 2500)
+         INSERT INTO events (created_at, org, nonce, type, api_version, object_type, object_id, data)
+         SELECT first.at - n, first.org, n, 'old', '1', 'card', 'old-' || (n % 7), {data}
+         FROM numbers, (SELECT created_at AS at, org FROM events ORDER BY 1 LIMIT 1) first"
+    ));
+}
+
+async fn events_about_one_object(server: &Server) -> usize {
+    server.api().in_org("*").list("/v1/webhook-events?object_id=old-3&limit=100").await.len()
+}
+
+#[tokio::test]
+async fn sqlite_finds_earlier_events_by_object_while_it_has_yet_to_index_them_and_after() {
+    let setup = with_the_sqlite_fixture().flag("--retention", "18000d").flag("--max-pending-age", "18000d");
+    add_earlier_events(&setup, "CAST('{}' AS BLOB)");
+    setup.execute(
+        "UPDATE lines SET status = 1; UPDATE tip SET indexed_event = last_event;
+         INSERT OR IGNORE INTO events_by_org SELECT org, created_at FROM events;
+         CREATE TRIGGER one_step BEFORE UPDATE ON tip WHEN new.objects_missing_through BETWEEN 1 AND
+             (SELECT min(created_at) + 1000 FROM events) BEGIN SELECT RAISE(FAIL, 'no further'); END",
+    );
+    let mut server = setup.start().await;
+    server.process.logged("indexing the earlier events by object is held up").await;
+    assert_eq!(events_about_one_object(&server).await, 357);
+
+    server.kill().await;
+    server.setup().execute("DROP TRIGGER one_step");
+    server.restart().await;
+
+    server.process.logged(INDEXED).await;
+    assert_eq!(events_about_one_object(&server).await, 357);
+    assert_eq!(server.setup().number("SELECT count(*) FROM events_by_object WHERE object_id LIKE 'old-%'"), 2500);
+    assert_eq!(server.setup().number("SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok'"), 0);
+}
+
+#[tokio::test]
+async fn postgres_serves_while_it_builds_the_index_of_objects_and_starts_a_failed_build_afresh() {
+    let postgres = Postgres::start();
+    let setup = with_the_postgres_fixture(&postgres).await;
+    let setup = setup.flag("--retention", "18000d").flag("--max-pending-age", "18000d");
+    add_earlier_events(&setup, "'{}'");
+    setup.execute("UPDATE lines SET status = 1");
+    let (database, count) = (setup.database().unwrap(), |select: &str| setup.number(select));
+    // A build waits for every older snapshot.
+    let _holder = Process::spawn(Command::new("psql").args(["-Xc", "SELECT pg_sleep(60)", &database.url()]));
+    let sleeper = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    eventually("the snapshot", async || (count(&format!("SELECT count(*) {sleeper}")) > 0).then_some(())).await;
+    let mut server = setup.clone().start().await;
+    let builder = "FROM pg_stat_progress_create_index WHERE phase = 'waiting for old snapshots'";
+    eventually("the build", async || (count(&format!("SELECT count(*) {builder}")) > 0).then_some(())).await;
+    server.api().in_org("acme").publish("card.created").await;
+    assert_eq!(events_about_one_object(&server).await, 357);
+
+    server.kill().await;
+    database.query(&format!(
+        "SELECT pg_terminate_backend(pid, 5000) {builder}; SELECT pg_terminate_backend(pid, 5000) {sleeper}"
+    ));
+    server.restart().await;
+
+    server.process.logged(INDEXED).await;
+    assert_eq!(events_about_one_object(&server).await, 357);
+    assert_eq!(count("SELECT count(*) FROM pg_index WHERE NOT indisvalid"), 0);
 }

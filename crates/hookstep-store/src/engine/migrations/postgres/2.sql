@@ -84,7 +84,10 @@ ALTER TABLE orgs ADD publish_rate_limit TEXT;
 -- Set if `body` holds receipts rather than a reply: by how much their events were stamped later than it says.
 ALTER TABLE replies ADD shift BIGINT;
 
-CREATE INDEX ON events (object_id COLLATE "C", org, created_at) WHERE object_id IS NOT NULL;
+-- For a store that has events, backfill.rs builds this index while the servers run.
+DO $$ BEGIN IF (SELECT max(created_at) FROM events) IS NULL THEN
+    CREATE INDEX events_object_idx ON events (object_id COLLATE "C", org, created_at) WHERE object_id IS NOT NULL;
+END IF; END $$;
 CREATE VIEW events_by_object AS SELECT object_id COLLATE "C" object_id, org, created_at FROM events;
 
 ALTER TABLE webhooks ADD registered_after BIGINT NOT NULL DEFAULT 0, ADD recorded_after BIGINT NOT NULL DEFAULT 0;

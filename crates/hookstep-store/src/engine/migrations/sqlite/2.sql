@@ -113,8 +113,9 @@ CREATE TABLE events_by_object (
     created_at INTEGER NOT NULL,
     PRIMARY KEY (object_id, org, created_at)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO events_by_object SELECT object_id, org, created_at FROM events
-    WHERE created_at <= (SELECT indexed_event FROM tip) AND object_id IS NOT NULL ORDER BY 1, 2, 3;
+-- It lacks the events up to this one, until backfill.rs has added them.
+ALTER TABLE tip ADD COLUMN objects_missing_through INTEGER NOT NULL DEFAULT 0;
+UPDATE tip SET objects_missing_through = indexed_event;
 CREATE TRIGGER unindex_object AFTER DELETE ON events WHEN old.object_id IS NOT NULL BEGIN
     DELETE FROM events_by_object WHERE object_id = old.object_id AND org = old.org AND created_at = old.created_at;
 END;
@@ -196,9 +197,6 @@ CREATE TABLE audit (
 CREATE INDEX audit_by_org ON audit (org);
 CREATE INDEX audit_by_time ON audit (created_at);
 
--- 1, or else null.
-ALTER TABLE attempts ADD COLUMN is_redelivery INTEGER;
-
 -- `notes` is JSON: see `Notes`. Format 1 kept no times, and its entries get that of the upgrade.
 ALTER TABLE event_types ADD COLUMN notes TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE event_types ADD COLUMN created_at INTEGER NOT NULL DEFAULT 0;
@@ -226,8 +224,12 @@ ALTER TABLE webhooks ADD COLUMN channels TEXT NOT NULL DEFAULT '[]';
 -- Of its present secret, if that is an Ed25519 key.
 ALTER TABLE webhooks ADD COLUMN public_key TEXT;
 
--- JSON, for the few events that have any: see `extras::Extras`.
-ALTER TABLE events ADD COLUMN extras TEXT;
+-- `ADD COLUMN` would check every row of a strict table. Only the definition has to change, since a row that ends early
+-- reads as null. `extras` is JSON: see `extras::Extras`. `is_redelivery` is 1, or else null.
+PRAGMA writable_schema = ON;
+UPDATE sqlite_schema SET sql = replace(sql, 'data BLOB NOT NULL', 'data BLOB NOT NULL, extras TEXT') WHERE name = 'events';
+UPDATE sqlite_schema SET sql = replace(sql, 'PRIMARY KEY (', 'is_redelivery INTEGER, PRIMARY KEY (') WHERE name = 'attempts';
+PRAGMA writable_schema = RESET;
 
 -- `recipe` is JSON, and `secrets` is sealed.
 CREATE TABLE sources (
