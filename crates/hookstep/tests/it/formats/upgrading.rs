@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
 use super::server::{assert_opens_and_delivers, with_the_postgres_fixture, with_the_sqlite_fixture};
-use crate::harness::{Postgres, Process, Receiver, Server, Setup, each, eventually};
+use crate::harness::{Postgres, Process, Receiver, Server, Setup, each, eventually, hookstep};
 
 const FORMAT_OF_POSTGRES: &str = "SELECT version FROM format";
 
@@ -161,8 +161,12 @@ async fn sqlite_finds_earlier_events_by_object_while_it_has_yet_to_index_them_an
     add_earlier_events(&setup, "CAST('{}' AS BLOB)");
     setup.execute(
         "UPDATE lines SET status = 1; UPDATE tip SET indexed_event = last_event;
-         INSERT OR IGNORE INTO events_by_org SELECT org, created_at FROM events;
-         CREATE TRIGGER one_step BEFORE UPDATE ON tip WHEN new.objects_missing_through BETWEEN 1 AND
+         INSERT OR IGNORE INTO events_by_org SELECT org, created_at FROM events",
+    );
+    // It upgrades the store, and leaves the index to a server.
+    Process::run(hookstep(&["operator-key", "--data-dir"]).arg(setup.data_dir())).await.ok();
+    setup.execute(
+        "CREATE TRIGGER one_step BEFORE UPDATE ON tip WHEN new.objects_missing_through BETWEEN 1 AND
              (SELECT min(created_at) + 1000 FROM events) BEGIN SELECT RAISE(FAIL, 'no further'); END",
     );
     let mut server = setup.start().await;
