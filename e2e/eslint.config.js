@@ -2,11 +2,13 @@
 
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 const BROWSER = ["crates/hookstep-server/assets/**/*.js"];
 
 export default [
   js.configs.recommended,
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
   { ignores: BROWSER, languageOptions: { globals: globals.node } },
   { files: BROWSER, languageOptions: { globals: globals.browser } },
   // The sandbox calls this function.
