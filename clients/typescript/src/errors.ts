@@ -1,4 +1,4 @@
-// What the client throws. No message holds a key, a secret or a body.
+// What the client throws. It adds no key, secret or body to what the server says.
 
 import type { BulkResult, Problem, ProblemCode } from "./models.js";
 

@@ -1,4 +1,4 @@
-"""What the client raises. No message holds a key, a secret or a body."""
+"""What the client raises. It adds no key, secret or body to what the server says."""
 
 from typing import Literal, cast
 
