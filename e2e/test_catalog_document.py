@@ -19,6 +19,11 @@ TREE = {
         "owner": {"$ref": "#person", "nullable": True},
         "children": {"type": "array", "items": {"$ref": "#"}},
         "alias": {"$ref": "#/properties/title"},
+        "note": {"type": "string", "contentSchema": {"$ref": "#/$defs/a%20person"}},
+        "keeper": {
+            "oneOf": [{"$ref": "#person"}],
+            "discriminator": {"propertyName": "age", "mapping": {"1": "#/$defs/a%20person"}},
+        },
     },
     "$defs": {
         "a person": {

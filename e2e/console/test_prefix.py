@@ -27,7 +27,9 @@ def site(tmp_path, store):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     subprocess.run(["openssl", *CERTIFICATE.split()], cwd=tmp_path, check=True, capture_output=True)
-    location = re.search(r"```nginx\n(.*?)```", (REPOSITORY / "docs/https.md").read_text(), re.S)[1]
+    location = re.search(
+        r"```nginx\n(.*?)```", (REPOSITORY / "docs/https.md").read_text(), re.DOTALL
+    )[1]
     directives = "ssl_certificate proxy.pem; ssl_certificate_key proxy.key;"
     with nginx(directives + location.replace("127.0.0.1:8080", address), tmp_path) as origin:
         flags = ["--public-url", f"{origin}/hooks", "--listen", address]

@@ -1,17 +1,22 @@
 //! The export of spans as OTLP over HTTP, which OpenTelemetry's own variables turn on and tune.
 
 use crate::flags::http_url;
-use crate::{exit, variables::value};
+use crate::{
+    exit,
+    variables::{from_file, value},
+};
 use anyhow::{Context, Result, anyhow};
+use hookstep_core::destination::split_login;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry::{KeyValue, global::BoxedTracer};
 use opentelemetry_otlp::{
-    OTEL_EXPORTER_OTLP_ENDPOINT as ENDPOINT, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT as TRACES_ENDPOINT, Protocol,
-    SpanExporter, WithExportConfig, WithHttpConfig,
+    OTEL_EXPORTER_OTLP_ENDPOINT as ENDPOINT, OTEL_EXPORTER_OTLP_HEADERS as HEADERS,
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT as TRACES_ENDPOINT, Protocol, SpanExporter, WithExportConfig, WithHttpConfig,
 };
 use opentelemetry_sdk::resource::{EnvResourceDetector, Resource};
 use opentelemetry_sdk::trace::SdkTracerProvider;
-use std::time::Duration;
+use reqwest::header::{HeaderName, HeaderValue};
+use std::{collections::HashMap, time::Duration};
 use tokio::task::spawn_blocking;
 use url::Url;
 
@@ -59,12 +64,28 @@ fn collector() -> Result<Option<Url>> {
     http_url(&url).map(Some).map_err(|cause| anyhow!("{variable} {cause}"))
 }
 
+/// The exporter reads the variable itself, but knows of no twin.
+fn headers_from_file() -> Result<HashMap<String, String>, String> {
+    let header = |line: &str| {
+        let (name, value) = line.split_once('=').map(|(name, value)| (name.trim(), value.trim()))?;
+        (HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok())
+            .then(|| (name.into(), value.into()))
+    };
+    let text = from_file(HEADERS)?.unwrap_or_default();
+    let headers: Option<_> = text.lines().filter(|line| !line.trim().is_empty()).map(header).collect();
+    headers.ok_or_else(|| format!("{HEADERS}_FILE must name a file with a header on each line, like x-api-key=KEY"))
+}
+
 fn provider(url: Url) -> Result<SdkTracerProvider> {
+    let (endpoint, login) = split_login(url.as_str());
+    let mut headers = headers_from_file().map_err(anyhow::Error::msg)?;
+    headers.extend(login.map(|login| ("authorization".into(), login)));
     let client = reqwest::blocking::ClientBuilder::from(hookstep_inbox::client_builder(&url));
     let exporter = SpanExporter::builder()
         .with_http()
         .with_protocol(Protocol::HttpBinary)
-        .with_endpoint(url)
+        .with_endpoint(endpoint)
+        .with_headers(headers)
         .with_http_client(client.timeout(EXPORT_TIMEOUT).build()?)
         .build()
         .context("cannot export spans")?;

@@ -57,8 +57,16 @@ pub(super) fn parse_object<'a, T: Deserialize<'a>>(
     })
 }
 
-/// Without the line and column, which add nothing to the name of a field.
+/// Without the line and column, which add nothing to a field's name, and without a value of the wrong type, which may be
+/// a secret.
 fn cause(error: &serde_json::Error) -> String {
     let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).replace("expected a sequence", "expected a list")
+    let text = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
+    let text = match text.rsplit_once(", expected ").filter(|_| text.starts_with("invalid type: ")) {
+        Some((found, wanted)) => {
+            format!("{}, expected {wanted}", found.split(['"', '`']).next().unwrap_or_default().trim_end())
+        }
+        None => text.to_owned(),
+    };
+    text.replace("expected a sequence", "expected a list")
 }

@@ -69,7 +69,7 @@ impl Egress {
                 None => return Ok(outcome::skipped(delivery.attempts + 1, began)),
             },
         };
-        let response = match signed.and_then(|signed| signed.in_trace(span.trace())) {
+        let response = match signed.and_then(|signed| signed.in_trace(span.trace(), target)) {
             Ok(signed) => {
                 self.send(&signed, target, line, Deadline::new(began.1, self.transport.timeout(target))).await
             }

@@ -22,13 +22,17 @@ pub(super) struct Signed {
 }
 
 impl Signed {
-    /// No signature covers these headers.
-    pub(super) fn in_trace(mut self, trace: Option<Trace>) -> Result<Self, Failure> {
+    /// No signature covers these headers. A webhook that sets either of them itself gets neither.
+    pub(super) fn in_trace(mut self, trace: Option<Trace>, target: &Target) -> Result<Self, Failure> {
         let Some(Trace { parent, state }) = trace else { return Ok(self) };
+        let fixed = target.credentials.headers.iter().map(|(name, _)| name);
+        let is_taken = |name: &str| [TRACEPARENT, TRACESTATE].iter().any(|own| name.eq_ignore_ascii_case(own));
+        if fixed.chain(self.headers.iter().map(|(name, _)| name.as_str())).any(is_taken) {
+            return Ok(self);
+        }
         for (name, value) in [(TRACEPARENT, parent.to_string()), (TRACESTATE, state)] {
-            let name = HeaderName::from_static(name);
-            if !value.is_empty() && self.headers.iter().all(|(taken, _)| *taken != name) {
-                self.headers.push((name, value.try_into().map_err(Failure::unbuildable)?));
+            if !value.is_empty() {
+                self.headers.push((HeaderName::from_static(name), value.try_into().map_err(Failure::unbuildable)?));
             }
         }
         Ok(self)

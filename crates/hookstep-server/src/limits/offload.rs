@@ -23,9 +23,20 @@ impl Default for Offload {
 
 impl Offload {
     pub(crate) async fn run<T>(&self, org: OrgKey, work: impl FnOnce() -> T) -> T {
+        self.run_on(org, async {}, |()| work()).await
+    }
+
+    /// For work on much that must first be loaded. Those who wait for their turn hold none of it.
+    pub(crate) async fn run_on<I, T>(
+        &self,
+        org: OrgKey,
+        load: impl Future<Output = I>,
+        work: impl FnOnce(I) -> T,
+    ) -> T {
         let cores = self.cores.get_or(org, || Semaphore::new(self.for_each));
         let _core = cores.acquire().await;
-        block_in_place(work)
+        let input = load.await;
+        block_in_place(|| work(input))
     }
 
     /// For work that goes through so many bytes a few times.

@@ -17,13 +17,12 @@ impl Caller {
     /// As JSON. It describes the body that a webhook gets unless it asks for another.
     pub(crate) async fn catalog_document(&self) -> Result<Vec<u8>> {
         let payload = self.app.rules.webhook_defaults.settings.options.payload.unwrap_or_default();
-        let entries = self.catalog().await?;
-        let write = || {
+        let write = |entries: Result<Vec<CatalogEntry>>| {
             let mut document = Document::new(payload, &self.app.api_version);
-            entries.into_iter().try_for_each(|entry| document.add(&entry))?;
-            serde_json::to_vec(&document)
+            entries?.into_iter().try_for_each(|entry| document.add(&entry)).map_err(Error::local)?;
+            serde_json::to_vec(&document).map_err(Error::local)
         };
-        self.app.offload.run(self.home(), write).await.map_err(Error::local)
+        self.app.offload.run_on(self.home(), self.catalog(), write).await
     }
 }
 

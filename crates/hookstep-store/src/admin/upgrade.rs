@@ -1,7 +1,6 @@
 //! The rest of an upgrade, which is done while the store serves.
 
 use crate::engine::migrations::backfill;
-use crate::engine::sql::Durability;
 use crate::error::Result;
 use crate::tx::store::Store;
 use hookstep_core::time::Timestamp;
@@ -20,7 +19,8 @@ impl Store {
             if self.read(|tx| tx.exists(backfill::IS_BUILT_ON_POSTGRES, &[])).await? {
                 return Ok(Backfill::Done);
             }
-            let is_built = backfill::build_on_postgres(&remote.url).await?;
+            let is_direct = self.read(|tx| Ok(tx.sql.shared().is_some_and(|shared| shared.is_direct()))).await?;
+            let is_built = backfill::build_on_postgres(&remote.url, is_direct).await?;
             return Ok(if is_built { Backfill::Advanced } else { Backfill::Waiting });
         }
         let missing_through = self.read(|tx| tx.sql.watermark()).await?.objects_missing_through;
@@ -30,7 +30,7 @@ impl Store {
         if self.room().await?.is_short() {
             return Ok(Backfill::Waiting);
         }
-        self.write(Durability::Written, move |tx| backfill::step_on_sqlite(tx.sql, missing_through)).await?;
+        self.0.writer.run(|session| session.sql.backfill()).await??;
         Ok(Backfill::Advanced)
     }
 }

@@ -90,6 +90,11 @@ pub(crate) trait Engine: Sql {
         Ok(())
     }
 
+    /// Outside any transaction, moves [`Watermark::objects_missing_through`] a step back.
+    fn backfill(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Gives a little unused space back to the disk, outside any transaction.
     fn reclaim(&mut self) -> Result<Reclaimed>;
 

@@ -12,8 +12,11 @@ use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, HashMap};
 use std::ptr;
 
-/// These only name or hold what is referred to.
-const DROPPED: [&str; 7] = ["$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions"];
+/// These name or hold what is referred to, which has moved. No event is checked against a `discriminator`.
+const DROPPED: [&str; 8] =
+    ["$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "discriminator"];
+/// These hold data, in which `$ref` is a name like any other.
+const LITERAL: [&str; 5] = ["const", "enum", "default", "example", "examples"];
 
 /// The schema itself is called `root`. `name` is given the last word of each other's place, and must make it unique.
 pub(in crate::ops) fn components(
@@ -54,7 +57,11 @@ impl Writer<'_> {
     fn part(&self, value: &Value) -> Value {
         match (self.nodes.get(&ptr::from_ref(value)), value) {
             (Some(&node), _) => self.reference(node).map_or_else(|| self.subschema(node), |to| json!({"$ref": to})),
-            (None, Value::Object(members)) => members.iter().map(|(key, it)| (key.clone(), self.part(it))).collect(),
+            (None, Value::Object(members)) => {
+                // Such a reference is under a keyword that applies to nothing, and would now lead nowhere.
+                let kept = members.iter().filter(|(key, it)| *key != "$ref" || !it.is_string());
+                kept.map(|(key, it)| (key.clone(), self.part(it))).collect()
+            }
             (None, Value::Array(items)) => items.iter().map(|item| self.part(item)).collect(),
             (None, scalar) => scalar.clone(),
         }
@@ -70,7 +77,11 @@ impl Writer<'_> {
             _ => !ignores_siblings && !DROPPED.contains(&keyword),
         };
         let kept = members.iter().filter(|(keyword, _)| is_kept(keyword));
-        let mut schema: Map<_, _> = kept.map(|(keyword, value)| (keyword.clone(), self.part(value))).collect();
+        let mut schema: Map<_, _> = kept
+            .map(|(keyword, value)| {
+                (keyword.clone(), if LITERAL.contains(&keyword.as_str()) { value.clone() } else { self.part(value) })
+            })
+            .collect();
         schema.extend(reference.map(|to| ("$ref".into(), to)));
         modernise(&mut schema);
         schema.into()

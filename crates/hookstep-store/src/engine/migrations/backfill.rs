@@ -3,30 +3,48 @@
 //! Meanwhile a search by object reads those events one by one.
 
 use crate::engine::postgres::{DatabaseUrl, LOCK_CLASS};
-use crate::engine::sql::{Sql, SqlExt, params};
+use crate::engine::sqlite::salvage::{self, Entry, INDEX_OBJECT};
 use crate::error::Result;
-use hookstep_core::time::Timestamp;
+use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use tokio_postgres::{IsolationLevel, SimpleQueryMessage};
 
-const EVENTS_A_STEP: usize = 1000;
+const EVENTS_A_STEP: i64 = 1000;
 
 /// No row unless the index is whole.
 pub(crate) const IS_BUILT_ON_POSTGRES: &str =
     "SELECT 1::bigint FROM pg_index WHERE indexrelid = to_regclass('hookstep.events_object_idx') AND indisvalid";
 
-/// Indexes the newest of the events up to `missing_through`.
-pub(crate) fn step_on_sqlite(sql: &mut dyn Sql, missing_through: Timestamp) -> Result<()> {
-    let select = "SELECT created_at FROM events WHERE created_at <= ?1 ORDER BY 1 DESC LIMIT 1 OFFSET ?2";
-    let rest: Timestamp =
-        sql.one(select, &params![missing_through, EVENTS_A_STEP], |row| row.get())?.unwrap_or_default();
-    let insert = "INSERT OR IGNORE INTO events_by_object SELECT object_id, org, created_at FROM events
-        WHERE created_at > ?1 AND created_at <= ?2 AND object_id IS NOT NULL ORDER BY 1, 2, 3";
-    sql.execute(insert, &params![rest, missing_through])?;
-    sql.execute("UPDATE tip SET objects_missing_through = ?1", &params![rest]).map(drop)
+/// The newest of the events that SQLite's index lacks.
+pub(crate) struct Step {
+    entries: Vec<Entry>,
+    /// What it will lack then.
+    missing_through: i64,
+}
+
+impl Step {
+    /// Leaves out those on damaged pages. Call it outside a transaction, since SQLite commits none that has met damage.
+    pub(crate) fn gather(connection: &Connection) -> rusqlite::Result<Self> {
+        let through: i64 = connection.query_row("SELECT objects_missing_through FROM tip", [], |row| row.get(0))?;
+        let select = "SELECT created_at FROM events WHERE created_at <= ?1 ORDER BY 1 DESC LIMIT 1 OFFSET ?2";
+        let mut leap = 0;
+        let missing_through = loop {
+            match connection.query_row(select, [through - leap, EVENTS_A_STEP], |row| row.get(0)).optional() {
+                Err(error) if error.sqlite_error_code() != Some(ErrorCode::DatabaseCorrupt) => return Err(error),
+                Err(_) if leap < through => leap = leap.saturating_mul(2).max(1),
+                found => break found.unwrap_or_default().unwrap_or_default(),
+            }
+        };
+        Ok(Self { entries: salvage::objects(connection, missing_through, through)?, missing_through })
+    }
+
+    pub(crate) fn index(&self, connection: &Connection) -> rusqlite::Result<()> {
+        salvage::insert(connection, INDEX_OBJECT, &self.entries)?;
+        connection.execute("UPDATE tip SET objects_missing_through = ?1", [self.missing_through]).map(drop)
+    }
 }
 
 /// Holds up no write. Returns `false` at once if another server is at it.
-pub(crate) async fn build_on_postgres(url: &DatabaseUrl) -> Result<bool> {
+pub(crate) async fn build_on_postgres(url: &DatabaseUrl, is_direct: bool) -> Result<bool> {
     // The build cannot be in a transaction, and behind a pooler no lock outlasts one. So the lock has a connection of its own.
     let (mut claimant, builder) = (url.connect().await?, url.connect().await?);
     let claim = claimant.build_transaction().isolation_level(IsolationLevel::ReadCommitted);
@@ -42,8 +60,11 @@ pub(crate) async fn build_on_postgres(url: &DatabaseUrl) -> Result<bool> {
         return Ok(false);
     }
     if !has_row(&claim.simple_query(IS_BUILT_ON_POSTGRES).await?) {
+        // A pooler would pass these on to its other clients, and perhaps not to the build.
+        if is_direct {
+            builder.batch_execute("SET statement_timeout = 0; SET lock_timeout = 0").await?;
+        }
         for statement in [
-            "SET statement_timeout = 0; SET lock_timeout = 0",
             // What a failed build left.
             "DROP INDEX CONCURRENTLY IF EXISTS hookstep.events_object_idx",
             r#"CREATE INDEX CONCURRENTLY events_object_idx ON hookstep.events (object_id COLLATE "C", org, created_at)

@@ -1,7 +1,7 @@
 //! The formats of a store. The script `N.sql` of each engine leads from format N-1 to N, and an empty database is 0.
 //!
-//! All the scripts that a store lacks run in one transaction, so a kill leaves it in the format that it had. None may do
-//! work that grows with events or deliveries. Such work is left to [`backfill`].
+//! All the scripts that a store lacks run in one transaction, so a kill leaves it in the format that it had. None may
+//! read all events or deliveries: such work is left to [`backfill`]. Format 2 does read the deliveries that were given up.
 
 pub(crate) mod backfill;
 pub(crate) mod postgres;

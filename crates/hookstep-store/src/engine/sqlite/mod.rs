@@ -1,9 +1,10 @@
 //! The embedded engine: one file in WAL mode, with one connection that writes.
 
 mod index;
-mod salvage;
+pub(super) mod salvage;
 mod snapshot;
 
+use crate::engine::migrations::backfill;
 use crate::engine::sql::{Columns, Durability, Each, OnRow, Row, Sql, SqlExt, Value};
 use crate::engine::{Engine, Reclaimed, Shared, Watermark, migrations};
 use crate::error::{Error, OpenError, Result};
@@ -29,6 +30,15 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
+    fn write_directly(
+        &mut self,
+        durability: Durability,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<()>,
+    ) -> Result<()> {
+        self.begin_write(durability)?;
+        work(&self.connection).map_err(Error::from).and_then(|()| self.commit()).inspect_err(|_| self.rollback())
+    }
+
     fn on(connection: Connection) -> Self {
         let (durability, keys) = (Durability::Synced, index::Keys::default());
         Self { connection, durability, keys, last_commit_failed: false, guard: None }
@@ -175,12 +185,12 @@ impl Engine for Sqlite {
     fn index_past_damage(&mut self) -> Result<()> {
         let Some(salvage) = salvage::Salvage::gather(&self.connection)? else { return Ok(()) };
         tracing::error!("a page among the newest events or deliveries is damaged, and its rows are left out");
-        self.begin_write(Durability::Synced)?;
-        salvage
-            .index(&self.connection)
-            .map_err(Error::from)
-            .and_then(|()| self.commit())
-            .inspect_err(|_| self.rollback())
+        self.write_directly(Durability::Synced, |connection| salvage.index(connection))
+    }
+
+    fn backfill(&mut self) -> Result<()> {
+        let step = backfill::Step::gather(&self.connection)?;
+        self.write_directly(Durability::Written, |connection| step.index(connection))
     }
 
     fn shrink(&mut self) -> Result<bool> {

@@ -5,7 +5,9 @@
 use rusqlite::{Connection, ErrorCode, Result, types::Value};
 
 /// A row's key, and the two other columns that its index entries hold.
-type Entry = (i64, Value, Value);
+pub(crate) type Entry = (i64, Value, Value);
+
+pub(crate) const INDEX_OBJECT: &str = "INSERT OR IGNORE INTO events_by_object SELECT ?3, ?2, ?1 WHERE ?3 NOTNULL";
 
 /// The unindexed rows that can be read.
 pub(super) struct Salvage {
@@ -21,23 +23,32 @@ impl Salvage {
         let tip: (i64, i64, i64, i64) = connection.query_row(select, [], |row| row.try_into())?;
         let mut events = Table::new(connection, "created_at", "org, type FROM events");
         let mut deliveries = Table::new(connection, "id", "webhook, sequence FROM deliveries");
-        let objects = Table::new(connection, "created_at", "org, object_id FROM events").read(tip.0, tip.1)?;
+        let objects = objects(connection, tip.0, tip.1)?;
         let salvage = Self { events: events.read(tip.0, tip.1)?, objects, deliveries: deliveries.read(tip.2, tip.3)? };
         Ok((events.is_damaged || deliveries.is_damaged).then_some(salvage))
     }
 
     pub(super) fn index(&self, connection: &Connection) -> Result<()> {
-        for (insert, entries) in [
+        for (statement, entries) in [
             ("INSERT INTO events_by_org SELECT ?2, ?1 WHERE ?3 NOTNULL", &self.events),
             ("INSERT INTO events_by_type VALUES (?2, ?3, ?1)", &self.events),
-            ("INSERT INTO events_by_object SELECT ?3, ?2, ?1 WHERE ?3 NOTNULL", &self.objects),
+            (INDEX_OBJECT, &self.objects),
             ("INSERT INTO line_index VALUES (?2, ?3, ?1)", &self.deliveries),
         ] {
-            let mut insert = connection.prepare(insert)?;
-            entries.iter().try_for_each(|(key, first, second)| insert.execute((key, first, second)).map(drop))?;
+            insert(connection, statement, entries)?;
         }
         connection.execute_batch("UPDATE tip SET indexed_event = last_event, indexed_delivery = last_delivery")
     }
+}
+
+/// For [`INDEX_OBJECT`], of the events in this range that can be read.
+pub(crate) fn objects(connection: &Connection, after: i64, through: i64) -> Result<Vec<Entry>> {
+    Table::new(connection, "created_at", "org, object_id FROM events").read(after, through)
+}
+
+pub(crate) fn insert(connection: &Connection, statement: &str, entries: &[Entry]) -> Result<()> {
+    let mut insert = connection.prepare(statement)?;
+    entries.iter().try_for_each(|(key, first, second)| insert.execute((key, first, second)).map(drop))
 }
 
 struct Table<'a> {

@@ -205,3 +205,16 @@ async fn a_whole_number_may_be_written_as_a_float() {
     assert_eq!(webhook.post("skip", json!({"through_sequence": 2.0})).await.expect(200)["skipped"], 2);
     assert_eq!(server.api().post("/v1/orgs", json!({"name": "Acme", "id": 7.0})).await.expect(201)["id"], 7);
 }
+
+#[tokio::test]
+async fn a_value_of_the_wrong_type_is_not_repeated() {
+    let server = Server::start().await;
+
+    for (member, value, kind) in [
+        ("headers", json!("Authorization: 424242, expected \"x\""), "invalid type: string, expected a map"),
+        ("secret_text", json!(424242), "invalid type: integer, expected a string"),
+    ] {
+        let reply = server.api().post("/v1/webhooks", json!({member: value})).await;
+        assert!(!reply.invalid(member).naming(kind).text().contains("424242"));
+    }
+}

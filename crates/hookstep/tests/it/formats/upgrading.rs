@@ -155,14 +155,36 @@ async fn events_about_one_object(server: &Server) -> usize {
     server.api().in_org("*").list("/v1/webhook-events?object_id=old-3&limit=100").await.len()
 }
 
-#[tokio::test]
-async fn sqlite_finds_earlier_events_by_object_while_it_has_yet_to_index_them_and_after() {
+fn with_earlier_events_in_sqlite() -> Setup {
     let setup = with_the_sqlite_fixture().flag("--retention", "18000d").flag("--max-pending-age", "18000d");
-    add_earlier_events(&setup, "CAST('{}' AS BLOB)");
+    add_earlier_events(&setup, "CAST('\"' || iif(n = 1500, 'unlucky', 'n') || '\"' AS BLOB)");
     setup.execute(
         "UPDATE lines SET status = 1; UPDATE tip SET indexed_event = last_event;
          INSERT OR IGNORE INTO events_by_org SELECT org, created_at FROM events",
     );
+    setup
+}
+
+#[tokio::test]
+async fn sqlite_indexes_the_earlier_events_on_both_sides_of_a_damaged_page() {
+    let setup = with_earlier_events_in_sqlite();
+    let file = setup.data_dir().join("hookstep.db");
+    let mut bytes = std::fs::read(&file).unwrap();
+    let is_unlucky = |page: &&mut [u8]| page[0] == 13 && page.windows(7).any(|run| run == b"unlucky");
+    bytes.chunks_mut(4096).filter(is_unlucky).for_each(|page| page.fill(0xff));
+    std::fs::write(file, bytes).unwrap();
+
+    let server = setup.start().await;
+
+    server.process.logged(INDEXED).await;
+    let indexed = server.setup().number("SELECT count(*) FROM events_by_object WHERE object_id LIKE 'old-%'");
+    assert!((2200..2500).contains(&indexed), "{indexed}");
+    assert!(server.api().create_org("other").await.list("/v1/webhook-events?object_id=old-3").await.is_empty());
+}
+
+#[tokio::test]
+async fn sqlite_finds_earlier_events_by_object_while_it_has_yet_to_index_them_and_after() {
+    let setup = with_earlier_events_in_sqlite();
     // It upgrades the store, and leaves the index to a server.
     Process::run(hookstep(&["operator-key", "--data-dir"]).arg(setup.data_dir())).await.ok();
     setup.execute(

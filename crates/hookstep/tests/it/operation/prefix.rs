@@ -39,7 +39,8 @@ async fn the_commands_and_the_addresses_in_replies_have_it() {
     let event = api.get("/team/hooks/v1/webhook-events").await.expect(200)["data"][0]["id"].clone();
     let own_path = |url: &str| url.strip_prefix("https://example.com").unwrap().to_owned();
 
-    let source = api.post("/team/hooks/v1/sources", json!({"name": "git", "provider": "github", "secret": "long enough"})).await;
+    let source =
+        api.post("/team/hooks/v1/sources", json!({"name": "git", "provider": "github", "secret": "long enough"})).await;
     api.post(&own_path(source.expect(201)["url"].text()), json!({})).await.problem(401, "unverified");
 
     let link = api.post("/team/hooks/v1/console-links", json!({"event_id": event})).await.expect(201);

@@ -129,6 +129,23 @@ async fn a_collector_that_never_answers_holds_up_no_event_and_no_stop() {
 }
 
 #[tokio::test]
+async fn the_collectors_credentials_may_be_in_a_file_or_in_its_url() {
+    let (collector, file) = (Receiver::start().await, tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, "x-api-key=hush==\r\n\r\nx-team = a,b\r\n").unwrap();
+    let setup = exporting_to(&collector).variable(ENDPOINT, format!("http://me:hush@{}", collector.address()));
+    let server = setup.variable("OTEL_EXPORTER_OTLP_HEADERS_FILE", file.path().display()).start().await;
+
+    server.api().publish("card.created").await;
+
+    let export = collector.request(1).await;
+    assert_eq!(
+        ["x-api-key", "x-team", "authorization"].map(|it| export.header(it)),
+        ["hush==", "a,b", "Basic bWU6aHVzaA=="]
+    );
+    assert!(!server.stderr().contains("hush"));
+}
+
+#[tokio::test]
 async fn an_endpoint_that_is_no_url_stops_the_start() {
     let (code, stderr) = Setup::on_sqlite().variable(ENDPOINT, "localhost:4318").fail_to_start().await;
 

@@ -43,6 +43,18 @@ async fn an_event_without_a_valid_trace_is_sent_without_one() {
 }
 
 #[tokio::test]
+async fn a_webhooks_own_traceparent_goes_without_the_events_state() {
+    let (server, receiver) = (Server::start().await, Receiver::start().await);
+    let members = json!({"url": receiver.url(), "events": ["*"], "headers": {"TraceParent": "mine"}});
+    server.api().register_with(members).await;
+
+    traced(&server.api()).publish("card.created").await;
+
+    let request = receiver.request(1).await;
+    assert_eq!((request.header("traceparent"), request.headers.get("tracestate")), ("mine", None));
+}
+
+#[tokio::test]
 async fn a_repeat_in_another_trace_is_still_a_repeat() {
     let server = Server::start().await;
     let event = json!({"type": "card.created", "idempotency_key": "once"});
