@@ -103,6 +103,22 @@ def test_a_changed_delivery_is_refused(verify, register, deliver):
         assert raised.value.name == "VerificationError"
 
 
+def test_the_start_of_a_body_cannot_be_moved_into_the_id(language, register, deliver):
+    secret = register()["secret"]
+    later = 4_000_000_000
+    delivery = deliver({"note": f".{later}.the rest"})
+    headers = delivery.headers
+    start, rest = delivery.body.decode().split(f".{later}.")
+    moved = {
+        "webhook-id": f"{headers['webhook-id']}.{headers['webhook-timestamp']}.{start}",
+        "webhook-timestamp": str(later),
+    }
+
+    with pytest.raises(Failure, match=r"^webhook-id") as raised:
+        language.run("verify_signature", rest, headers | moved, secret, now=later)
+    assert raised.value.name == "VerificationError"
+
+
 def test_a_mistake_of_the_receiver_is_not_blamed_on_the_sender(verify, register, deliver):
     secret = register()["secret"]
     delivery = deliver()

@@ -63,6 +63,8 @@ export function verifySignature(
   const id = header("webhook-id");
   const timestamp = header("webhook-timestamp");
   const signatures = header("webhook-signature").split(" ").map(bytes);
+  // Dots part what is signed, so such an id could hold the true timestamp and some of the body.
+  if (id.includes(".")) throw new VerificationError("webhook-id: must not hold a dot");
   if (!/^\d{1,15}$/.test(timestamp)) throw new VerificationError("webhook-timestamp: is not a time in Unix seconds");
   if (!(Math.abs(now - Number(timestamp)) <= TOLERANCE_SECONDS)) {
     throw new VerificationError(`webhook-timestamp: is over ${TOLERANCE_SECONDS} seconds from now`);

@@ -73,6 +73,9 @@ def verify_signature(
         if not given.get(name):
             raise VerificationError(f"{name}: the header is missing")
     message_id, timestamp = given["webhook-id"], given["webhook-timestamp"]
+    # Dots part what is signed, so such an id could hold the true timestamp and some of the body.
+    if "." in message_id:
+        raise VerificationError("webhook-id: must not hold a dot")
     if not re.fullmatch(r"[0-9]{1,15}", timestamp):
         raise VerificationError("webhook-timestamp: is not a time in Unix seconds")
     if not abs((time.time() if now is None else now) - int(timestamp)) <= TOLERANCE_SECONDS:
