@@ -221,8 +221,10 @@ def test_a_pod_serves_https_under_a_path_and_sends_traces(node, receiver, tmp_pa
     with receiving() as collector:
         collector.answer.status = 200
         tracing = {"endpoint": collector.url.removesuffix("/hook")}
-        objects = render(**EXPOSED, tracing=tracing, env=TO_LOOPBACK)
-        pod = Pod(objects, node, {"keys": KEYS, "certificate": certificate})
+        secret = {"name": "keys", "extraKeys": ["otlp-headers"]}
+        objects = render(**EXPOSED, tracing=tracing, secret=secret, env=TO_LOOPBACK)
+        keys = KEYS | {"otlp-headers": "x-api-key=hush\n"}
+        pod = Pod(objects, node, {"keys": keys, "certificate": certificate})
         with pod.serving(trusted) as (process, client):
             assert {client.probe(kind) for kind in ["startup", "liveness", "readiness"]} == {200}
             client.call("/hooks/v1/webhooks", url=receiver.url, events=["*"])
@@ -236,7 +238,9 @@ def test_a_pod_serves_https_under_a_path_and_sends_traces(node, receiver, tmp_pa
 
             process.child.terminate()
             assert process.child.wait(pod.spec["terminationGracePeriodSeconds"]) == 0
-        assert collector.next_delivery().body
+        export = collector.next_delivery()
+    assert export.body
+    assert export.headers["x-api-key"] == "hush"
     assert not re.search("WARN|ERROR", process.output())
 
 
@@ -286,6 +290,12 @@ def test_the_grace_period_outlasts_the_delay_and_the_longest_attempt(timeout):
     values = {"deliveryTimeoutSeconds": timeout, "postgres": {"drainDelaySeconds": 40}}
     grace = pod_of(render(engine="postgres", **values))["terminationGracePeriodSeconds"]
     assert grace > 40 + max(timeout, LONGEST_ATTEMPT_SECONDS)
+
+
+@pytest.mark.parametrize(("values", "seconds"), [({}, 120), ({"startupSeconds": 600}, 600)])
+def test_a_start_that_hangs_is_given_up(values, seconds):
+    probe = pod_of(render(**values))["containers"][0]["startupProbe"]
+    assert probe["periodSeconds"] * probe["failureThreshold"] == seconds
 
 
 def test_a_pod_runs_this_version_with_no_privileges_and_no_stray_variables():
@@ -346,6 +356,8 @@ def test_the_server_reads_every_key_that_a_secret_may_add(node):
         ({"tls": {"secretName": "certificate"}}, "https:// address"),
         ({"env": {"HOOKSTEP_MAX_EVENT_BYTES": 2097152}}, "HOOKSTEP_MAX_EVENT_BYTES"),
         ({"env": {"HOOKSTEP_DATABASE_URL": "postgres://"}}, "in your Secret as database-url"),
+        ({"env": {"OTEL_EXPORTER_OTLP_HEADERS": "x-api-key=hush"}}, "as otlp-headers"),
+        ({"tracing": {"endpoint": "http://me:hush@127.0.0.1:1"}}, "has a login"),
         ({"extraEnv": [{"name": "HOOKSTEP_DELIVERY_TIMEOUT"}]}, "set deliveryTimeoutSeconds"),
         ({"env": {"HOOKSTEP_MAIL_FROM": "a@example.com"}}, "mail needs both"),
         ({"env": {"HOOKSTEP_PROXY_RESOLVES": "true"}}, "needs proxy-url"),

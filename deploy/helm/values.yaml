@@ -17,15 +17,15 @@ engine: sqlite
 secret:
   # Required. A Secret of yours with the keys operator-key and encryption-key, and database-url for PostgreSQL.
   name: ""
-  # Its other keys that the server should read: smtp-url, proxy-url, webhook-defaults.
+  # Its other keys that the server should read: smtp-url, proxy-url, otlp-headers, webhook-defaults.
   extraKeys: []
 
 # Where users reach the server, such as https://hooks.example.com. With a path, every route is served under that path.
 publicUrl: ""
 # How long a receiver has to answer. The pods' grace period follows from it.
 deliveryTimeoutSeconds: 10
-# How long a start may take. The first start of a release may convert the whole store.
-startupSeconds: 1800
+# How long a start may take before the pod is restarted.
+startupSeconds: 120
 # Listen on IPv6 too. A cluster whose pods have an IPv6 address first needs it.
 ipv6: false
 
@@ -60,7 +60,7 @@ tls:
   secretName: ""
 
 tracing:
-  # An OTLP collector, such as http://collector.monitoring:4318.
+  # An OTLP collector, such as http://collector.monitoring:4318. Its key or login goes in the Secret, as otlp-headers.
   endpoint: ""
 
 service:

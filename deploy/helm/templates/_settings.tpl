@@ -21,7 +21,8 @@
   {{- $_ = set $env "HOOKSTEP_DATA_DIR" "/var/lib/hookstep/data" -}}
 {{- end -}}
 {{- range include "hookstep.secretKeys" . | fromJsonArray -}}
-  {{- $_ = set $env (printf "HOOKSTEP_%s_FILE" (upper . | replace "-" "_")) (print "/etc/hookstep/secrets/" .) -}}
+  {{- $owner := ternary "OTEL_EXPORTER" "HOOKSTEP" (eq . "otlp-headers") -}}
+  {{- $_ = set $env (printf "%s_%s_FILE" $owner (upper . | replace "-" "_")) (print "/etc/hookstep/secrets/" .) -}}
 {{- end -}}
 {{- with .Values.publicUrl }}{{ $_ = set $env "HOOKSTEP_PUBLIC_URL" . }}{{ end -}}
 {{- with .Values.tracing.endpoint }}{{ $_ = set $env "OTEL_EXPORTER_OTLP_ENDPOINT" . }}{{ end -}}

@@ -20,6 +20,9 @@
 {{- if and (or .Values.tls.secretName .Values.ingress.tlsSecretName) (not (hasPrefix "https://" .Values.publicUrl)) -}}
   {{- fail (printf "with a certificate, set publicUrl to the https:// address that it is for; it is %q" .Values.publicUrl) -}}
 {{- end -}}
+{{- if regexMatch "^https?://[^/]*@" .Values.tracing.endpoint -}}
+  {{- fail "tracing.endpoint has a login, which the pod's spec would show; put an authorization header in your Secret as otlp-headers, and add that to secret.extraKeys" -}}
+{{- end -}}
 
 {{- $env := .Values.env | default dict -}}
 {{- $names := keys $env -}}
@@ -38,6 +41,7 @@
   "HOOKSTEP_DATABASE_URL" "put it in your Secret as database-url, and set engine to postgres"
   "HOOKSTEP_SMTP_URL" "put it in your Secret as smtp-url, and add that to secret.extraKeys"
   "HOOKSTEP_PROXY_URL" "put it in your Secret as proxy-url, and add that to secret.extraKeys"
+  "OTEL_EXPORTER_OTLP_HEADERS" "put it in your Secret as otlp-headers, and add that to secret.extraKeys"
 -}}
 {{- range $name := $names -}}
   {{- with get $instead (trimSuffix "_FILE" $name) -}}
