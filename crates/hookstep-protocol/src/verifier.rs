@@ -179,7 +179,10 @@ impl Verifier {
             text.map(|text| (header, text.trim())).or(Err(VerifyError::MalformedHeader { header }))
         };
         let (header, signatures) = read(&scheme.signature, "signature")?;
-        let id = scheme.id.as_ref().map(|name| read(name, "id")).transpose()?.map(|(_, id)| id);
+        let id = match scheme.id.as_ref().map(|name| read(name, "id")).transpose()? {
+            Some((header, id)) if holds_a_timestamp(id) => return Err(VerifyError::AmbiguousId { header }),
+            id => id.map(|(_, id)| id),
+        };
         let sent = match &scheme.timestamp {
             Some(name) => Some(read(name, "timestamp")?),
             None => (scheme.form == Form::Timestamped)
@@ -230,6 +233,14 @@ type Lookup<'f, 'h> = dyn Fn(&Name) -> Option<&'h [u8]> + 'f;
 /// What an error calls a header.
 fn called(name: &Name, part: &'static str) -> &'static str {
     if let Cow::Borrowed(name) = name { name } else { part }
+}
+
+/// A signature covers `id.timestamp.body`. If a body has a time between two dots, the same text can be cut anew so that
+/// the id takes in the true timestamp, and the body's tail passes for a later delivery. Other dots do no harm.
+fn holds_a_timestamp(id: &str) -> bool {
+    let mut parts = id.split('.').skip(1);
+    parts.next_back();
+    parts.any(|part| part.len() == 10 && part.parse::<u64>().is_ok())
 }
 
 /// Commas and spaces count alike, since a gateway may take a header apart at its commas and join it again.

@@ -30,6 +30,14 @@ pub enum VerifyError {
         header: &'static str,
     },
 
+    /// The id has a Unix time between dots, so the signature does not show where the id ends and the body begins.
+    #[error("the {header} header has a Unix time between dots, so it may hold a part of another delivery")]
+    #[non_exhaustive]
+    AmbiguousId {
+        /// The header that holds the id.
+        header: &'static str,
+    },
+
     /// The timestamp is not a whole number.
     #[error("the {header} header holds no timestamp in whole Unix seconds")]
     #[non_exhaustive]

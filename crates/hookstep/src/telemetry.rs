@@ -55,8 +55,11 @@ fn is(variable: &str, word: &str) -> bool {
 
 /// Where spans are posted, if anywhere.
 fn collector() -> Result<Option<Url>> {
-    let (variable, url) = match (value(TRACES_ENDPOINT), value(ENDPOINT)) {
-        _ if is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none") => return Ok(None),
+    if is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none") {
+        return Ok(None);
+    }
+    let read = |name| from_file(name).map(|text| text.or_else(|| value(name))).map_err(anyhow::Error::msg);
+    let (variable, url) = match (read(TRACES_ENDPOINT)?, read(ENDPOINT)?) {
         (None, None) => return Ok(None),
         (Some(url), _) => (TRACES_ENDPOINT, url),
         (None, Some(base)) => (ENDPOINT, format!("{}/v1/traces", base.trim_end_matches('/'))),

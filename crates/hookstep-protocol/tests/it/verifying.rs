@@ -64,6 +64,21 @@ fn the_standard_header_decides_whatever_the_earlier_one_says() {
 }
 
 #[test]
+fn the_tail_of_an_old_delivery_does_not_pass_for_a_new_one() {
+    let (secret, then) = (Secret::generate().unwrap(), NOW - 86_400);
+    let signed_as = |id: &str, signature: String| {
+        let delivery = Delivery { verifier: Verifier::new([secret.clone()]), ..Delivery::sent_at(NOW) };
+        delivery.with(header::ID, id.as_bytes()).with(header::SIGNATURE, signature.as_bytes())
+    };
+    let old = sign([&secret], "evt_1", then, format!("head.{NOW}.{{}}").as_bytes()).standard;
+
+    signed_as(&format!("evt_1.{then}.head"), old).assert_refused("webhook-id header has a Unix time between dots");
+    for id in ["order.paid.17", "1791194400.000200", "evt.1791194400"] {
+        assert!(signed_as(id, sign([&secret], id, NOW, BODY).standard).verdict().is_ok(), "{id}");
+    }
+}
+
+#[test]
 fn an_absent_or_unreadable_header_is_named() {
     let delivery = || Delivery::sent_at(NOW);
     let earlier = || delivery().without(header::SIGNATURE);

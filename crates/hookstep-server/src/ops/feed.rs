@@ -76,7 +76,7 @@ impl Right for Feed {
 }
 
 impl Feed {
-    /// Holds an empty page back for up to `wait`, until a matching event arrives.
+    /// Holds an empty page back for up to `wait`, until a matching event arrives or a damaged row is met.
     ///
     /// Naming a `webhook` needs no further right: it only takes away from what the caller may read.
     pub(crate) async fn page(
@@ -98,7 +98,8 @@ impl Feed {
                 None => (app.store.feed(org, query.clone(), app.rules.retention.horizon()).await?, None),
             };
             let deadline = if page.has_more { search_deadline } else { deadline };
-            if !page.data.is_empty() || Instant::now() >= deadline || app.stopping.is_cancelled() {
+            let has_news = !page.data.is_empty() || !page.damaged.is_empty();
+            if has_news || Instant::now() >= deadline || app.stopping.is_cancelled() {
                 return Ok((page, found));
             }
             query.paging.cursor = page.next_cursor;

@@ -102,7 +102,7 @@ async fn explain(remote: &Remote, id: EventId, as_json: bool) -> Result<()> {
         let deliveries = outcome["deliveries"].as_array().into_iter().flatten().map(|delivery| delivery["id"].clone());
         [&outcome["webhook_id"], &outcome["verdict"], &deliveries.collect(), &outcome["detail"]].map(text)
     };
-    output::table(["WEBHOOK", "VERDICT", "DELIVERIES", "WHY"], outcomes.iter().map(row))
+    output::table(["WEBHOOK", "VERDICT", "DELIVERY IDS", "WHY"], outcomes.iter().map(row))
 }
 
 async fn erase(remote: &Remote, id: EventId, only_data: bool, as_json: bool) -> Result<()> {

@@ -66,6 +66,9 @@ async fn an_unreadable_event_stops_its_line_there_and_is_named_in_the_feed_whose
     let page = scene.api.get("/v1/webhook-events?limit=4").await.expect(200);
     assert_eq!(each(page["data"].items(), "id"), [0, 1, 3].map(|place| events[place]["id"].clone()));
     assert!(page["damaged"][0].text().contains(events[2]["created_at"].text()), "{page}");
+    let cursor = scene.api.get("/v1/webhook-events?limit=2").await.expect(200)["next_cursor"].take();
+    let alone = scene.api.get(&format!("/v1/webhook-events?limit=1&wait=5&cursor={}", cursor.text())).await.expect(200);
+    assert_eq!((&alone["data"], &alone["damaged"]), (&json!([]), &page["damaged"]));
     let replayed = scene.webhook.post("replay", json!({"created_since": "2000-01-01"})).await.expect(202);
     assert_eq!(replayed["pending"], 4);
 }

@@ -132,7 +132,10 @@ async fn a_collector_that_never_answers_holds_up_no_event_and_no_stop() {
 async fn the_collectors_credentials_may_be_in_a_file_or_in_its_url() {
     let (collector, file) = (Receiver::start().await, tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, "x-api-key=hush==\r\n\r\nx-team = a,b\r\n").unwrap();
-    let setup = exporting_to(&collector).variable(ENDPOINT, format!("http://me:hush@{}", collector.address()));
+    let url = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&url, format!("http://me:hush@{}\n", collector.address())).unwrap();
+    let setup = exporting_to(&collector).variable(ENDPOINT, "");
+    let setup = setup.variable("OTEL_EXPORTER_OTLP_ENDPOINT_FILE", url.path().display());
     let server = setup.variable("OTEL_EXPORTER_OTLP_HEADERS_FILE", file.path().display()).start().await;
 
     server.api().publish("card.created").await;
