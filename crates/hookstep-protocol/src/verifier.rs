@@ -238,9 +238,8 @@ fn called(name: &Name, part: &'static str) -> &'static str {
 /// A signature covers `id.timestamp.body`. If a body has a time between two dots, the same text can be cut anew so that
 /// the id takes in the true timestamp, and the body's tail passes for a later delivery. Other dots do no harm.
 fn holds_a_timestamp(id: &str) -> bool {
-    let mut parts = id.split('.').skip(1);
-    parts.next_back();
-    parts.any(|part| part.len() == 10 && part.parse::<u64>().is_ok())
+    let is_a_time = |part: &str| part.len() == 10 && part.parse::<u64>().is_ok();
+    id.rsplit_once('.').is_some_and(|(before_last_dot, _)| before_last_dot.split('.').skip(1).any(is_a_time))
 }
 
 /// Commas and spaces count alike, since a gateway may take a header apart at its commas and join it again.
