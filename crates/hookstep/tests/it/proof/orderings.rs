@@ -85,23 +85,40 @@ impl OrderingsLoad {
 }
 
 /// Nothing is sent before the receiver has taken what it must follow, and an id always names the same batch.
+///
+/// If batches are turned off while one is in flight at a kill, its events come again one by one. So an event may come
+/// again after a later one only if both were in that batch, and then the later one must come again too.
 fn check_order(line: &str, requests: &[&Received]) {
     let step = match line {
         "none" => return,
         "batches" => 1,
         _ => OBJECTS as u64,
     };
-    let (mut taken, mut batches) = (HashSet::new(), HashMap::new());
-    for request in requests {
-        let sequences = Vec::from_iter(events_in(request).iter().map(|event| event["sequence"].as_u64().unwrap()));
+    let sequences_in = |request| Vec::from_iter(events_in(request).iter().map(|it| it["sequence"].as_u64().unwrap()));
+    // With each sequence goes the place of the request in which it was taken.
+    let (mut taken, mut owed, mut batches) = (HashMap::new(), HashSet::new(), HashMap::new());
+    for (place, &request) in requests.iter().enumerate() {
+        let sequences = sequences_in(request);
+        let lately = || {
+            Vec::from_iter(
+                requests[place.saturating_sub(20)..=place].iter().map(|it| (sequences_in(it), status_for(it))),
+            )
+        };
         for &sequence in &sequences {
             let follows =
-                sequence <= step || taken.contains(&(sequence - step)) || sequences.contains(&(sequence - step));
-            assert!(follows, "{line}: {sequence} came before {}", sequence - step);
-            let is_late = taken.contains(&(sequence + step)) && !sequences.contains(&(sequence + step));
-            assert!(!is_late, "{line}: {sequence} came again after {}", sequence + step);
+                sequence <= step || taken.contains_key(&(sequence - step)) || sequences.contains(&(sequence - step));
+            assert!(follows, "{line}: {sequence} came before {}: {:?}", sequence - step, lately());
+            let mut later = sequence + step;
+            while !sequences.contains(&later)
+                && let Some(its_place) = taken.remove(&later)
+            {
+                let came_together = line == "changing" && taken.get(&sequence) == Some(&its_place);
+                assert!(came_together, "{line}: {sequence} came again after {later}: {:?}", lately());
+                owed.insert(later);
+                later += step;
+            }
         }
-        taken.extend(sequences.iter().filter(|_| status_for(request) == 200).copied());
+        taken.extend(sequences.iter().filter(|_| status_for(request) == 200).map(|&sequence| (sequence, place)));
         // A repeat of an attempt that was never recorded has the same number.
         let batch = (request.header("webhook-id"), sequences.clone());
         let earlier = batches.insert((sequences[0], request.attempt()), batch.clone());
@@ -110,6 +127,7 @@ fn check_order(line: &str, requests: &[&Received]) {
             "{batch:?} was repeated as another"
         );
     }
+    assert!(owed.iter().all(|sequence| taken.contains_key(sequence)), "{line}: one of {owed:?} did not come again");
 }
 
 async fn keep_publishing(servers: Vec<Api>, changing: String, is_over: CancellationToken) -> Vec<Value> {
