@@ -13,12 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from http.client import HTTPConnection, HTTPException
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 
 import pytest
 
+from harness.listener import listening
 from harness.process import PATIENCE_SECONDS, environment, running, wait_for
 from harness.receiver import Delivery
 from harness.sending import LISTENING
@@ -157,13 +158,9 @@ def receiving():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        receiver.url = f"http://127.0.0.1:{listener.server_port}/"
-        Thread(target=listener.serve_forever, kwargs={"poll_interval": 0.05}).start()
-        try:
-            yield receiver
-        finally:
-            listener.shutdown()
+    with listening(Handler) as origin:
+        receiver.url = f"{origin}/"
+        yield receiver
 
 
 def publish(address, key, event, headers=None):

@@ -5,9 +5,9 @@ import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from http.server import BaseHTTPRequestHandler
 
+from harness.listener import listening
 from harness.process import PATIENCE_SECONDS
 
 PREFIX = "/hooks"
@@ -81,9 +81,5 @@ def proxying(address):
 
         do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        Thread(target=listener.serve_forever, kwargs={"poll_interval": 0.01}).start()
-        try:
-            yield Proxy(f"http://127.0.0.1:{listener.server_port}{PREFIX}", faults, requests)
-        finally:
-            listener.shutdown()
+    with listening(Handler) as origin:
+        yield Proxy(f"{origin}{PREFIX}", faults, requests)

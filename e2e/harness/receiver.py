@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from queue import Queue
-from threading import Thread
 
+from harness.listener import listening
 from harness.process import PATIENCE_SECONDS
 
 
@@ -57,9 +57,5 @@ def receiving() -> Iterator[Receiver]:
             self.wfile.write(answer.body)
             arrivals.put(Delivery(headers, body))
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
-        Thread(target=listener.serve_forever, kwargs={"poll_interval": 0.01}).start()
-        try:
-            yield Receiver(f"http://127.0.0.1:{listener.server_port}/hook", arrivals, answer)
-        finally:
-            listener.shutdown()
+    with listening(Handler, HTTPServer) as origin:
+        yield Receiver(f"{origin}/hook", arrivals, answer)

@@ -4,14 +4,15 @@ import base64
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event, Thread
+from http.server import BaseHTTPRequestHandler
+from threading import Event
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import unquote_plus
 
 from oauthlib.oauth2 import BackendApplicationServer, RequestValidator
 
+from harness.listener import listening
 from harness.process import PATIENCE_SECONDS
 
 CLIENT_ID, CLIENT_SECRET = "a client: 1", "hush+/ü %"
@@ -67,11 +68,9 @@ def issuing() -> Iterator[Tokens]:
             self.end_headers()
             self.wfile.write(body.encode())
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        tokens.url = f"http://127.0.0.1:{listener.server_port}/token"
-        Thread(target=listener.serve_forever, kwargs={"poll_interval": 0.01}).start()
+    with listening(Handler) as origin:
+        tokens.url = f"{origin}/token"
         try:
             yield tokens
         finally:
             tokens.is_answering.set()
-            listener.shutdown()
